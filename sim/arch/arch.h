@@ -1,0 +1,97 @@
+/* An architecture: one constant descriptor, from one folder, in one registry row. */
+#ifndef WK_ARCH_ARCH_H
+#define WK_ARCH_ARCH_H
+
+#include "arch/emit.h"
+
+#include <unicorn/unicorn.h>
+#include <walkcheck/walker.h>
+
+struct wk_register {
+    const char *name;
+    int32_t dwarf; /* or WK_REG_PC, WK_REG_STATUS */
+    int32_t unicorn;
+};
+
+/* What the opcode alone says. Whether a transfer was taken shows at the next instruction. */
+enum wk_flow {
+    WK_FLOW_PLAIN, /* direct branches too, and pushes or links that only look like calls */
+    WK_FLOW_CALL,
+    WK_FLOW_RETURN,
+    WK_FLOW_INDIRECT_JUMP,
+};
+
+enum wk_instruction_flag {
+    WK_INSN_DELAY_SLOT = 1 << 0,  /* takes effect after the next instruction; any branch */
+    WK_INSN_REPEATS = 1 << 1,     /* the hook fires once for each round, as for x86's `rep` */
+    WK_INSN_MAY_LINK = 1 << 2,    /* a jump that is a call if the link register points after it */
+    WK_INSN_MAY_BE_JUMP = 1 << 3, /* a call that compilers also use as a far jump */
+};
+
+struct wk_instruction {
+    enum wk_flow flow;
+    uint32_t flags;
+    uint32_t size;
+    uint32_t popped; /* bytes of arguments that a return removes */
+};
+
+struct wk_linux_abi;
+
+struct wk_arch {
+    struct wk_target target;
+    const char *aliases; /* separated by commas */
+    uint32_t elf_flags;
+    uint32_t stack_alignment;
+    uint32_t instruction_alignment;
+    uint32_t mode_bit;     /* set in pointers to this code: 1 for Thumb */
+    int32_t return_column; /* of the unwind tables */
+
+    const struct wk_register *registers; /* every integer register, pc and status */
+    uint32_t register_count;
+    int32_t temporaries[3]; /* caller-saved, and never touched by an emit operation on its own */
+    int32_t arguments[8];   /* integer arguments of the C convention */
+    uint32_t argument_count;
+    uint32_t argument_offset; /* from sp before a call to the first argument on the stack */
+    int32_t result;
+
+    uc_arch unicorn_arch;
+    uc_mode unicorn_mode;
+    /* Called first on a new engine: chooses the CPU and turns on what user code expects. */
+    uc_err (*prepare)(uc_engine *engine);
+    /* Where one machine has several instruction sets, the one now running; otherwise NULL. */
+    const struct wk_arch *(*current)(uc_engine *engine);
+    int32_t capstone_arch; /* -1 if the linked capstone lacks it */
+    uint32_t capstone_mode;
+
+    /* `size` is Unicorn's. `available` bytes can be read at `code`, so it may look ahead. */
+    struct wk_instruction (*classify)(const uint8_t *code, size_t available, uint32_t size);
+    /* False, with nothing emitted, if the architecture has no such operation. */
+    bool (*emit)(struct wk_code *code, const struct wk_op *op);
+
+    const struct wk_linux_abi *linux_abi; /* NULL if Linux programs do not run */
+};
+
+size_t wk_arch_count(void);
+const struct wk_arch *wk_arch_at(size_t index);
+/* Takes any usual spelling; NULL if unknown. */
+const struct wk_arch *wk_arch_named(const char *name);
+/* `entry` tells Thumb from ARM. NULL if unsupported. */
+const struct wk_arch *wk_arch_for_elf(uint32_t machine, uint32_t word_size, bool big_endian,
+                                      uint64_t entry);
+
+/* NULL if there is none. */
+const struct wk_register *wk_arch_register(const struct wk_arch *arch, int32_t dwarf);
+
+/* Opens and prepares an engine. */
+uc_err wk_arch_open(const struct wk_arch *arch, uc_engine **engine);
+
+struct wk_disassembler;
+struct wk_disassembler *wk_disassembler_create(void);
+void wk_disassembler_destroy(struct wk_disassembler *disassembler);
+/* Writes one instruction as text, or as raw words if capstone cannot decode it. Returns its size,
+ * which is above zero if `available` is. */
+uint32_t wk_disassemble(struct wk_disassembler *disassembler, const struct wk_arch *arch,
+                        const uint8_t *code, size_t available, uint64_t address, char *text,
+                        size_t text_size);
+
+#endif

@@ -1,0 +1,21 @@
+#ifndef WK_BASE_FILE_H
+#define WK_BASE_FILE_H
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* The caller frees the result, which has a NUL after its `*size` bytes. NULL on failure, as for a
+ * file of more than `limit` bytes. */
+uint8_t *wk_read_file(const char *path, size_t limit, size_t *size, struct wk_error *error);
+
+/* Replaces the file whole or not at all. `mode` is as for open(2). */
+bool wk_write_file(const char *path, const void *bytes, size_t size, mode_t mode,
+                   struct wk_error *error);
+
+/* Writes everything, through interruptions. False leaves the cause in errno. */
+bool wk_write_all(int descriptor, const void *bytes, size_t size);
+
+#endif

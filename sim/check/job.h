@@ -1,0 +1,75 @@
+/* One program, run once, with any number of walkers asked at each instruction. */
+#ifndef WK_CHECK_JOB_H
+#define WK_CHECK_JOB_H
+
+#include "machine/machine.h"
+
+#define WK_DEFAULT_MAX_STEPS 1000000000U
+#define WK_DEFAULT_SCENARIO_STEPS 10000000U
+#define WK_DEFAULT_MAX_DEPTH 50000U
+
+struct wk_moment;
+struct wk_warden;
+
+/* A walker under test. */
+struct wk_subject {
+    const struct wk_walker *walker;
+    const char *name;      /* in reports and expectations */
+    const char *options;   /* or NULL */
+    const char *expect_as; /* whose lines it borrows as allowances, or NULL */
+};
+
+enum wk_detail {
+    WK_DETAIL_UNEXPECTED, /* instruction and stacks for unexpected findings */
+    WK_DETAIL_NONE,
+    WK_DETAIL_ALL, /* for every finding, and the listing too */
+};
+
+/* Zero is the default throughout. */
+struct wk_settings {
+    const char *within;
+    const char *const *only; /* globs on the interrupted function; ends with NULL */
+    const char *entry_stub;  /* for guard accounting in a program without notes */
+    uint64_t max_steps;
+    uint32_t max_depth;
+    uint64_t every;      /* check one instruction in this many */
+    uint32_t max_visits; /* checks of one instruction on one call path */
+    bool clobber_below_sp;
+    int32_t signal;         /* delivered at the first chance from... */
+    uint64_t signal_step;   /* ...this step, or from... */
+    const char *signal_in;  /* ...the first arrival at this function... */
+    uint64_t signal_offset; /* ...plus this offset */
+    uint64_t corruption;    /* a seed: damage each snapshot, and judge only survival */
+    bool ignore_expectations;
+    enum wk_detail detail;
+};
+
+struct wk_judgement {
+    size_t subject;
+    uint64_t step;
+    uint64_t pc;
+    enum wk_verdict verdict;
+    enum wk_guard_outcome guard;
+};
+
+struct wk_job {
+    const char *input; /* its name in reports */
+    struct wk_launch launch;
+    struct wk_settings settings;
+    const struct wk_subject *subjects;
+    size_t subject_count;
+
+    /* Optional. `judged` slows the run, and hears of a held verdict after later ones. */
+    void *context;
+    void (*judged)(void *context, const struct wk_judgement *judgement);
+    /* The guest has ended and the runs are filled in; its memory and modules are still there. */
+    void (*finished)(void *context, struct wk_moment *moment, struct wk_run **runs);
+};
+
+/* Runs the job in this process and stores one run for each subject in `runs`. False on bad input,
+ * with nothing stored. `warden` is the pool's; with NULL a crashing walker takes the caller down.
+ */
+bool wk_job_run(const struct wk_job *job, struct wk_warden *warden, struct wk_run **runs,
+                struct wk_error *error);
+
+#endif

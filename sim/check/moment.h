@@ -1,0 +1,62 @@
+/* Replay: the guest stopped at a chosen step, with the truth in view. */
+#ifndef WK_CHECK_MOMENT_H
+#define WK_CHECK_MOMENT_H
+
+#include "check/job.h"
+
+struct wk_true_frame {
+    struct wk_frame frame; /* sp and every callee-saved register, unless the frame is logical */
+    uint64_t instruction;  /* the interrupted one, or the call that this frame is making */
+    bool interrupted;
+};
+
+/* One subject's walk at this moment. Pointers last until the next walk. */
+struct wk_attempt {
+    const struct wk_walk *walk;
+    enum wk_verdict verdict; /* without hindsight: a run may later excuse the fault */
+    uint32_t blamed_frame;
+    uint32_t difference;
+    const char *detail;
+    enum wk_guard_outcome guard;
+    const struct wk_range *reads;
+    size_t read_count;
+};
+
+struct wk_replay {
+    const uint64_t *steps; /* ascending; the replay ends after the last. NULL: every step. */
+    size_t step_count;
+    bool label_values; /* follow stores for wk_moment_label_...; slow */
+    void *context;
+    /* False ends the replay. */
+    bool (*visit)(void *context, struct wk_moment *moment);
+};
+
+/* False on bad input. A step past the guest's end is simply not visited. */
+bool wk_job_replay(const struct wk_job *job, struct wk_warden *warden,
+                   const struct wk_replay *replay, struct wk_error *error);
+
+uint64_t wk_moment_step(const struct wk_moment *moment);
+/* Whether `within` and `only` take in this step. */
+bool wk_moment_in_scope(const struct wk_moment *moment);
+struct wk_machine *wk_moment_machine(const struct wk_moment *moment);
+/* The instruction set now running. */
+const struct wk_arch *wk_moment_arch(const struct wk_moment *moment);
+/* Registers, memory and modules as a walker sees them, with a new budget. Checked reads only. */
+struct wk_snapshot *wk_moment_snapshot(struct wk_moment *moment);
+/* The frames that a walker should report, innermost first. */
+const struct wk_true_frame *wk_moment_truth(struct wk_moment *moment, size_t *count);
+/* False if the subject does not apply to this program. */
+bool wk_moment_walk(struct wk_moment *moment, size_t subject, struct wk_attempt *attempt);
+
+/* What a value really is: "return address into f", "saved rbp", "exit link", "Smi", "stale slot",
+ * "unwritten", "data". The caller frees the result. */
+char *wk_moment_label_slot(struct wk_moment *moment, uint64_t address);
+char *wk_moment_label_register(struct wk_moment *moment, int32_t number);
+
+/* How often the instruction at an address has been checked so far; for wk_job.finished. */
+uint64_t wk_moment_checks_at(const struct wk_moment *moment, uint64_t address);
+
+/* For the adapter that runs a walker inside the guest. */
+struct wk_machine *wk_snapshot_machine(struct wk_snapshot *snapshot);
+
+#endif

@@ -1,0 +1,116 @@
+/* One guest on one Unicorn engine. The same launch always gives the same run. */
+#ifndef WK_MACHINE_MACHINE_H
+#define WK_MACHINE_MACHINE_H
+
+#include "image/image.h"
+
+/* What the stack holds where the guest has not yet written. */
+enum wk_stack_fill {
+    WK_FILL_DEFAULT, /* the scenario's choice; otherwise zero */
+    WK_FILL_ZERO,
+    WK_FILL_POISON,
+    WK_FILL_STALE, /* plausible old return addresses */
+};
+
+/* A guest's standard streams, shared between processes, so that a replay reads the same input and
+ * prints nothing twice. Create one for each program before any worker starts. */
+struct wk_console;
+struct wk_console *wk_console_create(int input, int output);
+void wk_console_destroy(struct wk_console *console);
+
+struct wk_launch {
+    const struct wk_image *image;
+    const char *const *arguments; /* after the program's name; ends with NULL, or is NULL */
+    const char *sysroot;          /* NULL: the cross toolchain's */
+    const char *const *readable;  /* host files that the guest may read; ends with NULL */
+    const char *perf_map;         /* names for generated code, besides those the guest gives */
+    const char *call;             /* run this function, with `arguments`, in place of the program */
+    enum wk_stack_fill stack_fill;
+    struct wk_console *console; /* NULL: no input, and output is dropped */
+};
+
+/* Guest memory with one set of permissions, contiguous on the host. */
+struct wk_region {
+    uint64_t start;
+    uint64_t end;
+    uint8_t *host;
+    uint32_t permissions; /* UC_PROT_... */
+};
+
+/* Stays valid until the machine is destroyed, even once unmapped. */
+struct wk_loaded {
+    struct wk_module module; /* as walkers see it: without the notes */
+    const struct wk_image *image;
+};
+
+/* Where an address is, for people. Strings last as long as the machine. */
+struct wk_place {
+    const char *function; /* or "[.plt]", "[libc.so.6]", "[anonymous]" */
+    const char *module;   /* NULL for the program itself */
+    uint64_t start;       /* of what `function` names */
+    uint64_t end;
+    bool is_function;
+};
+
+struct wk_machine_events {
+    void *context;
+    /* Unicorn's code hook itself, with `context` as its data. */
+    uc_cb_hookcode_t instruction;
+    /* A signal arrives before the instruction at pc. The registers are still the program's. */
+    void (*interrupted)(void *context, uint64_t pc);
+    /* The registers are now the handler's, at its first instruction. */
+    void (*handler_entered)(void *context, uint64_t return_address);
+    /* sigreturn has restored the registers, and the program goes on at pc. */
+    void (*handler_left)(void *context, uint64_t pc);
+    /* Memory was mapped, unmapped or protected, or modules or names changed, in [start, end).
+     * Region pointers from before are stale. */
+    void (*remapped)(void *context, uint64_t start, uint64_t end);
+};
+
+enum wk_ending_kind {
+    WK_ENDED_BY_EXIT,    /* or by reaching the end of a scenario or of a called function */
+    WK_ENDED_BY_REQUEST, /* wk_machine_stop */
+    WK_ENDED_EARLY,      /* a fault, or something that is not modelled */
+};
+
+struct wk_ending {
+    enum wk_ending_kind kind;
+    int32_t status;
+    struct wk_error cause; /* for an early end: what it was, naming any instruction, and where */
+};
+
+struct wk_machine;
+
+/* `launch` must outlive the machine. NULL on bad input. */
+struct wk_machine *wk_machine_create(const struct wk_launch *launch, struct wk_error *error);
+void wk_machine_destroy(struct wk_machine *machine);
+
+void wk_machine_run(struct wk_machine *machine, const struct wk_machine_events *events,
+                    struct wk_ending *ending);
+/* These two are for the instruction hook. Unicorn may still call it a few times after a stop. */
+void wk_machine_stop(struct wk_machine *machine);
+/* Delivers a signal before the instruction at pc, whose hook fires again when the handler returns.
+ * False if that cannot be done here: no handler, signal blocked, inside an IT block. */
+bool wk_machine_interrupt(struct wk_machine *machine, uint64_t pc, int32_t signal);
+
+uc_engine *wk_machine_engine(const struct wk_machine *machine);
+/* NULL if the address is unmapped or has no permissions. */
+const struct wk_region *wk_machine_region(struct wk_machine *machine, uint64_t address);
+bool wk_machine_read(struct wk_machine *machine, uint64_t address, void *bytes, size_t size);
+/* In the target's size and byte order. Writing ignores permissions, and is not for code. */
+bool wk_machine_read_word(struct wk_machine *machine, uint64_t address, uint64_t *value);
+bool wk_machine_write_word(struct wk_machine *machine, uint64_t address, uint64_t value);
+/* The stack around `sp`: a declared one, or else its mapping. Empty if `sp` is unmapped. */
+struct wk_range wk_machine_stack(struct wk_machine *machine, uint64_t sp);
+
+/* In load order, the program first; NULL past the last. */
+const struct wk_loaded *wk_machine_module(const struct wk_machine *machine, size_t index);
+const struct wk_loaded *wk_machine_module_at(const struct wk_machine *machine, uint64_t address);
+/* Changes whenever modules come or go. */
+uint64_t wk_machine_generation(const struct wk_machine *machine);
+struct wk_place wk_machine_place(struct wk_machine *machine, uint64_t address);
+/* Searches the modules loaded so far, and generated code. */
+bool wk_machine_function_named(struct wk_machine *machine, const char *name,
+                               struct wk_function *found);
+
+#endif
