@@ -87,7 +87,8 @@ struct wk_finding {
     char *right_rule;    /* "CFA = sp+12" */
     char *at_fault;      /* "table" if the strict `cfi` walker fails there too, else "walker" */
 
-    char *picture; /* the explanation of `step`, as JSON */
+    char *picture;  /* the explanation of `step`, as JSON */
+    bool baselined; /* `expected`, because a baseline lists it */
 };
 
 /* Equal false positives, or misses, of an entry-stub guard over neighbouring instructions. */
@@ -107,6 +108,7 @@ struct wk_guard_finding {
     char *cause; /* "Smi", "unboxed value", "stale slot", "stale LR", "scratch LR", ... */
 
     char *picture;
+    bool baselined;
 };
 
 struct wk_decline {
@@ -162,6 +164,9 @@ struct wk_run {
     struct wk_listed_instruction **listing; /* by address; only on request */
     size_t coverage_count;
     struct wk_function_coverage **coverage; /* only on request */
+
+    char *replay;   /* shell-quoted arguments of `walkcheck explain`, other than the step */
+    uint64_t order; /* its place among the runs of all shards */
 };
 
 #endif

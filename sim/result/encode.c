@@ -1,0 +1,108 @@
+#include "result/run.h"
+#include "result/schema.h"
+#include "result/text.h"
+
+#include <inttypes.h>
+
+static json_t *encode_record(const struct wk_record *record, const void *base);
+
+static bool is_zero(const void *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        if (((const uint8_t *)bytes)[i])
+            return false;
+    return true;
+}
+
+static bool is_present(const struct wk_field *field, const void *base)
+{
+    const void *member = (const char *)base + field->offset;
+    if (field->presence)
+        return WK_MEMBER(const bool, base, field->presence);
+    if (field->required)
+        return true;
+    switch (field->type) {
+    case WK_FIELD_TEXT:
+    case WK_FIELD_JSON:
+        return *(char *const *)member;
+    case WK_FIELD_FLAG:
+        return *(const bool *)member;
+    case WK_FIELD_ADDRESS:
+        return *(const uint64_t *)member;
+    case WK_FIELD_RECORD:
+        return !is_zero(member, field->record->size);
+    case WK_FIELD_RECORDS:
+    case WK_FIELD_TEXTS:
+        return WK_MEMBER(const size_t, base, field->count);
+    default:
+        return true;
+    }
+}
+
+/* A tally with a flag of its own shows its zeros; the others would be mostly zeros. */
+static json_t *encode_tally(const struct wk_field *field, const uint64_t *counts)
+{
+    json_t *tally = json_object();
+    for (size_t i = 0; i < field->count; i++)
+        if (counts[i] || field->presence)
+            json_object_set_new_nocheck(tally, field->names[i],
+                                        json_integer((json_int_t)counts[i]));
+    return tally;
+}
+
+static json_t *encode_array(const struct wk_field *field, void *const *items, size_t count)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(array, field->record ? encode_record(field->record, items[i])
+                                                   : wk_json_text(items[i]));
+    return array;
+}
+
+static json_t *encode_field(const struct wk_field *field, const void *base)
+{
+    const void *member = (const char *)base + field->offset;
+    switch (field->type) {
+    case WK_FIELD_TEXT:
+        return wk_json_text(*(char *const *)member ? *(char *const *)member : "");
+    case WK_FIELD_JSON:
+        return json_loads(*(char *const *)member, JSON_DECODE_ANY, NULL);
+    case WK_FIELD_FLAG:
+        return json_boolean(*(const bool *)member);
+    case WK_FIELD_I32:
+        return json_integer(*(const int32_t *)member);
+    case WK_FIELD_U32:
+        return json_integer(*(const uint32_t *)member);
+    case WK_FIELD_U64:
+        return json_integer(*(const json_int_t *)member);
+    case WK_FIELD_ADDRESS:
+        return json_sprintf("0x%" PRIx64, *(const uint64_t *)member);
+    case WK_FIELD_NAME:
+        return json_string_nocheck(field->names[*(const uint32_t *)member]);
+    case WK_FIELD_TALLY:
+        return encode_tally(field, member);
+    case WK_FIELD_RECORD:
+        return encode_record(field->record, member);
+    case WK_FIELD_RECORDS:
+    case WK_FIELD_TEXTS:
+        return encode_array(field, *(void **const *)member,
+                            WK_MEMBER(const size_t, base, field->count));
+    }
+    return NULL;
+}
+
+static json_t *encode_record(const struct wk_record *record, const void *base)
+{
+    json_t *object = json_object();
+    for (size_t i = 0; i < record->field_count; i++) {
+        const struct wk_field *field = &record->fields[i];
+        if (is_present(field, base))
+            json_object_set_new_nocheck(object, field->key, encode_field(field, base));
+    }
+    return object;
+}
+
+json_t *wk_run_to_json(const struct wk_run *run)
+{
+    return encode_record(&wk_run_record, run);
+}

@@ -1,0 +1,148 @@
+#include "result/schema.h"
+
+#include "base/alloc.h"
+#include "base/names.h"
+
+_Static_assert(sizeof(enum wk_verdict) == sizeof(uint32_t), "enumerations are read as uint32_t");
+
+#define FIELD(key_, type_, member, ...)                                                            \
+    {                                                                                              \
+        .key = (key_), .type = WK_FIELD_##type_, .offset = offsetof(OWNER, member), __VA_ARGS__    \
+    }
+#define ALWAYS .required = true
+#define WHEN(flag) .presence = offsetof(OWNER, flag)
+#define NAMED(table) .names = (table), .count = WK_COUNT(table)
+#define LENGTH(member) .count = offsetof(OWNER, member)
+#define RECORD(fields)                                                                             \
+    {                                                                                              \
+        sizeof(OWNER), (fields), WK_COUNT(fields)                                                  \
+    }
+
+#define OWNER struct wk_shown_frame
+static const struct wk_field frame_fields[] = {
+    FIELD("pc", ADDRESS, pc, ALWAYS),
+    FIELD("function", TEXT, function),
+    FIELD("offset", U64, offset, ALWAYS),
+    FIELD("value", ADDRESS, value, WHEN(has_value)),
+};
+static const struct wk_record frame = RECORD(frame_fields);
+#undef OWNER
+
+#define OWNER struct wk_shown_stack
+static const struct wk_field stack_fields[] = {
+    FIELD("depth", U32, depth, ALWAYS),
+    FIELD("first", U32, first, ALWAYS),
+    FIELD("frames", RECORDS, frames, ALWAYS, LENGTH(count), .record = &frame),
+};
+static const struct wk_record stack = RECORD(stack_fields);
+#undef OWNER
+
+#define OWNER struct wk_finding
+static const struct wk_field finding_fields[] = {
+    FIELD("verdict", NAME, verdict, ALWAYS, NAMED(wk_verdict_names)),
+    FIELD("function", TEXT, function, ALWAYS),
+    FIELD("module", TEXT, module),
+    FIELD("first", U64, first, ALWAYS),
+    FIELD("last", U64, last, ALWAYS),
+    FIELD("phase", NAME, phase, ALWAYS, NAMED(wk_phase_names)),
+    FIELD("count", U64, count, ALWAYS),
+    FIELD("step", U64, step, ALWAYS),
+    FIELD("expected", FLAG, expected, ALWAYS),
+    FIELD("baselined", FLAG, baselined),
+    FIELD("offset", U64, offset, ALWAYS),
+    FIELD("address", ADDRESS, address),
+    FIELD("instruction", TEXT, instruction),
+    FIELD("detail", TEXT, detail),
+    FIELD("blamed-frame", U32, blamed_frame, ALWAYS),
+    FIELD("difference", U32, difference, ALWAYS),
+    FIELD("truth", RECORD, truth, .record = &stack),
+    FIELD("walked", RECORD, walked, .record = &stack),
+    FIELD("source", TEXT, source),
+    FIELD("declared-rule", TEXT, declared_rule),
+    FIELD("right-rule", TEXT, right_rule),
+    FIELD("at-fault", TEXT, at_fault),
+    FIELD("picture", JSON, picture),
+};
+static const struct wk_record finding = RECORD(finding_fields);
+#undef OWNER
+
+#define OWNER struct wk_guard_finding
+static const struct wk_field guard_finding_fields[] = {
+    FIELD("outcome", NAME, outcome, ALWAYS, NAMED(wk_guard_outcome_names)),
+    FIELD("function", TEXT, function, ALWAYS),
+    FIELD("first", U64, first, ALWAYS),
+    FIELD("last", U64, last, ALWAYS),
+    FIELD("phase", NAME, phase, ALWAYS, NAMED(wk_phase_names)),
+    FIELD("count", U64, count, ALWAYS),
+    FIELD("step", U64, step, ALWAYS),
+    FIELD("expected", FLAG, expected, ALWAYS),
+    FIELD("baselined", FLAG, baselined),
+    FIELD("location", TEXT, location),
+    FIELD("value", ADDRESS, value),
+    FIELD("cause", TEXT, cause),
+    FIELD("picture", JSON, picture),
+};
+static const struct wk_record guard_finding = RECORD(guard_finding_fields);
+#undef OWNER
+
+#define OWNER struct wk_decline
+static const struct wk_field decline_fields[] = {
+    FIELD("reason", TEXT, reason, ALWAYS),
+    FIELD("count", U64, count, ALWAYS),
+};
+static const struct wk_record decline = RECORD(decline_fields);
+#undef OWNER
+
+#define OWNER struct wk_listed_instruction
+static const struct wk_field listing_fields[] = {
+    FIELD("function", TEXT, function, ALWAYS),
+    FIELD("offset", U64, offset, ALWAYS),
+    FIELD("address", ADDRESS, address, ALWAYS),
+    FIELD("text", TEXT, text),
+    FIELD("phase", NAME, phase, ALWAYS, NAMED(wk_phase_names)),
+    FIELD("verdicts", TALLY, verdicts, NAMED(wk_verdict_names)),
+};
+static const struct wk_record listing = RECORD(listing_fields);
+#undef OWNER
+
+#define OWNER struct wk_function_coverage
+static const struct wk_field coverage_fields[] = {
+    FIELD("function", TEXT, function, ALWAYS),        FIELD("module", TEXT, module),
+    FIELD("instructions", U64, instructions, ALWAYS), FIELD("checked", U64, checked, ALWAYS),
+    FIELD("has-table", FLAG, has_table, ALWAYS),      FIELD("unreached", TEXT, unreached),
+};
+static const struct wk_record coverage = RECORD(coverage_fields);
+#undef OWNER
+
+static const char *const status_names[] = {
+    [WK_RUN_COMPLETE] = "complete",
+    [WK_RUN_INCOMPLETE] = "incomplete",
+    [WK_RUN_NOT_APPLICABLE] = "not-applicable",
+};
+
+#define OWNER struct wk_run
+static const struct wk_field run_fields[] = {
+    FIELD("input", TEXT, input, ALWAYS),
+    FIELD("arch", TEXT, arch, ALWAYS),
+    FIELD("runtime", TEXT, runtime, ALWAYS),
+    FIELD("walker", TEXT, walker, ALWAYS),
+    FIELD("status", NAME, status, ALWAYS, NAMED(status_names)),
+    FIELD("reason", TEXT, reason),
+    FIELD("steps", U64, steps, ALWAYS),
+    FIELD("checked", U64, checked, ALWAYS),
+    FIELD("verdicts", TALLY, verdicts, ALWAYS, NAMED(wk_verdict_names)),
+    FIELD("sampled", FLAG, sampled, ALWAYS),
+    FIELD("guest-status", I32, guest_status, WHEN(guest_exited)),
+    FIELD("guard", TALLY, guard, WHEN(has_guard), NAMED(wk_guard_outcome_names)),
+    FIELD("findings", RECORDS, findings, ALWAYS, LENGTH(finding_count), .record = &finding),
+    FIELD("guard-findings", RECORDS, guard_findings, LENGTH(guard_finding_count),
+          .record = &guard_finding),
+    FIELD("declines", RECORDS, declines, LENGTH(decline_count), .record = &decline),
+    FIELD("unmet", TEXTS, unmet, LENGTH(unmet_count)),
+    FIELD("listing", RECORDS, listing, LENGTH(listing_count), .record = &listing),
+    FIELD("coverage", RECORDS, coverage, LENGTH(coverage_count), .record = &coverage),
+    FIELD("replay", TEXT, replay),
+    FIELD("order", U64, order, ALWAYS),
+};
+const struct wk_record wk_run_record = RECORD(run_fields);
+#undef OWNER
