@@ -49,6 +49,7 @@ struct wk_arch {
     const struct wk_register *registers; /* every integer register, pc and status */
     uint32_t register_count;
     int32_t temporaries[3]; /* caller-saved, and never touched by an emit operation on its own */
+    int32_t scratch;        /* the one that emit operations do touch, or WK_REG_NONE */
     int32_t arguments[8];   /* integer arguments of the C convention */
     uint32_t argument_count;
     uint32_t argument_offset; /* from sp before a call to the first argument on the stack */
@@ -82,6 +83,13 @@ const struct wk_arch *wk_arch_for_elf(uint32_t machine, uint32_t word_size, bool
 /* NULL if there is none. */
 const struct wk_register *wk_arch_register(const struct wk_arch *arch, int32_t dwarf);
 
+/* By name, in any letter case; NULL if there is none. */
+const struct wk_register *wk_arch_register_named(const struct wk_arch *arch, const char *name);
+
+/* One register of an engine, by DWARF number. An unknown one reads as 0 and ignores writes. */
+uint64_t wk_arch_get(const struct wk_arch *arch, uc_engine *engine, int32_t dwarf);
+void wk_arch_set(const struct wk_arch *arch, uc_engine *engine, int32_t dwarf, uint64_t value);
+
 /* Opens and prepares an engine. */
 uc_err wk_arch_open(const struct wk_arch *arch, uc_engine **engine);
 
@@ -93,5 +101,7 @@ void wk_disassembler_destroy(struct wk_disassembler *disassembler);
 uint32_t wk_disassemble(struct wk_disassembler *disassembler, const struct wk_arch *arch,
                         const uint8_t *code, size_t available, uint64_t address, char *text,
                         size_t text_size);
+/* A line for listings that says why they show raw words; NULL if they do not. */
+const char *wk_disassembler_note(const struct wk_arch *arch);
 
 #endif

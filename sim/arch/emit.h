@@ -14,7 +14,8 @@
 #define WK_MAX_LISTED 24
 
 /* Registers are DWARF numbers, and may be sp or the link register wherever that has a meaning.
- * Addresses are below 2^31; `amount` is within 2^20 either way, except for WK_OP_CONSTANT. */
+ * Addresses are below 2^31; `amount` is within 2^20 either way, except for WK_OP_CONSTANT.
+ * Any operation may change the flags and wk_arch.scratch, which must not be an operand. */
 enum wk_op_kind {
     WK_OP_NOP,
     WK_OP_MOVE,       /* to = from */
@@ -78,6 +79,7 @@ struct wk_code {
     WK_ARRAY(uint8_t) bytes;
     WK_ARRAY(uint64_t) instructions; /* the address of each */
     WK_ARRAY(struct wk_effect) effects;
+    bool out_of_reach; /* some branch could not reach its address: the bytes are no good */
 };
 
 uint64_t wk_code_here(const struct wk_code *code);
@@ -85,6 +87,7 @@ void wk_code_instruction(struct wk_code *code, const uint8_t *bytes, size_t size
 /* Belongs to the instruction added last. */
 void wk_code_effect(struct wk_code *code, enum wk_effect_kind kind, int32_t reg, int32_t base,
                     int64_t offset);
+/* Releases the arrays and empties the code. The origin stays. */
 void wk_code_clear(struct wk_code *code);
 
 #endif

@@ -1,0 +1,128 @@
+#include "arch/families/x86.h"
+
+/* How far a call may skip inline data and still be a way of taking that data's address. */
+#define MAX_INLINE_DATA 1024
+
+struct bytes {
+    const uint8_t *at;
+    size_t count;
+    bool long_mode;
+};
+
+static struct bytes skip(struct bytes bytes, size_t count)
+{
+    count = WK_MIN(count, bytes.count);
+    return (struct bytes){bytes.at + count, bytes.count - count, bytes.long_mode};
+}
+
+/* Past the end is 0, which starts nothing that is looked for here. */
+static uint8_t byte_at(struct bytes bytes, size_t index)
+{
+    return index < bytes.count ? bytes.at[index] : 0;
+}
+
+static struct bytes skip_rex(struct bytes bytes)
+{
+    return skip(bytes, bytes.long_mode && (byte_at(bytes, 0) & 0xf0) == 0x40);
+}
+
+static bool is_legacy_prefix(uint8_t byte)
+{
+    return (byte & 0xe7) == 0x26 || (byte & 0xfc) == 0x64 || byte == 0xf0 || (byte & 0xfe) == 0xf2;
+}
+
+static bool is_string_operation(uint8_t opcode)
+{
+    return (opcode & 0xfc) == 0x6c || (opcode & 0xfc) == 0xa4 || (opcode >= 0xaa && opcode <= 0xaf);
+}
+
+static bool is_pop(struct bytes bytes)
+{
+    return (byte_at(skip_rex(bytes), 0) & 0xf8) == 0x58;
+}
+
+/* pause, lfence or int3: where a retpoline parks speculation. */
+static bool is_speculation_trap(struct bytes bytes)
+{
+    const uint8_t first = byte_at(bytes, 0);
+    const uint8_t second = byte_at(bytes, 1);
+    return first == 0xcc || (first == 0xf3 && second == 0x90) ||
+           (first == 0x0f && second == 0xae && byte_at(bytes, 2) == 0xe8);
+}
+
+/* mov [sp], reg; lea sp, [sp + word]; or add sp, word. */
+static bool discards_return_address(struct bytes bytes)
+{
+    const uint8_t word = bytes.long_mode ? 8 : 4;
+    bytes = skip_rex(bytes);
+    const uint8_t modrm = byte_at(bytes, 1);
+    switch (byte_at(bytes, 0)) {
+    case 0x89:
+        return (modrm & 0xc7) == 0x04 && byte_at(bytes, 2) == 0x24;
+    case 0x8d:
+        return modrm == 0x64 && byte_at(bytes, 2) == 0x24 && byte_at(bytes, 3) == word;
+    case 0x83:
+        return modrm == 0xc4 && byte_at(bytes, 2) == word;
+    default:
+        return false;
+    }
+}
+
+static struct wk_instruction classify_direct_call(struct bytes operand, uint32_t size)
+{
+    const uint32_t distance = operand.count >= 4 ? wk_little32(operand.at) : UINT32_MAX;
+    if (distance > MAX_INLINE_DATA)
+        return wk_classified(WK_FLOW_CALL, 0, size);
+    const struct bytes next = skip(operand, 4);
+    const struct bytes target = skip(next, distance);
+    if (is_speculation_trap(next) && discards_return_address(target))
+        return wk_classified(WK_FLOW_PLAIN, 0, size);
+    if (!is_pop(target))
+        return wk_classified(WK_FLOW_CALL, 0, size);
+    /* Further off, the pop may start a real function, as it does vfork: only symbols can tell. */
+    return distance == 0 ? wk_classified(WK_FLOW_PLAIN, 0, size)
+                         : wk_classified(WK_FLOW_CALL, WK_INSN_MAY_BE_JUMP, size);
+}
+
+static enum wk_flow flow_of_group_five(uint8_t modrm)
+{
+    const uint32_t operation = wk_bits(modrm, 5, 3);
+    if (operation == 2)
+        return WK_FLOW_CALL;
+    return operation >= 3 && operation <= 5 ? WK_FLOW_INDIRECT_JUMP : WK_FLOW_PLAIN;
+}
+
+struct wk_instruction wk_x86_classify(bool long_mode, const uint8_t *code, size_t available,
+                                      uint32_t size)
+{
+    struct bytes bytes = {code, available, long_mode};
+    bool repeated = false;
+    for (uint32_t i = 1; i < size && is_legacy_prefix(byte_at(bytes, 0)); i++) {
+        repeated |= (byte_at(bytes, 0) & 0xfe) == 0xf2;
+        bytes = skip(bytes, 1);
+    }
+    bytes = skip_rex(bytes);
+
+    const uint8_t opcode = byte_at(bytes, 0);
+    switch (opcode) {
+    case 0xe8:
+        return classify_direct_call(skip(bytes, 1), size);
+    case 0xff:
+        return wk_classified(flow_of_group_five(byte_at(bytes, 1)), 0, size);
+    case 0xc3:
+        return wk_classified(WK_FLOW_RETURN, 0, size);
+    case 0xc2:
+        return (struct wk_instruction){
+            .flow = WK_FLOW_RETURN,
+            .size = size,
+            .popped = byte_at(bytes, 1) | (uint32_t)byte_at(bytes, 2) << 8,
+        };
+    case 0xca: /* far returns and iret */
+    case 0xcb:
+    case 0xcf:
+        return wk_classified(WK_FLOW_INDIRECT_JUMP, 0, size);
+    default:
+        return wk_classified(WK_FLOW_PLAIN,
+                             repeated && is_string_operation(opcode) ? WK_INSN_REPEATS : 0, size);
+    }
+}

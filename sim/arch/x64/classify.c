@@ -1,0 +1,7 @@
+#include "arch/families/x86.h"
+#include "arch/ports.h"
+
+struct wk_instruction wk_x64_classify(const uint8_t *code, size_t available, uint32_t size)
+{
+    return wk_x86_classify(true, code, available, size);
+}
