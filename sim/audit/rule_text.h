@@ -1,0 +1,16 @@
+/* The rules of .eh_frame and .debug_frame, for people. */
+#ifndef WK_AUDIT_RULE_TEXT_H
+#define WK_AUDIT_RULE_TEXT_H
+
+#include "check/moment.h"
+
+/* Keeps the tables of one run or replay open. */
+struct wk_rule_reader;
+struct wk_rule_reader *wk_rule_reader_create(void);
+void wk_rule_reader_destroy(struct wk_rule_reader *reader);
+
+/* "CFA = rsp+16, ra = [CFA-8], rbp = [CFA-16]", which the caller frees; NULL if no table has an
+ * entry for the address. */
+char *wk_rule_text_at(struct wk_rule_reader *reader, struct wk_moment *moment, uint64_t address);
+
+#endif

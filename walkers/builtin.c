@@ -1,0 +1,38 @@
+#include "builtin.h"
+
+#include <strings.h>
+
+extern const struct wk_walker wk_fp_walker;
+
+static const struct {
+    const struct wk_walker *walker;
+    bool usual;
+} builtins[] = {
+    {&wk_fp_walker, true},
+};
+
+size_t wk_builtin_count(void)
+{
+    return sizeof builtins / sizeof builtins[0];
+}
+
+const struct wk_walker *wk_builtin_at(size_t index)
+{
+    return index < wk_builtin_count() ? builtins[index].walker : NULL;
+}
+
+const struct wk_walker *wk_builtin_named(const char *name)
+{
+    for (size_t i = 0; i < wk_builtin_count(); i++)
+        if (strcasecmp(builtins[i].walker->name, name) == 0)
+            return builtins[i].walker;
+    return NULL;
+}
+
+bool wk_builtin_is_usual(const struct wk_walker *walker)
+{
+    for (size_t i = 0; i < wk_builtin_count(); i++)
+        if (builtins[i].walker == walker)
+            return builtins[i].usual;
+    return false;
+}
