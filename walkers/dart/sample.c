@@ -1,0 +1,119 @@
+#include "dart/sample.h"
+
+#include <elf.h>
+#include <stdlib.h>
+
+enum {
+    THREAD_TAG = 0,
+    THREAD_EXIT_FRAME = 1,
+    THREAD_DEOPTIMIZING = 4,
+    THREAD_CAP = 6,
+    THREAD_SKIP = 7,
+    THREAD_CODE_TABLE = 8,
+    THREAD_ENTRY_START = 9,
+    THREAD_ENTRY_END = 10,
+};
+
+enum {
+    TAG_DART = 1
+};
+
+static const struct wk_dart_frames layouts[] = {
+    {EM_386, 4, .sp = 4, .fp = 5, .saved_pc = 1, .saved_fp = 0, .exit_link = -8},
+    {EM_X86_64, 8, .sp = 7, .fp = 6, .saved_pc = 1, .saved_fp = 0, .exit_link = -11},
+    {EM_ARM, 4, .sp = 13, .fp = 11, .saved_pc = 1, .saved_fp = 0, .exit_link = -28},
+    {EM_AARCH64, 8, .sp = 15, .fp = 29, .saved_pc = 1, .saved_fp = 0, .exit_link = -23},
+    {EM_RISCV, 4, .sp = 2, .fp = 8, .saved_pc = -1, .saved_fp = -2, .exit_link = -42},
+    {EM_RISCV, 8, .sp = 2, .fp = 8, .saved_pc = -1, .saved_fp = -2, .exit_link = -30},
+};
+
+enum wk_open_status wk_dart_open(struct wk_setup *setup, void **state)
+{
+    for (size_t i = 0; i < sizeof layouts / sizeof layouts[0]; i++) {
+        if (layouts[i].elf_machine == setup->target->elf_machine &&
+            layouts[i].word_size == setup->target->word_size) {
+            *state = (void *)&layouts[i];
+            return WK_OPEN_READY;
+        }
+    }
+    setup->reason = "the Dart VM has no port to this architecture";
+    return WK_OPEN_NOT_APPLICABLE;
+}
+
+const char *wk_dart_begin(struct wk_dart_sample *sample, const struct wk_dart_frames *layout,
+                          struct wk_snapshot *snapshot, struct wk_walk *walk)
+{
+    const uint64_t thread = snapshot->thread;
+    if (wk_vm_field(snapshot, thread, THREAD_DEOPTIMIZING))
+        return "deoptimizing";
+
+    *sample = (struct wk_dart_sample){
+        .snapshot = snapshot,
+        .walk = walk,
+        .layout = layout,
+        .sp = wk_reg(snapshot, layout->sp),
+        .fp = wk_reg(snapshot, layout->fp),
+        .exit_frame = wk_vm_field(snapshot, thread, THREAD_EXIT_FRAME),
+        .entry_start = wk_vm_field(snapshot, thread, THREAD_ENTRY_START),
+        .entry_end = wk_vm_field(snapshot, thread, THREAD_ENTRY_END),
+        .code_table = wk_vm_field(snapshot, thread, THREAD_CODE_TABLE),
+        .cap = wk_vm_field(snapshot, thread, THREAD_CAP),
+        .to_skip = wk_vm_field(snapshot, thread, THREAD_SKIP),
+    };
+    sample->pc_is_known = wk_vm_code_at(snapshot, sample->code_table, snapshot->pc, &sample->code);
+    if (sample->pc_is_known && sample->code.kind == WK_DART_CODE_JUMP_STUB)
+        return "jumping to an exception handler";
+
+    const bool tagged_dart = wk_vm_field(snapshot, thread, THREAD_TAG) == TAG_DART;
+    if (tagged_dart == (sample->exit_frame != 0))
+        return "tag and exit info disagree";
+    return NULL;
+}
+
+bool wk_dart_in_entry_stub(const struct wk_dart_sample *sample, uint64_t address)
+{
+    return address >= sample->entry_start && address < sample->entry_end;
+}
+
+bool wk_dart_record(struct wk_dart_sample *sample, uint64_t pc)
+{
+    if (sample->to_skip > 0) {
+        sample->to_skip--;
+        return true;
+    }
+    wk_add_frame(sample->snapshot, sample->walk, pc);
+    return sample->walk->count != sample->cap;
+}
+
+static void step(const struct wk_dart_sample *sample, uint64_t *pc, uint64_t *fp)
+{
+    struct wk_snapshot *snapshot = sample->snapshot;
+    *pc = wk_vm_field(snapshot, *fp, sample->layout->saved_pc) & snapshot->target->code_mask;
+    *fp = wk_vm_field(snapshot, *fp, sample->layout->saved_fp);
+}
+
+void wk_dart_walk_from(struct wk_dart_sample *sample, uint64_t pc, uint64_t fp)
+{
+    const struct wk_dart_frames *layout = sample->layout;
+    for (;;) {
+        if (wk_dart_in_entry_stub(sample, pc)) {
+            wk_saw_entry_frame(sample->walk, fp - (uint64_t)-layout->exit_link * layout->word_size);
+            fp = wk_vm_field(sample->snapshot, fp, layout->exit_link);
+            if (!fp)
+                return;
+            step(sample, &pc, &fp);
+            if (wk_dart_in_entry_stub(sample, pc))
+                abort(); /* as the VM does: only Dart code makes exit frames */
+        }
+        if (!wk_dart_record(sample, pc))
+            return;
+        step(sample, &pc, &fp);
+    }
+}
+
+void wk_dart_walk_callers(struct wk_dart_sample *sample, uint64_t fp)
+{
+    uint64_t pc = 0;
+    step(sample, &pc, &fp);
+    wk_dart_walk_from(sample, pc, fp);
+}
