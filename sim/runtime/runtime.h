@@ -1,0 +1,36 @@
+/* A runtime is a set of frame conventions: it turns a scenario into neutral operations. */
+#ifndef WK_RUNTIME_RUNTIME_H
+#define WK_RUNTIME_RUNTIME_H
+
+#include "scenario/scenario.h"
+
+struct wk_builder;
+
+struct wk_runtime {
+    const struct wk_vocabulary *vocabulary; /* holds the name */
+    const char *summary;
+    const char *walkers; /* those that run when none is asked for, separated by commas */
+    /* Emits the whole program, start stub included, for a valid scenario. See builder.h. */
+    void (*emit)(struct wk_builder *builder);
+};
+
+/* NULL past the last, or if unknown. */
+const struct wk_runtime *wk_runtime_at(size_t index);
+const struct wk_runtime *wk_runtime_named(const char *name);
+
+/* The runtime's usual walkers, then any others that the expectations name, separated by commas.
+ * The caller frees the result. */
+char *wk_usual_walkers(const struct wk_notes *notes);
+
+enum wk_build_status {
+    WK_BUILD_DONE,
+    WK_BUILD_NOT_APPLICABLE, /* the message is only the reason: "x64 has no pointer signing" */
+    WK_BUILD_FAILED,
+};
+
+/* Compiles a valid scenario to an ELF file, which the caller frees. */
+enum wk_build_status wk_scenario_build(const struct wk_scenario *scenario,
+                                       const struct wk_arch *arch, uint8_t **elf, size_t *size,
+                                       struct wk_error *error);
+
+#endif
