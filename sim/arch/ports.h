@@ -7,12 +7,16 @@
 // clang-format off
 #define WK_PORTS(ROW) \
     ROW(ia32) \
-    ROW(x64)
+    ROW(x64) \
+    ROW(arm) \
+    ROW(thumb) \
+    ROW(arm64)
 // clang-format on
 
 /* What a folder's files give each other. */
 #define WK_DECLARE_PORT(name)                                                                      \
     extern const struct wk_arch wk_##name##_arch;                                                  \
+    extern const struct wk_linux_abi wk_##name##_linux;                                            \
     struct wk_instruction wk_##name##_classify(const uint8_t *code, size_t available,              \
                                                uint32_t size);                                     \
     bool wk_##name##_emit(struct wk_code *code, const struct wk_op *op);

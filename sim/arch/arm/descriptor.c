@@ -1,0 +1,42 @@
+#include "arch/families/arm.h"
+#include "arch/ports.h"
+
+#include <capstone/capstone.h>
+#include <elf.h>
+
+const struct wk_arch wk_arm_arch = {
+    .target =
+        {
+            .size = sizeof(struct wk_target),
+            .name = "arm",
+            .word_size = 4,
+            .elf_machine = EM_ARM,
+            .sp = 13,
+            .fp = 11,
+            .link = 14,
+            .code_mask = UINT32_MAX - 1,
+            .saved_count = 8,
+            .saved = {4, 5, 6, 7, 8, 9, 10, 11},
+        },
+    .aliases = "arm32,a32,armv7,armv7l,armv7a,armhf,armel,aarch32",
+    .elf_flags = EF_ARM_EABI_VER5,
+    .stack_alignment = 8,
+    .instruction_alignment = 4,
+    .mode_bit = 0,
+    .return_column = 14,
+    .registers = wk_arm_registers,
+    .register_count = WK_ARM_REGISTER_COUNT,
+    .temporaries = {3, 2, 1},
+    .scratch = WK_ARM_IP,
+    .arguments = {0, 1, 2, 3},
+    .argument_count = 4,
+    .result = 0,
+    .unicorn_arch = UC_ARCH_ARM,
+    .unicorn_mode = UC_MODE_ARM,
+    .prepare = wk_arm_prepare,
+    .current = wk_arm_current,
+    .capstone_arch = CS_ARCH_ARM,
+    .capstone_mode = CS_MODE_ARM,
+    .classify = wk_arm_classify,
+    .emit = wk_arm_emit,
+};
