@@ -5,11 +5,52 @@
 #include "arch/arch.h"
 #include "image/notes.h"
 
+#define WK_MAX_IMAGE_SIZE ((size_t)2 << 30)
+
 struct wk_symbol {
     const char *name;
     uint64_t start;
     uint64_t end;
     uint32_t mode_bit;
+};
+
+/* A PT_LOAD entry. */
+struct wk_image_segment {
+    uint64_t address;
+    uint64_t memory_size;
+    uint64_t offset;
+    uint64_t file_size;
+    uint32_t permissions; /* UC_PROT_... */
+};
+
+struct wk_image_section {
+    const char *name;
+    uint64_t start;
+    uint64_t end;
+    bool is_code;
+};
+
+/* What a loader needs. */
+struct wk_image_layout {
+    bool movable;   /* a shared object or a position-independent executable */
+    uint64_t entry; /* with its mode bit */
+    uint64_t start;
+    uint64_t end;
+    const char *interpreter; /* or NULL */
+    uint64_t headers;        /* address of the program headers; 0 if they are not loaded */
+    uint32_t header_size;
+    uint32_t header_count;
+    uint32_t elf_flags;
+    bool executable_stack;
+    WK_ARRAY(struct wk_image_segment) segments; /* by address, at least one */
+    WK_ARRAY(struct wk_image_section) sections; /* the loaded ones */
+};
+
+enum wk_content {
+    WK_CONTENT_UNMARKED, /* code in the mode of its function, as far as anyone can tell */
+    WK_CONTENT_CODE,     /* on ARM: A32 */
+    WK_CONTENT_THUMB,
+    WK_CONTENT_DATA,
 };
 
 struct wk_image;
@@ -23,13 +64,22 @@ void wk_image_destroy(struct wk_image *image);
 const struct wk_arch *wk_image_arch(const struct wk_image *image);
 /* NULL unless walkcheck built the image. */
 const struct wk_notes *wk_image_notes(const struct wk_image *image);
+const struct wk_image_layout *wk_image_layout(const struct wk_image *image);
+/* The image as walkers see it when it is loaded `bias` bytes from its own addresses. */
+struct wk_module wk_image_module(const struct wk_image *image, uint64_t bias);
+/* The file's bytes for an address, of which `*available` follow; NULL if it has none. */
+const uint8_t *wk_image_bytes_at(const struct wk_image *image, uint64_t address, size_t *available);
+/* NULL if no loaded section covers the address. */
+const struct wk_image_section *wk_image_section_at(const struct wk_image *image, uint64_t address);
 
 /* The function that covers the address; NULL if none does. One function is always one pointer. */
 const struct wk_symbol *wk_image_function_at(const struct wk_image *image, uint64_t address);
-/* Finds aliases too. */
+/* Finds aliases too, and labels inside functions, which reach to their function's end. */
 const struct wk_symbol *wk_image_function_named(const struct wk_image *image, const char *name);
-/* Every function, by address. */
+/* Every function, by address. None overlap. */
 const struct wk_symbol *wk_image_functions(const struct wk_image *image, size_t *count);
+/* What the mapping symbols ($a, $t, $x, $d) say lies at an address. */
+enum wk_content wk_image_content_at(const struct wk_image *image, uint64_t address);
 
 /* "file:line", which the caller frees; NULL if unknown. */
 char *wk_image_source_line(const struct wk_image *image, uint64_t address);

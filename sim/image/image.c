@@ -1,0 +1,131 @@
+#include "image/reader.h"
+
+#include "base/file.h"
+
+#include <ar.h>
+
+static bool starts_with(const struct wk_image *image, const char *magic)
+{
+    return image->size >= strlen(magic) && memcmp(image->bytes, magic, strlen(magic)) == 0;
+}
+
+static bool read_header(struct wk_image *image, GElf_Ehdr *header, struct wk_error *error)
+{
+    if (starts_with(image, ARMAG))
+        return wk_fail(error, "%s: is an archive; name a function in it with --call", image->name);
+    if (!starts_with(image, ELFMAG))
+        return wk_fail(error, "%s: not an ELF file", image->name);
+    if (image->size < sizeof(Elf64_Ehdr))
+        return wk_fail(error, "%s: truncated: the file ends inside its ELF header", image->name);
+    elf_version(EV_CURRENT);
+    image->elf = elf_memory((char *)image->bytes, image->size);
+    if (!image->elf || elf_kind(image->elf) != ELF_K_ELF || !gelf_getehdr(image->elf, header))
+        return wk_fail(error, "%s: truncated or damaged ELF header", image->name);
+
+    const uint32_t word_size = header->e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+    const bool big_endian = header->e_ident[EI_DATA] == ELFDATA2MSB;
+    image->arch = wk_arch_for_elf(header->e_machine, word_size, big_endian, header->e_entry);
+    if (!image->arch)
+        return wk_fail(error, "%s: unsupported architecture (ELF machine %u, %u-bit, %s-endian)",
+                       image->name, header->e_machine, 8 * word_size,
+                       big_endian ? "big" : "little");
+    if (header->e_type == ET_REL)
+        return wk_fail(error, "%s: is an object file; name a function in it with --call",
+                       image->name);
+    if (header->e_type != ET_EXEC && header->e_type != ET_DYN)
+        return wk_fail(error, "%s: is %s, not a program", image->name,
+                       header->e_type == ET_CORE ? "a core file" : "an ELF file of unknown type");
+    return true;
+}
+
+/* Takes ownership of `bytes`. */
+static struct wk_image *read_image(const char *name, uint8_t *bytes, size_t size,
+                                   struct wk_error *error)
+{
+    struct wk_image *image = WK_NEW(struct wk_image);
+    image->name = wk_strdup(name);
+    image->bytes = bytes;
+    image->size = size;
+    image->debug = WK_NEW(struct wk_debug_info);
+    GElf_Ehdr header;
+    if (read_header(image, &header, error) && wk_image_read_segments(image, &header, error) &&
+        wk_image_read_sections(image, &header, error) && wk_image_read_symbols(image, error))
+        return image;
+    wk_image_destroy(image);
+    return NULL;
+}
+
+struct wk_image *wk_image_from_bytes(const char *name, const uint8_t *bytes, size_t size,
+                                     struct wk_error *error)
+{
+    return read_image(name, wk_copy(bytes, size), size, error);
+}
+
+struct wk_image *wk_image_from_file(const char *path, struct wk_error *error)
+{
+    size_t size;
+    uint8_t *bytes = wk_read_file(path, WK_MAX_IMAGE_SIZE, &size, error);
+    struct wk_image *image = bytes ? read_image(path, bytes, size, error) : NULL;
+    /* The file of a built image still holds the note, so walkers are not told where it is. */
+    if (image && !image->notes)
+        image->path = wk_strdup(path);
+    return image;
+}
+
+void wk_image_destroy(struct wk_image *image)
+{
+    if (!image)
+        return;
+    wk_debug_info_destroy(image->debug);
+    if (image->notes)
+        wk_notes_destroy(image->notes);
+    elf_end(image->elf);
+    free(image->layout.segments.items);
+    free(image->layout.sections.items);
+    free(image->functions.items);
+    free(image->names.items);
+    free(image->contents.items);
+    free(image->bytes);
+    free(image->path);
+    free(image->name);
+    free(image);
+}
+
+const struct wk_arch *wk_image_arch(const struct wk_image *image)
+{
+    return image->arch;
+}
+
+const struct wk_notes *wk_image_notes(const struct wk_image *image)
+{
+    return image->notes;
+}
+
+const struct wk_image_layout *wk_image_layout(const struct wk_image *image)
+{
+    return &image->layout;
+}
+
+static struct wk_section moved(struct wk_section section, uint64_t bias)
+{
+    section.address += section.address ? bias : 0;
+    return section;
+}
+
+struct wk_module wk_image_module(const struct wk_image *image, uint64_t bias)
+{
+    return (struct wk_module){
+        .size = sizeof(struct wk_module),
+        .name = image->name,
+        .path = image->path,
+        .file = image->bytes,
+        .file_size = image->size,
+        .bias = bias,
+        .start = image->layout.start + bias,
+        .end = image->layout.end + bias,
+        .eh_frame = moved(image->eh_frame, bias),
+        .eh_frame_hdr = moved(image->eh_frame_hdr, bias),
+        .debug_frame = moved(image->debug_frame, bias),
+        .exidx = moved(image->exidx, bias),
+    };
+}

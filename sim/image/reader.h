@@ -1,0 +1,60 @@
+/* The inside of an image, shared by the files that read one. */
+#ifndef WK_IMAGE_READER_H
+#define WK_IMAGE_READER_H
+
+#include "image/image.h"
+
+#include <elfutils/libdw.h>
+#include <gelf.h>
+
+struct wk_symbol_name {
+    struct wk_symbol symbol;
+    uint32_t rank; /* among symbols of one name, the lowest is the one meant */
+};
+
+struct wk_content_change {
+    uint64_t address;
+    enum wk_content content;
+};
+
+/* Opened on first use, over a copy of the file: libelf rewrites headers when it decompresses. */
+struct wk_debug_info {
+    uint8_t *bytes;
+    Elf *elf;
+    Dwarf *dwarf;
+};
+
+struct wk_image {
+    char *name;
+    char *path;
+    uint8_t *bytes;
+    size_t size;
+    Elf *elf;
+    const struct wk_arch *arch;
+    struct wk_notes *notes;
+    struct wk_image_layout layout;
+    struct wk_section eh_frame;
+    struct wk_section eh_frame_hdr;
+    struct wk_section debug_frame;
+    struct wk_section exidx;
+    WK_ARRAY(struct wk_symbol) functions;
+    WK_ARRAY(struct wk_symbol_name) names;
+    WK_ARRAY(struct wk_content_change) contents;
+    struct wk_debug_info *debug;
+};
+
+static inline bool wk_image_holds(const struct wk_image *image, uint64_t offset, uint64_t size)
+{
+    return offset <= image->size && size <= image->size - offset;
+}
+
+bool wk_image_read_segments(struct wk_image *image, const GElf_Ehdr *header,
+                            struct wk_error *error);
+bool wk_image_read_sections(struct wk_image *image, const GElf_Ehdr *header,
+                            struct wk_error *error);
+bool wk_image_read_symbols(struct wk_image *image, struct wk_error *error);
+
+const struct wk_debug_info *wk_image_debug_info(const struct wk_image *image);
+void wk_debug_info_destroy(struct wk_debug_info *debug);
+
+#endif

@@ -1,0 +1,106 @@
+/* Section headers: the unwind tables, and the note of a built image. */
+#include "image/reader.h"
+
+static bool take_notes(struct wk_image *image, Elf_Scn *section, const GElf_Shdr *header,
+                       struct wk_error *error)
+{
+    Elf_Data *data = elf_getdata(section, NULL);
+    GElf_Nhdr note;
+    size_t name_at;
+    size_t contents_at;
+    if (image->notes || !data || !gelf_getnote(data, 0, &note, &name_at, &contents_at))
+        return wk_fail(error, "%s: " WK_NOTES_SECTION " is damaged", image->name);
+    struct wk_error cause;
+    image->notes = wk_notes_decode((uint8_t *)data->d_buf + contents_at, note.n_descsz, &cause);
+    if (!image->notes)
+        return wk_fail(error, "%s: %s", image->name, cause.message);
+    memset(image->bytes + header->sh_offset, 0, header->sh_size);
+
+    const struct wk_arch *arch = wk_arch_named(image->notes->arch);
+    if (!arch || arch->target.elf_machine != image->arch->target.elf_machine ||
+        arch->target.word_size != image->arch->target.word_size)
+        return wk_fail(error, "%s: the note and the ELF header name different architectures",
+                       image->name);
+    image->arch = arch;
+    return true;
+}
+
+static struct wk_section decompressed(const struct wk_image *image, size_t index)
+{
+    Elf_Scn *section = elf_getscn(wk_image_debug_info(image)->elf, index);
+    GElf_Shdr header;
+    if (!gelf_getshdr(section, &header) ||
+        (header.sh_flags & SHF_COMPRESSED && elf_compress(section, 0, 0) < 0))
+        return (struct wk_section){0};
+    const Elf_Data *data = elf_getdata(section, NULL);
+    return data ? (struct wk_section){data->d_buf, data->d_size, 0} : (struct wk_section){0};
+}
+
+static struct wk_section *table_named(struct wk_image *image, const char *name)
+{
+    return strcmp(name, ".eh_frame") == 0       ? &image->eh_frame
+           : strcmp(name, ".eh_frame_hdr") == 0 ? &image->eh_frame_hdr
+           : strcmp(name, ".debug_frame") == 0  ? &image->debug_frame
+           : strcmp(name, ".ARM.exidx") == 0    ? &image->exidx
+                                                : NULL;
+}
+
+static bool read_section(struct wk_image *image, Elf_Scn *section, size_t names,
+                         struct wk_error *error)
+{
+    const size_t index = elf_ndxscn(section);
+    GElf_Shdr header;
+    if (!gelf_getshdr(section, &header))
+        return wk_fail(error, "%s: section %zu: %s", image->name, index, elf_errmsg(-1));
+    if (header.sh_type == SHT_NULL || !header.sh_size)
+        return true;
+    const bool in_file = header.sh_type != SHT_NOBITS;
+    if (in_file && !wk_image_holds(image, header.sh_offset, header.sh_size))
+        return wk_fail(error, "%s: truncated: section %zu reaches past the end of the file",
+                       image->name, index);
+    const char *name = elf_strptr(image->elf, names, header.sh_name);
+    if (!name)
+        return wk_fail(error, "%s: section %zu has no readable name", image->name, index);
+
+    const bool loaded = header.sh_flags & SHF_ALLOC && !(header.sh_flags & SHF_TLS);
+    if (loaded)
+        WK_APPEND(&image->layout.sections,
+                  (struct wk_image_section){name, header.sh_addr, header.sh_addr + header.sh_size,
+                                            header.sh_flags & SHF_EXECINSTR});
+    struct wk_section *table = table_named(image, name);
+    if (table && in_file)
+        *table = header.sh_flags & SHF_COMPRESSED
+                     ? decompressed(image, index)
+                     : (struct wk_section){image->bytes + header.sh_offset, header.sh_size,
+                                           loaded ? header.sh_addr : 0};
+    if (in_file && strcmp(name, WK_NOTES_SECTION) == 0)
+        return take_notes(image, section, &header, error);
+    return true;
+}
+
+bool wk_image_read_sections(struct wk_image *image, const GElf_Ehdr *header, struct wk_error *error)
+{
+    if (!header->e_shoff)
+        return true;
+    const size_t size = gelf_fsize(image->elf, ELF_T_SHDR, WK_MAX(header->e_shnum, 1U), EV_CURRENT);
+    if (!wk_image_holds(image, header->e_shoff, size))
+        return wk_fail(error, "%s: truncated: the section headers reach past the end of the file",
+                       image->name);
+    if (header->e_shoff % image->arch->target.word_size)
+        return wk_fail(error, "%s: the section headers are misaligned", image->name);
+    size_t names;
+    if (elf_getshdrstrndx(image->elf, &names) != 0)
+        return wk_fail(error, "%s: section names: %s", image->name, elf_errmsg(-1));
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
+        if (!read_section(image, section, names, error))
+            return false;
+    return true;
+}
+
+const struct wk_image_section *wk_image_section_at(const struct wk_image *image, uint64_t address)
+{
+    WK_EACH (section, &image->layout.sections)
+        if (address >= section->start && address < section->end)
+            return section;
+    return NULL;
+}

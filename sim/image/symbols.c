@@ -1,0 +1,204 @@
+/* From symbol tables to functions that do not overlap, each under its most familiar name. */
+#include "image/reader.h"
+
+#define HIDDEN_VERSION 0x8000
+
+/* From most to least likely to be the name that a person means. */
+enum binding {
+    GLOBAL,
+    WEAK,
+    OLD_VERSION,
+    LOCAL,
+};
+
+struct candidate {
+    struct wk_symbol symbol; /* without a size, it ends where its section does */
+    bool sized;
+    bool typed;
+    enum binding binding;
+    size_t file; /* local symbols of one source file share this */
+};
+
+typedef WK_ARRAY(struct candidate) candidate_list;
+
+static enum wk_content content_marked_by(const char *name)
+{
+    if (name[0] != '$' || !name[1] || (name[2] && name[2] != '.' && name[1] != 'x'))
+        return WK_CONTENT_UNMARKED;
+    return name[1] == 'd'                     ? WK_CONTENT_DATA
+           : name[1] == 't'                   ? WK_CONTENT_THUMB
+           : name[1] == 'a' || name[1] == 'x' ? WK_CONTENT_CODE
+                                              : WK_CONTENT_UNMARKED;
+}
+
+static void consider(struct wk_image *image, const GElf_Sym *entry, struct candidate candidate,
+                     candidate_list *candidates)
+{
+    const int type = GELF_ST_TYPE(entry->st_info);
+    candidate.typed = type == STT_FUNC || type == STT_GNU_IFUNC;
+    GElf_Shdr section;
+    if ((!candidate.typed && type != STT_NOTYPE) || entry->st_shndx >= SHN_LORESERVE ||
+        !gelf_getshdr(elf_getscn(image->elf, entry->st_shndx), &section) ||
+        !(section.sh_flags & SHF_EXECINSTR))
+        return;
+    struct wk_symbol *symbol = &candidate.symbol;
+    symbol->mode_bit = (uint32_t)(entry->st_value & ~image->arch->target.code_mask & 1);
+    symbol->start = entry->st_value - symbol->mode_bit;
+    symbol->end = WK_MIN(section.sh_addr + section.sh_size, image->layout.end);
+    if (symbol->start < section.sh_addr || symbol->start >= symbol->end)
+        return;
+    const enum wk_content content = content_marked_by(symbol->name);
+    if (content != WK_CONTENT_UNMARKED) {
+        WK_APPEND(&image->contents, (struct wk_content_change){symbol->start, content});
+    } else if (symbol->name[0] && strncmp(symbol->name, ".L", 2) != 0) {
+        candidate.sized = entry->st_size;
+        if (candidate.sized && entry->st_size < symbol->end - symbol->start)
+            symbol->end = symbol->start + entry->st_size;
+        WK_APPEND(candidates, candidate);
+    }
+}
+
+static Elf_Data *data_of_type(Elf *elf, uint32_t type, GElf_Shdr *header)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        if (gelf_getshdr(section, header) && header->sh_type == type)
+            return elf_getdata(section, NULL);
+    return NULL;
+}
+
+static bool read_table(struct wk_image *image, uint32_t type, candidate_list *candidates,
+                       struct wk_error *error)
+{
+    GElf_Shdr header;
+    Elf_Data *versions =
+        type == SHT_DYNSYM ? data_of_type(image->elf, SHT_GNU_versym, &header) : NULL;
+    Elf_Data *table = data_of_type(image->elf, type, &header);
+    GElf_Sym entry;
+    size_t file = 0;
+    for (int i = 1; gelf_getsym(table, i, &entry); i++) {
+        const char *name = elf_strptr(image->elf, header.sh_link, entry.st_name);
+        if (!name)
+            return wk_fail(error, "%s: symbol %d has no readable name", image->name, i);
+        file += GELF_ST_TYPE(entry.st_info) == STT_FILE;
+        GElf_Versym version = 0;
+        gelf_getversym(versions, i, &version);
+        const int binding = GELF_ST_BIND(entry.st_info);
+        consider(image, &entry,
+                 (struct candidate){.symbol.name = name,
+                                    .file = file,
+                                    .binding = binding == STB_LOCAL       ? LOCAL
+                                               : version & HIDDEN_VERSION ? OLD_VERSION
+                                               : binding == STB_WEAK      ? WEAK
+                                                                          : GLOBAL},
+                 candidates);
+    }
+    return true;
+}
+
+/* Lower is more familiar: memcpy before __memcpy, strchr before the weak index. */
+static uint64_t strangeness(const struct candidate *candidate)
+{
+    const char *name = candidate->symbol.name;
+    return (uint64_t)!candidate->typed << 62 | (uint64_t)(strpbrk(name, ".@") != NULL) << 61 |
+           (uint64_t)WK_MIN(strspn(name, "_"), 7U) << 58 | (uint64_t)candidate->binding << 56 |
+           strlen(name);
+}
+
+static int by_address_then_familiarity(const void *left, const void *right)
+{
+    const struct candidate *a = left;
+    const struct candidate *b = right;
+    if (a->symbol.start != b->symbol.start)
+        return WK_ORDER(a->symbol.start, b->symbol.start);
+    const int order = WK_ORDER(strangeness(a), strangeness(b));
+    return order ? order : strcmp(a->symbol.name, b->symbol.name);
+}
+
+/* Whether `next` only marks a place inside the function before it, as `loop:` does. */
+static bool is_label(const struct candidate *function, const struct candidate *next)
+{
+    if (!function->symbol.name || next->symbol.start >= function->symbol.end || next->sized)
+        return false;
+    if (function->sized)
+        return true;
+    return !next->typed && next->binding == LOCAL &&
+           (function->binding != LOCAL || function->file == next->file);
+}
+
+/* Folds the aliases that start at `*index` into one, and moves past them. */
+static struct candidate merge_aliases(const candidate_list *candidates, size_t *index)
+{
+    struct candidate merged = candidates->items[*index];
+    while (++*index < candidates->count) {
+        const struct candidate *alias = &candidates->items[*index];
+        if (alias->symbol.start != merged.symbol.start)
+            break;
+        if (alias->sized && (!merged.sized || alias->symbol.end > merged.symbol.end))
+            merged.symbol.end = alias->symbol.end;
+        merged.sized |= alias->sized;
+        merged.binding = WK_MIN(merged.binding, alias->binding);
+    }
+    return merged;
+}
+
+static void make_functions(struct wk_image *image, const candidate_list *candidates)
+{
+    struct candidate current = {0};
+    for (size_t i = 0; i < candidates->count;) {
+        struct candidate next = merge_aliases(candidates, &i);
+        if (is_label(&current, &next))
+            continue;
+        if (next.symbol.start < current.symbol.end) {
+            image->functions.items[image->functions.count - 1].end = next.symbol.start;
+            if (current.sized)
+                next.symbol.end = WK_MAX(next.symbol.end, current.symbol.end);
+        }
+        next.symbol.mode_bit |= wk_image_content_at(image, next.symbol.start) == WK_CONTENT_THUMB;
+        WK_APPEND(&image->functions, next.symbol);
+        current = next;
+    }
+}
+
+static int by_name_then_rank(const void *left, const void *right)
+{
+    const struct wk_symbol_name *a = left;
+    const struct wk_symbol_name *b = right;
+    const int order = strcmp(a->symbol.name, b->symbol.name);
+    if (order)
+        return order;
+    return a->rank != b->rank ? WK_ORDER(a->rank, b->rank)
+                              : WK_ORDER(a->symbol.start, b->symbol.start);
+}
+
+static void index_names(struct wk_image *image, const candidate_list *candidates)
+{
+    WK_EACH (candidate, candidates) {
+        const struct wk_symbol *function = wk_image_function_at(image, candidate->symbol.start);
+        struct wk_symbol symbol = candidate->symbol;
+        symbol.end = function->end;
+        symbol.mode_bit |= wk_image_content_at(image, symbol.start) == WK_CONTENT_THUMB;
+        WK_APPEND(&image->names, (struct wk_symbol_name){symbol, candidate->binding});
+    }
+    WK_SORT(&image->names, by_name_then_rank);
+}
+
+static int by_address_then_content(const void *left, const void *right)
+{
+    const struct wk_content_change *a = left;
+    const struct wk_content_change *b = right;
+    return a->address != b->address ? WK_ORDER(a->address, b->address)
+                                    : WK_ORDER(b->content, a->content);
+}
+
+bool wk_image_read_symbols(struct wk_image *image, struct wk_error *error)
+{
+    candidate_list candidates = {0};
+    const bool read = read_table(image, SHT_SYMTAB, &candidates, error) &&
+                      read_table(image, SHT_DYNSYM, &candidates, error);
+    WK_SORT(&image->contents, by_address_then_content);
+    WK_SORT(&candidates, by_address_then_familiarity);
+    make_functions(image, &candidates);
+    index_names(image, &candidates);
+    free(candidates.items);
+    return read;
+}

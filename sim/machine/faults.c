@@ -1,0 +1,69 @@
+/* The line that says why a run ended early. */
+#include "machine/state.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#define OVERFLOW_REACH ((uint64_t)1 << 20)
+
+void wk_machine_give_up(struct wk_machine *machine, uint64_t pc, const char *format, ...)
+{
+    char what[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(what, sizeof what, format, arguments);
+    va_end(arguments);
+    const struct wk_place place = wk_machine_place(machine, pc);
+    if (!place.end)
+        wk_fail(&machine->ending.cause, "%s", what);
+    else
+        wk_fail(&machine->ending.cause, "%s at %s+0x%" PRIx64 "%s%s", what, place.function,
+                pc - place.start, place.module ? " in " : "", place.module ? place.module : "");
+    machine->ending.kind = WK_ENDED_EARLY;
+    machine->ended = true;
+}
+
+static void describe_instruction(struct wk_machine *machine, uint64_t pc, char *text, size_t size)
+{
+    const struct wk_region *region = wk_machine_region(machine, pc);
+    if (!region) {
+        snprintf(text, size, "?");
+        return;
+    }
+    struct wk_disassembler *disassembler = wk_disassembler_create();
+    wk_disassemble(disassembler, wk_machine_mode(machine), region->host + (pc - region->start),
+                   region->end - pc, pc, text, size);
+    wk_disassembler_destroy(disassembler);
+}
+
+static void report_access(struct wk_machine *machine, const char *instruction)
+{
+    const struct wk_trap *trap = &machine->trap;
+    const char *kind = wk_memory_find(&machine->memory, trap->address) ? "protected" : "unmapped";
+    const bool writing = trap->access == UC_MEM_WRITE_UNMAPPED || trap->access == UC_MEM_WRITE_PROT;
+    if (trap->access == UC_MEM_FETCH_UNMAPPED || trap->access == UC_MEM_FETCH_PROT)
+        wk_machine_give_up(machine, trap->pc, "guest fault: jump to %s address 0x%" PRIx64,
+                           trap->access == UC_MEM_FETCH_PROT ? "non-executable" : kind,
+                           trap->address);
+    else if (machine->stack.start - trap->address - 1 < OVERFLOW_REACH)
+        wk_machine_give_up(machine, trap->pc, "guest fault: the %d MiB stack overflowed in `%s`",
+                           (int)(WK_STACK_SIZE >> 20), instruction);
+    else
+        wk_machine_give_up(machine, trap->pc, "guest fault: %s %s address 0x%" PRIx64 " by `%s`",
+                           writing ? "write to" : "read of", kind, trap->address, instruction);
+}
+
+void wk_machine_report_fault(struct wk_machine *machine)
+{
+    const struct wk_trap *trap = &machine->trap;
+    char instruction[160];
+    describe_instruction(machine, trap->pc, instruction, sizeof instruction);
+    if (trap->kind == WK_TRAP_MEMORY)
+        report_access(machine, instruction);
+    else if (trap->kind == WK_TRAP_INSTRUCTION)
+        wk_machine_give_up(machine, trap->pc, "unsupported or illegal instruction `%s`",
+                           instruction);
+    else
+        wk_machine_give_up(machine, trap->pc, "guest fault: processor exception %u from `%s`",
+                           trap->number, instruction);
+}

@@ -1,0 +1,70 @@
+#include "machine/state.h"
+
+/* Above sp, room for an s390x register save area and for arguments; then unmapped memory. */
+#define BUILT_STACK_HEADROOM 256
+#define BUILT_STACK_TOP_32 0x7fff0000U
+#define BUILT_STACK_TOP_64 0x7fffffff0000U
+
+static bool start_built_image(struct wk_machine *machine, struct wk_error *error)
+{
+    const struct wk_image *image = machine->launch->image;
+    const struct wk_target *target = &machine->arch->target;
+    const uint64_t top = target->word_size == 8 ? BUILT_STACK_TOP_64 : BUILT_STACK_TOP_32;
+    if (!wk_machine_load(machine, image, 0, error) ||
+        !wk_machine_make_stack(machine, top, WK_READ_WRITE, error))
+        return false;
+    wk_machine_set(machine, target->sp, top - BUILT_STACK_HEADROOM);
+    machine->resume = wk_image_layout(image)->entry | machine->arch->mode_bit;
+    machine->stop = wk_image_notes(image)->stop;
+    return true;
+}
+
+static bool start(struct wk_machine *machine, struct wk_error *error)
+{
+    const uc_err failure = wk_arch_open(machine->arch, &machine->engine);
+    if (failure != UC_ERR_OK) {
+        machine->engine = NULL;
+        return wk_fail(error, "Unicorn cannot emulate %s: %s", machine->arch->target.name,
+                       uc_strerror(failure));
+    }
+    wk_memory_open(&machine->memory, machine->engine);
+    wk_machine_watch(machine);
+    if (wk_image_notes(machine->launch->image))
+        return start_built_image(machine, error);
+    return wk_fail(error, "Linux programs do not run on %s", machine->arch->target.name);
+}
+
+struct wk_machine *wk_machine_create(const struct wk_launch *launch, struct wk_error *error)
+{
+    struct wk_machine *machine = WK_NEW(struct wk_machine);
+    machine->launch = launch;
+    machine->arch = wk_image_arch(launch->image);
+    if (start(machine, error))
+        return machine;
+    wk_machine_destroy(machine);
+    return NULL;
+}
+
+void wk_machine_destroy(struct wk_machine *machine)
+{
+    if (!machine)
+        return;
+    if (machine->at_fault)
+        uc_context_free(machine->at_fault);
+    if (machine->engine)
+        uc_close(machine->engine);
+    wk_memory_close(&machine->memory);
+    wk_machine_release_modules(machine);
+    free(machine);
+}
+
+uc_engine *wk_machine_engine(const struct wk_machine *machine)
+{
+    return machine->engine;
+}
+
+bool wk_machine_interrupt(struct wk_machine *machine, uint64_t pc, int32_t signal)
+{
+    (void)machine, (void)pc, (void)signal;
+    return false;
+}

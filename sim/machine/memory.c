@@ -1,0 +1,192 @@
+/* Mapping. A guest address has a fixed place in a bank, so regions split and join without a copy.
+ * Bytes that no region covers are always zero. */
+#include "machine/memory.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define BANK_SIZE ((uint64_t)1 << 30)
+#define ALWAYS_JOINED ((uint64_t)1 << 20)
+
+void wk_memory_open(struct wk_memory *memory, uc_engine *engine)
+{
+    *memory = (struct wk_memory){.engine = engine, .banks = WK_NEW(struct wk_map)};
+}
+
+void wk_memory_borrow(struct wk_memory *memory, uc_engine *engine, struct wk_memory *lender)
+{
+    *memory = (struct wk_memory){
+        .engine = engine, .banks = lender->banks, .journal = WK_NEW(struct wk_journal)};
+}
+
+static void release_bank(void *bank)
+{
+    munmap(bank, BANK_SIZE);
+}
+
+void wk_memory_close(struct wk_memory *memory)
+{
+    WK_EACH (region, &memory->regions)
+        free(*region);
+    free(memory->regions.items);
+    if (memory->journal) {
+        free(memory->journal->entries.items);
+        free(memory->journal->bytes.items);
+        free(memory->journal);
+    } else if (memory->banks) {
+        wk_map_clear(memory->banks, release_bank);
+        free(memory->banks);
+    }
+}
+
+static uint8_t *host_address(struct wk_memory *memory, uint64_t address)
+{
+    uint8_t *bank = wk_map_get(memory->banks, address / BANK_SIZE);
+    if (!bank) {
+        bank = mmap(NULL, BANK_SIZE, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (bank == MAP_FAILED)
+            return NULL;
+        /* Zeroing one huge page takes longer than running a small program. */
+        madvise(bank, BANK_SIZE, MADV_NOHUGEPAGE);
+        wk_map_put(memory->banks, address / BANK_SIZE, bank);
+    }
+    return bank + address % BANK_SIZE;
+}
+
+static bool attach(struct wk_memory *memory, uint64_t start, uint64_t end, uint32_t permissions)
+{
+    if (start == end)
+        return true;
+    uint8_t *host = host_address(memory, start);
+    if (!host || memory->regions.count >= WK_MAX_REGIONS ||
+        memory->mapped + (end - start) > WK_MAX_MAPPED ||
+        uc_mem_map_ptr(memory->engine, start, end - start, permissions, host) != UC_ERR_OK)
+        return false;
+    struct wk_region *region = WK_NEW(struct wk_region);
+    *region = (struct wk_region){start, end, host, permissions};
+    const size_t index = wk_memory_index(memory, start);
+    WK_APPEND(&memory->regions, region);
+    struct wk_region **slot = &memory->regions.items[index];
+    memmove(slot + 1, slot, (memory->regions.count - 1 - index) * sizeof *slot);
+    *slot = region;
+    memory->mapped += end - start;
+    memory->version++;
+    return true;
+}
+
+static struct wk_region detach(struct wk_memory *memory, size_t index)
+{
+    struct wk_region **slot = &memory->regions.items[index];
+    const struct wk_region region = **slot;
+    /* Unicorn would run these translations again for whatever is mapped next. */
+    if (region.permissions & UC_PROT_EXEC)
+        uc_ctl_remove_cache(memory->engine, region.start, region.end);
+    uc_mem_unmap(memory->engine, region.start, region.end - region.start);
+    free(*slot);
+    memmove(slot, slot + 1, (--memory->regions.count - index) * sizeof *slot);
+    memory->recent = NULL;
+    memory->mapped -= region.end - region.start;
+    memory->version++;
+    return region;
+}
+
+/* Joining keeps regions few. It costs Unicorn time for each page, so a large neighbour is left
+ * alone until the newcomer has grown to match it. */
+static bool should_join(const struct wk_region *neighbour, struct wk_range range,
+                        uint32_t permissions)
+{
+    return (neighbour->end == range.start || neighbour->start == range.end) &&
+           neighbour->permissions == permissions &&
+           neighbour->start / BANK_SIZE == range.start / BANK_SIZE &&
+           neighbour->end - neighbour->start <= WK_MAX(range.end - range.start, ALWAYS_JOINED);
+}
+
+static bool attach_joined(struct wk_memory *memory, struct wk_range range, uint32_t permissions)
+{
+    size_t index = wk_memory_index(memory, range.start);
+    while (index > 0 && should_join(memory->regions.items[index - 1], range, permissions))
+        range.start = detach(memory, --index).start;
+    while (index < memory->regions.count &&
+           should_join(memory->regions.items[index], range, permissions))
+        range.end = detach(memory, index).end;
+    return attach(memory, range.start, range.end, permissions);
+}
+
+static bool cover(struct wk_memory *memory, struct wk_range range, uint32_t permissions, bool join)
+{
+    for (uint64_t start = range.start; start < range.end;) {
+        const uint64_t end = WK_MIN(range.end, (start / BANK_SIZE + 1) * BANK_SIZE);
+        if (!(join ? attach_joined(memory, (struct wk_range){start, end}, permissions)
+                   : attach(memory, start, end, permissions)))
+            return false;
+        start = end;
+    }
+    return true;
+}
+
+static void erase(uint8_t *host, uint64_t size)
+{
+    const uint64_t host_page = (uint64_t)getpagesize();
+    if ((uintptr_t)host % host_page || size % host_page || madvise(host, size, MADV_DONTNEED) != 0)
+        memset(host, 0, size);
+}
+
+static bool uncover(struct wk_memory *memory, struct wk_range range, bool erasing)
+{
+    while (!wk_memory_is_free(memory, range)) {
+        const size_t index = wk_memory_index(memory, range.start);
+        const uint64_t start = WK_MAX(memory->regions.items[index]->start, range.start);
+        const uint64_t end = WK_MIN(memory->regions.items[index]->end, range.end);
+        if (erasing)
+            wk_memory_remember(memory, start, end - start);
+        const struct wk_region old = detach(memory, index);
+        if (erasing)
+            erase(old.host + (start - old.start), end - start);
+        if (!attach(memory, old.start, start, old.permissions) ||
+            !attach(memory, end, old.end, old.permissions))
+            return false;
+    }
+    return true;
+}
+
+bool wk_memory_map(struct wk_memory *memory, struct wk_range range, uint32_t permissions)
+{
+    return uncover(memory, range, true) && cover(memory, range, permissions, true);
+}
+
+bool wk_memory_add(struct wk_memory *memory, struct wk_range range, uint32_t permissions)
+{
+    return cover(memory, range, permissions, false);
+}
+
+bool wk_memory_unmap(struct wk_memory *memory, struct wk_range range)
+{
+    return uncover(memory, range, true);
+}
+
+bool wk_memory_protect(struct wk_memory *memory, struct wk_range range, uint32_t permissions)
+{
+    return uncover(memory, range, false) && cover(memory, range, permissions, true);
+}
+
+static bool has_region(const struct wk_memory *memory, const struct wk_region *wanted)
+{
+    const size_t index = wk_memory_index(memory, wanted->start);
+    const struct wk_region *found =
+        index < memory->regions.count ? memory->regions.items[index] : NULL;
+    return found && found->start == wanted->start && found->end == wanted->end &&
+           found->permissions == wanted->permissions;
+}
+
+bool wk_memory_mirror(struct wk_memory *memory, const struct wk_memory *lender)
+{
+    for (size_t i = memory->regions.count; i-- > 0;)
+        if (!has_region(lender, memory->regions.items[i]))
+            detach(memory, i);
+    WK_EACH (region, &lender->regions)
+        if (!has_region(memory, *region) &&
+            !attach(memory, (*region)->start, (*region)->end, (*region)->permissions))
+            return false;
+    return true;
+}

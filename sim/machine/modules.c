@@ -1,0 +1,185 @@
+/* The ELF files in a machine's memory, and names for addresses. */
+#include "machine/state.h"
+
+#include <stdio.h>
+
+static bool map_segment(struct wk_memory *memory, const struct wk_image_segment *segment,
+                        uint64_t bias)
+{
+    struct wk_range pages = {wk_page_down(segment->address + bias),
+                             wk_page_up(segment->address + bias + segment->memory_size)};
+    const struct wk_region *shared = wk_memory_find(memory, pages.start);
+    if (shared) {
+        const struct wk_range page = {pages.start, pages.start + WK_PAGE};
+        if (!wk_memory_protect(memory, page, shared->permissions | segment->permissions))
+            return false;
+        pages.start = page.end;
+    }
+    return wk_memory_add(memory, pages, segment->permissions);
+}
+
+bool wk_machine_load(struct wk_machine *machine, const struct wk_image *image, uint64_t bias,
+                     struct wk_error *error)
+{
+    const struct wk_module *module = &wk_machine_add_module(machine, image, bias)->loaded.module;
+    if (module->start < WK_PAGE ||
+        !wk_memory_is_free(&machine->memory, (struct wk_range){module->start, module->end}))
+        return wk_fail(error, "%s: cannot be loaded at %#" PRIx64, module->name, module->start);
+    WK_EACH (segment, &wk_image_layout(image)->segments) {
+        if (!map_segment(&machine->memory, segment, bias))
+            return wk_fail(error, "%s: needs more than the limit of %d mappings or %d GiB",
+                           module->name, WK_MAX_REGIONS, (int)(WK_MAX_MAPPED >> 30));
+        wk_memory_write(&machine->memory, segment->address + bias, module->file + segment->offset,
+                        segment->file_size, 0);
+    }
+    return true;
+}
+
+struct wk_module_entry *wk_machine_add_module(struct wk_machine *machine,
+                                              const struct wk_image *image, uint64_t bias)
+{
+    struct wk_module_entry *entry = WK_NEW(struct wk_module_entry);
+    entry->loaded = (struct wk_loaded){wk_image_module(image, bias), image};
+    const char *slash = strrchr(entry->loaded.module.name, '/');
+    if (slash)
+        entry->loaded.module.name = slash + 1;
+    WK_APPEND(&machine->modules, entry);
+    machine->generation++;
+    return entry;
+}
+
+void wk_machine_remove_modules(struct wk_machine *machine, struct wk_range range)
+{
+    size_t kept = 0;
+    WK_EACH (entry, &machine->modules) {
+        const struct wk_module *module = &(*entry)->loaded.module;
+        if (kept && module->start >= range.start && module->start < range.end) {
+            WK_APPEND(&machine->unloaded, *entry);
+            machine->generation++;
+        } else {
+            machine->modules.items[kept++] = *entry;
+        }
+    }
+    machine->modules.count = kept;
+}
+
+void wk_machine_release_modules(struct wk_machine *machine)
+{
+    WK_EACH (entry, &machine->modules)
+        WK_APPEND(&machine->unloaded, *entry);
+    WK_EACH (entry, &machine->unloaded) {
+        wk_image_destroy((*entry)->owned);
+        free(*entry);
+    }
+    free(machine->modules.items);
+    free(machine->unloaded.items);
+    free(machine->generated.items);
+    wk_map_clear(&machine->texts, free);
+}
+
+const struct wk_loaded *wk_machine_module(const struct wk_machine *machine, size_t index)
+{
+    return index < machine->modules.count ? &machine->modules.items[index]->loaded : NULL;
+}
+
+const struct wk_loaded *wk_machine_module_at(const struct wk_machine *machine, uint64_t address)
+{
+    WK_EACH (entry, &machine->modules)
+        if (address >= (*entry)->loaded.module.start && address < (*entry)->loaded.module.end)
+            return &(*entry)->loaded;
+    return NULL;
+}
+
+uint64_t wk_machine_generation(const struct wk_machine *machine)
+{
+    return machine->generation;
+}
+
+void wk_machine_remapped(struct wk_machine *machine, struct wk_range range)
+{
+    if (machine->events && machine->events->remapped)
+        machine->events->remapped(machine->events->context, range.start, range.end);
+}
+
+const char *wk_machine_keep_text(struct wk_machine *machine, const char *text)
+{
+    uint64_t key = 0;
+    for (const char *letter = text; *letter; letter++)
+        key = wk_hash(key, (uint8_t)*letter);
+    char *kept;
+    while ((kept = wk_map_get(&machine->texts, key)) && strcmp(kept, text) != 0)
+        key++;
+    if (!kept) {
+        kept = wk_strdup(text);
+        wk_map_put(&machine->texts, key, kept);
+    }
+    return kept;
+}
+
+static const char *bracketed(struct wk_machine *machine, const char *name)
+{
+    char text[256];
+    snprintf(text, sizeof text, "[%.250s]", name);
+    return wk_machine_keep_text(machine, text);
+}
+
+static int against_function(const void *key, const void *element)
+{
+    const uint64_t address = *(const uint64_t *)key;
+    const struct wk_function *function = element;
+    return address < function->start ? -1 : address >= function->end;
+}
+
+struct wk_place wk_machine_place(struct wk_machine *machine, uint64_t address)
+{
+    const struct wk_loaded *loaded = wk_machine_module_at(machine, address);
+    const uint64_t bias = loaded ? loaded->module.bias : 0;
+    const char *module =
+        loaded && loaded != wk_machine_module(machine, 0) ? loaded->module.name : NULL;
+    const struct wk_symbol *symbol =
+        loaded ? wk_image_function_at(loaded->image, address - bias) : NULL;
+    if (symbol)
+        return (struct wk_place){symbol->name, module, symbol->start + bias, symbol->end + bias,
+                                 true};
+    const struct wk_function *generated =
+        machine->generated.count
+            ? bsearch(&address, machine->generated.items, machine->generated.count,
+                      sizeof *generated, against_function)
+            : NULL;
+    if (generated)
+        return (struct wk_place){generated->name, NULL, generated->start, generated->end, true};
+    if (loaded) {
+        /* In stripped code an offset from the module's base is what objdump shows. */
+        const struct wk_image_section *section = wk_image_section_at(loaded->image, address - bias);
+        if (section && strcmp(section->name, ".text") != 0)
+            return (struct wk_place){bracketed(machine, section->name), module,
+                                     section->start + bias, section->end + bias, false};
+        return (struct wk_place){bracketed(machine, loaded->module.name), module,
+                                 wk_page_down(loaded->module.start), loaded->module.end, false};
+    }
+    if (!wk_machine_region(machine, address))
+        return (struct wk_place){"[unmapped]", NULL, 0, 0, false};
+    const struct wk_range range = wk_machine_stack(machine, address);
+    return (struct wk_place){range.end == machine->stack.end ? "[stack]" : "[anonymous]", NULL,
+                             range.start, range.end, false};
+}
+
+bool wk_machine_function_named(struct wk_machine *machine, const char *name,
+                               struct wk_function *found)
+{
+    WK_EACH (entry, &machine->modules) {
+        const struct wk_symbol *symbol = wk_image_function_named((*entry)->loaded.image, name);
+        const uint64_t bias = (*entry)->loaded.module.bias;
+        if (symbol) {
+            *found = (struct wk_function){symbol->name, symbol->start + bias, symbol->end + bias};
+            return true;
+        }
+    }
+    WK_EACH (function, &machine->generated) {
+        if (strcmp(function->name, name) == 0) {
+            *found = *function;
+            return true;
+        }
+    }
+    return false;
+}
