@@ -3,12 +3,16 @@
 #include <strings.h>
 
 extern const struct wk_walker wk_fp_walker;
+extern const struct wk_walker wk_cfi_walker;
+extern const struct wk_walker wk_scan_walker;
 
 static const struct {
     const struct wk_walker *walker;
     bool usual;
 } builtins[] = {
     {&wk_fp_walker, true},
+    {&wk_cfi_walker, true},
+    {&wk_scan_walker, false},
 };
 
 size_t wk_builtin_count(void)

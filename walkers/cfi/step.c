@@ -1,0 +1,122 @@
+#include "step.h"
+
+#include "../common/words.h"
+#include "expression.h"
+
+/* -1 for a register that is not followed. */
+static int32_t slot_of(const struct wk_target *target, int32_t number)
+{
+    if (number >= 0 && number < WK_CFI_COLUMNS)
+        return number;
+    return number >= 0 && number == target->link ? WK_CFI_COLUMNS : -1;
+}
+
+static void set(struct wk_cfi_state *state, int32_t number, bool known, uint64_t value)
+{
+    const int32_t slot = slot_of(state->snapshot->target, number);
+    if (slot < 0)
+        return;
+    const uint64_t bit = UINT64_C(1) << slot;
+    state->live &= ~bit;
+    state->known = known ? state->known | bit : state->known & ~bit;
+    state->values[slot] = value;
+}
+
+void wk_cfi_start(struct wk_cfi_state *state, struct wk_snapshot *snapshot)
+{
+    *state = (struct wk_cfi_state){
+        .snapshot = snapshot, .pc = snapshot->pc, .interrupted = true, .live = UINT64_MAX};
+}
+
+void wk_cfi_start_at(struct wk_cfi_state *state, struct wk_snapshot *snapshot,
+                     const struct wk_frame *frame)
+{
+    const struct wk_target *target = snapshot->target;
+    *state = (struct wk_cfi_state){.snapshot = snapshot, .pc = frame->pc};
+    set(state, target->sp, frame->flags & WK_FRAME_SP, frame->sp);
+    for (uint32_t i = 0; i < target->saved_count; i++)
+        set(state, target->saved[i], frame->known >> i & 1, frame->saved[i]);
+}
+
+bool wk_cfi_register(const struct wk_cfi_state *state, int32_t number, uint64_t *value)
+{
+    const int32_t slot = slot_of(state->snapshot->target, number);
+    if (slot >= 0 && (state->known >> slot & 1)) {
+        *value = state->values[slot];
+        return true;
+    }
+    if (slot >= 0 && (state->live >> slot & 1))
+        return state->snapshot->host->reg(state->snapshot, number, value);
+    if (state->hit_a_gap)
+        *state->hit_a_gap = true;
+    return false;
+}
+
+bool wk_cfi_cfa(const struct wk_cfi_state *state, const struct wk_cfi_rule *rule, uint64_t *cfa)
+{
+    return wk_cfi_value(state, rule, &rule->cfa, 0, cfa);
+}
+
+bool wk_cfi_value(const struct wk_cfi_state *state, const struct wk_cfi_rule *rule,
+                  const struct wk_cfi_location *location, uint64_t cfa, uint64_t *value)
+{
+    uint64_t base = cfa;
+    switch (location->kind) {
+    case WK_CFI_UNDEFINED:
+        return false;
+    case WK_CFI_REGISTER:
+        if (!wk_cfi_register(state, location->reg, &base))
+            return false;
+        break;
+    case WK_CFI_AT_EXPRESSION:
+    case WK_CFI_IS_EXPRESSION:
+        if (!wk_cfi_evaluate(state, rule, location, cfa, &base))
+            return false;
+        break;
+    case WK_CFI_AT_CFA:
+    case WK_CFI_IS_CFA:
+        break;
+    }
+    *value = (base + (uint64_t)location->offset) & wk_word_mask(state->snapshot->target);
+    if (location->kind == WK_CFI_AT_CFA || location->kind == WK_CFI_AT_EXPRESSION)
+        return wk_read_word(state->snapshot, *value, value);
+    return true;
+}
+
+bool wk_cfi_step(struct wk_cfi_state *state, const struct wk_cfi_rule *rule)
+{
+    const struct wk_target *target = state->snapshot->target;
+    uint64_t cfa;
+    uint64_t return_address;
+    if (rule->return_address.kind == WK_CFI_UNDEFINED || !wk_cfi_cfa(state, rule, &cfa) ||
+        !wk_cfi_value(state, rule, &rule->return_address, cfa, &return_address) ||
+        return_address == 0)
+        return false;
+
+    /* Every rule speaks of the callee's registers, so none changes until all are worked out. */
+    bool known[WK_CFI_COLUMNS + 1];
+    uint64_t values[WK_CFI_COLUMNS + 1];
+    for (uint32_t i = 0; i < rule->count; i++) {
+        values[i] = 0;
+        known[i] = wk_cfi_value(state, rule, &rule->changed[i], cfa, &values[i]);
+    }
+    set(state, target->sp, true, (cfa - (uint64_t)target->cfa_offset) & wk_word_mask(target));
+    for (uint32_t i = 0; i < rule->count; i++)
+        set(state, rule->changed[i].column, known[i], values[i]);
+    /* The call overwrote whatever the caller had in this register. */
+    set(state, rule->return_address.column, false, 0);
+    state->pc = return_address & target->code_mask;
+    state->interrupted = rule->signal_frame;
+    return true;
+}
+
+void wk_cfi_claim(const struct wk_cfi_state *state, struct wk_frame *frame)
+{
+    const struct wk_target *target = state->snapshot->target;
+    uint64_t sp;
+    if (wk_cfi_register(state, target->sp, &sp))
+        wk_claim_sp(frame, sp);
+    for (uint32_t i = 0; i < target->saved_count; i++)
+        if (wk_cfi_register(state, target->saved[i], &frame->saved[i]))
+            frame->known |= 1U << i;
+}

@@ -1,0 +1,64 @@
+/* `cfi`: .eh_frame and .debug_frame to the letter, with no fallback. */
+#include "walk.h"
+
+#include <stdlib.h>
+
+struct cfi_walker {
+    struct wk_cfi_sites sites;
+    uint64_t generation;
+};
+
+static enum wk_open_status open_cfi(struct wk_setup *setup, void **state)
+{
+    (void)setup;
+    *state = wk_walker_alloc(1, sizeof(struct cfi_walker));
+    return WK_OPEN_READY;
+}
+
+static void close_cfi(void *state)
+{
+    struct cfi_walker *walker = state;
+    wk_cfi_sites_clear(&walker->sites);
+    free(walker);
+}
+
+/* The compact way follows no scratch register. If a later rule wants one, all starts again. */
+static __attribute__((noinline)) void finish(struct wk_cfi_sites *sites,
+                                             struct wk_snapshot *snapshot, struct wk_walk *walk)
+{
+    struct wk_cfi_state state;
+    if (--walk->count > 0) {
+        bool hit_a_gap = false;
+        wk_cfi_start_at(&state, snapshot, &walk->frames[walk->count]);
+        state.hit_a_gap = &hit_a_gap;
+        wk_cfi_walk_general(sites, &state, walk);
+        if (!hit_a_gap)
+            return;
+    }
+    walk->count = 0;
+    wk_cfi_start(&state, snapshot);
+    wk_cfi_walk_general(sites, &state, walk);
+}
+
+static enum wk_walk_status walk_cfi(void *state, struct wk_snapshot *snapshot, struct wk_walk *walk)
+{
+    struct cfi_walker *walker = state;
+    if (walker->generation != snapshot->generation) {
+        wk_cfi_sites_clear(&walker->sites);
+        walker->generation = snapshot->generation;
+    }
+    if (!wk_cfi_walk_compact(&walker->sites, snapshot, walk))
+        finish(&walker->sites, snapshot, walk);
+    return WK_WALK_DONE;
+}
+
+const struct wk_walker wk_cfi_walker = {
+    .abi = WK_WALKER_ABI,
+    .size = sizeof(struct wk_walker),
+    .name = "cfi",
+    .summary = "follows .eh_frame and .debug_frame strictly, with no fallback",
+    .features = WK_READS_TABLES,
+    .open = open_cfi,
+    .walk = walk_cfi,
+    .close = close_cfi,
+};

@@ -1,0 +1,39 @@
+#ifndef WK_WALKERS_COMMON_WORDS_H
+#define WK_WALKERS_COMMON_WORDS_H
+
+#include <walkcheck/walker.h>
+
+static inline uint64_t wk_word_mask(const struct wk_target *target)
+{
+    return target->word_size == 8 ? UINT64_MAX : UINT32_MAX;
+}
+
+/* The low `width` bits of `value`, as a two's-complement number. */
+static inline int64_t wk_sign_extend(uint64_t value, uint32_t width)
+{
+    return (int64_t)(value << (64 - width)) >> (64 - width);
+}
+
+/* Reads a number of up to eight bytes in the target's byte order; false if it is unmapped. */
+static inline bool wk_read_number(struct wk_snapshot *snapshot, uint64_t address, size_t size,
+                                  uint64_t *value)
+{
+    uint8_t bytes[8];
+    if (size > sizeof bytes || !snapshot->host->read(snapshot, address, bytes, size))
+        return false;
+    *value = 0;
+    for (size_t i = 0; i < size; i++)
+        *value = *value << 8 | bytes[snapshot->target->big_endian ? i : size - 1 - i];
+    return true;
+}
+
+/* The position of a register in wk_target.saved; -1 if it is not callee-saved. */
+static inline int32_t wk_saved_index(const struct wk_target *target, int32_t number)
+{
+    for (uint32_t i = 0; i < target->saved_count; i++)
+        if (target->saved[i] == number)
+            return (int32_t)i;
+    return -1;
+}
+
+#endif
