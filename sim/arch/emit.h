@@ -36,12 +36,13 @@ enum wk_op_kind {
     WK_OP_JUMP_IF_ZERO, /* to address, within 32 KB, if from is zero */
     WK_OP_JUMP_IF_NOT_ZERO,
     WK_OP_RETURN,  /* where a call pushes, also removes `amount` bytes of arguments */
-    WK_OP_READ_PC, /* to = pc, by what looks like a call: `call next; pop`, `bl next` */
+    WK_OP_READ_PC, /* to = the return address of a mock call: `call next; pop`, `bl next` */
     WK_OP_TRAP,
     /* Only some architectures have these. */
     WK_OP_POP_RETURN,   /* WK_OP_POP with the link register's word going straight to pc */
     WK_OP_SIGN,         /* signs the link register with sp */
     WK_OP_AUTHENTICATE, /* undoes WK_OP_SIGN */
+    WK_OP_PUSH_FRAME,   /* [base - amount] = base and base -= amount, in one instruction */
 };
 
 struct wk_op {

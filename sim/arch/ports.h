@@ -10,7 +10,11 @@
     ROW(x64) \
     ROW(arm) \
     ROW(thumb) \
-    ROW(arm64)
+    ROW(arm64) \
+    ROW(riscv32) \
+    ROW(riscv64) \
+    ROW(ppc32) \
+    ROW(mips32)
 // clang-format on
 
 /* What a folder's files give each other. */

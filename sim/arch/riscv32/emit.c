@@ -1,0 +1,7 @@
+#include "arch/families/riscv.h"
+#include "arch/ports.h"
+
+bool wk_riscv32_emit(struct wk_code *code, const struct wk_op *op)
+{
+    return wk_riscv_emit(4, code, op);
+}

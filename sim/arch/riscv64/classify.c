@@ -1,0 +1,8 @@
+#include "arch/families/riscv.h"
+#include "arch/ports.h"
+
+struct wk_instruction wk_riscv64_classify(const uint8_t *code, size_t available, uint32_t size)
+{
+    (void)size;
+    return wk_riscv_classify(8, code, available);
+}

@@ -1,0 +1,40 @@
+#include "arch/families/riscv.h"
+#include "arch/ports.h"
+
+#include <capstone/capstone.h>
+#include <elf.h>
+
+const struct wk_arch wk_riscv64_arch = {
+    .target =
+        {
+            .size = sizeof(struct wk_target),
+            .name = "riscv64",
+            .word_size = 8,
+            .elf_machine = EM_RISCV,
+            .sp = 2,
+            .fp = 8,
+            .link = 1,
+            .code_mask = UINT64_MAX,
+            .saved_count = 12,
+            .saved = {8, 9, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27},
+        },
+    .aliases = "rv64,rv64gc,riscv64gc,risc-v64",
+    .elf_flags = EF_RISCV_RVC | EF_RISCV_FLOAT_ABI_DOUBLE,
+    .stack_alignment = 16,
+    .instruction_alignment = 2,
+    .return_column = 1,
+    .registers = wk_riscv_registers,
+    .register_count = WK_RISCV_REGISTER_COUNT,
+    .temporaries = {6, 7, 28},
+    .scratch = WK_RISCV_T6,
+    .arguments = {10, 11, 12, 13, 14, 15, 16, 17},
+    .argument_count = 8,
+    .result = 10,
+    .unicorn_arch = UC_ARCH_RISCV,
+    .unicorn_mode = UC_MODE_RISCV64,
+    .prepare = wk_riscv_prepare,
+    .capstone_arch = WK_RISCV_CAPSTONE_ARCH,
+    .capstone_mode = WK_RISCV_CAPSTONE_MODE(64),
+    .classify = wk_riscv64_classify,
+    .emit = wk_riscv64_emit,
+};
