@@ -74,7 +74,7 @@ static enum wk_walk_status walk_with_cp(void *state, struct wk_snapshot *snapsho
     return WK_WALK_DONE;
 }
 
-const struct wk_walker wk_walker_beam = {
+const struct wk_walker wk_beam_walker = {
     .abi = WK_WALKER_ABI,
     .size = sizeof(struct wk_walker),
     .name = "beam",
@@ -83,7 +83,7 @@ const struct wk_walker wk_walker_beam = {
     .walk = walk_with_cp,
 };
 
-const struct wk_walker wk_walker_beam_stack = {
+const struct wk_walker wk_beam_stack_walker = {
     .abi = WK_WALKER_ABI,
     .size = sizeof(struct wk_walker),
     .name = "beam-stack",

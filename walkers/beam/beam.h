@@ -3,7 +3,7 @@
 
 #include <walkcheck/walker.h>
 
-extern const struct wk_walker wk_walker_beam;
-extern const struct wk_walker wk_walker_beam_stack;
+extern const struct wk_walker wk_beam_walker;
+extern const struct wk_walker wk_beam_stack_walker;
 
 #endif

@@ -3,7 +3,7 @@
 
 #include <walkcheck/walker.h>
 
-extern const struct wk_walker wk_walker_dart;
-extern const struct wk_walker wk_walker_dart_precise;
+extern const struct wk_walker wk_dart_walker;
+extern const struct wk_walker wk_dart_precise_walker;
 
 #endif

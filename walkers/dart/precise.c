@@ -50,7 +50,7 @@ static enum wk_walk_status walk_precisely(void *state, struct wk_snapshot *snaps
     return WK_WALK_DONE;
 }
 
-const struct wk_walker wk_walker_dart_precise = {
+const struct wk_walker wk_dart_precise_walker = {
     .abi = WK_WALKER_ABI,
     .size = sizeof(struct wk_walker),
     .name = "dart-precise",

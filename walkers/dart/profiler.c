@@ -104,7 +104,7 @@ static enum wk_walk_status walk_as_profiler(void *state, struct wk_snapshot *sna
     return WK_WALK_DONE;
 }
 
-const struct wk_walker wk_walker_dart = {
+const struct wk_walker wk_dart_walker = {
     .abi = WK_WALKER_ABI,
     .size = sizeof(struct wk_walker),
     .name = "dart",

@@ -62,7 +62,7 @@ static enum wk_walk_status walk_with_event(void *state, struct wk_snapshot *snap
     return walk_backtrace(state, snapshot, walk);
 }
 
-const struct wk_walker wk_walker_ruby = {
+const struct wk_walker wk_ruby_walker = {
     .abi = WK_WALKER_ABI,
     .size = sizeof(struct wk_walker),
     .name = "ruby",
@@ -71,7 +71,7 @@ const struct wk_walker wk_walker_ruby = {
     .walk = walk_backtrace,
 };
 
-const struct wk_walker wk_walker_ruby_profile = {
+const struct wk_walker wk_ruby_profile_walker = {
     .abi = WK_WALKER_ABI,
     .size = sizeof(struct wk_walker),
     .name = "ruby-profile",
@@ -80,7 +80,7 @@ const struct wk_walker wk_walker_ruby_profile = {
     .walk = walk_profile,
 };
 
-const struct wk_walker wk_walker_ruby_event = {
+const struct wk_walker wk_ruby_event_walker = {
     .abi = WK_WALKER_ABI,
     .size = sizeof(struct wk_walker),
     .name = "ruby-event",

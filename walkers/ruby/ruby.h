@@ -3,8 +3,8 @@
 
 #include <walkcheck/walker.h>
 
-extern const struct wk_walker wk_walker_ruby;
-extern const struct wk_walker wk_walker_ruby_profile;
-extern const struct wk_walker wk_walker_ruby_event;
+extern const struct wk_walker wk_ruby_walker;
+extern const struct wk_walker wk_ruby_profile_walker;
+extern const struct wk_walker wk_ruby_event_walker;
 
 #endif
