@@ -1,5 +1,9 @@
 #include "builtin.h"
 
+#include "beam/beam.h"
+#include "dart/dart.h"
+#include "ruby/ruby.h"
+
 #include <strings.h>
 
 extern const struct wk_walker wk_fp_walker;
@@ -10,9 +14,10 @@ static const struct {
     const struct wk_walker *walker;
     bool usual;
 } builtins[] = {
-    {&wk_fp_walker, true},
-    {&wk_cfi_walker, true},
-    {&wk_scan_walker, false},
+    {&wk_fp_walker, true},           {&wk_cfi_walker, true},          {&wk_scan_walker, false},
+    {&wk_dart_walker, true},         {&wk_dart_precise_walker, true}, {&wk_ruby_walker, true},
+    {&wk_ruby_profile_walker, true}, {&wk_ruby_event_walker, true},   {&wk_beam_walker, true},
+    {&wk_beam_stack_walker, true},
 };
 
 size_t wk_builtin_count(void)

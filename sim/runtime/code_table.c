@@ -1,6 +1,9 @@
 #include "runtime/code_table.h"
 
-enum { ROW_WORDS = 6, WINDOW_WORDS = 3 };
+enum {
+    ROW_WORDS = 6,
+    WINDOW_WORDS = 3
+};
 
 void wk_code_entry_begin(struct wk_code_table *table, struct wk_builder *b)
 {

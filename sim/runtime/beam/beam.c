@@ -1,5 +1,5 @@
-/* Erlang calls are jumps, with the return address in the VM's CP register and the stack's top in its
- * E register. The machine's own call and return instructions are never used. */
+/* Erlang calls are jumps, with the return address in the VM's CP register and the stack's top in
+ * its E register. The machine's own call and return instructions are never used. */
 #include "runtime/beam/beam.h"
 
 #include "runtime/code_table.h"
@@ -13,7 +13,11 @@ enum {
     PROCESS_WORDS,
 };
 
-enum { TAG_MASK = 3, TAG_CATCH = 3, NIL = 0x3b };
+enum {
+    TAG_MASK = 3,
+    TAG_CATCH = 3,
+    NIL = 0x3b
+};
 
 struct beam {
     struct wk_builder *b;

@@ -43,9 +43,9 @@ static bool check_statement(void *context, const struct wk_statement *statement)
     const struct wk_form *form = statement->form;
     if (is_builtin(check->function) && form != &wk_work_form && form != &wk_loop_form &&
         form != &statements[WK_BEAM_RETURN])
-        return wk_scenario_fail(check->scenario, statement->position, check->error,
-                                "`%s` is for Erlang code: a built-in can only work, loop and return",
-                                form->keyword);
+        return wk_scenario_fail(
+            check->scenario, statement->position, check->error,
+            "`%s` is for Erlang code: a built-in can only work, loop and return", form->keyword);
     if (form == &statements[WK_BEAM_CATCH] &&
         statement->values[1].number >= check->function->values[WK_BEAM_SLOTS].number)
         return wk_scenario_fail(check->scenario, statement->position, check->error,

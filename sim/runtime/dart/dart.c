@@ -1,7 +1,10 @@
 /* A scenario's functions as Dart or native code, and the thread that runs them. */
 #include "runtime/dart/emitter.h"
 
-enum { HANDLER_SLOTS = 2, NOT_A_FRAME_POINTER = 0x2a };
+enum {
+    HANDLER_SLOTS = 2,
+    NOT_A_FRAME_POINTER = 0x2a
+};
 
 struct function {
     struct wk_dart *dart;

@@ -22,7 +22,10 @@ enum wk_dart_field {
     WK_THREAD_WORDS,
 };
 
-enum { WK_TAG_DART = 1, WK_TAG_EMBEDDER = 2 };
+enum {
+    WK_TAG_DART = 1,
+    WK_TAG_EMBEDDER = 2
+};
 
 enum wk_dart_code_kind {
     WK_KIND_FUNCTION,

@@ -1,7 +1,9 @@
 /* Runs the prologue and epilogue recipes of layout.c. */
 #include "runtime/dart/emitter.h"
 
-enum { RETURN_ADDRESS_IN_LINK = 0 };
+enum {
+    RETURN_ADDRESS_IN_LINK = 0
+};
 
 struct register_list {
     int32_t items[4];

@@ -6,7 +6,10 @@ static const enum wk_dart_step push_in_turn[] = {
     WK_DART_PUSH_RECORD, WK_DART_SET_FP, WK_DART_PUSH_OBJECTS, WK_DART_LOWER_SP, WK_DART_DONE,
 };
 static const enum wk_dart_step push_at_once[] = {
-    WK_DART_PUSH_OBJECTS_AND_RECORD, WK_DART_SET_FP, WK_DART_LOWER_SP, WK_DART_DONE,
+    WK_DART_PUSH_OBJECTS_AND_RECORD,
+    WK_DART_SET_FP,
+    WK_DART_LOWER_SP,
+    WK_DART_DONE,
 };
 static const enum wk_dart_step store[] = {
     WK_DART_LOWER_SP, WK_DART_STORE_RECORD, WK_DART_STORE_OBJECTS, WK_DART_SET_FP, WK_DART_DONE,
@@ -14,7 +17,10 @@ static const enum wk_dart_step store[] = {
 
 static const enum wk_dart_step pop[] = {WK_DART_POP_RECORD, WK_DART_DONE};
 static const enum wk_dart_step load[] = {
-    WK_DART_LOAD_FP, WK_DART_LOAD_LINK, WK_DART_RAISE_SP, WK_DART_DONE,
+    WK_DART_LOAD_FP,
+    WK_DART_LOAD_LINK,
+    WK_DART_RAISE_SP,
+    WK_DART_DONE,
 };
 
 // clang-format off

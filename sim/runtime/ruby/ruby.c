@@ -4,9 +4,24 @@
 
 #include "runtime/builder.h"
 
-enum { CONTEXT_FRAME, CONTEXT_END, CONTEXT_EVENT_FRAME, CONTEXT_EVENT, CONTEXT_WORDS = 6 };
-enum { FRAME_POSITION, FRAME_RECEIVER, FRAME_TYPE, FRAME_WORDS };
-enum { TYPE_DUMMY, TYPE_RUBY, TYPE_C };
+enum {
+    CONTEXT_FRAME,
+    CONTEXT_END,
+    CONTEXT_EVENT_FRAME,
+    CONTEXT_EVENT,
+    CONTEXT_WORDS = 6
+};
+enum {
+    FRAME_POSITION,
+    FRAME_RECEIVER,
+    FRAME_TYPE,
+    FRAME_WORDS
+};
+enum {
+    TYPE_DUMMY,
+    TYPE_RUBY,
+    TYPE_C
+};
 
 enum {
     MACHINE_FRAME_BYTES = 16,
@@ -156,7 +171,8 @@ static void add_context(struct wk_builder *b)
 {
     const uint64_t frame_bytes = FRAME_WORDS * (uint64_t)b->word;
     const uint64_t frames = WK_MIN(wk_scenario_cost(b->scenario), MAX_CONTROL_FRAMES) + 1;
-    const uint64_t end = wk_reserve(b, "control_frames", frames * frame_bytes) + frames * frame_bytes;
+    const uint64_t end =
+        wk_reserve(b, "control_frames", frames * frame_bytes) + frames * frame_bytes;
     const uint64_t context[CONTEXT_WORDS] = {[CONTEXT_FRAME] = end, [CONTEXT_END] = end};
     b->notes->thread = wk_add_data(b, "execution_context", context, CONTEXT_WORDS);
     b->notes->view.logical = true;
