@@ -22,14 +22,14 @@ static bool decode_address(const char *text, uint64_t *address)
     return end && !*end;
 }
 
-static bool decode_name(const struct wk_field *field, const char *name, uint32_t *value)
+static bool decode_name(const struct wk_key *field, const char *name, uint32_t *value)
 {
     const int32_t index = name ? wk_name_index(field->names, field->count, name) : -1;
     *value = index < 0 ? 0 : (uint32_t)index;
     return index >= 0;
 }
 
-static bool decode_tally(const struct wk_field *field, const json_t *json, uint64_t *counts)
+static bool decode_tally(const struct wk_key *field, const json_t *json, uint64_t *counts)
 {
     size_t known = 0;
     for (size_t i = 0; i < field->count; i++) {
@@ -40,7 +40,7 @@ static bool decode_tally(const struct wk_field *field, const json_t *json, uint6
     return json_is_object(json) && known == json_object_size(json);
 }
 
-static bool decode_array(const struct wk_field *field, const json_t *json, void *base,
+static bool decode_array(const struct wk_key *field, const json_t *json, void *base,
                          struct wk_error *error)
 {
     void **items = wk_zalloc(json_array_size(json), sizeof *items);
@@ -56,39 +56,39 @@ static bool decode_array(const struct wk_field *field, const json_t *json, void 
     return json_is_array(json);
 }
 
-static bool decode_field(const struct wk_field *field, const json_t *json, void *base,
+static bool decode_field(const struct wk_key *field, const json_t *json, void *base,
                          struct wk_error *error)
 {
     void *member = (char *)base + field->offset;
     switch (field->type) {
-    case WK_FIELD_TEXT:
+    case WK_KEY_TEXT:
         *(char **)member = wk_strdup(json_string_value(json));
         return json_is_string(json);
-    case WK_FIELD_JSON:
+    case WK_KEY_JSON:
         *(char **)member = json_dumps(json, JSON_COMPACT | JSON_ENCODE_ANY);
         return true;
-    case WK_FIELD_FLAG:
+    case WK_KEY_FLAG:
         *(bool *)member = json_is_true(json);
         return json_is_boolean(json);
-    case WK_FIELD_I32:
+    case WK_KEY_I32:
         *(int32_t *)member = (int32_t)json_integer_value(json);
         return is_between(json, INT32_MIN, INT32_MAX);
-    case WK_FIELD_U32:
+    case WK_KEY_U32:
         *(uint32_t *)member = (uint32_t)json_integer_value(json);
         return is_between(json, 0, UINT32_MAX);
-    case WK_FIELD_U64:
+    case WK_KEY_U64:
         *(uint64_t *)member = (uint64_t)json_integer_value(json);
         return json_is_integer(json);
-    case WK_FIELD_ADDRESS:
+    case WK_KEY_ADDRESS:
         return decode_address(json_string_value(json), member);
-    case WK_FIELD_NAME:
+    case WK_KEY_NAME:
         return decode_name(field, json_string_value(json), member);
-    case WK_FIELD_TALLY:
+    case WK_KEY_TALLY:
         return decode_tally(field, json, member);
-    case WK_FIELD_RECORD:
+    case WK_KEY_RECORD:
         return decode_record(field->record, json, member, error);
-    case WK_FIELD_RECORDS:
-    case WK_FIELD_TEXTS:
+    case WK_KEY_RECORDS:
+    case WK_KEY_TEXTS:
         return decode_array(field, json, base, error);
     }
     return false;
@@ -101,7 +101,7 @@ static bool decode_record(const struct wk_record *record, const json_t *json, vo
     if (!json_is_object(json))
         return false;
     for (size_t i = 0; i < record->field_count; i++) {
-        const struct wk_field *field = &record->fields[i];
+        const struct wk_key *field = &record->fields[i];
         const json_t *value = json_object_get(json, field->key);
         if (!value && field->required)
             return wk_fail(error, "\"%s\" is missing", field->key);

@@ -14,7 +14,7 @@ static bool is_zero(const void *bytes, size_t size)
     return true;
 }
 
-static bool is_present(const struct wk_field *field, const void *base)
+static bool is_present(const struct wk_key *field, const void *base)
 {
     const void *member = (const char *)base + field->offset;
     if (field->presence)
@@ -22,17 +22,17 @@ static bool is_present(const struct wk_field *field, const void *base)
     if (field->required)
         return true;
     switch (field->type) {
-    case WK_FIELD_TEXT:
-    case WK_FIELD_JSON:
+    case WK_KEY_TEXT:
+    case WK_KEY_JSON:
         return *(char *const *)member;
-    case WK_FIELD_FLAG:
+    case WK_KEY_FLAG:
         return *(const bool *)member;
-    case WK_FIELD_ADDRESS:
+    case WK_KEY_ADDRESS:
         return *(const uint64_t *)member;
-    case WK_FIELD_RECORD:
+    case WK_KEY_RECORD:
         return !is_zero(member, field->record->size);
-    case WK_FIELD_RECORDS:
-    case WK_FIELD_TEXTS:
+    case WK_KEY_RECORDS:
+    case WK_KEY_TEXTS:
         return WK_MEMBER(const size_t, base, field->count);
     default:
         return true;
@@ -40,7 +40,7 @@ static bool is_present(const struct wk_field *field, const void *base)
 }
 
 /* A tally with a flag of its own shows its zeros; the others would be mostly zeros. */
-static json_t *encode_tally(const struct wk_field *field, const uint64_t *counts)
+static json_t *encode_tally(const struct wk_key *field, const uint64_t *counts)
 {
     json_t *tally = json_object();
     for (size_t i = 0; i < field->count; i++)
@@ -50,7 +50,7 @@ static json_t *encode_tally(const struct wk_field *field, const uint64_t *counts
     return tally;
 }
 
-static json_t *encode_array(const struct wk_field *field, void *const *items, size_t count)
+static json_t *encode_array(const struct wk_key *field, void *const *items, size_t count)
 {
     json_t *array = json_array();
     for (size_t i = 0; i < count; i++)
@@ -59,32 +59,32 @@ static json_t *encode_array(const struct wk_field *field, void *const *items, si
     return array;
 }
 
-static json_t *encode_field(const struct wk_field *field, const void *base)
+static json_t *encode_field(const struct wk_key *field, const void *base)
 {
     const void *member = (const char *)base + field->offset;
     switch (field->type) {
-    case WK_FIELD_TEXT:
+    case WK_KEY_TEXT:
         return wk_json_text(*(char *const *)member ? *(char *const *)member : "");
-    case WK_FIELD_JSON:
+    case WK_KEY_JSON:
         return json_loads(*(char *const *)member, JSON_DECODE_ANY, NULL);
-    case WK_FIELD_FLAG:
+    case WK_KEY_FLAG:
         return json_boolean(*(const bool *)member);
-    case WK_FIELD_I32:
+    case WK_KEY_I32:
         return json_integer(*(const int32_t *)member);
-    case WK_FIELD_U32:
+    case WK_KEY_U32:
         return json_integer(*(const uint32_t *)member);
-    case WK_FIELD_U64:
+    case WK_KEY_U64:
         return json_integer(*(const json_int_t *)member);
-    case WK_FIELD_ADDRESS:
+    case WK_KEY_ADDRESS:
         return json_sprintf("0x%" PRIx64, *(const uint64_t *)member);
-    case WK_FIELD_NAME:
+    case WK_KEY_NAME:
         return json_string_nocheck(field->names[*(const uint32_t *)member]);
-    case WK_FIELD_TALLY:
+    case WK_KEY_TALLY:
         return encode_tally(field, member);
-    case WK_FIELD_RECORD:
+    case WK_KEY_RECORD:
         return encode_record(field->record, member);
-    case WK_FIELD_RECORDS:
-    case WK_FIELD_TEXTS:
+    case WK_KEY_RECORDS:
+    case WK_KEY_TEXTS:
         return encode_array(field, *(void **const *)member,
                             WK_MEMBER(const size_t, base, field->count));
     }
@@ -95,7 +95,7 @@ static json_t *encode_record(const struct wk_record *record, const void *base)
 {
     json_t *object = json_object();
     for (size_t i = 0; i < record->field_count; i++) {
-        const struct wk_field *field = &record->fields[i];
+        const struct wk_key *field = &record->fields[i];
         if (is_present(field, base))
             json_object_set_new_nocheck(object, field->key, encode_field(field, base));
     }

@@ -7,7 +7,7 @@
 
 static void release_record(const struct wk_record *record, void *base);
 
-static void release_array(const struct wk_field *field, void *base)
+static void release_array(const struct wk_key *field, void *base)
 {
     void **items = WK_MEMBER(void **, base, field->offset);
     for (size_t i = 0; i < WK_MEMBER(size_t, base, field->count); i++) {
@@ -21,12 +21,12 @@ static void release_array(const struct wk_field *field, void *base)
 static void release_record(const struct wk_record *record, void *base)
 {
     for (size_t i = 0; i < record->field_count; i++) {
-        const struct wk_field *field = &record->fields[i];
-        if (field->type == WK_FIELD_TEXT || field->type == WK_FIELD_JSON)
+        const struct wk_key *field = &record->fields[i];
+        if (field->type == WK_KEY_TEXT || field->type == WK_KEY_JSON)
             free(WK_MEMBER(char *, base, field->offset));
-        else if (field->type == WK_FIELD_RECORD)
+        else if (field->type == WK_KEY_RECORD)
             release_record(field->record, (char *)base + field->offset);
-        else if (field->type == WK_FIELD_RECORDS || field->type == WK_FIELD_TEXTS)
+        else if (field->type == WK_KEY_RECORDS || field->type == WK_KEY_TEXTS)
             release_array(field, base);
     }
 }

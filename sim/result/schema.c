@@ -7,7 +7,7 @@ _Static_assert(sizeof(enum wk_verdict) == sizeof(uint32_t), "enumerations are re
 
 #define FIELD(key_, type_, member, ...)                                                            \
     {                                                                                              \
-        .key = (key_), .type = WK_FIELD_##type_, .offset = offsetof(OWNER, member), __VA_ARGS__    \
+        .key = (key_), .type = WK_KEY_##type_, .offset = offsetof(OWNER, member), __VA_ARGS__      \
     }
 #define ALWAYS .required = true
 #define WHEN(flag) .presence = offsetof(OWNER, flag)
@@ -19,7 +19,7 @@ _Static_assert(sizeof(enum wk_verdict) == sizeof(uint32_t), "enumerations are re
     }
 
 #define OWNER struct wk_shown_frame
-static const struct wk_field frame_fields[] = {
+static const struct wk_key frame_fields[] = {
     FIELD("pc", ADDRESS, pc, ALWAYS),
     FIELD("function", TEXT, function),
     FIELD("offset", U64, offset, ALWAYS),
@@ -29,7 +29,7 @@ static const struct wk_record frame = RECORD(frame_fields);
 #undef OWNER
 
 #define OWNER struct wk_shown_stack
-static const struct wk_field stack_fields[] = {
+static const struct wk_key stack_fields[] = {
     FIELD("depth", U32, depth, ALWAYS),
     FIELD("first", U32, first, ALWAYS),
     FIELD("frames", RECORDS, frames, ALWAYS, LENGTH(count), .record = &frame),
@@ -38,7 +38,7 @@ static const struct wk_record stack = RECORD(stack_fields);
 #undef OWNER
 
 #define OWNER struct wk_finding
-static const struct wk_field finding_fields[] = {
+static const struct wk_key finding_fields[] = {
     FIELD("verdict", NAME, verdict, ALWAYS, NAMED(wk_verdict_names)),
     FIELD("function", TEXT, function, ALWAYS),
     FIELD("module", TEXT, module),
@@ -67,7 +67,7 @@ static const struct wk_record finding = RECORD(finding_fields);
 #undef OWNER
 
 #define OWNER struct wk_guard_finding
-static const struct wk_field guard_finding_fields[] = {
+static const struct wk_key guard_finding_fields[] = {
     FIELD("outcome", NAME, outcome, ALWAYS, NAMED(wk_guard_outcome_names)),
     FIELD("function", TEXT, function, ALWAYS),
     FIELD("first", U64, first, ALWAYS),
@@ -86,7 +86,7 @@ static const struct wk_record guard_finding = RECORD(guard_finding_fields);
 #undef OWNER
 
 #define OWNER struct wk_decline
-static const struct wk_field decline_fields[] = {
+static const struct wk_key decline_fields[] = {
     FIELD("reason", TEXT, reason, ALWAYS),
     FIELD("count", U64, count, ALWAYS),
 };
@@ -94,7 +94,7 @@ static const struct wk_record decline = RECORD(decline_fields);
 #undef OWNER
 
 #define OWNER struct wk_listed_instruction
-static const struct wk_field listing_fields[] = {
+static const struct wk_key listing_fields[] = {
     FIELD("function", TEXT, function, ALWAYS),
     FIELD("offset", U64, offset, ALWAYS),
     FIELD("address", ADDRESS, address, ALWAYS),
@@ -106,7 +106,7 @@ static const struct wk_record listing = RECORD(listing_fields);
 #undef OWNER
 
 #define OWNER struct wk_function_coverage
-static const struct wk_field coverage_fields[] = {
+static const struct wk_key coverage_fields[] = {
     FIELD("function", TEXT, function, ALWAYS),        FIELD("module", TEXT, module),
     FIELD("instructions", U64, instructions, ALWAYS), FIELD("checked", U64, checked, ALWAYS),
     FIELD("has-table", FLAG, has_table, ALWAYS),      FIELD("unreached", TEXT, unreached),
@@ -121,7 +121,7 @@ static const char *const status_names[] = {
 };
 
 #define OWNER struct wk_run
-static const struct wk_field run_fields[] = {
+static const struct wk_key run_fields[] = {
     FIELD("input", TEXT, input, ALWAYS),
     FIELD("arch", TEXT, arch, ALWAYS),
     FIELD("runtime", TEXT, runtime, ALWAYS),
@@ -143,6 +143,7 @@ static const struct wk_field run_fields[] = {
     FIELD("coverage", RECORDS, coverage, LENGTH(coverage_count), .record = &coverage),
     FIELD("replay", TEXT, replay),
     FIELD("order", U64, order, ALWAYS),
+    FIELD("scenario", TEXT, scenario),
 };
 const struct wk_record wk_run_record = RECORD(run_fields);
 #undef OWNER

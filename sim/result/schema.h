@@ -5,26 +5,26 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum wk_field_type {
-    WK_FIELD_TEXT,
-    WK_FIELD_JSON, /* a string that holds JSON, which is embedded */
-    WK_FIELD_FLAG,
-    WK_FIELD_I32,
-    WK_FIELD_U32,
-    WK_FIELD_U64,
-    WK_FIELD_ADDRESS, /* as "0x...", since JSON readers round large numbers */
-    WK_FIELD_NAME,    /* an enumeration */
-    WK_FIELD_TALLY,   /* a uint64_t for each name */
-    WK_FIELD_RECORD,  /* a structure in place */
-    WK_FIELD_RECORDS, /* an array of pointers to structures */
-    WK_FIELD_TEXTS,
+enum wk_key_type {
+    WK_KEY_TEXT,
+    WK_KEY_JSON, /* a string that holds JSON, which is embedded */
+    WK_KEY_FLAG,
+    WK_KEY_I32,
+    WK_KEY_U32,
+    WK_KEY_U64,
+    WK_KEY_ADDRESS, /* as "0x...", since JSON readers round large numbers */
+    WK_KEY_NAME,    /* an enumeration */
+    WK_KEY_TALLY,   /* a uint64_t for each name */
+    WK_KEY_RECORD,  /* a structure in place */
+    WK_KEY_RECORDS, /* an array of pointers to structures */
+    WK_KEY_TEXTS,
 };
 
 struct wk_record;
 
-struct wk_field {
+struct wk_key {
     const char *key;
-    enum wk_field_type type;
+    enum wk_key_type type;
     size_t offset;
     bool required;   /* otherwise it is left out while it is zero or empty */
     size_t presence; /* if not 0, the offset of a bool that says whether it is there */
@@ -35,7 +35,7 @@ struct wk_field {
 
 struct wk_record {
     size_t size;
-    const struct wk_field *fields;
+    const struct wk_key *fields;
     size_t field_count;
 };
 

@@ -21,7 +21,8 @@ static const char whole_run[] =
     "'cause':'Smi'}],'declines':[{'reason':'r','count':4}],'unmet':['a:1: expect'],"
     "'listing':[{'function':'f','offset':1,'address':'0x1','text':'nop','phase':'epilogue',"
     "'verdicts':{'hang':1}}],'coverage':[{'function':'f','instructions':5,'checked':4,"
-    "'has-table':false,'unreached':'0x4'}],'replay':'primes --arch ia32','order':7}";
+    "'has-table':false,'unreached':'0x4'}],'replay':'primes --arch ia32','order':7,"
+    "'scenario':'primes'}";
 
 static json_t *parsed(const char *text)
 {

@@ -167,6 +167,7 @@ struct wk_run {
 
     char *replay;   /* shell-quoted arguments of `walkcheck explain`, other than the step */
     uint64_t order; /* its place among the runs of all shards */
+    char *scenario; /* the name of the scenario that was built; NULL for any other program */
 };
 
 #endif

@@ -1,0 +1,72 @@
+/* Inside a wk_check: how options and inputs become jobs. For the command's other subcommands too.
+ */
+#ifndef WK_LIBRARY_CHECK_H
+#define WK_LIBRARY_CHECK_H
+
+#include "library/input.h"
+
+typedef WK_ARRAY(struct wk_subject) wk_subjects;
+
+struct wk_check {
+    struct wk_options options;
+    wk_inputs inputs;
+    wk_subjects subjects; /* one for each of options.walkers, after wk_check_resolve */
+    bool (*watch)(void *context, const struct wk_progress *progress);
+    void *watch_context;
+    bool failed;
+    struct wk_error error;
+};
+
+/* Validates the options, and finds or loads each walker that was asked for. */
+bool wk_check_resolve(struct wk_check *check, struct wk_error *error);
+
+/* Finds or loads one more walker, which lasts as long as the check and is not among its subjects.
+ */
+bool wk_check_find_walker(struct wk_check *check, const struct wk_walker_request *request,
+                          struct wk_subject *subject, struct wk_error *error);
+
+/* One input on one architecture. */
+struct wk_task {
+    const struct wk_input *input;
+    const struct wk_arch *arch;
+    wk_subjects subjects;
+    uint64_t order; /* of its first run */
+};
+
+struct wk_plan {
+    WK_ARRAY(struct wk_task) tasks; /* this shard's */
+    uint64_t hash;
+    wk_strings notes;
+};
+
+/* Resolves the check, and takes the corpus if it has no input. The check must outlive the plan. */
+struct wk_plan *wk_plan_create(struct wk_check *check, struct wk_error *error);
+void wk_plan_destroy(struct wk_plan *plan);
+
+/* A task, ready for wk_job_run or wk_job_replay. */
+struct wk_prepared {
+    struct wk_job job;
+    struct wk_image *built;
+    char *not_applicable; /* why the scenario cannot run on this architecture; or NULL */
+};
+
+/* Builds the scenario, if it is one. False on bad input, with nothing to release. */
+bool wk_task_prepare(const struct wk_check *check, const struct wk_task *task,
+                     struct wk_prepared *prepared, struct wk_error *error);
+void wk_prepared_release(struct wk_prepared *prepared);
+
+/* Runs a task in a worker, and sends its messages: see sim/library/work.c. */
+void wk_task_work(const struct wk_check *check, const struct wk_task *task,
+                  struct wk_warden *warden);
+/* A run with no results, for a subject that could not be checked. */
+struct wk_run *wk_task_empty_run(const struct wk_task *task, size_t subject,
+                                 enum wk_run_status status, const char *reason);
+
+/* For wk_run.replay, which the caller frees; NULL if input or walker exist only in memory. */
+char *wk_replay_arguments(const struct wk_check *check, const struct wk_task *task, size_t subject);
+
+/* Applies the options "baseline" and "write-baseline", and assesses the report. */
+bool wk_conclude(const struct wk_options *options, struct wk_report *report,
+                 struct wk_error *error);
+
+#endif

@@ -1,0 +1,39 @@
+/* Something to run: a scenario or an ELF image. Files are told apart by their contents. */
+#ifndef WK_LIBRARY_INPUT_H
+#define WK_LIBRARY_INPUT_H
+
+#include "library/options.h"
+#include "scenario/scenario.h"
+
+/* Names the built-in corpus even where a file has the same name. */
+#define WK_CORPUS_PREFIX "corpus:"
+
+struct wk_input {
+    char *name;                   /* in reports */
+    char *source;                 /* finds it again; NULL if it came from memory */
+    uint64_t hash;                /* of its contents */
+    struct wk_scenario *scenario; /* or else `image` */
+    struct wk_image *image;
+    struct wk_console *console; /* for an image that is not a built scenario */
+    int descriptor;             /* behind the console, if it was opened for it; otherwise -1 */
+};
+
+typedef WK_ARRAY(struct wk_input *) wk_inputs;
+
+/* A file, the scenarios under a folder, or a scenario or theme of the built-in corpus. */
+bool wk_inputs_add_path(wk_inputs *inputs, const char *path, struct wk_error *error);
+bool wk_inputs_add_corpus(wk_inputs *inputs, struct wk_error *error);
+/* `source` may be NULL. */
+bool wk_inputs_add_bytes(wk_inputs *inputs, const char *name, const char *source, const void *bytes,
+                         size_t size, struct wk_error *error);
+void wk_inputs_clear(wk_inputs *inputs);
+
+/* Readies a real program for one run under these options; does nothing for a scenario. */
+bool wk_input_connect(struct wk_input *input, const struct wk_options *options,
+                      struct wk_error *error);
+
+/* NULL for a real program. */
+const char *wk_input_scenario_name(const struct wk_input *input);
+const char *wk_input_runtime(const struct wk_input *input);
+
+#endif

@@ -1,0 +1,146 @@
+/* Hands a plan to the workers, and gathers what they send into a report. */
+#include "result/run.h"
+#include "library/check.h"
+#include "report/baseline.h"
+#include "worker/pool.h"
+
+struct gathering {
+    struct wk_check *check;
+    const struct wk_plan *plan;
+    struct wk_report *report;
+    size_t *received; /* runs so far, for each task */
+    struct wk_progress progress;
+};
+
+static void work(void *context, size_t task, struct wk_warden *warden)
+{
+    const struct gathering *gathering = context;
+    wk_task_work(gathering->check, &gathering->plan->tasks.items[task], warden);
+}
+
+static void add_run(struct gathering *gathering, size_t index, struct wk_run *run)
+{
+    const struct wk_task *task = &gathering->plan->tasks.items[index];
+    const size_t subject = gathering->received[index]++;
+    run->order = task->order + subject;
+    run->scenario = wk_strdup(wk_input_scenario_name(task->input));
+    if (run->finding_count || run->guard_finding_count)
+        run->replay = wk_replay_arguments(gathering->check, task, subject);
+    WK_APPEND(&gathering->report->runs, run);
+}
+
+static bool receive(void *context, size_t task, const char *message, size_t size)
+{
+    struct gathering *gathering = context;
+    struct wk_check *check = gathering->check;
+    json_t *json = json_loadb(message, size, 0, NULL);
+    const char *refusal = json_string_value(json_array_get(json, 0));
+    struct wk_run *run = refusal ? NULL : wk_run_from_json(json, &check->error);
+    if (run)
+        add_run(gathering, task, run);
+    else if (refusal)
+        wk_fail(&check->error, "%s", refusal);
+    else
+        wk_fail(&check->error, "a worker sent a damaged result: %s", check->error.message);
+    json_decref(json);
+    check->failed = !run;
+    return run;
+}
+
+static void done(void *context, size_t index, const char *failure)
+{
+    struct gathering *gathering = context;
+    const struct wk_task *task = &gathering->plan->tasks.items[index];
+    while (gathering->received[index] < task->subjects.count)
+        add_run(gathering, index,
+                wk_task_empty_run(task, gathering->received[index], WK_RUN_INCOMPLETE,
+                                  failure ? failure : "its worker sent no result"));
+    gathering->progress.programs_done++;
+}
+
+static bool tick(void *context, uint64_t walks)
+{
+    struct gathering *gathering = context;
+    struct wk_check *check = gathering->check;
+    gathering->progress.walks = walks;
+    if (!check->watch || check->watch(check->watch_context, &gathering->progress))
+        return true;
+    check->failed = true;
+    return wk_fail(&check->error, "the run was stopped");
+}
+
+static struct wk_report *start_report(const struct wk_check *check, const struct wk_plan *plan)
+{
+    struct wk_report *report = WK_NEW(struct wk_report);
+    report->shard = check->options.shard;
+    report->shard.plan = plan->hash;
+    report->limits = check->options.limits;
+    WK_EACH (subject, &check->subjects)
+        WK_APPEND(&report->named_walkers, wk_strdup(subject->name));
+    WK_EACH (note, &plan->notes)
+        WK_APPEND(&report->notes, wk_strdup(*note));
+    return report;
+}
+
+static bool gather(struct wk_check *check, const struct wk_plan *plan, struct wk_report *report)
+{
+    struct gathering gathering = {.check = check,
+                                  .plan = plan,
+                                  .report = report,
+                                  .received = wk_zalloc(plan->tasks.count, sizeof(size_t)),
+                                  .progress.programs = plan->tasks.count};
+    const struct wk_pool pool = {.task_count = plan->tasks.count,
+                                 .workers = check->options.jobs,
+                                 .timeout_ms = check->options.walk_timeout_ms,
+                                 .context = &gathering,
+                                 .work = work,
+                                 .receive = receive,
+                                 .done = done,
+                                 .tick = tick};
+    const bool gathered = wk_pool_run(&pool, &check->error) && !check->failed;
+    free(gathering.received);
+    wk_report_sort(report);
+    return gathered;
+}
+
+bool wk_conclude(const struct wk_options *options, struct wk_report *report, struct wk_error *error)
+{
+    struct wk_baseline *baseline =
+        options->baseline ? wk_baseline_load(options->baseline, error) : wk_baseline_create();
+    if (!baseline)
+        return false;
+    wk_baseline_apply(baseline, report);
+    bool sound = true;
+    if (options->write_baseline) {
+        wk_baseline_update(baseline, report);
+        sound = wk_baseline_save(baseline, options->write_baseline, error);
+    }
+    wk_baseline_destroy(baseline);
+    wk_report_assess(report);
+    return sound;
+}
+
+/* A bad baseline should not have to wait for a long run to end. */
+static bool baseline_is_readable(const char *path, struct wk_error *error)
+{
+    struct wk_baseline *baseline = path ? wk_baseline_load(path, error) : NULL;
+    const bool readable = baseline || !path;
+    wk_baseline_destroy(baseline);
+    return readable;
+}
+
+struct wk_report *wk_check_run(struct wk_check *check)
+{
+    if (check->failed)
+        return NULL;
+    struct wk_plan *plan = wk_plan_create(check, &check->error);
+    struct wk_report *report = plan ? start_report(check, plan) : NULL;
+    check->failed = !plan || !baseline_is_readable(check->options.baseline, &check->error) ||
+                    !gather(check, plan, report) ||
+                    !wk_conclude(&check->options, report, &check->error);
+    wk_plan_destroy(plan);
+    if (!check->failed)
+        return report;
+    wk_report_destroy(report);
+    return NULL;
+}

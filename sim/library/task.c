@@ -1,0 +1,98 @@
+/* From a task to a job. */
+#include "library/check.h"
+#include "result/text.h"
+#include "runtime/runtime.h"
+
+static bool build(const struct wk_task *task, struct wk_prepared *prepared, struct wk_error *error)
+{
+    uint8_t *elf = NULL;
+    size_t size = 0;
+    const enum wk_build_status status =
+        wk_scenario_build(task->input->scenario, task->arch, &elf, &size, error);
+    if (status == WK_BUILD_NOT_APPLICABLE)
+        prepared->not_applicable = wk_strdup(error->message);
+    if (status == WK_BUILD_DONE) {
+        prepared->built = wk_image_from_bytes(task->input->name, elf, size, error);
+        free(elf);
+    }
+    return prepared->built || prepared->not_applicable;
+}
+
+bool wk_task_prepare(const struct wk_check *check, const struct wk_task *task,
+                     struct wk_prepared *prepared, struct wk_error *error)
+{
+    const struct wk_options *options = &check->options;
+    const struct wk_input *input = task->input;
+    *prepared = (struct wk_prepared){.job = {.input = input->name,
+                                             .launch = options->launch,
+                                             .settings = options->settings,
+                                             .subjects = task->subjects.items,
+                                             .subject_count = task->subjects.count}};
+    if (input->scenario && !build(task, prepared, error))
+        return false;
+    prepared->job.launch.image = input->scenario ? prepared->built : input->image;
+    prepared->job.launch.console = input->console;
+    if (options->show_expected || options->format == WK_FORMAT_HTML)
+        prepared->job.settings.detail = WK_DETAIL_ALL;
+    return true;
+}
+
+void wk_prepared_release(struct wk_prepared *prepared)
+{
+    if (prepared->built)
+        wk_image_destroy(prepared->built);
+    free(prepared->not_applicable);
+}
+
+struct wk_run *wk_task_empty_run(const struct wk_task *task, size_t subject,
+                                 enum wk_run_status status, const char *reason)
+{
+    struct wk_run *run = WK_NEW(struct wk_run);
+    run->input = wk_strdup(task->input->name);
+    run->arch = wk_strdup(task->arch->target.name);
+    run->runtime = wk_strdup(wk_input_runtime(task->input));
+    run->walker = wk_strdup(task->subjects.items[subject].name);
+    run->status = status;
+    run->reason = wk_strdup(reason);
+    return run;
+}
+
+static void put_word(FILE *out, const char *before, const char *text)
+{
+    char *word = wk_shell_word(text);
+    fprintf(out, "%s%s", before, word);
+    free(word);
+}
+
+static void put_option(FILE *out, const char *name, const char *value)
+{
+    fprintf(out, " --%s", name);
+    if (value)
+        put_word(out, " ", value);
+}
+
+char *wk_replay_arguments(const struct wk_check *check, const struct wk_task *task, size_t subject)
+{
+    const struct wk_options *options = &check->options;
+    const struct wk_subject *walker = &task->subjects.items[subject];
+    const char *spec = options->walkers.count ? options->walkers.items[subject].spec : walker->name;
+    const char *source = task->input->source;
+    char *text = NULL;
+    size_t size;
+    FILE *out = spec && source ? open_memstream(&text, &size) : NULL;
+    if (!out)
+        return NULL;
+    put_word(out, *source == '-' ? "./" : "", source);
+    if (task->input->scenario)
+        put_option(out, "arch", task->arch->target.name);
+    put_option(out, "walker", spec);
+    if (walker->options)
+        put_option(out, "walker-options", walker->options);
+    WK_EACH (given, &options->given)
+        if (given->option->reach == WK_AFFECTS_REPLAY)
+            put_option(out, given->option->name, given->value);
+    WK_EACH (argument, &options->arguments)
+        put_word(out, argument == options->arguments.items ? " -- " : " ", *argument);
+    fclose(out);
+    return text;
+}

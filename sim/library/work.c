@@ -1,0 +1,62 @@
+/* A task in its worker. It sends a message for each run, as JSON, or else one error, as a JSON
+ * array that holds its text. */
+#include "audit/advice.h"
+#include "audit/coverage.h"
+#include "library/check.h"
+#include "result/run.h"
+#include "result/text.h"
+#include "worker/pool.h"
+
+static void send_json(struct wk_warden *warden, json_t *json)
+{
+    char *text = json_dumps(json, JSON_COMPACT);
+    wk_warden_send(warden, text, strlen(text));
+    free(text);
+    json_decref(json);
+}
+
+static void measure_coverage(void *job, struct wk_moment *moment, struct wk_run **runs)
+{
+    wk_measure_coverage(job, moment, runs);
+}
+
+static bool run_prepared(const struct wk_options *options, const struct wk_task *task,
+                         struct wk_prepared *prepared, struct wk_warden *warden,
+                         struct wk_run **runs, struct wk_error *error)
+{
+    if (prepared->not_applicable) {
+        for (size_t i = 0; i < task->subjects.count; i++)
+            runs[i] = wk_task_empty_run(task, i, WK_RUN_NOT_APPLICABLE, prepared->not_applicable);
+        return true;
+    }
+    struct wk_job *job = &prepared->job;
+    if (options->coverage || options->limits.min_coverage > 0) {
+        job->context = job;
+        job->finished = measure_coverage;
+    }
+    if (!wk_job_run(job, warden, runs, error))
+        return false;
+    job->finished = NULL;
+    return job->settings.detail == WK_DETAIL_NONE || wk_advise(job, runs, error);
+}
+
+void wk_task_work(const struct wk_check *check, const struct wk_task *task,
+                  struct wk_warden *warden)
+{
+    struct wk_run **runs = wk_zalloc(task->subjects.count, sizeof *runs);
+    struct wk_error error;
+    struct wk_prepared prepared;
+    bool sound = wk_task_prepare(check, task, &prepared, &error);
+    if (sound) {
+        sound = run_prepared(&check->options, task, &prepared, warden, runs, &error);
+        wk_prepared_release(&prepared);
+    }
+    if (!sound)
+        send_json(warden, json_pack("[o]", wk_json_text(error.message)));
+    for (size_t i = 0; i < task->subjects.count; i++) {
+        if (sound)
+            send_json(warden, wk_run_to_json(runs[i]));
+        wk_run_destroy(runs[i]);
+    }
+    free(runs);
+}

@@ -1,0 +1,84 @@
+/* The exit status, and every way in which a check can pass without having checked enough. */
+#include "report/grid.h"
+
+#define SHORTFALL(report, ...) WK_APPEND(&(report)->shortfalls, wk_format(__VA_ARGS__))
+
+static void assess_declines(struct wk_report *report, const char *walker, const char *arch,
+                            const struct wk_cell *cell)
+{
+    if (!cell->declined)
+        return;
+    if (cell->declined == cell->checked)
+        SHORTFALL(report, "%s declined every sample on %s, so it checked nothing there", walker,
+                  arch);
+    else if (100.0 * (double)cell->declined > report->limits.max_declined * (double)cell->checked)
+        SHORTFALL(report, "%s declined %s%% of samples on %s; --max-declined is %g", walker,
+                  wk_percent(cell->declined, cell->checked).text, arch,
+                  report->limits.max_declined);
+}
+
+static void assess_walker(struct wk_report *report, const struct wk_grid *grid, size_t index)
+{
+    const char *walker = grid->walkers.items[index];
+    const struct wk_cell row = wk_grid_row(grid, index);
+    if (!row.runs && wk_strings_have(&report->named_walkers, walker))
+        SHORTFALL(report, "%s applies to no input, so it checked nothing: %s", walker,
+                  row.reason ? row.reason : "no reason given");
+    for (size_t arch = 0; arch < grid->archs.count; arch++)
+        assess_declines(report, walker, grid->archs.items[arch], wk_grid_cell(grid, index, arch));
+    if (row.runs && !row.checked)
+        SHORTFALL(report, "%s checked nothing: no instruction that ran was in scope", walker);
+}
+
+static void assess_coverage(struct wk_report *report, const struct wk_run *run)
+{
+    const struct wk_coverage_total total = wk_total_coverage(run);
+    if (100.0 * (double)total.checked < report->limits.min_coverage * (double)total.instructions)
+        SHORTFALL(report, "%s checked %s%% of the instructions of %s on %s; --min-coverage is %g",
+                  run->walker, wk_percent(total.checked, total.instructions).text, run->input,
+                  run->arch, report->limits.min_coverage);
+}
+
+/* Scenarios come by the dozen, and an option may rightly pass over some. A program does not. */
+static void assess_program(struct wk_report *report, const struct wk_grid *grid,
+                           const struct wk_run *run)
+{
+    if (run->scenario || run->status != WK_RUN_COMPLETE ||
+        run->checked > run->verdicts[WK_DECLINED])
+        return;
+    for (size_t i = 0; i < grid->walkers.count; i++) {
+        const struct wk_cell row = wk_grid_row(grid, i);
+        if (strcmp(grid->walkers.items[i], run->walker) == 0 && row.checked > row.declined)
+            SHORTFALL(report, "%s checked nothing in %s", run->walker, run->input);
+    }
+}
+
+void wk_report_assess(struct wk_report *report)
+{
+    wk_strings_clear(&report->shortfalls);
+    struct wk_grid *grid = wk_grid_create(report);
+    for (size_t i = 0; i < grid->walkers.count; i++)
+        assess_walker(report, grid, i);
+
+    struct wk_counts counts = {0};
+    bool incomplete = false;
+    bool checked = false;
+    WK_EACH (run, &report->runs) {
+        wk_count_findings(report, *run, &counts);
+        assess_coverage(report, *run);
+        assess_program(report, grid, *run);
+        incomplete |= (*run)->status == WK_RUN_INCOMPLETE;
+        checked |= (*run)->checked > 0;
+    }
+    wk_grid_destroy(grid);
+    if (!checked && !report->shortfalls.count) {
+        const char *reason = report->runs.count ? report->runs.items[0]->reason : NULL;
+        SHORTFALL(report, "nothing was checked: %s", reason ? reason : "there was nothing to run");
+    }
+
+    if (counts.unexpected || counts.unmet)
+        report->status = WK_STATUS_FINDINGS;
+    else
+        report->status =
+            incomplete || report->shortfalls.count ? WK_STATUS_INCOMPLETE : WK_STATUS_OK;
+}

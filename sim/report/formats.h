@@ -1,0 +1,45 @@
+/* A report in each of its formats. */
+#ifndef WK_REPORT_FORMATS_H
+#define WK_REPORT_FORMATS_H
+
+#include "report/report.h"
+
+#include <stdio.h>
+
+#define WK_DEFAULT_MAX_SHOWN 20U
+
+enum wk_format {
+    WK_FORMAT_TEXT,
+    WK_FORMAT_JSON,
+    WK_FORMAT_JUNIT,
+    WK_FORMAT_HTML,
+};
+#define WK_FORMAT_COUNT 4
+
+extern const char *const wk_format_names[WK_FORMAT_COUNT];
+
+struct wk_style {
+    const char *program; /* how to call the command, in lines that are meant for pasting */
+    bool color;
+    bool show_expected;
+    uint64_t max_shown; /* of each list; 0 for no limit */
+};
+
+/* The caller frees the result. */
+char *wk_render(const struct wk_report *report, enum wk_format format,
+                const struct wk_style *style);
+
+void wk_write_text(FILE *out, const struct wk_report *report, const struct wk_style *style);
+/* The last lines of the text: what was not checked, and the result. */
+void wk_write_summary(FILE *out, const struct wk_report *report, const struct wk_style *style);
+void wk_write_json(FILE *out, const struct wk_report *report, const struct wk_style *style);
+void wk_write_junit(FILE *out, const struct wk_report *report, const struct wk_style *style);
+
+/* One report from those of all shards, as wk_load_shards gives them. It is not yet assessed. */
+struct wk_report *wk_report_from_shards(const json_t *shards, struct wk_error *error);
+
+/* The command that explains one step of a run, which the caller frees; NULL if the run's input or
+ * walker exists only in a library user's memory. */
+char *wk_explain_command(const struct wk_run *run, uint64_t step, const struct wk_style *style);
+
+#endif

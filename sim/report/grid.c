@@ -1,0 +1,114 @@
+#include "report/grid.h"
+
+#include "arch/arch.h"
+#include "result/run.h"
+#include "walkers/builtin.h"
+
+static size_t index_of(const char *const *names, size_t count, const char *name)
+{
+    size_t index = 0;
+    while (index < count && strcmp(names[index], name) != 0)
+        index++;
+    return index;
+}
+
+#define INDEX_OF(array, name) index_of((array)->items, (array)->count, name)
+
+static size_t arch_rank(const char *name)
+{
+    size_t rank = 0;
+    while (rank < wk_arch_count() && strcmp(wk_arch_at(rank)->target.name, name) != 0)
+        rank++;
+    return rank;
+}
+
+/* The user's own walkers come first. */
+static size_t walker_rank(const char *name)
+{
+    for (size_t i = 0; i < wk_builtin_count(); i++)
+        if (strcmp(wk_builtin_at(i)->name, name) == 0)
+            return i + 1;
+    return 0;
+}
+
+static int compare_ranked(size_t (*rank)(const char *name), const void *left, const void *right)
+{
+    const char *a = *(const char *const *)left;
+    const char *b = *(const char *const *)right;
+    return rank(a) != rank(b) ? WK_ORDER(rank(a), rank(b)) : strcmp(a, b);
+}
+
+static int compare_archs(const void *left, const void *right)
+{
+    return compare_ranked(arch_rank, left, right);
+}
+
+static int compare_walkers(const void *left, const void *right)
+{
+    return compare_ranked(walker_rank, left, right);
+}
+
+static void add_cell(struct wk_cell *sum, const struct wk_cell *cell)
+{
+    sum->runs += cell->runs;
+    sum->not_applicable += cell->not_applicable;
+    sum->reason = sum->reason ? sum->reason : cell->reason;
+    sum->checked += cell->checked;
+    sum->exact += cell->exact;
+    sum->declined += cell->declined;
+    sum->faulty += cell->faulty;
+    sum->has_guard |= cell->has_guard;
+    for (size_t i = 0; i < WK_GUARD_OUTCOME_COUNT; i++)
+        sum->guard[i] += cell->guard[i];
+}
+
+static struct wk_cell cell_of(const struct wk_run *run)
+{
+    if (run->status == WK_RUN_NOT_APPLICABLE)
+        return (struct wk_cell){.not_applicable = 1, .reason = run->reason};
+    struct wk_cell cell = {.runs = 1,
+                           .checked = run->checked,
+                           .exact = run->verdicts[WK_EXACT],
+                           .declined = run->verdicts[WK_DECLINED],
+                           .faulty = wk_run_faults(run),
+                           .has_guard = run->has_guard};
+    memcpy(cell.guard, run->guard, sizeof cell.guard);
+    return cell;
+}
+
+struct wk_grid *wk_grid_create(const struct wk_report *report)
+{
+    struct wk_grid *grid = WK_NEW(struct wk_grid);
+    WK_EACH (run, &report->runs) {
+        if (INDEX_OF(&grid->walkers, (*run)->walker) == grid->walkers.count)
+            WK_APPEND(&grid->walkers, (*run)->walker);
+        if (INDEX_OF(&grid->archs, (*run)->arch) == grid->archs.count)
+            WK_APPEND(&grid->archs, (*run)->arch);
+    }
+    WK_SORT(&grid->walkers, compare_walkers);
+    WK_SORT(&grid->archs, compare_archs);
+    grid->cells = wk_zalloc(grid->walkers.count * grid->archs.count, sizeof *grid->cells);
+    WK_EACH (run, &report->runs) {
+        const struct wk_cell cell = cell_of(*run);
+        add_cell(wk_grid_cell(grid, INDEX_OF(&grid->walkers, (*run)->walker),
+                              INDEX_OF(&grid->archs, (*run)->arch)),
+                 &cell);
+    }
+    return grid;
+}
+
+void wk_grid_destroy(struct wk_grid *grid)
+{
+    free(grid->walkers.items);
+    free(grid->archs.items);
+    free(grid->cells);
+    free(grid);
+}
+
+struct wk_cell wk_grid_row(const struct wk_grid *grid, size_t walker)
+{
+    struct wk_cell row = {0};
+    for (size_t arch = 0; arch < grid->archs.count; arch++)
+        add_cell(&row, wk_grid_cell(grid, walker, arch));
+    return row;
+}

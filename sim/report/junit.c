@@ -1,0 +1,165 @@
+/* JUnit XML: a suite for each walker, and a case for each run. It fails when the command does. */
+#include "report/grid.h"
+#include "report/page.h"
+#include "result/text.h"
+
+#include <inttypes.h>
+
+enum outcome {
+    PASSED,
+    FAILURE,
+    ERROR,
+    SKIPPED,
+    OUTCOME_COUNT,
+};
+
+static void put_escaped(FILE *out, const char *printable)
+{
+    for (const char *at = printable; *at; at++) {
+        if (strchr("<>&\"'", *at))
+            fprintf(out, "&#%d;", *at);
+        else
+            fputc(*at, out);
+    }
+}
+
+static void put_attribute(FILE *out, const char *name, const char *value)
+{
+    char *printable = wk_printable(value ? value : "");
+    fprintf(out, " %s=\"", name);
+    put_escaped(out, printable);
+    fputc('"', out);
+    free(printable);
+}
+
+static void put_totals(FILE *out, const size_t totals[OUTCOME_COUNT])
+{
+    fprintf(out, " tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" skipped=\"%zu\">\n",
+            totals[PASSED] + totals[FAILURE] + totals[ERROR] + totals[SKIPPED], totals[FAILURE],
+            totals[ERROR], totals[SKIPPED]);
+}
+
+static enum outcome outcome_of(const struct wk_report *report, const struct wk_run *run)
+{
+    struct wk_counts counts = {0};
+    wk_count_findings(report, run, &counts);
+    if (counts.unexpected || counts.unmet)
+        return FAILURE;
+    if (run->status == WK_RUN_INCOMPLETE)
+        return ERROR;
+    return run->checked > run->verdicts[WK_DECLINED] ? PASSED : SKIPPED;
+}
+
+/* The findings as the text report words them. */
+static char *failure_text(const struct wk_report *report, struct wk_run *run,
+                          const struct wk_style *style)
+{
+    char *text = NULL;
+    size_t size;
+    const struct wk_style plain = {.program = style->program, .max_shown = style->max_shown};
+    const struct wk_page page = {open_memstream(&text, &size), &plain};
+    if (!page.out)
+        abort();
+    wk_page_findings(&page, &(struct wk_report){.runs = {&run, 1, 1}, .limits = report->limits});
+    for (size_t i = 0; i < run->unmet_count; i++)
+        wk_line(&page, WK_INK_PLAIN, "not met: %s", run->unmet[i]);
+    if (run->status == WK_RUN_INCOMPLETE && run->reason)
+        wk_line(&page, WK_INK_PLAIN, "incomplete: %s", run->reason);
+    fclose(page.out);
+    return text;
+}
+
+static void put_failure(FILE *out, const struct wk_report *report, struct wk_run *run,
+                        const struct wk_style *style)
+{
+    struct wk_counts counts = {0};
+    wk_count_findings(report, run, &counts);
+    fprintf(out,
+            "      <failure type=\"finding\" message=\"%" PRIu64 " unexpected finding%s, %" PRIu64
+            " expectation%s not met\">",
+            counts.unexpected, wk_plural(counts.unexpected), counts.unmet, wk_plural(counts.unmet));
+    char *text = failure_text(report, run, style);
+    put_escaped(out, text);
+    free(text);
+    fputs("</failure>\n", out);
+}
+
+static void put_message(FILE *out, const char *element, const char *message)
+{
+    fprintf(out, "      <%s", element);
+    put_attribute(out, "message", message);
+    fputs("/>\n", out);
+}
+
+static void open_case(FILE *out, const char *group, const char *name)
+{
+    fputs("    <testcase", out);
+    put_attribute(out, "classname", group);
+    put_attribute(out, "name", name);
+    fputs(">\n", out);
+}
+
+static void put_run(FILE *out, const struct wk_report *report, struct wk_run *run,
+                    const struct wk_style *style)
+{
+    char *group = wk_format("%s.%s", run->walker, run->arch);
+    open_case(out, group, run->input);
+    free(group);
+    const enum outcome outcome = outcome_of(report, run);
+    if (outcome == FAILURE)
+        put_failure(out, report, run, style);
+    else if (outcome == ERROR)
+        put_message(out, "error", run->reason);
+    else if (outcome == SKIPPED)
+        put_message(out, "skipped", run->reason ? run->reason : "nothing was checked");
+    if (run->checked)
+        fprintf(out,
+                "      <system-out>%" PRIu64 " checked, %" PRIu64 " exact, %" PRIu64
+                " declined%s</system-out>\n",
+                run->checked, run->verdicts[WK_EXACT], run->verdicts[WK_DECLINED],
+                run->sampled ? "; sampled: not every instruction was checked" : "");
+    fputs("    </testcase>\n", out);
+}
+
+static void put_walker(FILE *out, const struct wk_report *report, const char *walker,
+                       const struct wk_style *style)
+{
+    size_t totals[OUTCOME_COUNT] = {0};
+    WK_EACH (run, &report->runs)
+        totals[outcome_of(report, *run)] += strcmp((*run)->walker, walker) == 0;
+    fputs("  <testsuite", out);
+    put_attribute(out, "name", walker);
+    put_totals(out, totals);
+    WK_EACH (run, &report->runs)
+        if (strcmp((*run)->walker, walker) == 0)
+            put_run(out, report, *run, style);
+    fputs("  </testsuite>\n", out);
+}
+
+static void put_shortfalls(FILE *out, const wk_strings *shortfalls)
+{
+    fputs("  <testsuite name=\"walkcheck\"", out);
+    put_totals(out, (size_t[OUTCOME_COUNT]){[ERROR] = shortfalls->count});
+    WK_EACH (shortfall, shortfalls) {
+        open_case(out, "walkcheck.incomplete", *shortfall);
+        put_message(out, "error", *shortfall);
+        fputs("    </testcase>\n", out);
+    }
+    fputs("  </testsuite>\n", out);
+}
+
+void wk_write_junit(FILE *out, const struct wk_report *report, const struct wk_style *style)
+{
+    size_t totals[OUTCOME_COUNT] = {[ERROR] = report->shortfalls.count};
+    WK_EACH (run, &report->runs)
+        totals[outcome_of(report, *run)]++;
+    fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"walkcheck\"", out);
+    put_totals(out, totals);
+    struct wk_grid *grid = wk_grid_create(report);
+    WK_EACH (walker, &grid->walkers)
+        put_walker(out, report, *walker, style);
+    wk_grid_destroy(grid);
+    if (report->shortfalls.count)
+        put_shortfalls(out, &report->shortfalls);
+    fputs("</testsuites>\n", out);
+}

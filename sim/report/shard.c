@@ -1,0 +1,123 @@
+#include "report/shard.h"
+
+#include "base/alloc.h"
+#include "base/file.h"
+#include "base/map.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define MAX_REPORT_BYTES ((size_t)1 << 30)
+
+struct loaded {
+    const char *path;
+    json_t *json;
+    struct wk_shard shard;
+};
+
+uint64_t wk_hash_bytes(uint64_t hash, const void *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        hash = wk_hash(hash, ((const uint8_t *)bytes)[i]);
+    return wk_hash(hash, size);
+}
+
+uint64_t wk_hash_text(uint64_t hash, const char *text)
+{
+    return wk_hash_bytes(hash, text, text ? strlen(text) : 0);
+}
+
+json_t *wk_shard_to_json(const struct wk_shard *shard)
+{
+    return json_pack("{sI sI so}", "index", (json_int_t)shard->index, "count",
+                     (json_int_t)shard->count, "plan", json_sprintf("%016" PRIx64, shard->plan));
+}
+
+bool wk_shard_of(const json_t *report, struct wk_shard *shard)
+{
+    json_int_t index;
+    json_int_t count;
+    const char *plan;
+    if (json_unpack(json_object_get(report, "shard"), "{sI sI ss}", "index", &index, "count",
+                    &count, "plan", &plan) != 0)
+        return false;
+    *shard = (struct wk_shard){(uint32_t)index, (uint32_t)count, strtoull(plan, NULL, 16)};
+    return index >= 1 && index <= count && count <= UINT32_MAX;
+}
+
+static bool load(struct loaded *report, struct wk_error *error)
+{
+    size_t size;
+    char *text = (char *)wk_read_file(report->path, MAX_REPORT_BYTES, &size, error);
+    if (!text)
+        return false;
+    const size_t mark = strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    json_error_t cause;
+    report->json = json_loadb(text + mark, size - mark, 0, &cause);
+    free(text);
+    if (!report->json)
+        return wk_fail(error, "%s:%d:%d: not a JSON report: %s", report->path, cause.line,
+                       cause.column, cause.text);
+    const json_int_t format = json_integer_value(json_object_get(report->json, "format"));
+    if (format > WK_REPORT_FORMAT)
+        return wk_fail(error, "%s: report format %lld is newer than this walkcheck reads (%d)",
+                       report->path, format, WK_REPORT_FORMAT);
+    if (format < 1 || !wk_shard_of(report->json, &report->shard))
+        return wk_fail(error, "%s: not a report of `run` or `fuzz`: no valid \"%s\" key",
+                       report->path, format < 1 ? "format" : "shard");
+    return true;
+}
+
+static bool belong_together(const struct loaded *a, const struct loaded *b, struct wk_error *error)
+{
+    if (a->shard.count != b->shard.count)
+        return wk_fail(error, "mismatched shards: %s is one of %" PRIu32 ", and %s one of %" PRIu32,
+                       a->path, a->shard.count, b->path, b->shard.count);
+    if (a->shard.plan != b->shard.plan)
+        return wk_fail(error,
+                       "mismatched shards: %s and %s differ in inputs, options or the version of "
+                       "walkcheck",
+                       a->path, b->path);
+    return true;
+}
+
+static int compare_indexes(const void *left, const void *right)
+{
+    const struct loaded *a = left;
+    const struct loaded *b = right;
+    return WK_ORDER(a->shard.index, b->shard.index);
+}
+
+static bool are_all_there(struct loaded *reports, size_t count, struct wk_error *error)
+{
+    qsort(reports, count, sizeof *reports, compare_indexes);
+    const uint32_t wanted = reports[0].shard.count;
+    for (size_t i = 1; i < count; i++)
+        if (reports[i].shard.index == reports[i - 1].shard.index)
+            return wk_fail(error, "shard %" PRIu32 "/%" PRIu32 " is repeated: %s and %s",
+                           reports[i].shard.index, wanted, reports[i - 1].path, reports[i].path);
+    size_t present = 0;
+    while (present < count && reports[present].shard.index == present + 1)
+        present++;
+    return present == wanted ||
+           wk_fail(error, "shard %zu/%" PRIu32 " is missing (%zu of %" PRIu32 " were given)",
+                   present + 1, wanted, count, wanted);
+}
+
+json_t *wk_load_shards(const char *const *paths, size_t count, struct wk_error *error)
+{
+    struct loaded *reports = wk_zalloc(count, sizeof *reports);
+    bool sound = count || wk_fail(error, "no report was given");
+    for (size_t i = 0; sound && i < count; i++) {
+        reports[i].path = paths[i];
+        sound = load(&reports[i], error) && belong_together(&reports[0], &reports[i], error);
+    }
+    json_t *all = sound && are_all_there(reports, count, error) ? json_array() : NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (all)
+            json_array_append(all, reports[i].json);
+        json_decref(reports[i].json);
+    }
+    free(reports);
+    return all;
+}

@@ -1,0 +1,83 @@
+/* Which findings the text report shows. Where there are too many it shows different ones, not one
+ * fault on ten architectures. */
+#include "base/map.h"
+#include "report/page.h"
+
+enum priority {
+    NEW_KIND, /* no such verdict yet, from this walker in this phase */
+    NEW_PLACE,
+    REPEATED,
+    EXPECTED,
+    PRIORITY_COUNT,
+};
+
+struct candidate {
+    const struct wk_run *run;
+    const struct wk_finding *finding; /* or else `guard` */
+    const struct wk_guard_finding *guard;
+    enum priority priority;
+    bool shown;
+};
+
+struct choice {
+    WK_ARRAY(struct candidate) candidates;
+    struct wk_map seen;
+};
+
+static enum priority rank(struct choice *choice, const struct wk_run *run, uint64_t what,
+                          enum wk_phase phase, const char *function)
+{
+    const uint64_t kind = wk_hash(wk_hash_text(what, run->walker), phase);
+    const uint64_t place = wk_hash_text(wk_hash_text(kind, run->input), function);
+    const bool old_kind = wk_map_put(&choice->seen, kind, choice);
+    const bool old_place = wk_map_put(&choice->seen, place, choice);
+    return old_place ? REPEATED : old_kind ? NEW_PLACE : NEW_KIND;
+}
+
+static void collect(struct choice *choice, const struct wk_run *run, bool expected, bool guard)
+{
+    for (size_t i = 0; i < run->finding_count; i++) {
+        const struct wk_finding *found = run->findings[i];
+        if (found->expected && !expected)
+            continue;
+        const enum priority priority =
+            found->expected ? EXPECTED
+                            : rank(choice, run, found->verdict, found->phase, found->function);
+        WK_APPEND(&choice->candidates, (struct candidate){run, found, NULL, priority, false});
+    }
+    for (size_t i = 0; i < run->guard_finding_count; i++) {
+        const struct wk_guard_finding *found = run->guard_findings[i];
+        const bool fails = guard && !found->expected;
+        if (!fails && !expected)
+            continue;
+        const enum priority priority = fails ? rank(choice, run, WK_VERDICT_COUNT + found->outcome,
+                                                    found->phase, found->function)
+                                             : EXPECTED;
+        WK_APPEND(&choice->candidates, (struct candidate){run, NULL, found, priority, false});
+    }
+}
+
+void wk_page_findings(const struct wk_page *page, const struct wk_report *report)
+{
+    struct choice choice = {0};
+    WK_EACH (run, &report->runs)
+        collect(&choice, *run, page->style->show_expected, report->limits.fail_on_guard);
+    uint64_t seen = 0;
+    for (enum priority priority = 0; priority < PRIORITY_COUNT; priority++)
+        WK_EACH (candidate, &choice.candidates)
+            if (candidate->priority == priority)
+                candidate->shown = wk_page_has_room(page, &seen);
+
+    WK_EACH (candidate, &choice.candidates) {
+        if (!candidate->shown)
+            continue;
+        wk_end_line(page);
+        if (candidate->finding)
+            wk_page_finding(page, candidate->run, candidate->finding);
+        else if (candidate->guard)
+            wk_page_guard_finding(page, candidate->run, candidate->guard);
+    }
+    wk_page_mention_rest(page, seen, "findings");
+    free(choice.candidates.items);
+    wk_map_clear(&choice.seen, NULL);
+}

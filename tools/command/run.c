@@ -1,0 +1,44 @@
+#include "command.h"
+
+#include <inttypes.h>
+
+static bool show_progress(void *line, const struct wk_progress *progress)
+{
+    progress_show(line, "%zu of %zu programs done, %" PRIu64 " walks", progress->programs_done,
+                  progress->programs, progress->walks);
+    return true;
+}
+
+static enum wk_status run(struct invocation *invocation)
+{
+    struct wk_check *check = invocation->check;
+    if (!command_add_inputs(invocation))
+        return WK_STATUS_BAD_INPUT;
+    struct progress_line line = {.when = check->options.progress};
+    wk_check_watch(check, show_progress, &line);
+    struct wk_report *report = wk_check_run(check);
+    progress_clear(&line);
+    if (!report)
+        return command_fail("%s", wk_check_error(check));
+    const enum wk_status status = command_report(invocation, report);
+    wk_report_destroy(report);
+    return status;
+}
+
+const struct command run_command = {
+    .name = "run",
+    .operands = "[INPUT...] [OPTIONS] [-- GUEST-ARGUMENTS]",
+    .summary = "check walkers at every instruction of scenarios and programs",
+    .description =
+        "Checks walkers at every instruction. An input is a scenario, a folder of them,\n"
+        "an ELF file, or a name from `walkcheck list`. With none, the corpus runs.",
+    .examples = "  walkcheck run\n"
+                "  walkcheck run dart --arch x64,arm64 --show-expected\n"
+                "  walkcheck run --walker ./mine.so --expect-as fp\n"
+                "  walkcheck run ./prog --within main --walker cfi,fp -- input.txt\n"
+                "  walkcheck run memcpy.o --call my_memcpy --coverage -- buf:64 buf:64 64\n",
+    .shared = "walkers, scope, guest, limits, gates, scale, report",
+    .most_operands = SIZE_MAX,
+    .takes_guest_arguments = true,
+    .run = run,
+};
