@@ -55,7 +55,7 @@ static const struct wk_option table[] = {
      AS(text, launch.call)},
     {"guest", "sysroot", "DIR", "where ld.so and libraries are (default: the cross toolchain's)",
      REPLAY, AS(text, launch.sysroot)},
-    {"guest", "readable", "PATH", "let the guest read this file or folder; may be repeated", REPLAY,
+    {"guest", "read", "PATH", "let the guest read this file or folder; may be repeated", REPLAY,
      BY(readable)},
     {"guest", "stdin", "FILE", "the guest's standard input (default: walkcheck's)", REPLAY,
      AS(text, standard_input)},
