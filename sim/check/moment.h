@@ -18,6 +18,9 @@ struct wk_attempt {
     uint32_t difference;
     const char *detail;
     enum wk_guard_outcome guard;
+    const char *guard_location; /* these three for a false positive */
+    uint64_t guard_value;
+    const char *guard_cause;
     const struct wk_range *reads;
     size_t read_count;
 };

@@ -1,0 +1,190 @@
+/* The services of walker.h. None of them looks at the truth. */
+#include "check/session.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    LEAST_FRAMES = 1024,
+    LEAST_READS = 256 * 1024,
+    READS_PER_FRAME = 32,
+    BYTES_PER_READ = 256,
+    /* Failed reads that a walker is given to notice that its budget is spent. */
+    GRACE_READS = 4096,
+};
+
+static struct wk_moment *session_of(struct wk_snapshot *snapshot)
+{
+    return (struct wk_moment *)snapshot;
+}
+
+struct wk_machine *wk_snapshot_machine(struct wk_snapshot *snapshot)
+{
+    return session_of(snapshot)->machine;
+}
+
+static _Noreturn void leave(struct wk_snapshot *snapshot, enum wk_verdict verdict,
+                            const char *detail)
+{
+    struct wk_escape *escape = &session_of(snapshot)->escape;
+    escape->mishap = (struct wk_mishap){.verdict = verdict};
+    snprintf(escape->mishap.detail, sizeof escape->mishap.detail, "%s", detail);
+    _longjmp(escape->jump, 1);
+}
+
+static bool charge(struct wk_snapshot *snapshot, uint64_t address, size_t size)
+{
+    struct wk_moment *session = session_of(snapshot);
+    const bool in_walker = session->warden->pulse->walker != NULL;
+    if (!in_walker)
+        return true;
+    snapshot->reads_left -= 1 + (int32_t)WK_MIN(size / BYTES_PER_READ, (size_t)GRACE_READS / 2);
+    if (snapshot->reads_left < -GRACE_READS)
+        leave(snapshot, WK_HANG, "used up its budget of reads");
+    if (session->traces_reads)
+        WK_APPEND(&session->reads, (struct wk_range){address, address + size});
+    return snapshot->reads_left >= 0;
+}
+
+/* Inline reads take eight bytes in the host's order, from the writable region last used. */
+static void move_window(struct wk_snapshot *snapshot, uint64_t address)
+{
+    const struct wk_moment *session = session_of(snapshot);
+    if (snapshot->target->big_endian || session->traces_reads)
+        return;
+    const struct wk_region *region = wk_machine_region(session->machine, address);
+    if (region && (region->permissions & UC_PROT_WRITE)) {
+        snapshot->window = region->host;
+        snapshot->window_start = region->start;
+        snapshot->window_size = region->end - region->start - (sizeof(uint64_t) - 1);
+    }
+}
+
+void wk_snapshot_forget_memory(struct wk_moment *session)
+{
+    session->snapshot.window_size = 0;
+    session->snapshot.generation = wk_machine_generation(session->machine);
+}
+
+static bool get_register(struct wk_snapshot *snapshot, int32_t number, uint64_t *value)
+{
+    if (number != WK_REG_PC)
+        return wk_registers_try(&session_of(snapshot)->registers, number, value);
+    *value = snapshot->pc;
+    return true;
+}
+
+static bool read_bytes(struct wk_snapshot *snapshot, uint64_t address, void *bytes, size_t size)
+{
+    return charge(snapshot, address, size) &&
+           wk_machine_read(session_of(snapshot)->machine, address, bytes, size);
+}
+
+static bool read_word(struct wk_snapshot *snapshot, uint64_t address, uint64_t *value)
+{
+    if (!charge(snapshot, address, snapshot->target->word_size) ||
+        !wk_machine_read_word(session_of(snapshot)->machine, address, value))
+        return false;
+    move_window(snapshot, address);
+    return true;
+}
+
+static uint64_t load_word(struct wk_snapshot *snapshot, uint64_t address)
+{
+    uint64_t value;
+    if (read_word(snapshot, address & snapshot->word_mask, &value))
+        return value;
+    if (snapshot->reads_left < 0)
+        leave(snapshot, WK_HANG, "used up its budget of reads");
+    char detail[48];
+    snprintf(detail, sizeof detail, "read unmapped address 0x%" PRIx64,
+             address & snapshot->word_mask);
+    leave(snapshot, WK_WILD_READ, detail);
+}
+
+static void stack_bounds(struct wk_snapshot *snapshot, uint64_t *low, uint64_t *high)
+{
+    const struct wk_range stack =
+        wk_machine_stack(session_of(snapshot)->machine, wk_reg(snapshot, snapshot->target->sp));
+    *low = stack.start < stack.end ? stack.start : 0;
+    *high = stack.start < stack.end ? stack.end : 0;
+}
+
+static const struct wk_module *module(struct wk_snapshot *snapshot, uint32_t index)
+{
+    const struct wk_loaded *loaded = wk_machine_module(session_of(snapshot)->machine, index);
+    return loaded ? &loaded->module : NULL;
+}
+
+static const struct wk_module *module_at(struct wk_snapshot *snapshot, uint64_t address)
+{
+    const struct wk_loaded *loaded = wk_machine_module_at(session_of(snapshot)->machine, address);
+    return loaded ? &loaded->module : NULL;
+}
+
+static bool function_at(struct wk_snapshot *snapshot, uint64_t address, struct wk_function *found)
+{
+    const struct wk_place place = wk_machine_place(session_of(snapshot)->machine, address);
+    if (place.is_function)
+        *found = (struct wk_function){place.function, place.start, place.end};
+    return place.is_function;
+}
+
+static bool function_named(struct wk_snapshot *snapshot, const char *name,
+                           struct wk_function *found)
+{
+    return wk_machine_function_named(session_of(snapshot)->machine, name, found);
+}
+
+static bool is_code(struct wk_snapshot *snapshot, uint64_t address)
+{
+    const struct wk_region *region = wk_machine_region(session_of(snapshot)->machine, address);
+    return region && (region->permissions & UC_PROT_EXEC);
+}
+
+static void out_of_frames(struct wk_snapshot *snapshot)
+{
+    leave(snapshot, WK_HANG, "used up its budget of frames");
+}
+
+static const struct wk_host host = {
+    .size = sizeof host,
+    .reg = get_register,
+    .read = read_bytes,
+    .read_word = read_word,
+    .load_word = load_word,
+    .stack_bounds = stack_bounds,
+    .module = module,
+    .module_at = module_at,
+    .function_at = function_at,
+    .function_named = function_named,
+    .is_code = is_code,
+    .out_of_frames = out_of_frames,
+};
+
+void wk_snapshot_init(struct wk_moment *session, const struct wk_target *target)
+{
+    session->snapshot = (struct wk_snapshot){
+        .size = sizeof session->snapshot,
+        .host = &host,
+        .target = target,
+        .thread = session->notes ? session->notes->thread : 0,
+        .word_mask = UINT64_MAX >> (64 - 8 * target->word_size),
+    };
+    wk_snapshot_forget_memory(session);
+}
+
+/* In steps so coarse that the budget tells a walker nothing about the true depth. */
+void wk_snapshot_provide(struct wk_moment *session, struct wk_walk *walk)
+{
+    const size_t depth = session->truth.stack->calls.count + session->truth.logical.count;
+    if (walk->capacity > 2 * depth)
+        return;
+    uint32_t capacity = LEAST_FRAMES;
+    while (capacity <= 2 * depth)
+        capacity *= 4;
+    walk->frames = wk_resize(walk->frames, capacity, sizeof *walk->frames);
+    walk->capacity = capacity;
+    session->read_budget =
+        (int32_t)WK_MIN(LEAST_READS + (uint64_t)READS_PER_FRAME * capacity, (uint64_t)INT32_MAX);
+}

@@ -1,0 +1,204 @@
+/* What happens before each instruction. The usual step is kept short: it is the hot path. */
+#include "check/session.h"
+
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+static struct wk_site *look_up_site(struct wk_moment *session, uint64_t address, uint32_t size)
+{
+    struct wk_site *from = session->truth.site;
+    struct wk_site *site = wk_sites_at(&session->sites, address, size ? size : UINT32_MAX);
+    if (from) {
+        from->successors[1] = from->successors[0];
+        from->successors[0] = site;
+    }
+    return site;
+}
+
+static inline struct wk_site *site_at(struct wk_moment *session, uint64_t address, uint32_t size)
+{
+    const struct wk_site *from = session->truth.site;
+    if (from) {
+        struct wk_site *guess = from->successors[0];
+        if (guess->address != address)
+            guess = from->successors[1];
+        if (guess->address == address && !guess->unsettled)
+            return guess;
+    }
+    return look_up_site(session, address, size);
+}
+
+/* Brings the truth and the snapshot to `site`. False if there is no step to check. */
+static inline bool advance(struct wk_moment *session, struct wk_site *site)
+{
+    struct wk_truth *truth = &session->truth;
+    const struct wk_site *from = truth->site;
+    wk_registers_forget(&session->registers);
+    if (!from || !from->plain || truth->delayed) {
+        if (site == from && (site->instruction.flags & WK_INSN_REPEATS))
+            return false;
+        wk_truth_follow(truth, site);
+        if (UNLIKELY(truth->failed)) {
+            wk_session_stop(session);
+            return false;
+        }
+        if (UNLIKELY(session->walk.capacity <=
+                     2 * (truth->stack->calls.count + truth->logical.count)))
+            wk_snapshot_provide(session, &session->walk);
+    }
+    if (UNLIKELY(session->step == session->max_steps)) {
+        session->reached_max_steps = true;
+        wk_session_stop(session);
+        return false;
+    }
+    session->step++;
+    truth->site = site;
+    if (site->in_anchor && truth->stack->anchor == WK_NO_ANCHOR)
+        truth->stack->anchor = truth->stack->calls.count;
+    session->snapshot.pc = site->address;
+    session->snapshot.target = &site->arch->target;
+    return true;
+}
+
+static inline void check(struct wk_moment *session, bool has_extras)
+{
+    session->truth.site->checks++;
+    for (size_t i = 0; i < session->examinee_count; i++) {
+        struct wk_examinee *examinee = &session->examinees[i];
+        if (!examinee->is_asked)
+            continue;
+        const enum wk_verdict ending = wk_examinee_ask(session, examinee, &session->walk);
+        examinee->ledger.checked++;
+        if (has_extras || ending != WK_EXACT ||
+            !wk_matches_call_stack(&session->truth, &session->walk))
+            wk_session_record(session, examinee, ending);
+    }
+}
+
+static bool deliver_signal(struct wk_moment *session, const struct wk_site *site)
+{
+    const struct wk_settings *settings = &session->job->settings;
+    const struct wk_site *from = session->truth.site;
+    struct wk_function function;
+    if (!settings->signal_in)
+        session->signal_is_due = session->step + 1 >= settings->signal_step;
+    else if (!session->signal_is_due &&
+             wk_machine_function_named(session->machine, settings->signal_in, &function))
+        session->signal_is_due = site->address == function.start + settings->signal_offset;
+    const bool in_delay_slot = from && (from->instruction.flags & WK_INSN_DELAY_SLOT);
+    session->signal_delivered =
+        session->signal_is_due && !in_delay_slot &&
+        wk_machine_interrupt(session->machine, site->address, settings->signal);
+    return session->signal_delivered;
+}
+
+static void visit(struct wk_moment *session)
+{
+    const struct wk_replay *replay = session->replay;
+    bool wanted = !replay->steps;
+    for (; replay->steps && session->replayed < replay->step_count &&
+           replay->steps[session->replayed] <= session->step;
+         session->replayed++)
+        wanted |= replay->steps[session->replayed] == session->step;
+    bool go_on = !replay->steps || session->replayed < replay->step_count;
+    if (wanted) {
+        struct wk_damage damage = {0};
+        if (session->job->settings.corruption)
+            wk_damage_snapshot(session, &damage);
+        go_on &= replay->visit(replay->context, session);
+        wk_repair_snapshot(session, &damage);
+    }
+    if (!go_on)
+        wk_session_stop(session);
+}
+
+static void check_with_extras(struct wk_moment *session)
+{
+    struct wk_damage damage;
+    const bool corrupts = session->job->settings.corruption != 0;
+    if (corrupts)
+        wk_damage_snapshot(session, &damage);
+    check(session, true);
+    if (corrupts)
+        wk_repair_snapshot(session, &damage);
+}
+
+static void step_with_extras(struct wk_moment *session, uint64_t address, uint32_t size)
+{
+    if (session->stopped)
+        return;
+    const struct wk_site *from = session->truth.site;
+    struct wk_site *site = site_at(session, address, size);
+    if (session->job->settings.signal && !session->signal_delivered &&
+        deliver_signal(session, site))
+        return;
+    if (!advance(session, site))
+        return;
+    if (session->provenance)
+        wk_provenance_follow(session->provenance, from);
+    if (session->clobbers)
+        wk_clobber_below_sp(session);
+    if (session->replay)
+        visit(session);
+    else if (wk_session_in_scope(session) && wk_session_samples(session))
+        check_with_extras(session);
+}
+
+static void on_instruction(uc_engine *engine, uint64_t address, uint32_t size, void *context)
+{
+    (void)engine;
+    struct wk_moment *session = context;
+    if (UNLIKELY(session->has_extras))
+        step_with_extras(session, address, size);
+    else if (advance(session, site_at(session, address, size)) && wk_session_in_scope(session))
+        check(session, false);
+}
+
+static void tell_truth(struct wk_moment *session, uint64_t pc,
+                       void (*event)(struct wk_truth *truth, struct wk_site *site))
+{
+    if (session->stopped)
+        return;
+    wk_registers_forget(&session->registers);
+    event(&session->truth, wk_sites_at(&session->sites, pc, 0));
+}
+
+static void on_interrupted(void *context, uint64_t pc)
+{
+    tell_truth(context, pc, wk_truth_interrupted);
+}
+
+static void on_handler_entered(void *context, uint64_t return_address)
+{
+    const struct wk_moment *session = context;
+    tell_truth(context, return_address & session->truth.target->code_mask,
+               wk_truth_handler_entered);
+}
+
+static void on_handler_left(void *context, uint64_t pc)
+{
+    tell_truth(context, pc, wk_truth_handler_left);
+}
+
+static void on_remapped(void *context, uint64_t start, uint64_t end)
+{
+    struct wk_moment *session = context;
+    wk_snapshot_forget_memory(session);
+    wk_sites_unsettle(&session->sites, start, end);
+}
+
+void wk_session_run(struct wk_moment *session)
+{
+    const struct wk_machine_events events = {
+        .context = session,
+        .instruction = on_instruction,
+        .interrupted = on_interrupted,
+        .handler_entered = on_handler_entered,
+        .handler_left = on_handler_left,
+        .remapped = on_remapped,
+    };
+    wk_machine_run(session->machine, &events, &session->ending);
+    wk_registers_forget(&session->registers);
+    if (session->ending.kind == WK_ENDED_EARLY && !session->stopped)
+        wk_truth_guest_faulted(&session->truth, session->ending.cause.message);
+    wk_truth_finish(&session->truth);
+}

@@ -1,0 +1,148 @@
+#include "judge/evidence.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    SHOWN_FRAMES = 16,
+    SHOWN_BEFORE = 8,
+};
+
+struct kept_frame {
+    uint64_t pc;
+    uint64_t value;
+    bool has_value;
+    bool is_return_address;
+};
+
+struct kept_stack {
+    uint32_t depth;
+    uint32_t count;
+    struct kept_frame frames[SHOWN_FRAMES];
+};
+
+struct kept_pair {
+    uint32_t index;
+    struct wk_frame walked;
+    struct wk_frame truth;
+};
+
+struct wk_evidence {
+    uint32_t first;
+    struct kept_stack truth;
+    struct kept_stack walked;
+    uint32_t pair_count;
+    struct kept_pair pairs[WK_MAX_BLAMES];
+    char mishap[96];
+};
+
+static void keep(struct kept_stack *stack, const struct wk_frame *frame, bool is_return_address)
+{
+    const bool has_value = frame->flags & WK_FRAME_VALUE;
+    stack->frames[stack->count++] =
+        (struct kept_frame){frame->pc, has_value ? frame->value : 0, has_value, is_return_address};
+}
+
+static bool is_return_address(const struct wk_call *call)
+{
+    return !call->interrupted && !call->to_handler && !(call->frame.flags & WK_FRAME_VALUE);
+}
+
+static void keep_stacks(struct wk_evidence *evidence, const struct wk_frames *frames,
+                        const struct wk_walk *walk)
+{
+    const size_t end = evidence->first + SHOWN_FRAMES;
+    /* Past an open end nothing is judged, so there a walk is shown only if it may be why. */
+    const size_t walked = frames->open ? WK_MIN(walk->count, frames->judged + 1) : walk->count;
+    evidence->truth.depth = (uint32_t)frames->judged;
+    evidence->walked.depth = (uint32_t)walked;
+    evidence->truth.count = evidence->walked.count = 0;
+    for (size_t i = evidence->first; i < WK_MIN(end, frames->judged); i++)
+        keep(&evidence->truth, &frames->list.items[i]->frame,
+             is_return_address(frames->list.items[i]));
+    for (size_t i = evidence->first; i < WK_MIN(end, walked); i++) {
+        const bool agrees =
+            i < frames->judged && frames->list.items[i]->frame.pc == walk->frames[i].pc;
+        keep(&evidence->walked, &walk->frames[i],
+             agrees ? is_return_address(frames->list.items[i])
+                    : i && !(walk->frames[i].flags & WK_FRAME_VALUE));
+    }
+}
+
+struct wk_evidence *wk_evidence_collect(const struct wk_frames *frames, const struct wk_walk *walk,
+                                        const struct wk_diagnosis *diagnosis, const char *mishap)
+{
+    struct wk_evidence *evidence = wk_resize(NULL, 1, sizeof *evidence);
+    const uint32_t difference = diagnosis->blames[0].frame;
+    evidence->first = difference + 4 > SHOWN_FRAMES ? difference - SHOWN_BEFORE : 0;
+    keep_stacks(evidence, frames, walk);
+    evidence->pair_count = 0;
+    for (uint32_t i = 0; i < diagnosis->blame_count; i++) {
+        const uint32_t index = diagnosis->blames[i].frame;
+        if (index < walk->count && index < frames->judged)
+            evidence->pairs[evidence->pair_count++] =
+                (struct kept_pair){index, walk->frames[index], frames->list.items[index]->frame};
+    }
+    evidence->mishap[0] = '\0';
+    if (mishap)
+        snprintf(evidence->mishap, sizeof evidence->mishap, "%s", mishap);
+    return evidence;
+}
+
+static char *describe(const char *what, uint32_t frame, uint64_t walked, uint64_t truth)
+{
+    return wk_format("%s in frame %" PRIu32 " is 0x%" PRIx64 ", should be 0x%" PRIx64, what, frame,
+                     walked, truth);
+}
+
+char *wk_evidence_detail(const struct wk_evidence *evidence, const struct wk_blame *blame)
+{
+    if (evidence->mishap[0])
+        return wk_strdup(evidence->mishap);
+    for (uint32_t i = 0; i < evidence->pair_count; i++) {
+        const struct wk_frame *walked = &evidence->pairs[i].walked;
+        const struct wk_frame *truth = &evidence->pairs[i].truth;
+        const struct wk_arch *arch = blame->site->arch;
+        if (evidence->pairs[i].index != blame->frame)
+            continue;
+        if (blame->wrong & WK_BIT_SP)
+            return describe("sp", blame->frame, walked->sp, truth->sp);
+        if (blame->wrong != WK_BIT_PC) {
+            const int saved = __builtin_ctz(blame->wrong);
+            return describe(wk_arch_register(arch, arch->target.saved[saved])->name, blame->frame,
+                            walked->saved[saved], truth->saved[saved]);
+        }
+        if ((walked->flags & truth->flags & WK_FRAME_VALUE) && walked->value != truth->value)
+            return describe("the value", blame->frame, walked->value, truth->value);
+        if (walked->pc != truth->pc && (walked->pc & arch->target.code_mask) == truth->pc)
+            return wk_format("pc in frame %" PRIu32 " still has mode or signature bits",
+                             blame->frame);
+    }
+    return NULL;
+}
+
+static struct wk_shown_stack show(const struct kept_stack *stack, uint32_t first,
+                                  struct wk_machine *machine)
+{
+    struct wk_shown_frame **frames = wk_zalloc(stack->count, sizeof *frames);
+    for (uint32_t i = 0; i < stack->count; i++) {
+        const struct kept_frame *kept = &stack->frames[i];
+        /* A call that ends its function returns to the start of the next. */
+        const struct wk_place place = wk_machine_place(machine, kept->pc - kept->is_return_address);
+        frames[i] = WK_NEW(struct wk_shown_frame);
+        *frames[i] = (struct wk_shown_frame){
+            .pc = kept->pc, .has_value = kept->has_value, .value = kept->value};
+        if (place.is_function || wk_machine_module_at(machine, kept->pc)) {
+            frames[i]->function = wk_strdup(place.function);
+            frames[i]->offset = kept->pc - place.start;
+        }
+    }
+    return (struct wk_shown_stack){stack->depth, first, stack->count, frames};
+}
+
+void wk_evidence_show(const struct wk_evidence *evidence, struct wk_machine *machine,
+                      struct wk_shown_stack *truth, struct wk_shown_stack *walked)
+{
+    *truth = show(&evidence->truth, evidence->first, machine);
+    *walked = show(&evidence->walked, evidence->first, machine);
+}

@@ -1,0 +1,229 @@
+#include "judge/findings.h"
+
+#include <string.h>
+
+static int by_address(const void *left, const void *right)
+{
+    const struct wk_site *a = *(struct wk_site *const *)left;
+    const struct wk_site *b = *(struct wk_site *const *)right;
+    return a->address != b->address ? WK_ORDER(a->address, b->address)
+                                    : WK_ORDER(a->index, b->index);
+}
+
+void wk_survey_init(struct wk_survey *survey, const struct wk_sites *sites)
+{
+    *survey = (struct wk_survey){
+        .machine = sites->machine,
+        .sites = wk_copy(sites->all.items, sites->all.count * sizeof *sites->all.items),
+        .site_count = sites->all.count,
+    };
+    qsort(survey->sites, survey->site_count, sizeof *survey->sites, by_address);
+}
+
+void wk_survey_clear(struct wk_survey *survey)
+{
+    free(survey->sites);
+    if (survey->disassembler)
+        wk_disassembler_destroy(survey->disassembler);
+}
+
+void wk_fill_counts(const struct wk_ledger *ledger, struct wk_run *run)
+{
+    run->checked = run->verdicts[WK_EXACT] = ledger->checked;
+    for (size_t verdict = WK_DECLINED; verdict < WK_VERDICT_COUNT; verdict++) {
+        run->verdicts[verdict] = ledger->verdicts[verdict];
+        run->verdicts[WK_EXACT] -= ledger->verdicts[verdict];
+    }
+    memcpy(run->guard, ledger->guard, sizeof run->guard);
+    run->declines = wk_zalloc(ledger->declines.count, sizeof *run->declines);
+    WK_EACH (decline, &ledger->declines) {
+        const struct wk_decline copy = {wk_strdup(decline->reason), decline->count};
+        run->declines[run->decline_count++] = wk_copy(&copy, sizeof copy);
+    }
+}
+
+static uint64_t offset_of(const struct wk_site *site)
+{
+    return site->address - site->place.start;
+}
+
+static bool are_neighbours(const struct wk_site *before, const struct wk_site *site)
+{
+    return before && before->place.start == site->place.start && before->phase == site->phase &&
+           strcmp(before->place.function, site->place.function) == 0;
+}
+
+struct merger {
+    struct wk_run *run;
+    size_t finding_room;
+    size_t guard_finding_room;
+    /* The findings that reach the previous instruction, and so may grow. */
+    struct wk_finding *growing[WK_VERDICT_COUNT];
+    size_t first_growing_guard;
+    uint64_t previous_offset;
+};
+
+static struct wk_finding *start_finding(struct merger *merger, const struct wk_site *site,
+                                        enum wk_verdict verdict)
+{
+    struct wk_run *run = merger->run;
+    struct wk_finding *finding = WK_NEW(struct wk_finding);
+    finding->verdict = verdict;
+    finding->function = wk_strdup(site->place.function);
+    finding->module = wk_strdup(site->place.module);
+    finding->first = offset_of(site);
+    finding->phase = site->phase;
+    finding->step = UINT64_MAX;
+    run->findings =
+        wk_make_room(run->findings, run->finding_count, &merger->finding_room, sizeof finding);
+    return run->findings[run->finding_count++] = finding;
+}
+
+static void merge_faults(struct merger *merger, const struct wk_site *site,
+                         const struct wk_tally *tally)
+{
+    for (enum wk_verdict verdict = WK_MISSING_FRAME; verdict < WK_VERDICT_COUNT; verdict++) {
+        const struct wk_fault *fault = tally ? tally->blamed[verdict] : NULL;
+        struct wk_finding *finding = fault ? merger->growing[verdict] : NULL;
+        if (fault && !finding)
+            finding = start_finding(merger, site, verdict);
+        merger->growing[verdict] = finding;
+        if (!fault)
+            continue;
+        finding->last = offset_of(site);
+        finding->count += fault->count;
+        if (fault->step < finding->step) {
+            finding->step = fault->step;
+            finding->offset = offset_of(site);
+            finding->address = site->address;
+            finding->difference = fault->diagnosis.blames[0].frame;
+            finding->blamed_frame = finding->difference ? finding->difference - 1 : 0;
+        }
+    }
+}
+
+static struct wk_guard_finding *guard_finding_for(struct merger *merger, const struct wk_site *site,
+                                                  const struct wk_guard_event *event)
+{
+    struct wk_run *run = merger->run;
+    for (size_t i = merger->first_growing_guard; i < run->guard_finding_count; i++) {
+        struct wk_guard_finding *known = run->guard_findings[i];
+        if (known->last == merger->previous_offset && known->outcome == event->outcome &&
+            (!event->cause || strcmp(known->cause, event->cause) == 0))
+            return known;
+    }
+    struct wk_guard_finding *finding = WK_NEW(struct wk_guard_finding);
+    finding->outcome = event->outcome;
+    finding->function = wk_strdup(site->place.function);
+    finding->first = offset_of(site);
+    finding->phase = site->phase;
+    finding->step = UINT64_MAX;
+    finding->cause = wk_strdup(event->cause);
+    run->guard_findings = wk_make_room(run->guard_findings, run->guard_finding_count,
+                                       &merger->guard_finding_room, sizeof finding);
+    return run->guard_findings[run->guard_finding_count++] = finding;
+}
+
+static void merge_guard_events(struct merger *merger, const struct wk_site *site,
+                               const struct wk_tally *tally)
+{
+    WK_EACH (event, &tally->guard) {
+        if (event->outcome != WK_GUARD_FALSE_POSITIVE && event->outcome != WK_GUARD_MISSED)
+            continue;
+        struct wk_guard_finding *finding = guard_finding_for(merger, site, event);
+        finding->last = offset_of(site);
+        finding->count += event->count;
+        if (event->step < finding->step) {
+            free(finding->location);
+            finding->location = event->cause ? wk_strdup(event->location) : NULL;
+            finding->step = event->step;
+            finding->value = event->value;
+        }
+    }
+}
+
+void wk_fill_findings(const struct wk_survey *survey, const struct wk_ledger *ledger,
+                      struct wk_run *run)
+{
+    struct merger merger = {.run = run};
+    const struct wk_site *previous = NULL;
+    for (size_t i = 0; i < survey->site_count && ledger->tallies.count; i++) {
+        const struct wk_site *site = survey->sites[i];
+        const struct wk_tally *tally = wk_ledger_tally(ledger, site);
+        if (!are_neighbours(previous, site)) {
+            memset(merger.growing, 0, sizeof merger.growing);
+            merger.first_growing_guard = run->guard_finding_count;
+        }
+        merge_faults(&merger, site, tally);
+        if (tally)
+            merge_guard_events(&merger, site, tally);
+        previous = site;
+        merger.previous_offset = offset_of(site);
+    }
+}
+
+static char *instruction_text(struct wk_survey *survey, const struct wk_site *site)
+{
+    char text[160] = "";
+    if (!survey->disassembler)
+        survey->disassembler = wk_disassembler_create();
+    if (site->has_run)
+        wk_disassemble(survey->disassembler, site->arch, site->code, sizeof site->code,
+                       site->address, text, sizeof text);
+    return wk_strdup(text);
+}
+
+static const struct wk_fault *example_of(const struct wk_survey *survey,
+                                         const struct wk_ledger *ledger,
+                                         const struct wk_finding *finding)
+{
+    size_t low = 0;
+    for (size_t high = survey->site_count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (survey->sites[middle]->address < finding->address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    /* Rewritten code has several sites at one address. */
+    for (;; low++) {
+        const struct wk_tally *tally = wk_ledger_tally(ledger, survey->sites[low]);
+        const struct wk_fault *fault = tally ? tally->blamed[finding->verdict] : NULL;
+        if (fault && fault->step == finding->step)
+            return fault;
+    }
+}
+
+void wk_fill_details(struct wk_survey *survey, const struct wk_ledger *ledger, bool all,
+                     struct wk_run *run)
+{
+    for (size_t i = 0; i < run->finding_count; i++) {
+        struct wk_finding *finding = run->findings[i];
+        if (finding->expected && !all)
+            continue;
+        const struct wk_fault *fault = example_of(survey, ledger, finding);
+        finding->instruction = instruction_text(survey, fault->diagnosis.blames[0].site);
+        if (fault->evidence) {
+            finding->detail = wk_evidence_detail(fault->evidence, &fault->diagnosis.blames[0]);
+            wk_evidence_show(fault->evidence, survey->machine, &finding->truth, &finding->walked);
+        }
+    }
+}
+
+void wk_fill_listing(struct wk_survey *survey, const struct wk_ledger *ledger, struct wk_run *run)
+{
+    run->listing = wk_zalloc(survey->site_count, sizeof *run->listing);
+    for (size_t i = 0; i < survey->site_count; i++) {
+        const struct wk_site *site = survey->sites[i];
+        if (!site->checks)
+            continue;
+        struct wk_listed_instruction *line = WK_NEW(struct wk_listed_instruction);
+        line->function = wk_strdup(site->place.function);
+        line->offset = offset_of(site);
+        line->address = site->address;
+        line->text = instruction_text(survey, site);
+        line->phase = site->phase;
+        wk_ledger_verdicts_at(ledger, site, line->verdicts);
+        run->listing[run->listing_count++] = line;
+    }
+}

@@ -1,0 +1,189 @@
+#include "judge/hindsight.h"
+
+#include <string.h>
+
+enum {
+    /* Enough for the instructions between a jump's last call and its landing, for several walkers.
+     */
+    RECENT_FAULTS = 512,
+    KEPT_PCS = 32,
+};
+
+struct wk_recent_fault {
+    struct wk_ledger *ledger;
+    struct wk_fault fault;
+    uint32_t walked_count;
+    uint64_t pcs[KEPT_PCS];
+};
+
+/* What hangs from wk_call.held: faults that the call's end may excuse, by what they have in
+ * common. A long run repeats the same few, so the map stays small. */
+struct held_fault {
+    struct wk_ledger *ledger;
+    struct wk_fault fault;
+};
+
+struct held {
+    struct wk_map index; /* to a place in `faults`, plus one */
+    WK_ARRAY(struct held_fault) faults;
+};
+
+static void confirm(const struct wk_hindsight *hindsight, struct wk_ledger *ledger,
+                    const struct wk_fault *fault)
+{
+    if (hindsight->settled)
+        hindsight->settled(hindsight->context, ledger, fault);
+    wk_ledger_add_fault(ledger, fault);
+}
+
+static void excuse(const struct wk_hindsight *hindsight, const struct wk_ledger *ledger,
+                   struct wk_fault *fault)
+{
+    fault->diagnosis.verdict = WK_EXACT;
+    if (hindsight->settled)
+        hindsight->settled(hindsight->context, ledger, fault);
+    free(fault->evidence);
+}
+
+static uint64_t likeness(const struct wk_ledger *ledger, const struct wk_fault *fault)
+{
+    uint64_t hash = wk_hash(wk_hash((uintptr_t)ledger, fault->at->index), fault->diagnosis.verdict);
+    for (uint32_t i = 0; i < fault->diagnosis.blame_count; i++) {
+        const struct wk_blame *blame = &fault->diagnosis.blames[i];
+        hash =
+            wk_hash(wk_hash(hash, (uint64_t)blame->site->index << 32 | blame->wrong), blame->depth);
+    }
+    return hash;
+}
+
+static void hold_or_confirm(const struct wk_hindsight *hindsight, struct wk_stack *stack,
+                            struct wk_ledger *ledger, const struct wk_fault *fault)
+{
+    const size_t depth = fault->diagnosis.blames[0].depth;
+    if (!depth) {
+        confirm(hindsight, ledger, fault);
+        return;
+    }
+    struct wk_call *call = &stack->calls.items[depth - 1];
+    if (!call->held)
+        call->held = WK_NEW(struct held);
+    struct held *held = call->held;
+    const uint64_t key = likeness(ledger, fault);
+    const uintptr_t place = hindsight->settled ? 0 : (uintptr_t)wk_map_get(&held->index, key);
+    if (place) {
+        held->faults.items[place - 1].fault.count += fault->count;
+        free(fault->evidence);
+        return;
+    }
+    WK_APPEND(&held->faults, (struct held_fault){ledger, *fault});
+    wk_map_put(&held->index, key, (void *)(uintptr_t)held->faults.count);
+}
+
+static void on_departure(void *context, struct wk_stack *stack, struct wk_call *call,
+                         enum wk_departure how, uint32_t changed)
+{
+    const struct wk_hindsight *hindsight = context;
+    struct held *held = call->held;
+    call->held = NULL;
+    WK_EACH (entry, &held->faults) {
+        struct wk_diagnosis *diagnosis = &entry->fault.diagnosis;
+        diagnosis->blames[0].wrong &= ~changed;
+        if (diagnosis->blames[0].wrong) {
+            confirm(hindsight, entry->ledger, &entry->fault);
+        } else if (diagnosis->blame_count == 1 || how == WK_JUMPED_OUT) {
+            /* Registers on their way to another stack spoil every frame found through them. */
+            excuse(hindsight, entry->ledger, &entry->fault);
+        } else {
+            memmove(diagnosis->blames, diagnosis->blames + 1,
+                    --diagnosis->blame_count * sizeof diagnosis->blames[0]);
+            hold_or_confirm(hindsight, stack, entry->ledger, &entry->fault);
+        }
+    }
+    wk_map_clear(&held->index, NULL);
+    free(held->faults.items);
+    free(held);
+}
+
+/* Whether the walk, from frame 1 on, is the `depth` calls of `stack`, but for `pc` in place of the
+ * return address of the call at `replaced`. */
+static bool walked(const struct wk_recent_fault *recent, const struct wk_stack *stack, size_t depth,
+                   size_t replaced, uint64_t pc, bool may_go_on)
+{
+    bool open;
+    const size_t judged = wk_judged_frames(stack, depth, &open);
+    if (recent->walked_count < judged || (recent->walked_count > judged && !open && !may_go_on) ||
+        recent->pcs[0] != recent->fault.at->address)
+        return false;
+    for (size_t i = 1; i < WK_MIN(judged, (size_t)KEPT_PCS); i++)
+        if (recent->pcs[i] != (depth - i == replaced ? pc : stack->calls.items[depth - i].frame.pc))
+            return false;
+    return true;
+}
+
+static bool foresaw_landing(const struct wk_truth *truth, const struct wk_recent_fault *recent,
+                            const struct wk_landing *landing, uint64_t pc)
+{
+    const struct wk_stack *left = truth->stack;
+    const size_t depth = landing->depth;
+    /* Nothing is known past a new stack's first frame, or judged past the anchor's caller. */
+    const bool may_go_on = !depth || left->anchor != WK_NO_ANCHOR;
+    if (walked(recent, landing->stack, depth + 1, depth, pc, may_go_on))
+        return true;
+    /* An exception's unwinder may first write the handler over the return address that it replaces.
+     */
+    return landing->stack == left && walked(recent, left, left->calls.count, depth, pc, false);
+}
+
+static void release_oldest(struct wk_hindsight *hindsight, const struct wk_landing *landing,
+                           uint64_t pc)
+{
+    struct wk_recent_fault *recent = &hindsight->recent[hindsight->oldest];
+    hindsight->oldest = (hindsight->oldest + 1) % RECENT_FAULTS;
+    hindsight->recent_count--;
+    if (landing && hindsight->view_is_plain &&
+        foresaw_landing(hindsight->truth, recent, landing, pc))
+        excuse(hindsight, recent->ledger, &recent->fault);
+    else
+        hold_or_confirm(hindsight, hindsight->truth->stack, recent->ledger, &recent->fault);
+}
+
+static void on_change(void *context, const struct wk_landing *landing, uint64_t pc)
+{
+    struct wk_hindsight *hindsight = context;
+    while (hindsight->recent_count)
+        release_oldest(hindsight, landing, pc);
+    hindsight->oldest = 0;
+    hindsight->truth->watched = false;
+}
+
+void wk_hindsight_init(struct wk_hindsight *hindsight, struct wk_truth *truth, bool view_is_plain)
+{
+    *hindsight = (struct wk_hindsight){.truth = truth, .view_is_plain = view_is_plain};
+    truth->observer = (struct wk_truth_observer){hindsight, on_change, on_departure};
+}
+
+void wk_hindsight_clear(struct wk_hindsight *hindsight)
+{
+    free(hindsight->recent);
+}
+
+void wk_hindsight_hold(struct wk_hindsight *hindsight, struct wk_ledger *ledger,
+                       const struct wk_fault *fault, const struct wk_walk *walk)
+{
+    if (fault->diagnosis.verdict >= WK_WILD_READ) {
+        confirm(hindsight, ledger, fault);
+        return;
+    }
+    if (!hindsight->recent)
+        hindsight->recent = wk_resize(NULL, RECENT_FAULTS, sizeof *hindsight->recent);
+    if (hindsight->recent_count == RECENT_FAULTS)
+        release_oldest(hindsight, NULL, 0);
+    struct wk_recent_fault *recent =
+        &hindsight->recent[(hindsight->oldest + hindsight->recent_count++) % RECENT_FAULTS];
+    recent->ledger = ledger;
+    recent->fault = *fault;
+    recent->walked_count = walk->count;
+    for (uint32_t i = 0; i < WK_MIN(walk->count, (uint32_t)KEPT_PCS); i++)
+        recent->pcs[i] = walk->frames[i].pc;
+    hindsight->truth->watched = true;
+}

@@ -1,0 +1,34 @@
+/* Holds faults back until what the program does next can no longer excuse them.
+ *
+ * Two things do. A register that the callee really returns changed is exempt for that frame. And
+ * while a non-local jump is under way, the stack that it lands on is as right as the one it leaves.
+ */
+#ifndef WK_JUDGE_HINDSIGHT_H
+#define WK_JUDGE_HINDSIGHT_H
+
+#include "judge/ledger.h"
+
+struct wk_recent_fault;
+
+struct wk_hindsight {
+    struct wk_truth *truth;
+    bool view_is_plain;
+    /* Optional: hears of each step's fault once it is settled, as WK_EXACT if it was excused. */
+    void *context;
+    void (*settled)(void *context, const struct wk_ledger *ledger, const struct wk_fault *fault);
+
+    /* Faults since the stack last changed: a ring. */
+    struct wk_recent_fault *recent;
+    size_t oldest;
+    size_t recent_count;
+};
+
+/* Becomes the truth's observer. wk_truth_finish settles whatever is still held. */
+void wk_hindsight_init(struct wk_hindsight *hindsight, struct wk_truth *truth, bool view_is_plain);
+void wk_hindsight_clear(struct wk_hindsight *hindsight);
+
+/* Takes the fault's evidence. */
+void wk_hindsight_hold(struct wk_hindsight *hindsight, struct wk_ledger *ledger,
+                       const struct wk_fault *fault, const struct wk_walk *walk);
+
+#endif

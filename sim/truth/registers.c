@@ -1,0 +1,65 @@
+#include "truth/registers.h"
+
+void wk_registers_init(struct wk_registers *registers, struct wk_snapshot *cache, uc_engine *engine,
+                       const struct wk_arch *arch)
+{
+    *registers = (struct wk_registers){.cache = cache, .engine = engine, .arch = arch};
+    for (uint32_t i = 0; i < arch->register_count; i++) {
+        const struct wk_register *known = &arch->registers[i];
+        if ((uint32_t)known->dwarf < WK_CACHED_REGISTERS) {
+            registers->existing |= (uint64_t)1 << known->dwarf;
+            registers->unicorn[known->dwarf] = known->unicorn;
+        }
+    }
+    registers->saved = (uint64_t)1 << arch->target.sp;
+    for (uint32_t i = 0; i < arch->target.saved_count; i++)
+        registers->saved |= (uint64_t)1 << arch->target.saved[i];
+}
+
+/* Unicorn writes only the low half of a 32-bit register's cache slot, so the high half stays 0. */
+void wk_registers_fetch(struct wk_registers *registers, uint64_t wanted)
+{
+    struct wk_snapshot *cache = registers->cache;
+    int names[WK_CACHED_REGISTERS];
+    void *places[WK_CACHED_REGISTERS];
+    int count = 0;
+    wanted &= registers->existing & ~cache->loaded;
+    cache->loaded |= wanted;
+    for (; wanted; wanted &= wanted - 1) {
+        const int number = __builtin_ctzll(wanted);
+        names[count] = registers->unicorn[number];
+        places[count++] = &cache->registers[number];
+    }
+    if (count)
+        uc_reg_read_batch(registers->engine, names, places, count);
+}
+
+bool wk_registers_try(struct wk_registers *registers, int32_t number, uint64_t *value)
+{
+    if ((uint32_t)number < WK_CACHED_REGISTERS) {
+        const uint64_t bit = (uint64_t)1 << number;
+        /* Who asks for one callee-saved register, other than fp, asks for them all. */
+        const struct wk_target *target = registers->cache->target;
+        const bool alone =
+            number == target->fp || number == target->sp || !(registers->saved & bit);
+        wk_registers_fetch(registers, alone ? bit : registers->saved);
+        *value = registers->cache->registers[number];
+        return (registers->existing & bit) != 0;
+    }
+    const struct wk_register *known = wk_arch_register(registers->arch, number);
+    *value = 0;
+    return known && uc_reg_read(registers->engine, known->unicorn, value) == UC_ERR_OK;
+}
+
+void wk_registers_capture(struct wk_registers *registers, struct wk_frame *frame)
+{
+    const struct wk_target *target = &registers->arch->target;
+    const uint64_t *values = registers->cache->registers;
+    if (registers->saved & ~registers->cache->loaded)
+        wk_registers_fetch(registers, registers->saved);
+    frame->flags = WK_FRAME_SP;
+    frame->known = (1U << target->saved_count) - 1;
+    frame->sp = values[target->sp];
+    for (uint32_t i = 0; i < target->saved_count; i++)
+        frame->saved[i] = values[target->saved[i]];
+}

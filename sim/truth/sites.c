@@ -1,0 +1,153 @@
+#include "truth/sites.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+enum {
+    CHUNK_BITS = 14
+};
+
+static bool is_inside(struct wk_machine *machine, const char *function, uint64_t address)
+{
+    struct wk_function found;
+    return function && wk_machine_function_named(machine, function, &found) &&
+           address >= found.start && address < found.end;
+}
+
+static bool is_selected(const struct wk_sites *sites, const struct wk_site *site)
+{
+    if (!sites->only || !*sites->only)
+        return true;
+    for (const char *const *glob = sites->only; *glob; glob++)
+        if (fnmatch(*glob, site->place.function, 0) == 0 ||
+            strcmp(*glob, site->place.function) == 0 ||
+            is_inside(sites->machine, *glob, site->address))
+            return true;
+    return false;
+}
+
+static const struct wk_site *neighbour_in_function(const struct wk_sites *sites,
+                                                   const struct wk_site *site)
+{
+    const struct wk_site *last = sites->all.count ? sites->all.items[sites->all.count - 1] : NULL;
+    return last && !last->retired && site->place.is_function &&
+                   last->place.function == site->place.function &&
+                   last->place.start == site->place.start
+               ? last
+               : NULL;
+}
+
+static void locate(const struct wk_sites *sites, struct wk_site *site)
+{
+    site->place = wk_machine_place(sites->machine, site->address);
+    const struct wk_site *neighbour = neighbour_in_function(sites, site);
+    site->in_anchor =
+        neighbour ? neighbour->in_anchor : is_inside(sites->machine, sites->anchor, site->address);
+    site->selected = neighbour ? neighbour->selected : is_selected(sites, site);
+    if (is_inside(sites->machine, sites->entry_stub, site->address))
+        site->span_flags |= WK_SPAN_ENTRY_STUB;
+    if (!sites->notes)
+        return;
+    const struct wk_span *span = wk_notes_span_at(sites->notes, site->address);
+    if (span) {
+        site->phase = span->phase;
+        site->span_flags |= span->flags;
+    }
+    site->marks = wk_notes_marks_at(sites->notes, site->address, &site->mark_count);
+}
+
+static void decode(const struct wk_sites *sites, struct wk_site *site, uint32_t size)
+{
+    const struct wk_arch *arch = sites->arch;
+    site->arch = arch->current ? arch->current(wk_machine_engine(sites->machine)) : arch;
+    site->has_run = true;
+    site->instruction = (struct wk_instruction){.size = arch->instruction_alignment};
+
+    /* Copied, since the instruction or what `classify` looks ahead to may cross regions. */
+    uint8_t code[256] = {0};
+    size_t available = sizeof code;
+    while (available && !wk_machine_read(sites->machine, site->address, code, available))
+        available = available > WK_LONGEST_INSTRUCTION ? available / 2 : available - 1;
+    /* Unicorn reports a nonsensical size for an instruction that it is about to refuse. */
+    if (size <= available)
+        site->instruction = site->arch->classify(code, available, size);
+    memcpy(site->code, code, sizeof site->code);
+
+    const struct wk_instruction *instruction = &site->instruction;
+    const uint32_t slots = instruction->flags & WK_INSN_DELAY_SLOT ? 2 : 1;
+    site->after = site->address + slots * instruction->size;
+    site->plain = instruction->flow == WK_FLOW_PLAIN && !site->mark_count &&
+                  !(instruction->flags & (WK_INSN_DELAY_SLOT | WK_INSN_REPEATS));
+}
+
+static bool is_writable(const struct wk_sites *sites, uint64_t address)
+{
+    const struct wk_region *region = wk_machine_region(sites->machine, address);
+    return !region || (region->permissions & UC_PROT_WRITE);
+}
+
+static bool is_unchanged(const struct wk_sites *sites, const struct wk_site *site)
+{
+    uint8_t code[WK_LONGEST_INSTRUCTION];
+    const size_t size = WK_MIN(site->instruction.size, sizeof code);
+    if (!wk_machine_read(sites->machine, site->address, code, size) ||
+        memcmp(code, site->code, size) != 0)
+        return false;
+    const struct wk_place place = wk_machine_place(sites->machine, site->address);
+    return place.function == site->place.function || !strcmp(place.function, site->place.function);
+}
+
+struct wk_site *wk_sites_at(struct wk_sites *sites, uint64_t address, uint32_t size)
+{
+    struct wk_site *site = wk_map_get(&sites->by_address, address);
+    if (site && site->has_run && !site->unsettled)
+        return site;
+    if (site && site->has_run && !is_unchanged(sites, site)) {
+        site->retired = true;
+        site = NULL;
+    }
+    if (!site) {
+        site = WK_NEW(struct wk_site);
+        site->address = site->after = address;
+        site->arch = sites->arch;
+        site->index = (uint32_t)sites->all.count;
+        site->successors[0] = site->successors[1] = site;
+        locate(sites, site);
+        WK_APPEND(&sites->all, site);
+        wk_map_put(&sites->by_address, address, site);
+        wk_map_put(&sites->code_chunks, address >> CHUNK_BITS, site);
+    }
+    if (!site->has_run && size)
+        decode(sites, site, size);
+    site->unsettled = !site->has_run || is_writable(sites, address);
+    return site;
+}
+
+/* Most changes are to a heap, where no code has run. */
+static bool may_hold_sites(const struct wk_sites *sites, uint64_t start, uint64_t end)
+{
+    if ((end - start) >> CHUNK_BITS > sites->all.count)
+        return true;
+    for (uint64_t chunk = start >> CHUNK_BITS; chunk <= end >> CHUNK_BITS; chunk++)
+        if (wk_map_get(&sites->code_chunks, chunk))
+            return true;
+    return false;
+}
+
+void wk_sites_unsettle(struct wk_sites *sites, uint64_t start, uint64_t end)
+{
+    if (!may_hold_sites(sites, start, end))
+        return;
+    WK_EACH (site, &sites->all)
+        if ((*site)->address >= start && (*site)->address < end)
+            (*site)->unsettled = true;
+}
+
+void wk_sites_clear(struct wk_sites *sites)
+{
+    WK_EACH (site, &sites->all)
+        free(*site);
+    free(sites->all.items);
+    wk_map_clear(&sites->by_address, NULL);
+    wk_map_clear(&sites->code_chunks, NULL);
+}

@@ -1,0 +1,61 @@
+/* What is known about each instruction that has run, worked out once. */
+#ifndef WK_TRUTH_SITES_H
+#define WK_TRUTH_SITES_H
+
+#include "base/map.h"
+#include "machine/machine.h"
+
+#define WK_LONGEST_INSTRUCTION 16
+
+struct wk_site {
+    uint64_t address;
+    struct wk_site *successors[2]; /* the last two; guesses that save a look-up */
+    const struct wk_arch *arch;
+    uint64_t checks;
+    bool plain;     /* the truth has nothing to do once it has run */
+    bool unsettled; /* its memory is writable or was remapped, so the code may have changed */
+    bool retired;   /* other code has taken its address */
+    bool in_anchor; /* inside the function that --within names */
+    bool selected;  /* by --only */
+    bool has_run;
+    bool has_called; /* it has been seen to make a call */
+    uint32_t index;
+    struct wk_instruction instruction;
+    uint64_t after; /* where a call from here returns */
+
+    /* The activation in which it last made a call, and sp then. */
+    uint64_t last_activation;
+    uint64_t last_sp;
+
+    struct wk_place place;
+    enum wk_phase phase;
+    uint32_t span_flags;
+    const struct wk_mark *marks;
+    size_t mark_count;
+    uint8_t code[WK_LONGEST_INSTRUCTION];
+};
+
+struct wk_sites {
+    struct wk_machine *machine;
+    const struct wk_arch *arch;
+    const struct wk_notes *notes;
+    const char *anchor;
+    const char *entry_stub;
+    const char *const *only;
+    struct wk_map by_address;
+    struct wk_map code_chunks;
+    WK_ARRAY(struct wk_site *) all; /* by index */
+};
+
+/* The site of the instruction that is about to run. A `size` of 0 says that it is not known: the
+ * site then serves as a place, and is decoded when it runs. */
+struct wk_site *wk_sites_at(struct wk_sites *sites, uint64_t address, uint32_t size);
+void wk_sites_unsettle(struct wk_sites *sites, uint64_t start, uint64_t end);
+void wk_sites_clear(struct wk_sites *sites);
+
+static inline bool wk_site_starts_function(const struct wk_site *site)
+{
+    return site->place.is_function && site->place.start == site->address;
+}
+
+#endif

@@ -1,0 +1,29 @@
+/* The frames that a walker should report at one instant. */
+#ifndef WK_TRUTH_VIEW_H
+#define WK_TRUTH_VIEW_H
+
+#include "truth/truth.h"
+
+struct wk_frames {
+    WK_ARRAY(const struct wk_call *) list; /* innermost first */
+    size_t judged;                         /* how many of them a walk is held to */
+    bool open;                             /* a walk may go on past those */
+    bool capped;                           /* the runtime stops its walks at `judged` */
+    struct wk_call top;                    /* the interrupted frame */
+};
+
+/* Whether the runtime's view is simply the call stack. */
+bool wk_view_is_plain(const struct wk_notes *notes);
+
+/* Of the call stack `depth` calls deep, with the interrupted frame: how many frames are judged. */
+static inline size_t wk_judged_frames(const struct wk_stack *stack, size_t depth, bool *open)
+{
+    const bool anchored = stack->anchor - 1 < depth;
+    *open = anchored || stack->open;
+    return anchored ? depth - stack->anchor + 2 : depth + 1;
+}
+
+/* `notes` may be NULL. Reuses the list in `frames`, which the caller frees. */
+void wk_view_frames(struct wk_truth *truth, const struct wk_notes *notes, struct wk_frames *frames);
+
+#endif

@@ -1,0 +1,81 @@
+/* Calls into a walker, from inside a worker. */
+#ifndef WK_WORKER_WARDEN_H
+#define WK_WORKER_WARDEN_H
+
+#include "worker/pool.h"
+
+#include <setjmp.h>
+#include <signal.h>
+#include <walkcheck/result.h>
+
+/* How a call into a walker ended, if not by returning. */
+struct wk_mishap {
+    enum wk_verdict verdict;
+    bool give_up; /* the walker has cost too much time to be asked again in this run */
+    char detail[96];
+};
+
+/* The way back out of a walker. */
+struct wk_escape {
+    jmp_buf jump;
+    struct wk_mishap mishap;
+};
+
+/* A call that killed an earlier worker. */
+struct wk_death {
+    uint64_t call;
+    struct wk_mishap mishap;
+};
+
+/* What a worker publishes, in memory shared with the parent. One cache line each. */
+struct wk_pulse {
+    _Alignas(64) volatile uint64_t call; /* calls made in this task */
+    const void *volatile walker;         /* being called; NULL between calls */
+    volatile size_t task;
+    volatile uint64_t earlier_calls; /* in finished tasks */
+    volatile uint64_t overdue_call;  /* set by the parent before it signals */
+    volatile bool give_up;
+};
+
+#define WK_OVERDUE_SIGNAL SIGXCPU
+
+struct wk_warden {
+    struct wk_pulse *pulse;
+    uint64_t next_death; /* 0 if there is none */
+    const struct wk_death *deaths;
+    size_t death_count;
+    struct wk_escape *escape;
+    int channel;
+    struct sigaction displaced[NSIG];
+};
+
+/* What precedes a message on the channel. */
+struct wk_envelope {
+    size_t task;
+    size_t size;
+    size_t is_end_of_task;
+};
+
+/* Makes this process a worker: a fatal signal inside a walker now leaves by `warden->escape`. */
+void wk_warden_install(struct wk_warden *warden);
+void wk_warden_start_task(struct wk_warden *warden, size_t task, const struct wk_death *deaths,
+                          size_t death_count);
+void wk_warden_end_task(struct wk_warden *warden);
+struct wk_mishap wk_warden_take_death(struct wk_warden *warden);
+
+/* Brackets a call into a walker, made under `warden->escape`. If this is false the call must not
+ * be made: wk_warden_take_death says how it ended before. */
+static inline bool wk_warden_enter(struct wk_warden *warden, const void *walker)
+{
+    const uint64_t call = warden->pulse->call + 1;
+    warden->pulse->call = call;
+    warden->pulse->walker = walker;
+    return call != warden->next_death;
+}
+
+static inline void wk_warden_leave(struct wk_warden *warden)
+{
+    warden->pulse->walker = NULL;
+}
+
+#endif
