@@ -35,6 +35,13 @@ struct wk_instruction {
     uint32_t popped; /* bytes of arguments that a return removes */
 };
 
+/* Assembler output, and what `classify` must say of its first instruction. */
+struct wk_sample {
+    const char *assembly;
+    const char *hex;
+    struct wk_instruction expected;
+};
+
 struct wk_linux_abi;
 
 struct wk_arch {
@@ -66,6 +73,7 @@ struct wk_arch {
 
     /* `size` is Unicorn's. `available` bytes can be read at `code`, so it may look ahead. */
     struct wk_instruction (*classify)(const uint8_t *code, size_t available, uint32_t size);
+    const struct wk_sample *samples; /* each form of transfer, and look-alikes; ends with zeros */
     /* False, with nothing emitted, if the architecture has no such operation. */
     bool (*emit)(struct wk_code *code, const struct wk_op *op);
 

@@ -21,6 +21,7 @@
 #define WK_DECLARE_PORT(name)                                                                      \
     extern const struct wk_arch wk_##name##_arch;                                                  \
     extern const struct wk_linux_abi wk_##name##_linux;                                            \
+    extern const struct wk_sample wk_##name##_samples[];                                           \
     struct wk_instruction wk_##name##_classify(const uint8_t *code, size_t available,              \
                                                uint32_t size);                                     \
     bool wk_##name##_emit(struct wk_code *code, const struct wk_op *op);

@@ -38,5 +38,6 @@ const struct wk_arch wk_arm_arch = {
     .capstone_arch = CS_ARCH_ARM,
     .capstone_mode = CS_MODE_ARM,
     .classify = wk_arm_classify,
+    .samples = wk_arm_samples,
     .emit = wk_arm_emit,
 };

@@ -105,5 +105,6 @@ const struct wk_arch wk_arm64_arch = {
     .capstone_arch = CS_ARCH_ARM64,
     .capstone_mode = CS_MODE_ARM,
     .classify = wk_arm64_classify,
+    .samples = wk_arm64_samples,
     .emit = wk_arm64_emit,
 };

@@ -41,5 +41,6 @@ const struct wk_arch wk_ia32_arch = {
     .capstone_arch = CS_ARCH_X86,
     .capstone_mode = CS_MODE_32,
     .classify = wk_ia32_classify,
+    .samples = wk_ia32_samples,
     .emit = wk_ia32_emit,
 };

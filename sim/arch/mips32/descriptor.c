@@ -60,5 +60,6 @@ const struct wk_arch wk_mips32_arch = {
     .capstone_arch = CS_ARCH_MIPS,
     .capstone_mode = CS_MODE_MIPS32 | (uint32_t)CS_MODE_BIG_ENDIAN,
     .classify = wk_mips32_classify,
+    .samples = wk_mips32_samples,
     .emit = wk_mips32_emit,
 };

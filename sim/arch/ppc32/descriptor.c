@@ -69,5 +69,6 @@ const struct wk_arch wk_ppc32_arch = {
     .capstone_arch = CS_ARCH_PPC,
     .capstone_mode = CS_MODE_32 | (uint32_t)CS_MODE_BIG_ENDIAN,
     .classify = wk_ppc32_classify,
+    .samples = wk_ppc32_samples,
     .emit = wk_ppc32_emit,
 };

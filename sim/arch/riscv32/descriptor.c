@@ -36,5 +36,6 @@ const struct wk_arch wk_riscv32_arch = {
     .capstone_arch = WK_RISCV_CAPSTONE_ARCH,
     .capstone_mode = WK_RISCV_CAPSTONE_MODE(32),
     .classify = wk_riscv32_classify,
+    .samples = wk_riscv32_samples,
     .emit = wk_riscv32_emit,
 };

@@ -36,5 +36,6 @@ const struct wk_arch wk_riscv64_arch = {
     .capstone_arch = WK_RISCV_CAPSTONE_ARCH,
     .capstone_mode = WK_RISCV_CAPSTONE_MODE(64),
     .classify = wk_riscv64_classify,
+    .samples = wk_riscv64_samples,
     .emit = wk_riscv64_emit,
 };

@@ -38,5 +38,6 @@ const struct wk_arch wk_thumb_arch = {
     .capstone_arch = CS_ARCH_ARM,
     .capstone_mode = CS_MODE_THUMB,
     .classify = wk_thumb_classify,
+    .samples = wk_thumb_samples,
     .emit = wk_thumb_emit,
 };

@@ -48,5 +48,6 @@ const struct wk_arch wk_x64_arch = {
     .capstone_arch = CS_ARCH_X86,
     .capstone_mode = CS_MODE_64,
     .classify = wk_x64_classify,
+    .samples = wk_x64_samples,
     .emit = wk_x64_emit,
 };

@@ -1,0 +1,26 @@
+#include "arch/ports.h"
+
+const struct wk_sample wk_arm64_samples[] = {
+    {"bl .+16", "04000094", {WK_FLOW_CALL, 0, 4, 0}},
+    {"bl .-16", "fcffff97", {WK_FLOW_CALL, 0, 4, 0}},
+    {"blr x8", "00013fd6", {WK_FLOW_CALL, 0, 4, 0}},
+    {"blr x30", "c0033fd6", {WK_FLOW_CALL, 0, 4, 0}},
+    {"blraa x8, x9", "09093fd7", {WK_FLOW_CALL, 0, 4, 0}},
+    {"blrabz x8", "1f0d3fd6", {WK_FLOW_CALL, 0, 4, 0}},
+    {"ret", "c0035fd6", {WK_FLOW_RETURN, 0, 4, 0}},
+    {"ret x15", "e0015fd6", {WK_FLOW_RETURN, 0, 4, 0}},
+    {"retaa", "ff0b5fd6", {WK_FLOW_RETURN, 0, 4, 0}},
+    {"retab", "ff0f5fd6", {WK_FLOW_RETURN, 0, 4, 0}},
+    {"br x16", "00021fd6", {WK_FLOW_INDIRECT_JUMP, 0, 4, 0}},
+    {"br x30", "c0031fd6", {WK_FLOW_INDIRECT_JUMP, 0, 4, 0}},
+    {"braa x16, x17", "110a1fd7", {WK_FLOW_INDIRECT_JUMP, 0, 4, 0}},
+    {"braaz x16", "1f0a1fd6", {WK_FLOW_INDIRECT_JUMP, 0, 4, 0}},
+    {"b .+16", "04000014", {WK_FLOW_PLAIN, 0, 4, 0}},
+    {"b.eq .+16", "80000054", {WK_FLOW_PLAIN, 0, 4, 0}},
+    {"cbz x0, .+16", "800000b4", {WK_FLOW_PLAIN, 0, 4, 0}},
+    {"adr x30, .+4", "3e000010", {WK_FLOW_PLAIN, 0, 4, 0}},
+    {"paciasp", "3f2303d5", {WK_FLOW_PLAIN, 0, 4, 0}},
+    {"autiasp", "bf2303d5", {WK_FLOW_PLAIN, 0, 4, 0}},
+    {"svc #0", "010000d4", {WK_FLOW_PLAIN, 0, 4, 0}},
+    {0},
+};

@@ -1,0 +1,26 @@
+#include "arch/ports.h"
+
+const struct wk_sample wk_mips32_samples[] = {
+    {"jal 0x400", "0c000100", {WK_FLOW_CALL, WK_INSN_DELAY_SLOT, 4, 0}},
+    {"bal 16", "04110004", {WK_FLOW_CALL, WK_INSN_DELAY_SLOT, 4, 0}},
+    {"bltzal $a0, 16", "04900004", {WK_FLOW_CALL, WK_INSN_DELAY_SLOT, 4, 0}},
+    {"jalr $t9", "0320f809", {WK_FLOW_CALL, WK_INSN_DELAY_SLOT, 4, 0}},
+    {"jr $ra", "03e00008", {WK_FLOW_RETURN, WK_INSN_DELAY_SLOT, 4, 0}},
+    {"jr.hb $ra", "03e00408", {WK_FLOW_RETURN, WK_INSN_DELAY_SLOT, 4, 0}},
+    {"jr $t9", "03200008", {WK_FLOW_INDIRECT_JUMP, WK_INSN_DELAY_SLOT, 4, 0}},
+    {"jalr $v0, $t9", "03201009", {WK_FLOW_INDIRECT_JUMP, WK_INSN_DELAY_SLOT, 4, 0}},
+    {"j 0x400", "08000100", {WK_FLOW_PLAIN, WK_INSN_DELAY_SLOT, 4, 0}},
+    {"beq $a0, $a1, 16", "10850004", {WK_FLOW_PLAIN, WK_INSN_DELAY_SLOT, 4, 0}},
+    {"bnel $a0, $a1, 16", "54850004", {WK_FLOW_PLAIN, WK_INSN_DELAY_SLOT, 4, 0}},
+    {"blez $a0, 16", "18800004", {WK_FLOW_PLAIN, WK_INSN_DELAY_SLOT, 4, 0}},
+    {"bgtzl $a0, 16", "5c800004", {WK_FLOW_PLAIN, WK_INSN_DELAY_SLOT, 4, 0}},
+    {"bgez $a0, 16", "04810004", {WK_FLOW_PLAIN, WK_INSN_DELAY_SLOT, 4, 0}},
+    {"bc1t 16", "45010004", {WK_FLOW_PLAIN, WK_INSN_DELAY_SLOT, 4, 0}},
+    {"bltzal $zero, 4", "04100001", {WK_FLOW_PLAIN, WK_INSN_DELAY_SLOT, 4, 0}},
+    {"move $ra, $a0", "0080f825", {WK_FLOW_PLAIN, 0, 4, 0}},
+    {"teqi $a0, 0", "048c0000", {WK_FLOW_PLAIN, 0, 4, 0}},
+    {"mfc1 $a0, $f0", "44040000", {WK_FLOW_PLAIN, 0, 4, 0}},
+    {"movz $a0, $a1, $a2", "00a6200a", {WK_FLOW_PLAIN, 0, 4, 0}},
+    {"syscall", "0000000c", {WK_FLOW_PLAIN, 0, 4, 0}},
+    {0},
+};

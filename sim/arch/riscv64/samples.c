@@ -1,0 +1,27 @@
+#include "arch/ports.h"
+
+const struct wk_sample wk_riscv64_samples[] = {
+    {"jal ra, 0x1000", "ef100000", {WK_FLOW_CALL, 0, 4, 0}},
+    {"jal t0, 0x1000", "ef120000", {WK_FLOW_CALL, 0, 4, 0}},
+    {"jalr ra, 16(ra)", "e7800001", {WK_FLOW_CALL, 0, 4, 0}},
+    {"jalr t0, 16(t1)", "e7020301", {WK_FLOW_CALL, 0, 4, 0}},
+    {"c.jalr a5", "8297", {WK_FLOW_CALL, 0, 2, 0}},
+    {"c.jalr t0", "8292", {WK_FLOW_CALL, 0, 2, 0}},
+    {"c.addiw a0, 1", "0525", {WK_FLOW_PLAIN, 0, 2, 0}},
+    {"c.jr ra", "8280", {WK_FLOW_RETURN, 0, 2, 0}},
+    {"c.jr t0", "8282", {WK_FLOW_RETURN, 0, 2, 0}},
+    {".option norvc; ret; .option rvc", "67800000", {WK_FLOW_RETURN, 0, 4, 0}},
+    {"c.jr a5", "8287", {WK_FLOW_INDIRECT_JUMP, 0, 2, 0}},
+    {"jalr zero, 16(t1)", "67000301", {WK_FLOW_INDIRECT_JUMP, 0, 4, 0}},
+    {"jalr zero, 16(ra)", "67800001", {WK_FLOW_INDIRECT_JUMP, 0, 4, 0}},
+    {"jalr t1, 0(t3)", "67030e00", {WK_FLOW_INDIRECT_JUMP, 0, 4, 0}},
+    {"jal zero, 0x1000", "6f100000", {WK_FLOW_PLAIN, 0, 4, 0}},
+    {"jal t1, 4", "6f034000", {WK_FLOW_PLAIN, 0, 4, 0}},
+    {"c.j 16", "01a8", {WK_FLOW_PLAIN, 0, 2, 0}},
+    {"beq a0, a1, 16", "6308b500", {WK_FLOW_PLAIN, 0, 4, 0}},
+    {"auipc ra, 0", "97000000", {WK_FLOW_PLAIN, 0, 4, 0}},
+    {"c.mv ra, a0", "aa80", {WK_FLOW_PLAIN, 0, 2, 0}},
+    {"c.add ra, a0", "aa90", {WK_FLOW_PLAIN, 0, 2, 0}},
+    {"c.ebreak", "0290", {WK_FLOW_PLAIN, 0, 2, 0}},
+    {0},
+};

@@ -1,0 +1,35 @@
+#include "port/checklist.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+struct wk_gap *wk_add_gap(struct wk_item *item, const char *format, ...)
+{
+    struct wk_gap gap = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    if (vasprintf(&gap.text, format, arguments) < 0)
+        abort();
+    va_end(arguments);
+    WK_APPEND(&item->gaps, gap);
+    return &item->gaps.items[item->gaps.count - 1];
+}
+
+void wk_add_note(struct wk_item *item, char *text)
+{
+    WK_APPEND(&item->notes, text);
+}
+
+void wk_item_clear(struct wk_item *item)
+{
+    WK_EACH (gap, &item->gaps) {
+        free(gap->text);
+        free(gap->reproducer);
+    }
+    WK_EACH (note, &item->notes)
+        free(*note);
+    free(item->gaps.items);
+    free(item->notes.items);
+    free(item->title);
+    *item = (struct wk_item){0};
+}

@@ -1,0 +1,60 @@
+#include "port/soundness.h"
+
+static const char *const flow_names[] = {
+    [WK_FLOW_PLAIN] = "no call or return",
+    [WK_FLOW_CALL] = "a call",
+    [WK_FLOW_RETURN] = "a return",
+    [WK_FLOW_INDIRECT_JUMP] = "an indirect jump",
+};
+
+const char *wk_flow_name(enum wk_flow flow)
+{
+    return flow_names[flow];
+}
+
+size_t wk_sample_bytes(const struct wk_sample *sample, uint8_t bytes[WK_MAX_SAMPLE_BYTES])
+{
+    const size_t count = WK_MIN(strlen(sample->hex) / 2, WK_MAX_SAMPLE_BYTES);
+    for (size_t i = 0; i < count; i++) {
+        const char digits[] = {sample->hex[2 * i], sample->hex[2 * i + 1], '\0'};
+        bytes[i] = (uint8_t)strtoul(digits, NULL, 16);
+    }
+    return count;
+}
+
+static void check_sample(const struct wk_arch *arch, const struct wk_sample *sample,
+                         struct wk_item *item)
+{
+    uint8_t bytes[WK_MAX_SAMPLE_BYTES];
+    const size_t count = wk_sample_bytes(sample, bytes);
+    const struct wk_instruction *expected = &sample->expected;
+    const struct wk_instruction found = arch->classify(bytes, count, expected->size);
+    if (found.flow != expected->flow)
+        wk_add_gap(item, "`%s` is %s, but is taken for %s", sample->assembly,
+                   wk_flow_name(expected->flow), wk_flow_name(found.flow));
+    else if (found.flags != expected->flags)
+        wk_add_gap(item, "`%s` has flags 0x%x, but is given 0x%x", sample->assembly,
+                   expected->flags, found.flags);
+    else if (found.size != expected->size)
+        wk_add_gap(item, "`%s` is %u bytes long, but is taken for %u", sample->assembly,
+                   expected->size, found.size);
+    else if (found.popped != expected->popped)
+        wk_add_gap(item, "`%s` removes %u bytes of arguments, but is taken to remove %u",
+                   sample->assembly, expected->popped, found.popped);
+}
+
+void wk_check_samples(const struct wk_arch *arch, struct wk_item *item)
+{
+    item->title = wk_strdup("Calls and returns are recognised, and their look-alikes are not");
+    item->unit = "samples";
+    bool seen[WK_COUNT(flow_names)] = {false};
+    for (const struct wk_sample *sample = arch->samples; sample && sample->assembly; sample++) {
+        check_sample(arch, sample, item);
+        seen[sample->expected.flow] = true;
+        item->checked++;
+    }
+    for (size_t flow = 0; flow < WK_COUNT(seen); flow++) {
+        if (!seen[flow])
+            wk_add_gap(item, "the port has no sample that is %s", flow_names[flow]);
+    }
+}

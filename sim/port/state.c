@@ -1,0 +1,113 @@
+#include "port/rig.h"
+
+#include <inttypes.h>
+
+/* A register that the table lacks gets the last place, which nothing else uses. */
+static size_t place_of(const struct wk_arch *arch, int32_t number)
+{
+    const struct wk_register *reg = wk_arch_register(arch, number);
+    return reg ? (size_t)(reg - arch->registers) : WK_RIG_REGISTERS - 1;
+}
+
+static uint64_t to_word(const struct wk_arch *arch, uint64_t value)
+{
+    return arch->target.word_size == 4 ? (uint32_t)value : value;
+}
+
+uint64_t wk_state_get(const struct wk_arch *arch, const struct wk_state *state, int32_t number)
+{
+    return state->registers[place_of(arch, number)];
+}
+
+void wk_state_set(const struct wk_arch *arch, struct wk_state *state, int32_t number,
+                  uint64_t value)
+{
+    state->registers[place_of(arch, number)] = to_word(arch, value);
+    state->unknown &= ~(UINT64_C(1) << place_of(arch, number));
+}
+
+bool wk_state_knows(const struct wk_arch *arch, const struct wk_state *state, int32_t number)
+{
+    return !(state->unknown >> place_of(arch, number) & 1);
+}
+
+void wk_state_forget(const struct wk_arch *arch, struct wk_state *state, int32_t number)
+{
+    state->unknown |= UINT64_C(1) << place_of(arch, number);
+}
+
+static uint32_t shift_of_byte(const struct wk_arch *arch, uint32_t index)
+{
+    return 8 * (arch->target.big_endian ? arch->target.word_size - 1 - index : index);
+}
+
+uint64_t wk_state_load(const struct wk_arch *arch, const struct wk_state *state, uint64_t address)
+{
+    const uint64_t offset = to_word(arch, address) - WK_RIG_DATA;
+    if (offset > WK_RIG_DATA_SIZE - arch->target.word_size)
+        return 0;
+    uint64_t value = 0;
+    for (uint32_t i = 0; i < arch->target.word_size; i++)
+        value |= (uint64_t)state->memory[offset + i] << shift_of_byte(arch, i);
+    return value;
+}
+
+void wk_state_store(const struct wk_arch *arch, struct wk_state *state, uint64_t address,
+                    uint64_t value)
+{
+    const uint64_t offset = to_word(arch, address) - WK_RIG_DATA;
+    if (offset > WK_RIG_DATA_SIZE - arch->target.word_size)
+        return;
+    for (uint32_t i = 0; i < arch->target.word_size; i++)
+        state->memory[offset + i] = (uint8_t)(value >> shift_of_byte(arch, i));
+}
+
+char *wk_state_difference(const struct wk_arch *arch, const struct wk_state *predicted,
+                          const struct wk_state *actual)
+{
+    for (uint32_t i = 0; i < arch->register_count; i++) {
+        if (!(predicted->unknown >> i & 1) && predicted->registers[i] != actual->registers[i])
+            return wk_format("%s is 0x%" PRIx64 ", not 0x%" PRIx64, arch->registers[i].name,
+                             actual->registers[i], predicted->registers[i]);
+    }
+    if (memcmp(predicted->memory, actual->memory, sizeof actual->memory) == 0)
+        return NULL;
+    uint64_t address = WK_RIG_DATA;
+    while (wk_state_load(arch, predicted, address) == wk_state_load(arch, actual, address))
+        address += arch->target.word_size;
+    return wk_format("the word at 0x%" PRIx64 " is 0x%" PRIx64 ", not 0x%" PRIx64, address,
+                     wk_state_load(arch, actual, address), wk_state_load(arch, predicted, address));
+}
+
+bool wk_pool_has(const struct wk_pool *pool, int32_t number)
+{
+    for (uint32_t i = 0; i < pool->count; i++) {
+        if (pool->numbers[i] == number)
+            return true;
+    }
+    return false;
+}
+
+static void add_to_pool(struct wk_pool *pool, const int32_t *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!wk_pool_has(pool, numbers[i]))
+            pool->numbers[pool->count++] = numbers[i];
+    }
+}
+
+struct wk_pool wk_general_registers(const struct wk_arch *arch)
+{
+    struct wk_pool pool = {0};
+    add_to_pool(&pool, &arch->result, 1);
+    add_to_pool(&pool, arch->arguments, arch->argument_count);
+    add_to_pool(&pool, arch->temporaries, WK_COUNT(arch->temporaries));
+    add_to_pool(&pool, arch->target.saved, arch->target.saved_count);
+    return pool;
+}
+
+const char *wk_register_name(const struct wk_arch *arch, int32_t number)
+{
+    const struct wk_register *reg = wk_arch_register(arch, number);
+    return reg ? reg->name : "an unknown register";
+}

@@ -1,0 +1,221 @@
+/* Ports broken on purpose: the checks must name each fault. */
+#include "support/test.h"
+
+#include "arch/encode.h"
+#include "arch/ports.h"
+#include "port/soundness.h"
+
+static const char *gaps_of(struct wk_item *item)
+{
+    const char *text = "";
+    WK_EACH (gap, &item->gaps)
+        text = text_of("%s%s\n", text, gap->text);
+    wk_item_clear(item);
+    return text;
+}
+
+static const char *register_gaps(const struct wk_arch *arch)
+{
+    struct wk_item item = {0};
+    wk_check_registers(arch, &item);
+    return gaps_of(&item);
+}
+
+static const char *operation_gaps(const struct wk_arch *arch)
+{
+    struct wk_item item = {0};
+    wk_check_operations(arch, 1, 40, &item);
+    return gaps_of(&item);
+}
+
+static const char *sample_gaps(const struct wk_arch *arch)
+{
+    struct wk_item item = {0};
+    wk_check_samples(arch, &item);
+    return gaps_of(&item);
+}
+
+static struct wk_arch with_table(const struct wk_arch *arch, struct wk_register *table)
+{
+    struct wk_arch copy = *arch;
+    copy.registers = memcpy(table, arch->registers, arch->register_count * sizeof *table);
+    return copy;
+}
+
+/* x64 encodes rcx before rdx, and DWARF numbers them the other way round. */
+static void a_swapped_dwarf_number(void **state)
+{
+    struct wk_register table[64];
+    const struct wk_arch arch = with_table(&wk_x64_arch, table);
+    table[1].dwarf = 2;
+    table[2].dwarf = 1;
+    assert_contains(register_gaps(&arch),
+                    "DWARF register 1 is rdx, but the table gives that number to rcx");
+}
+
+static void a_swapped_unicorn_id_on_any_port(void **state)
+{
+    for (size_t i = 0; i < wk_arch_count(); i++) {
+        struct wk_register table[64];
+        const struct wk_arch arch = with_table(wk_arch_at(i), table);
+        struct wk_register *a = (struct wk_register *)wk_arch_register(&arch, arch.target.saved[0]);
+        struct wk_register *b = (struct wk_register *)wk_arch_register(&arch, arch.target.saved[1]);
+        const int32_t id = a->unicorn;
+        a->unicorn = b->unicorn;
+        b->unicorn = id;
+        assert_contains(register_gaps(&arch), text_of("Unicorn shows no change in %s", a->name));
+    }
+}
+
+static void a_temporary_that_is_callee_saved(void **state)
+{
+    struct wk_arch arch = wk_arm64_arch;
+    arch.temporaries[1] = 19;
+    assert_contains(register_gaps(&arch), "x19 is a temporary, and cannot be callee-saved too");
+}
+
+static struct wk_instruction forget_delay_slots(const uint8_t *code, size_t available,
+                                                uint32_t size)
+{
+    struct wk_instruction found = wk_mips32_classify(code, available, size);
+    found.flags = 0;
+    return found;
+}
+
+static void a_wrong_return_address_offset(void **state)
+{
+    struct wk_arch arch = wk_mips32_arch;
+    arch.classify = forget_delay_slots;
+    assert_contains(operation_gaps(&arch), "CALL: its return address is taken to be -4 bytes from");
+}
+
+static bool misplace_return_address(struct wk_code *code, const struct wk_op *op)
+{
+    const bool emitted = wk_riscv64_emit(code, op);
+    WK_EACH (effect, &code->effects) {
+        if (effect->kind == WK_EFFECT_STORE && effect->reg == wk_riscv64_arch.target.link)
+            effect->offset += 8;
+    }
+    return emitted;
+}
+
+static void a_wrong_slot_for_the_return_address(void **state)
+{
+    struct wk_arch arch = wk_riscv64_arch;
+    arch.emit = misplace_return_address;
+    const char *gaps = operation_gaps(&arch);
+    assert_contains(gaps, "] = ra: the stated effects of its instruction");
+    assert_contains(gaps, "PUSH on ");
+}
+
+static struct wk_instruction miss_millicode_calls(const uint8_t *code, size_t available,
+                                                  uint32_t size)
+{
+    struct wk_instruction found = wk_riscv64_classify(code, available, size);
+    if (found.size == 4 && (wk_little32(code) & 0xfff) == 0x2ef)
+        found.flow = WK_FLOW_PLAIN;
+    return found;
+}
+
+static void a_missed_call_form(void **state)
+{
+    struct wk_arch arch = wk_riscv64_arch;
+    arch.classify = miss_millicode_calls;
+    assert_string_equal(sample_gaps(&arch),
+                        "`jal t0, 0x1000` is a call, but is taken for no call or return\n");
+}
+
+static struct wk_instruction trust_every_link(const uint8_t *code, size_t available, uint32_t size)
+{
+    struct wk_instruction found = wk_ppc32_classify(code, available, size);
+    if (code[0] >> 2 == 16 && code[3] & 1)
+        found.flow = WK_FLOW_CALL;
+    return found;
+}
+
+static void a_look_alike_taken_for_a_call(void **state)
+{
+    struct wk_arch arch = wk_ppc32_arch;
+    arch.classify = trust_every_link;
+    assert_contains(sample_gaps(&arch),
+                    "`bcl 20, 31, .+4` is no call or return, but is taken for a call");
+}
+
+static bool add_in_two_steps(struct wk_code *code, const struct wk_op *op)
+{
+    if (op->kind != WK_OP_ADD)
+        return wk_arm_emit(code, op);
+    struct wk_op add = *op;
+    add.from = op->to;
+    wk_arm_emit(code, &(struct wk_op){.kind = WK_OP_MOVE, .to = op->to, .from = op->from});
+    return wk_arm_emit(code, &add);
+}
+
+static void a_stack_pointer_that_wanders(void **state)
+{
+    struct wk_arch arch = wk_arm_arch;
+    arch.emit = add_in_two_steps;
+    assert_contains(operation_gaps(&arch), "sp takes another value on the way");
+}
+
+static bool invert_and_refuse(struct wk_code *code, const struct wk_op *op)
+{
+    struct wk_op changed = *op;
+    if (op->kind == WK_OP_JUMP_IF_ZERO)
+        changed.kind = WK_OP_JUMP_IF_NOT_ZERO;
+    if (op->kind == WK_OP_ADDRESS) {
+        changed.kind = WK_OP_CONSTANT;
+        changed.amount = (int64_t)op->address;
+    }
+    if (op->kind == WK_OP_CONSTANT)
+        changed.amount = (int32_t)op->amount;
+    return op->kind != WK_OP_ALIGN_DOWN && wk_arm64_emit(code, &changed);
+}
+
+static void operations_that_break_their_promises(void **state)
+{
+    struct wk_arch arch = wk_arm64_arch;
+    arch.emit = invert_and_refuse;
+    const char *gaps = operation_gaps(&arch);
+    assert_contains(gaps, ": it goes on at 0x");
+    assert_contains(gaps, ": its size depends on the address");
+    assert_contains(gaps, ": every port needs it, but it is refused");
+    assert_contains(gaps, "CONSTANT ");
+}
+
+static uc_err prepare_nothing(uc_engine *engine)
+{
+    return UC_ERR_OK;
+}
+
+static void signing_that_is_silently_off(void **state)
+{
+    struct wk_arch arch = wk_arm64_arch;
+    arch.prepare = prepare_nothing;
+    assert_contains(operation_gaps(&arch), "signing is off");
+}
+
+static void a_mask_that_leaves_signature_bits(void **state)
+{
+    struct wk_arch arch = wk_arm64_arch;
+    arch.target.code_mask = (UINT64_C(1) << 52) - 1;
+    assert_contains(operation_gaps(&arch), "code_mask does not remove the signature");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_swapped_dwarf_number),
+        cmocka_unit_test(a_swapped_unicorn_id_on_any_port),
+        cmocka_unit_test(a_temporary_that_is_callee_saved),
+        cmocka_unit_test(a_wrong_return_address_offset),
+        cmocka_unit_test(a_wrong_slot_for_the_return_address),
+        cmocka_unit_test(a_missed_call_form),
+        cmocka_unit_test(a_look_alike_taken_for_a_call),
+        cmocka_unit_test(a_stack_pointer_that_wanders),
+        cmocka_unit_test(operations_that_break_their_promises),
+        cmocka_unit_test(signing_that_is_silently_off),
+        cmocka_unit_test(a_mask_that_leaves_signature_bits),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
