@@ -105,9 +105,11 @@ static const char *culprit(const struct wk_finding *finding)
 {
     if (!finding->at_fault)
         return NULL;
-    return strcmp(finding->at_fault, "table") == 0
-               ? "the table: the strict cfi walker fails here"
-               : "the walker: the strict cfi walker is right here";
+    if (strcmp(finding->at_fault, "table") == 0)
+        return "the table";
+    if (strcmp(finding->at_fault, "exidx") == 0)
+        return "the .ARM.exidx entry, which cannot describe prologues or epilogues; cfi is right";
+    return "the walker: the strict cfi walker is right here";
 }
 
 void wk_page_finding(const struct wk_page *page, const struct wk_run *run,
