@@ -10,6 +10,7 @@
 #define WK_SCENARIO_VERSION 1
 #define WK_SCENARIO_SUFFIX ".wk"
 #define WK_START_SYMBOL "_start"
+#define WK_LINK_GROUP "link-register" /* in a list of architectures: all that have one */
 
 #define WK_MAX_SCENARIO_BYTES (4U << 20)
 #define WK_MAX_FUNCTIONS 4096
@@ -135,6 +136,9 @@ void wk_block_remove(struct wk_block *block, size_t index);
 /* Replaces a statement with the contents of its block. */
 void wk_block_unwrap(struct wk_block *block, size_t index);
 void wk_values_preset(struct wk_value values[WK_MAX_FIELDS], const struct wk_form *form);
+
+/* Whether field `index` of the form holds a function. */
+bool wk_names_function(const struct wk_form *form, const struct wk_value *values, size_t index);
 
 /* Calls `visit` on every statement, nested ones too, in order, until it returns false. */
 bool wk_block_visit(const struct wk_block *block,

@@ -50,6 +50,7 @@ struct wk_vocabulary {
     /* Symbols that the runtime adds, which values and expectations may name. Ends with NULL, or is
      * NULL. `_start` need not be listed. */
     const char *const *stubs;
+    const char *fragment_suffix; /* such as ".cold", if functions can have a second part */
     /* Optional: rules beyond the tables, for every architecture. Reports with wk_scenario_fail. */
     bool (*validate)(const struct wk_scenario *scenario, struct wk_error *error);
 };
@@ -65,9 +66,18 @@ enum wk_common_setting {
 };
 extern const struct wk_form wk_common_settings;
 
+/* After any statement: `after=N times=N`. */
+enum wk_condition {
+    WK_AFTER,
+    WK_TIMES,
+};
+extern const struct wk_form wk_conditions;
+
 /* These two come from the registry of runtimes. NULL if unknown, or past the last. */
 const struct wk_vocabulary *wk_vocabulary_named(const char *runtime);
 const struct wk_vocabulary *wk_vocabulary_at(size_t index);
+
+size_t wk_stub_count(const struct wk_vocabulary *vocabulary);
 /* Finds `work` and `loop` too. */
 const struct wk_form *wk_statement_form(const struct wk_vocabulary *vocabulary,
                                         const char *keyword);
