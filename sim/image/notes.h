@@ -38,6 +38,7 @@ enum wk_mark_kind {
     WK_MARK_STORE,    /* the words that the instruction stores */
     WK_MARK_REGISTER, /* register number `value` */
 };
+#define WK_MARK_KIND_COUNT (WK_MARK_REGISTER + 1)
 
 struct wk_mark {
     uint64_t address;

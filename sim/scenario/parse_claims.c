@@ -140,8 +140,10 @@ static bool add_combination(struct wk_parser *parser, const struct line *line, s
     if (!read_outcome(parser, outcome, line->guard, added))
         return false;
     if (phase && phase_named(phase->text) <= WK_PHASE_UNKNOWN)
-        return wk_parser_fail(parser, phase, "unknown phase `%s`; there are prologue, body and "
-                              "epilogue", phase->text);
+        return wk_parser_fail(parser, phase,
+                              "unknown phase `%s`; there are prologue, body and "
+                              "epilogue",
+                              phase->text);
     added->phase = phase ? (enum wk_phase)phase_named(phase->text) : WK_PHASE_UNKNOWN;
     added->function = function ? wk_directory_symbol(&parser->directory, function->text) : NULL;
     return !function || added->function ||

@@ -70,8 +70,8 @@ static bool parse_planted(struct wk_parser *parser, const struct wk_word *word,
         return !text[2] || wk_parse_number(parser, word, text + 2, &value->number);
     }
     if (!isdigit((unsigned char)text[*text == '-' || *text == '+']))
-        return wk_parser_fail(parser, word,
-                              "expected a value such as 42, &f, inside:f or sp+2, found `%s`", text);
+        return wk_parser_fail(
+            parser, word, "expected a value such as 42, &f, inside:f or sp+2, found `%s`", text);
     *value = (struct wk_value){.kind = WK_VALUE_NUMBER};
     return wk_parse_number(parser, word, text, &value->number);
 }

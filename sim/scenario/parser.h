@@ -1,4 +1,5 @@
-/* Shared by the parts of the parser. Each takes words from the current line, and fails at a word. */
+/* Shared by the parts of the parser. Each takes words from the current line, and fails at a word.
+ */
 #ifndef WK_SCENARIO_PARSER_H
 #define WK_SCENARIO_PARSER_H
 

@@ -1,0 +1,38 @@
+/* Appends integers to a growing buffer, in the forms that ELF and DWARF use. */
+#ifndef WK_IMAGE_BYTES_H
+#define WK_IMAGE_BYTES_H
+
+#include "base/alloc.h"
+
+#include <stdint.h>
+
+typedef WK_ARRAY(uint8_t) wk_bytes;
+
+static inline void wk_put_uleb(wk_bytes *out, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        WK_APPEND(out, (uint8_t)(value | 0x80));
+    WK_APPEND(out, (uint8_t)value);
+}
+
+static inline void wk_put_sleb(wk_bytes *out, int64_t value)
+{
+    for (; value < -0x40 || value >= 0x40; value >>= 7)
+        WK_APPEND(out, (uint8_t)(value | 0x80));
+    WK_APPEND(out, (uint8_t)(value & 0x7f));
+}
+
+static inline void wk_put_bytes(wk_bytes *out, const void *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        WK_APPEND(out, ((const uint8_t *)bytes)[i]);
+}
+
+/* The low `size` bytes of `value`. */
+static inline void wk_put_integer(wk_bytes *out, uint64_t value, size_t size, int big_endian)
+{
+    for (size_t i = 0; i < size; i++)
+        WK_APPEND(out, (uint8_t)(value >> 8 * (big_endian ? size - 1 - i : i)));
+}
+
+#endif

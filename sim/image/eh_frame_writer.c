@@ -1,0 +1,208 @@
+#include "image/eh_frame_writer.h"
+
+#include <dwarf.h>
+
+#define POINTER_ENCODING (DW_EH_PE_pcrel | DW_EH_PE_sdata4)
+#define START_FIELD 8 /* offset of an entry's first address */
+
+struct wk_unwind_row wk_entry_row(const struct wk_arch *arch)
+{
+    const struct wk_target *target = &arch->target;
+    const int32_t pushed = target->link == WK_REG_NONE ? (int32_t)target->word_size : 0;
+    struct wk_unwind_row row = {
+        .cfa = {WK_LOCATION_REGISTER, (int16_t)target->sp, target->cfa_offset + pushed},
+    };
+    if (pushed)
+        row.return_address = (struct wk_location){WK_LOCATION_AT_CFA, 0, -pushed};
+    return row;
+}
+
+static void put_byte(struct wk_eh_frame *frame, uint64_t value)
+{
+    WK_APPEND(&frame->bytes, (uint8_t)value);
+}
+
+static void put(struct wk_eh_frame *frame, uint64_t value, size_t size)
+{
+    wk_put_integer(&frame->bytes, value, size, (int)frame->arch->target.big_endian);
+}
+
+static void patch(struct wk_eh_frame *frame, size_t offset, uint64_t value)
+{
+    wk_bytes field = {frame->bytes.items + offset, 0, 4};
+    wk_put_integer(&field, value, 4, (int)frame->arch->target.big_endian);
+}
+
+static void put_with_register(struct wk_eh_frame *frame, uint8_t opcode, int32_t reg)
+{
+    put_byte(frame, opcode);
+    wk_put_uleb(&frame->bytes, (uint64_t)reg);
+}
+
+static int64_t factored(const struct wk_eh_frame *frame, int32_t offset)
+{
+    return offset / -(int64_t)frame->arch->target.word_size;
+}
+
+static void put_expression(struct wk_eh_frame *frame, struct wk_location location, bool load)
+{
+    const size_t length_at = frame->bytes.count;
+    put_byte(frame, 0);
+    if (location.reg < 32)
+        put_byte(frame, (uint64_t)(DW_OP_breg0 + location.reg));
+    else
+        put_with_register(frame, DW_OP_bregx, location.reg);
+    wk_put_sleb(&frame->bytes, location.offset);
+    if (load)
+        put_byte(frame, DW_OP_deref);
+    frame->bytes.items[length_at] = (uint8_t)(frame->bytes.count - length_at - 1);
+}
+
+static void put_cfa(struct wk_eh_frame *frame, struct wk_location was, struct wk_location cfa)
+{
+    const bool was_plain = was.kind == WK_LOCATION_REGISTER;
+    if (cfa.kind == WK_LOCATION_AT_REGISTER) {
+        put_byte(frame, DW_CFA_def_cfa_expression);
+        put_expression(frame, cfa, true);
+    } else if (cfa.offset < 0) {
+        put_with_register(frame, DW_CFA_def_cfa_sf, cfa.reg);
+        wk_put_sleb(&frame->bytes, factored(frame, cfa.offset));
+    } else if (was_plain && was.offset == cfa.offset) {
+        put_with_register(frame, DW_CFA_def_cfa_register, cfa.reg);
+    } else {
+        if (was_plain && was.reg == cfa.reg)
+            put_byte(frame, DW_CFA_def_cfa_offset);
+        else
+            put_with_register(frame, DW_CFA_def_cfa, cfa.reg);
+        wk_put_uleb(&frame->bytes, (uint64_t)cfa.offset);
+    }
+}
+
+static void put_rule(struct wk_eh_frame *frame, int32_t column, struct wk_location rule)
+{
+    const bool is_short = column < 64;
+    if (rule.kind == WK_LOCATION_UNCHANGED && is_short) {
+        put_byte(frame, (uint64_t)(DW_CFA_restore | column));
+    } else if (rule.kind == WK_LOCATION_UNCHANGED) {
+        put_with_register(frame, DW_CFA_restore_extended, column);
+    } else if (rule.kind == WK_LOCATION_UNDEFINED) {
+        put_with_register(frame, DW_CFA_undefined, column);
+    } else if (rule.kind == WK_LOCATION_REGISTER) {
+        put_with_register(frame, DW_CFA_register, column);
+        wk_put_uleb(&frame->bytes, (uint64_t)rule.reg);
+    } else if (rule.kind == WK_LOCATION_AT_REGISTER) {
+        put_with_register(frame, DW_CFA_expression, column);
+        put_expression(frame, rule, false);
+    } else if (is_short && rule.offset <= 0) {
+        put_byte(frame, (uint64_t)(DW_CFA_offset | column));
+        wk_put_uleb(&frame->bytes, (uint64_t)factored(frame, rule.offset));
+    } else {
+        put_with_register(frame, DW_CFA_offset_extended_sf, column);
+        wk_put_sleb(&frame->bytes, factored(frame, rule.offset));
+    }
+}
+
+static bool differ(struct wk_location a, struct wk_location b)
+{
+    return a.kind != b.kind || a.reg != b.reg || a.offset != b.offset;
+}
+
+static void put_changes(struct wk_eh_frame *frame, const struct wk_unwind_row *row)
+{
+    const struct wk_arch *arch = frame->arch;
+    const struct wk_unwind_row *was = &frame->row;
+    if (differ(was->cfa, row->cfa))
+        put_cfa(frame, was->cfa, row->cfa);
+    for (uint32_t i = 0; i < arch->target.saved_count; i++)
+        if (differ(was->saved[i], row->saved[i]))
+            put_rule(frame, arch->target.saved[i], row->saved[i]);
+    if (differ(was->return_address, row->return_address))
+        put_rule(frame, arch->return_column, row->return_address);
+    if (was->is_signed != row->is_signed)
+        put_byte(frame, DW_CFA_AARCH64_negate_ra_state);
+    frame->row = *row;
+}
+
+static void end_record(struct wk_eh_frame *frame, size_t offset)
+{
+    while (frame->bytes.count % frame->arch->target.word_size)
+        put_byte(frame, DW_CFA_nop);
+    patch(frame, offset, frame->bytes.count - offset - 4);
+}
+
+void wk_eh_frame_begin(struct wk_eh_frame *frame, const struct wk_arch *arch)
+{
+    *frame = (struct wk_eh_frame){.arch = arch};
+    put(frame, 0, 8); /* the length, and the zero that marks a CIE */
+    put_byte(frame, 1);
+    wk_put_bytes(&frame->bytes, "zR", sizeof "zR");
+    wk_put_uleb(&frame->bytes, 1);
+    wk_put_sleb(&frame->bytes, -(int64_t)arch->target.word_size);
+    put_byte(frame, (uint64_t)arch->return_column);
+    wk_put_uleb(&frame->bytes, 1);
+    put_byte(frame, POINTER_ENCODING);
+    const struct wk_unwind_row entry = wk_entry_row(arch);
+    put_changes(frame, &entry);
+    /* Unwinders take the CFA for the caller's sp unless they are told otherwise. */
+    if (arch->target.cfa_offset) {
+        put_with_register(frame, DW_CFA_val_offset, arch->target.sp);
+        wk_put_uleb(&frame->bytes, (uint64_t)factored(frame, -arch->target.cfa_offset));
+    }
+    end_record(frame, 0);
+}
+
+void wk_eh_frame_begin_entry(struct wk_eh_frame *frame, uint64_t start, uint64_t end)
+{
+    const size_t offset = frame->bytes.count;
+    WK_APPEND(&frame->entries, (struct wk_eh_frame_entry){start, offset});
+    put(frame, 0, 4);
+    put(frame, offset + 4, 4); /* back to the CIE */
+    put(frame, 0, 4);
+    put(frame, end - start, 4);
+    wk_put_uleb(&frame->bytes, 0);
+    frame->pc = start;
+    frame->row = wk_entry_row(frame->arch);
+}
+
+void wk_eh_frame_row(struct wk_eh_frame *frame, uint64_t pc, const struct wk_unwind_row *row)
+{
+    if (memcmp(&frame->row, row, sizeof *row) == 0)
+        return;
+    const uint64_t distance = pc - frame->pc;
+    if (distance > UINT8_MAX) {
+        put_byte(frame, DW_CFA_advance_loc4);
+        put(frame, distance, 4);
+    } else if (distance >= 64) {
+        put_byte(frame, DW_CFA_advance_loc1);
+        put_byte(frame, distance);
+    } else if (distance) {
+        put_byte(frame, DW_CFA_advance_loc | distance);
+    }
+    frame->pc = pc;
+    put_changes(frame, row);
+}
+
+void wk_eh_frame_end_entry(struct wk_eh_frame *frame)
+{
+    end_record(frame, frame->entries.items[frame->entries.count - 1].offset);
+}
+
+wk_bytes wk_eh_frame_finish(struct wk_eh_frame *frame, uint64_t address)
+{
+    const int big_endian = (int)frame->arch->target.big_endian;
+    const uint64_t distance = 12 + 8 * frame->entries.count;
+    const uint8_t preamble[] = {1, POINTER_ENCODING, DW_EH_PE_udata4,
+                                DW_EH_PE_datarel | DW_EH_PE_sdata4};
+    wk_bytes header = {0};
+    wk_put_bytes(&header, preamble, sizeof preamble);
+    wk_put_integer(&header, distance - sizeof preamble, 4, big_endian);
+    wk_put_integer(&header, frame->entries.count, 4, big_endian);
+    WK_EACH (entry, &frame->entries) {
+        wk_put_integer(&header, entry->start - address, 4, big_endian);
+        wk_put_integer(&header, distance + entry->offset, 4, big_endian);
+        const size_t field = entry->offset + START_FIELD;
+        patch(frame, field, entry->start - (address + distance + field));
+    }
+    put(frame, 0, 4);
+    return header;
+}

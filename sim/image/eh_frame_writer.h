@@ -1,0 +1,54 @@
+/* Writes .eh_frame and .eh_frame_hdr from rows of rules. */
+#ifndef WK_IMAGE_EH_FRAME_WRITER_H
+#define WK_IMAGE_EH_FRAME_WRITER_H
+
+#include "arch/arch.h"
+#include "image/bytes.h"
+
+enum wk_location_kind {
+    WK_LOCATION_UNCHANGED,
+    WK_LOCATION_UNDEFINED,
+    WK_LOCATION_REGISTER,    /* the value is reg + offset; only a CFA has an offset */
+    WK_LOCATION_AT_CFA,      /* it is stored at CFA + offset */
+    WK_LOCATION_AT_REGISTER, /* it is stored at reg + offset */
+};
+
+/* Unused members are zero, so that locations and rows compare as bytes. */
+struct wk_location {
+    int16_t kind;
+    int16_t reg;
+    int32_t offset;
+};
+
+struct wk_unwind_row {
+    struct wk_location cfa;
+    struct wk_location return_address;
+    struct wk_location saved[WK_MAX_SAVED]; /* in the order of wk_target.saved */
+    uint32_t is_signed;                     /* the return address */
+};
+
+/* The rules at a function's first instruction. */
+struct wk_unwind_row wk_entry_row(const struct wk_arch *arch);
+
+struct wk_eh_frame {
+    const struct wk_arch *arch;
+    wk_bytes bytes;
+    WK_ARRAY(struct wk_eh_frame_entry {
+        uint64_t start;
+        size_t offset;
+    })
+    entries;
+    uint64_t pc;
+    struct wk_unwind_row row;
+};
+
+void wk_eh_frame_begin(struct wk_eh_frame *frame, const struct wk_arch *arch);
+/* Entries come in order of address, and so do the rows between these two. */
+void wk_eh_frame_begin_entry(struct wk_eh_frame *frame, uint64_t start, uint64_t end);
+void wk_eh_frame_row(struct wk_eh_frame *frame, uint64_t pc, const struct wk_unwind_row *row);
+void wk_eh_frame_end_entry(struct wk_eh_frame *frame);
+/* Completes `bytes` for a header at `address` with .eh_frame straight after it, and gives the
+ * header. The caller frees both, and `entries`. */
+wk_bytes wk_eh_frame_finish(struct wk_eh_frame *frame, uint64_t address);
+
+#endif

@@ -1,0 +1,64 @@
+/* What one pass of a builder has produced. Runtimes do not include this. */
+#ifndef WK_RUNTIME_ASSEMBLY_H
+#define WK_RUNTIME_ASSEMBLY_H
+
+#include "image/eh_frame_writer.h"
+#include "image/elf_writer.h"
+#include "runtime/builder.h"
+
+#define WK_RODATA_ADDRESS 0x500000U
+#define WK_DATA_ADDRESS 0xa00000U
+#define WK_BSS_ADDRESS 0xc00000U
+#define WK_MAX_CODE_BYTES 1000000U /* so that every architecture's direct call reaches */
+#define WK_MAX_DATA_BYTES (2U << 20)
+#define WK_MAX_RESERVED_BYTES (256U << 20)
+
+/* Instructions go by their index in wk_code.instructions. */
+struct wk_procedure {
+    size_t symbol;
+    uint32_t flags; /* enum wk_code_flag */
+    size_t first;
+    size_t end;
+};
+
+/* What the unwind tables need to know of an instruction, besides its effects. */
+struct wk_step {
+    uint64_t target; /* of a direct jump that takes effect after it; or 0 */
+    bool ends_flow;  /* the next instruction does not follow it */
+    enum wk_table_fault fault;
+};
+
+typedef WK_ARRAY(uint64_t) wk_addresses;
+
+struct wk_assembly {
+    enum wk_build_status status;
+    struct wk_error *error;
+    wk_addresses labels;          /* 0 until placed */
+    const wk_addresses *foreseen; /* the first pass's labels; NULL in that pass */
+
+    struct wk_code code;
+    WK_ARRAY(struct wk_step) steps; /* one for each instruction */
+    WK_ARRAY(struct wk_procedure) procedures;
+    WK_ARRAY(struct wk_elf_symbol) symbols;
+    wk_bytes rodata;
+    wk_bytes data;
+    uint64_t reserved;
+    uint64_t entry;
+
+    /* Of the function being emitted. */
+    bool is_open;
+    bool has_inside;
+    wk_label inside;
+    uint64_t first_return_address;
+    enum wk_phase phase;
+    enum wk_table_fault fault;
+    uint64_t last_branch; /* the last instruction, or the one whose delay slot that is */
+};
+
+/* Makes the labels that every program has. */
+void wk_reserve_labels(struct wk_builder *b);
+
+/* Derives an entry for each function that has one. False if a value cannot be found. */
+bool wk_derive_tables(struct wk_builder *b, struct wk_eh_frame *frame);
+
+#endif

@@ -1,0 +1,169 @@
+/* From a scenario to an ELF file: two passes of its runtime, then the tables and the notes. */
+#include "runtime/assembly.h"
+
+struct pass {
+    struct wk_builder builder;
+    struct wk_assembly assembly;
+};
+
+static struct wk_notes *start_notes(const struct wk_scenario *scenario, const struct wk_arch *arch)
+{
+    const int64_t fill = scenario->common[WK_SET_STACK_FILL].number;
+    struct wk_notes *notes = WK_NEW(struct wk_notes);
+    notes->name = wk_strdup(scenario->name);
+    notes->arch = wk_strdup(arch->target.name);
+    notes->runtime = wk_strdup(scenario->vocabulary->runtime);
+    notes->stack_register = arch->target.sp;
+    notes->link_register = arch->target.link;
+    notes->stack_fill =
+        fill ? wk_strdup(wk_common_settings.fields[WK_SET_STACK_FILL].choices[fill]) : NULL;
+    notes->clobber_below_sp = scenario->common[WK_SET_CLOBBER].number;
+    return notes;
+}
+
+static void run_pass(struct pass *pass, const struct wk_scenario *scenario,
+                     const struct wk_arch *arch, const wk_addresses *foreseen,
+                     struct wk_error *error)
+{
+    pass->assembly = (struct wk_assembly){
+        .error = error, .foreseen = foreseen, .code = {.origin = WK_TEXT_ADDRESS}};
+    pass->builder = (struct wk_builder){
+        .scenario = scenario,
+        .arch = arch,
+        .word = arch->target.word_size,
+        .sp = arch->target.sp,
+        .fp = arch->target.fp,
+        .link = arch->target.link,
+        .t0 = arch->temporaries[0],
+        .t1 = arch->temporaries[1],
+        .t2 = arch->temporaries[2],
+        .notes = start_notes(scenario, arch),
+        .assembly = &pass->assembly,
+    };
+    wk_reserve_labels(&pass->builder);
+    wk_runtime_named(scenario->vocabulary->runtime)->emit(&pass->builder);
+}
+
+static void clear_pass(struct pass *pass)
+{
+    struct wk_assembly *a = &pass->assembly;
+    WK_EACH (symbol, &a->symbols)
+        free(symbol->name);
+    free(a->labels.items);
+    free(a->steps.items);
+    free(a->procedures.items);
+    free(a->symbols.items);
+    free(a->rodata.items);
+    free(a->data.items);
+    wk_code_clear(&a->code);
+    wk_notes_destroy(pass->builder.notes);
+}
+
+static void check_layout(struct wk_builder *b)
+{
+    const struct wk_assembly *a = b->assembly;
+    const struct wk_position nowhere = {0};
+    if (a->labels.count != a->foreseen->count ||
+        memcmp(a->labels.items, a->foreseen->items, a->labels.count * sizeof(uint64_t)) != 0)
+        wk_build_fail(b, nowhere, "the runtime's two passes gave different code");
+    if (a->is_open || !a->entry)
+        wk_build_fail(b, nowhere, "the runtime left a function open, or made no start stub");
+    if (a->code.out_of_reach)
+        wk_build_fail(b, nowhere, "a branch cannot reach its target; make the function smaller");
+}
+
+static bool has_function(const struct wk_assembly *a, const char *name)
+{
+    WK_EACH (procedure, &a->procedures)
+        if (strcmp(a->symbols.items[procedure->symbol].name, name) == 0)
+            return true;
+    return false;
+}
+
+static void add_expectation(struct wk_builder *b, const struct wk_claim *claim)
+{
+    struct wk_expectation expectation = claim->expectation;
+    if (expectation.required && expectation.function &&
+        !has_function(b->assembly, expectation.function))
+        wk_build_fail(b, claim->position, "this scenario has no code named `%s`",
+                      expectation.function);
+    char *text = wk_claim_print(claim);
+    expectation.walker = wk_strdup(expectation.walker);
+    expectation.cause = wk_strdup(expectation.cause);
+    expectation.function = wk_strdup(expectation.function);
+    expectation.origin = wk_format("%s:%u: %s", b->scenario->path, claim->position.line, text);
+    free(text);
+    WK_APPEND(&b->notes->expectations, expectation);
+}
+
+static uint8_t *write_image(struct wk_builder *b, struct wk_eh_frame *frame, size_t *size)
+{
+    struct wk_assembly *a = b->assembly;
+    const uint64_t tables = WK_RODATA_ADDRESS + a->rodata.count;
+    const wk_bytes header = wk_eh_frame_finish(frame, tables);
+    const bool any = frame->entries.count;
+    const struct wk_elf_plan plan = {
+        .arch = b->arch,
+        .entry = a->entry,
+        .parts =
+            {
+                [WK_PART_TEXT] = {a->code.bytes.items, a->code.bytes.count, WK_TEXT_ADDRESS},
+                [WK_PART_RODATA] = {a->rodata.items, a->rodata.count, WK_RODATA_ADDRESS},
+                [WK_PART_EH_FRAME_HDR] = {header.items, any ? header.count : 0, tables},
+                [WK_PART_EH_FRAME] = {frame->bytes.items, any ? frame->bytes.count : 0,
+                                      tables + header.count},
+                [WK_PART_DATA] = {a->data.items, a->data.count, WK_DATA_ADDRESS},
+                [WK_PART_BSS] = {NULL, a->reserved, WK_BSS_ADDRESS},
+            },
+        .symbols = a->symbols.items,
+        .symbol_count = a->symbols.count,
+        .notes = b->notes,
+    };
+    uint8_t *elf = NULL;
+    struct wk_error cause = {"the unwind tables are too large"};
+    if (tables + header.count + frame->bytes.count <= WK_DATA_ADDRESS)
+        elf = wk_elf_write(&plan, size, &cause);
+    if (!elf)
+        wk_build_fail(b, (struct wk_position){0}, "%s", cause.message);
+    free(header.items);
+    return elf;
+}
+
+static uint8_t *finish(struct wk_builder *b, size_t *size)
+{
+    check_layout(b);
+    WK_EACH (claim, &b->scenario->claims)
+        if (wk_arch_selected(b->arch, claim->on, claim->except))
+            add_expectation(b, claim);
+    if (b->assembly->status != WK_BUILD_DONE)
+        return NULL;
+    struct wk_eh_frame frame;
+    wk_eh_frame_begin(&frame, b->arch);
+    uint8_t *elf = wk_derive_tables(b, &frame) ? write_image(b, &frame, size) : NULL;
+    free(frame.bytes.items);
+    free(frame.entries.items);
+    return elf;
+}
+
+enum wk_build_status wk_scenario_build(const struct wk_scenario *scenario,
+                                       const struct wk_arch *arch, uint8_t **elf, size_t *size,
+                                       struct wk_error *error)
+{
+    *elf = NULL;
+    if (!wk_arch_selected(arch, scenario->on, scenario->except)) {
+        wk_fail(error, "the scenario's `only` line leaves out %s", arch->target.name);
+        return WK_BUILD_NOT_APPLICABLE;
+    }
+    struct pass first;
+    run_pass(&first, scenario, arch, NULL, error);
+    enum wk_build_status status = first.assembly.status;
+    if (status == WK_BUILD_DONE) {
+        struct pass second;
+        run_pass(&second, scenario, arch, &first.assembly.labels, error);
+        *elf = finish(&second.builder, size);
+        status = second.assembly.status;
+        clear_pass(&second);
+    }
+    clear_pass(&first);
+    return status;
+}

@@ -1,0 +1,206 @@
+#include "runtime/frame_state.h"
+
+static const struct wk_content unknown = {WK_CONTENT_UNKNOWN, 0, 0};
+
+static struct wk_content callers(int32_t column)
+{
+    return (struct wk_content){WK_CONTENT_CALLERS, (int16_t)column, 0};
+}
+
+static bool same(struct wk_content a, struct wk_content b)
+{
+    return a.kind == b.kind && a.id == b.id && a.offset == b.offset;
+}
+
+static bool is_anchored(struct wk_content content, int16_t anchor)
+{
+    return content.kind == WK_CONTENT_ADDRESS && content.id == anchor;
+}
+
+static struct wk_content content_of(const struct wk_frame_state *state, int32_t reg, int64_t offset)
+{
+    if (reg < 0 || reg >= WK_TRACKED_REGISTERS)
+        return unknown;
+    struct wk_content content = state->registers[reg];
+    if (content.kind != WK_CONTENT_ADDRESS)
+        return offset ? unknown : content;
+    content.offset += (int32_t)offset;
+    return content;
+}
+
+void wk_frame_state_enter(struct wk_frame_state *state, const struct wk_arch *arch, bool fp_based)
+{
+    const struct wk_target *target = &arch->target;
+    *state = (struct wk_frame_state){.arch = arch, .fp_based = fp_based};
+    for (uint32_t i = 0; i < target->saved_count; i++)
+        state->registers[target->saved[i]] = callers(target->saved[i]);
+    const struct wk_content sp = {WK_CONTENT_ADDRESS, 0, -wk_entry_row(arch).cfa.offset};
+    state->registers[target->sp] = sp;
+    if (target->link == WK_REG_NONE)
+        state->slots[state->slot_count++] =
+            (struct wk_frame_slot){sp, callers(arch->return_column)};
+    else
+        state->registers[target->link] = callers(arch->return_column);
+}
+
+static void forget_slot(struct wk_frame_state *state, size_t index)
+{
+    state->slot_count--;
+    memmove(&state->slots[index], &state->slots[index + 1],
+            (state->slot_count - index) * sizeof *state->slots);
+}
+
+static const struct wk_frame_slot *slot_holding(const struct wk_frame_state *state,
+                                                struct wk_content content)
+{
+    for (size_t i = 0; i < state->slot_count; i++)
+        if (same(state->slots[i].content, content))
+            return &state->slots[i];
+    return NULL;
+}
+
+static struct wk_content load(const struct wk_frame_state *state, struct wk_content address)
+{
+    for (size_t i = 0; i < state->slot_count; i++)
+        if (same(state->slots[i].address, address))
+            return state->slots[i].content;
+    return unknown;
+}
+
+/* A slot matters if it is the first home of a caller's value, or leads back to the CFA. */
+static void store(struct wk_frame_state *state, struct wk_content address,
+                  struct wk_content content)
+{
+    if (address.kind != WK_CONTENT_ADDRESS)
+        return;
+    for (size_t i = state->slot_count; i-- > 0;)
+        if (same(state->slots[i].address, address))
+            forget_slot(state, i);
+    const bool matters =
+        content.kind == WK_CONTENT_CALLERS || (is_anchored(content, 0) && address.id != 0);
+    if (matters && !slot_holding(state, content) && state->slot_count < WK_TRACKED_SLOTS)
+        state->slots[state->slot_count++] = (struct wk_frame_slot){address, content};
+}
+
+static void assign(struct wk_frame_state *state, int32_t reg, struct wk_content content)
+{
+    const struct wk_arch *arch = state->arch;
+    if (reg < 0 || reg >= WK_TRACKED_REGISTERS)
+        return;
+    if (reg == arch->target.sp && content.kind != WK_CONTENT_ADDRESS)
+        content = (struct wk_content){WK_CONTENT_ADDRESS, ++state->anchors, 0};
+    /* Once a value is back in its own register, its copies are of no more interest. */
+    if (same(content, callers(reg == arch->target.link ? arch->return_column : reg))) {
+        const struct wk_frame_slot *slot = slot_holding(state, content);
+        if (slot)
+            forget_slot(state, (size_t)(slot - state->slots));
+        for (size_t i = 0; i < WK_TRACKED_REGISTERS; i++)
+            if (same(state->registers[i], content))
+                state->registers[i] = unknown;
+    }
+    state->registers[reg] = content;
+}
+
+void wk_frame_state_apply(struct wk_frame_state *state, const struct wk_effect *effects,
+                          size_t count)
+{
+    for (const struct wk_effect *effect = effects; effect < effects + count; effect++) {
+        const struct wk_content operand = content_of(state, effect->base, effect->offset);
+        switch (effect->kind) {
+        case WK_EFFECT_SET:
+            assign(state, effect->reg, operand);
+            break;
+        case WK_EFFECT_STORE:
+            store(state, operand, content_of(state, effect->reg, 0));
+            break;
+        case WK_EFFECT_LOAD:
+            assign(state, effect->reg, load(state, operand));
+            break;
+        case WK_EFFECT_CLOBBER:
+            assign(state, effect->reg, unknown);
+            break;
+        case WK_EFFECT_TOGGLE_SIGNATURE:
+            state->is_signed = !state->is_signed;
+            break;
+        }
+    }
+    /* An interrupt may overwrite whatever is below sp. */
+    const struct wk_content sp = state->registers[state->arch->target.sp];
+    for (size_t i = state->slot_count; i-- > 0;)
+        if (state->slots[i].address.id == sp.id && state->slots[i].address.offset < sp.offset)
+            forget_slot(state, i);
+}
+
+/* An address as fp or sp plus an offset. */
+static bool locate(const struct wk_frame_state *state, struct wk_content address,
+                   enum wk_location_kind kind, struct wk_location *location)
+{
+    const struct wk_target *target = &state->arch->target;
+    const bool from_fp = state->fp_based && is_anchored(state->registers[target->fp], address.id);
+    const int32_t base = from_fp ? target->fp : target->sp;
+    *location = (struct wk_location){(int16_t)kind, (int16_t)base,
+                                     address.offset - state->registers[base].offset};
+    return is_anchored(state->registers[base], address.id);
+}
+
+static bool find_cfa(const struct wk_frame_state *state, struct wk_location *location)
+{
+    const struct wk_content cfa = {WK_CONTENT_ADDRESS, 0, 0};
+    if (locate(state, cfa, WK_LOCATION_REGISTER, location))
+        return true;
+    const struct wk_frame_slot *slot = slot_holding(state, cfa);
+    if (slot && locate(state, slot->address, WK_LOCATION_AT_REGISTER, location))
+        return true;
+    for (int16_t reg = 0; reg < WK_TRACKED_REGISTERS; reg++) {
+        *location = (struct wk_location){WK_LOCATION_REGISTER, reg, -state->registers[reg].offset};
+        if (is_anchored(state->registers[reg], 0))
+            return true;
+    }
+    return false;
+}
+
+static bool in_register(const struct wk_frame_state *state, int32_t reg, struct wk_content content,
+                        struct wk_location *location)
+{
+    *location = (struct wk_location){WK_LOCATION_REGISTER, (int16_t)reg, 0};
+    return same(content_of(state, reg, 0), content);
+}
+
+/* The place that lasts longest wins, so that a rule holds on every path through a body, and during
+ * its calls. */
+static bool find_value(const struct wk_frame_state *state, int32_t column, int32_t home,
+                       struct wk_location *location)
+{
+    const struct wk_target *target = &state->arch->target;
+    const struct wk_content content = callers(column);
+    const struct wk_frame_slot *slot = slot_holding(state, content);
+    if (slot && slot->address.id == 0) {
+        *location = (struct wk_location){WK_LOCATION_AT_CFA, 0, slot->address.offset};
+        return true;
+    }
+    if (slot && locate(state, slot->address, WK_LOCATION_AT_REGISTER, location))
+        return true;
+    if (column == state->arch->return_column)
+        for (uint32_t i = 0; i < target->saved_count; i++)
+            if (target->saved[i] != home && in_register(state, target->saved[i], content, location))
+                return true;
+    if (in_register(state, home, content, location)) {
+        *location = (struct wk_location){WK_LOCATION_UNCHANGED, 0, 0};
+        return true;
+    }
+    for (int32_t reg = 0; reg < WK_TRACKED_REGISTERS; reg++)
+        if (in_register(state, reg, content, location))
+            return true;
+    return false;
+}
+
+bool wk_frame_state_row(const struct wk_frame_state *state, struct wk_unwind_row *row)
+{
+    const struct wk_target *target = &state->arch->target;
+    *row = (struct wk_unwind_row){.is_signed = state->is_signed};
+    for (uint32_t i = 0; i < target->saved_count; i++)
+        if (!find_value(state, target->saved[i], target->saved[i], &row->saved[i]))
+            return false;
+    return find_cfa(state, &row->cfa) &&
+           find_value(state, state->arch->return_column, target->link, &row->return_address);
+}

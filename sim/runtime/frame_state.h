@@ -1,0 +1,44 @@
+/* Where the caller's values are, followed through the effects of one instruction after another. */
+#ifndef WK_RUNTIME_FRAME_STATE_H
+#define WK_RUNTIME_FRAME_STATE_H
+
+#include "image/eh_frame_writer.h"
+
+#define WK_TRACKED_REGISTERS 72
+#define WK_TRACKED_SLOTS (WK_MAX_SAVED + 4)
+
+enum wk_content_kind {
+    WK_CONTENT_UNKNOWN,
+    WK_CONTENT_CALLERS, /* the caller's value of column `id` */
+    /* `offset` from anchor `id`. Anchor 0 is the CFA; a realigned or switched sp is a new one. */
+    WK_CONTENT_ADDRESS,
+};
+
+struct wk_content {
+    int16_t kind;
+    int16_t id;
+    int32_t offset;
+};
+
+struct wk_frame_state {
+    const struct wk_arch *arch;
+    bool fp_based;
+    bool is_signed;
+    int16_t anchors;
+    struct wk_content registers[WK_TRACKED_REGISTERS];
+    size_t slot_count;
+    struct wk_frame_slot {
+        struct wk_content address;
+        struct wk_content content;
+    } slots[WK_TRACKED_SLOTS];
+};
+
+/* At a function's first instruction. */
+void wk_frame_state_enter(struct wk_frame_state *state, const struct wk_arch *arch, bool fp_based);
+/* The effects of one instruction. */
+void wk_frame_state_apply(struct wk_frame_state *state, const struct wk_effect *effects,
+                          size_t count);
+/* False if the CFA, the return address or a callee-saved register is nowhere to be found. */
+bool wk_frame_state_row(const struct wk_frame_state *state, struct wk_unwind_row *row);
+
+#endif

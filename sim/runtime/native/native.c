@@ -1,0 +1,365 @@
+/* Native functions and their statements. */
+#include "runtime/native/fibers.h"
+#include "runtime/native/frame.h"
+
+enum fate {
+    FATE_UNKNOWN,
+    FATE_MAY_RETURN,
+    FATE_NEVER_RETURNS,
+};
+
+struct program {
+    struct wk_fibers fibers;
+    enum fate *fates;   /* of each function */
+    bool marks_returns; /* some return finds sp elsewhere than its call left it */
+};
+
+struct cold_block {
+    const struct wk_block *block;
+    wk_label start;
+    wk_label back;
+};
+
+struct function {
+    struct program *program;
+    struct wk_native_frame frame;
+    enum wk_native_table table;
+    enum wk_table_fault usual_fault;
+    bool is_built;
+    const struct wk_statement *last; /* if nothing follows it, not even an epilogue */
+    WK_ARRAY(struct cold_block) cold;
+};
+
+static void withdraw(struct wk_builder *b, enum wk_need need)
+{
+    b->notes->provides &= ~(uint32_t)need;
+}
+
+static bool is_certain(const struct wk_statement *statement)
+{
+    return !statement->after && !statement->times;
+}
+
+static bool cannot_return(void *context, const struct wk_statement *statement)
+{
+    (void)context;
+    return !wk_native_is(statement, WK_NATIVE_RETURN) && !wk_native_is(statement, WK_NATIVE_TAIL);
+}
+
+static bool ends_program(const struct wk_builder *b, struct program *program,
+                         const struct wk_statement *statement);
+
+static enum fate fate_of(const struct wk_builder *b, struct program *program, int32_t function)
+{
+    if (program->fates[function] != FATE_UNKNOWN)
+        return program->fates[function];
+    WK_EACH (statement, &b->scenario->functions.items[function].body) {
+        if (!cannot_return(NULL, statement) ||
+            !wk_block_visit(&statement->block, cannot_return, NULL))
+            break;
+        if (ends_program(b, program, statement))
+            return program->fates[function] = FATE_NEVER_RETURNS;
+    }
+    return program->fates[function] = FATE_MAY_RETURN;
+}
+
+static bool ends_program(const struct wk_builder *b, struct program *program,
+                         const struct wk_statement *statement)
+{
+    return is_certain(statement) &&
+           (wk_native_is(statement, WK_NATIVE_EXIT) ||
+            (wk_native_is(statement, WK_NATIVE_CALL) &&
+             fate_of(b, program, statement->values[WK_NATIVE_TARGET].function) ==
+                 FATE_NEVER_RETURNS));
+}
+
+static int64_t popped_by(const struct wk_builder *b, const struct wk_value *attributes)
+{
+    return wk_native_aligned(b, attributes[WK_NATIVE_POPS].number * b->word);
+}
+
+static int64_t popped_by_target(const struct wk_builder *b, const struct wk_value *target)
+{
+    return popped_by(b, b->scenario->functions.items[target->function].values);
+}
+
+static void spoil_if(struct wk_builder *b, const struct function *f, enum wk_native_table table,
+                     enum wk_table_fault fault)
+{
+    if (f->table == table)
+        wk_set_table_fault(b, fault);
+}
+
+static void emit_call(struct wk_builder *b, const struct wk_value *target, bool indirect,
+                      bool has_next_functions_rules)
+{
+    const int64_t popped = popped_by_target(b, target);
+    wk_emit_add(b, b->sp, b->sp, -popped);
+    if (indirect)
+        wk_emit_value(b, b->t1, target);
+    if (has_next_functions_rules)
+        wk_set_table_fault(b, WK_TABLE_ENTRY);
+    if (indirect)
+        wk_emit_call_register(b, b->t1);
+    else
+        wk_emit_call(b, wk_function_label(b, target->function));
+    if (popped)
+        wk_assume(b, WK_EFFECT_SET, b->sp, b->sp, popped);
+}
+
+/* True if it has returned as well. */
+static bool begin_leaving(struct wk_builder *b, const struct function *f, bool may_return)
+{
+    wk_set_phase(b, WK_PHASE_EPILOGUE);
+    spoil_if(b, f, WK_NATIVE_TABLE_NO_EPILOGUE, WK_TABLE_FROZEN);
+    spoil_if(b, f, WK_NATIVE_TABLE_NO_RESTORE, WK_TABLE_FROZEN_REGISTERS);
+    return f->is_built && wk_native_epilogue(b, &f->frame, may_return);
+}
+
+static void end_leaving(struct wk_builder *b, struct function *f)
+{
+    if (f->table == WK_NATIVE_TABLE_LINEAR && f->is_built)
+        f->usual_fault = WK_TABLE_FROZEN;
+    wk_set_phase(b, WK_PHASE_BODY);
+}
+
+static void emit_return(struct wk_builder *b, struct function *f)
+{
+    const int64_t popped = popped_by(b, f->frame.values);
+    const bool return_pops = b->link == WK_REG_NONE;
+    if (!begin_leaving(b, f, !popped)) {
+        wk_emit_add(b, b->sp, b->sp, return_pops ? 0 : popped);
+        wk_emit(b, &(struct wk_op){.kind = WK_OP_RETURN, .amount = return_pops ? popped : 0});
+    }
+    if (f->program->marks_returns)
+        wk_mark(b, WK_MARK_RETURN, 0, 0, NULL);
+    end_leaving(b, f);
+}
+
+/* The target's table cannot know that its arguments are not those that its caller pushed. */
+static void resize_arguments(struct wk_builder *b, int64_t growth)
+{
+    const bool moves_return_address = b->link == WK_REG_NONE;
+    wk_emit_pop(b, b->sp, &b->t0, moves_return_address);
+    wk_emit_add(b, b->sp, b->sp, -growth);
+    wk_emit_push(b, b->sp, &b->t0, moves_return_address);
+    withdraw(b, WK_NEEDS_RIGHT_TABLES);
+    withdraw(b, WK_NEEDS_FRAME_POINTERS);
+}
+
+static void emit_tail(struct wk_builder *b, struct function *f, const struct wk_value *values)
+{
+    const struct wk_value *target = &values[WK_NATIVE_TARGET];
+    const int64_t growth = popped_by_target(b, target) - popped_by(b, f->frame.values);
+    const bool indirect = values[WK_NATIVE_INDIRECT].number;
+    if (indirect)
+        wk_emit_value(b, b->t1, target);
+    begin_leaving(b, f, false);
+    if (growth)
+        resize_arguments(b, growth);
+    if (indirect)
+        wk_emit_jump_register(b, b->t1);
+    else
+        wk_emit_jump(b, wk_function_label(b, target->function));
+    end_leaving(b, f);
+}
+
+static const char *label_of(const struct wk_value *value)
+{
+    static const char *const labels[] = {
+        [WK_VALUE_NUMBER] = "planted number",
+        [WK_VALUE_ENTRY] = "function pointer",
+        [WK_VALUE_INSIDE] = "planted code address",
+        [WK_VALUE_STACK] = "planted stack address",
+    };
+    return labels[value->kind];
+}
+
+static void emit_plant(struct wk_builder *b, const struct function *f,
+                       const struct wk_value *values)
+{
+    const struct wk_value *planted = &values[WK_NATIVE_PLANTED];
+    const int64_t place = values[WK_NATIVE_PLACE].number;
+    int32_t reg = place == WK_NATIVE_IN_FP ? b->fp : b->t0;
+    wk_emit_value(b, reg, planted);
+    if (place == WK_NATIVE_IN_SLOT) {
+        wk_emit_store(b, reg, b->sp, f->frame.first_slot + values[WK_NATIVE_SLOT].number * b->word);
+        wk_mark(b, WK_MARK_STORE, 0, 0, label_of(planted));
+        return;
+    }
+    if (place == WK_NATIVE_IN_LINK && b->link != WK_REG_NONE) {
+        wk_emit_move(b, b->link, reg);
+        reg = b->link;
+    }
+    wk_mark(b, WK_MARK_REGISTER, 0, (uint64_t)reg, label_of(planted));
+}
+
+static void emit_spill(struct wk_builder *b, const struct function *f,
+                       const struct wk_value *values)
+{
+    const struct wk_native_frame *frame = &f->frame;
+    if (!f->is_built || frame->kind != WK_NATIVE_FRAME_FP || !frame->recipe->style->uses_fp)
+        withdraw(b, WK_NEEDS_FRAME_POINTERS);
+    wk_emit_value(b, b->t0, &values[WK_NATIVE_SPILLED]);
+    spoil_if(b, f, WK_NATIVE_TABLE_NO_PUSH, WK_TABLE_FROZEN);
+    const int64_t bytes = wk_native_push_copies(b, frame->recipe, values[WK_NATIVE_WORDS].number);
+    wk_emit_add(b, b->sp, b->sp, bytes);
+}
+
+static void emit_read_pc(struct wk_builder *b, const struct function *f)
+{
+    /* The push comes with the first instruction, whose rules are then kept. */
+    if (f->table == WK_NATIVE_TABLE_NO_PUSH) {
+        wk_emit_plain(b, WK_OP_NOP);
+        wk_set_table_fault(b, WK_TABLE_FROZEN);
+    }
+    wk_emit(b, &(struct wk_op){.kind = WK_OP_READ_PC, .to = b->t0});
+}
+
+static void defer_cold(struct wk_builder *b, struct function *f, const struct wk_block *block)
+{
+    struct cold_block cold = {.block = block, .start = wk_new_label(b)};
+    cold.back = wk_new_label(b);
+    WK_APPEND(&f->cold, cold);
+    wk_emit_jump(b, cold.start);
+    wk_place(b, cold.back);
+    withdraw(b, WK_NEEDS_FRAME_POINTERS);
+}
+
+static void build_frame(struct wk_builder *b, struct function *f)
+{
+    wk_native_prologue(b, &f->frame);
+    f->is_built = true;
+}
+
+static void emit_statement(struct wk_builder *b, const struct wk_statement *statement,
+                           void *context)
+{
+    struct function *f = context;
+    const struct wk_value *values = statement->values;
+    switch ((enum wk_native_statement)(statement->form - wk_native_statements)) {
+    case WK_NATIVE_CALL:
+        emit_call(b, &values[WK_NATIVE_TARGET], values[WK_NATIVE_INDIRECT].number,
+                  statement == f->last && f->table == WK_NATIVE_TABLE_NEXT_FUNCTION);
+        break;
+    case WK_NATIVE_TAIL:
+        emit_tail(b, f, values);
+        break;
+    case WK_NATIVE_RETURN:
+        emit_return(b, f);
+        break;
+    case WK_NATIVE_EXIT:
+        wk_emit_jump(b, wk_stop_label(b));
+        break;
+    case WK_NATIVE_PLANT:
+        emit_plant(b, f, values);
+        break;
+    case WK_NATIVE_SPILL:
+        emit_spill(b, f, values);
+        break;
+    case WK_NATIVE_READ_PC:
+        emit_read_pc(b, f);
+        break;
+    case WK_NATIVE_PROLOGUE:
+        build_frame(b, f);
+        withdraw(b, WK_NEEDS_FRAME_POINTERS);
+        break;
+    case WK_NATIVE_COLD:
+        defer_cold(b, f, &statement->block);
+        break;
+    case WK_NATIVE_RESUME:
+        wk_emit_resume(b, &f->program->fibers, values[WK_NATIVE_TARGET].function);
+        break;
+    case WK_NATIVE_YIELD:
+        wk_emit_call(b, wk_function_label(b, WK_STUB(WK_NATIVE_FIBER_YIELD)));
+        break;
+    }
+    wk_set_table_fault(b, f->usual_fault);
+}
+
+static enum wk_table_fault usual_fault(enum wk_native_table table)
+{
+    if (table == WK_NATIVE_TABLE_LATE)
+        return WK_TABLE_LATE;
+    return table == WK_NATIVE_TABLE_FP_FOR_SP ? WK_TABLE_FP_FOR_SP : WK_TABLE_RIGHT;
+}
+
+static void emit_fragment(struct wk_builder *b, struct function *f, const char *parent)
+{
+    char *name = wk_format("%s%s", parent, wk_native_vocabulary.fragment_suffix);
+    wk_begin_symbol(b, name, wk_native_code_flags(&f->frame) | WK_CODE_FRAGMENT);
+    free(name);
+    f->usual_fault =
+        f->table == WK_NATIVE_TABLE_COLD_ENTRY ? WK_TABLE_ENTRY : usual_fault(f->table);
+    wk_set_table_fault(b, f->usual_fault);
+    /* The list grows if cold blocks nest. */
+    for (size_t i = 0; i < f->cold.count; i++) {
+        const struct cold_block cold = f->cold.items[i];
+        wk_place(b, cold.start);
+        wk_emit_block(b, cold.block, emit_statement, f);
+        wk_emit_jump(b, cold.back);
+    }
+    wk_end_function(b);
+}
+
+static void emit_function(struct wk_builder *b, struct program *program, int32_t index)
+{
+    const struct wk_routine *routine = &b->scenario->functions.items[index];
+    const struct wk_block *body = &routine->body;
+    struct function f = {
+        .program = program,
+        .frame = wk_native_frame_of(b, routine),
+        .table = (enum wk_native_table)routine->values[WK_NATIVE_TABLE].number,
+    };
+    const struct wk_statement *last = body->count ? &body->items[body->count - 1] : NULL;
+    if (last &&
+        (ends_program(b, program, last) || (is_certain(last) && !cannot_return(NULL, last))))
+        f.last = last;
+    if (!wk_native_is_standard(&f.frame))
+        withdraw(b, WK_NEEDS_FRAME_POINTERS);
+
+    wk_begin_function(b, index, wk_native_code_flags(&f.frame));
+    f.usual_fault = usual_fault(f.table);
+    wk_set_table_fault(b, f.usual_fault);
+    if (!wk_block_find(body, &wk_native_statements[WK_NATIVE_PROLOGUE]))
+        build_frame(b, &f);
+    wk_emit_block(b, body, emit_statement, &f);
+    if (!f.last)
+        emit_return(b, &f);
+    wk_end_function(b);
+    if (f.cold.count)
+        emit_fragment(b, &f, routine->name);
+    free(f.cold.items);
+}
+
+static void emit(struct wk_builder *b)
+{
+    const struct wk_scenario *scenario = b->scenario;
+    if (!wk_native_recipe_for(b->arch)) {
+        wk_not_applicable(b, "the native runtime has no frame recipe for %s", b->arch->target.name);
+        return;
+    }
+    struct program program = {.fates = wk_zalloc(scenario->functions.count, sizeof(enum fate))};
+    WK_EACH (routine, &scenario->functions)
+        program.marks_returns |= routine->values[WK_NATIVE_POPS].number != 0;
+    b->notes->provides = WK_NEEDS_FRAME_POINTERS | WK_NEEDS_RIGHT_TABLES;
+
+    wk_begin_start(b, 0);
+    emit_call(b, &(struct wk_value){WK_VALUE_ENTRY, wk_scenario_entry(scenario), 0}, false, false);
+    wk_end_start(b);
+    if (wk_uses_fibers(scenario)) {
+        program.fibers = wk_emit_fiber_stubs(b);
+        withdraw(b, WK_NEEDS_FRAME_POINTERS);
+    }
+    for (size_t i = 0; i < scenario->functions.count; i++)
+        emit_function(b, &program, (int32_t)i);
+    free(program.fates);
+    free(program.fibers.records);
+}
+
+const struct wk_runtime wk_native_runtime = {
+    .vocabulary = &wk_native_vocabulary,
+    .summary = "compiled code under the C convention, in every shape of frame",
+    .walkers = "fp,fp-prologue,cfi",
+    .emit = emit,
+};

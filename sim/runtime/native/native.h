@@ -1,0 +1,116 @@
+/* Compiled code under each architecture's C convention, and the words of its scenarios. */
+#ifndef WK_RUNTIME_NATIVE_NATIVE_H
+#define WK_RUNTIME_NATIVE_NATIVE_H
+
+#include "runtime/runtime.h"
+
+extern const struct wk_runtime wk_native_runtime;
+extern const struct wk_vocabulary wk_native_vocabulary;
+
+enum wk_native_attribute {
+    WK_NATIVE_FRAME,
+    WK_NATIVE_SAVES,
+    WK_NATIVE_LOCALS,
+    WK_NATIVE_SCRATCH,
+    WK_NATIVE_AHEAD,
+    WK_NATIVE_REALIGN, /* 0, or n for 16 << n bytes */
+    WK_NATIVE_POPS,
+    WK_NATIVE_RETURN_BY,
+    WK_NATIVE_MIXED,
+    WK_NATIVE_SPLIT,
+    WK_NATIVE_SIGN,
+    WK_NATIVE_TABLE,
+};
+
+enum wk_native_frame_kind {
+    WK_NATIVE_FRAME_FP,
+    WK_NATIVE_FRAME_NONE,
+    WK_NATIVE_FRAME_LOW,   /* the record lies below the saves and locals */
+    WK_NATIVE_FRAME_SHORT, /* a leaf's record, without the return address */
+    WK_NATIVE_FRAME_OTHER, /* fp points where the architecture's second convention has it */
+};
+
+enum wk_native_scratch {
+    WK_NATIVE_SCRATCH_FP = 1 << 0,
+    WK_NATIVE_SCRATCH_LINK = 1 << 1,
+};
+
+enum wk_native_return {
+    WK_NATIVE_RETURN_USUAL,
+    WK_NATIVE_RETURN_POP,
+    WK_NATIVE_RETURN_REGISTER,
+};
+
+enum wk_native_table {
+    WK_NATIVE_TABLE_RIGHT,
+    WK_NATIVE_TABLE_NONE,
+    WK_NATIVE_TABLE_LATE,
+    WK_NATIVE_TABLE_NO_EPILOGUE,
+    WK_NATIVE_TABLE_NO_RESTORE,
+    WK_NATIVE_TABLE_NO_PUSH,
+    WK_NATIVE_TABLE_ONE_STEP,
+    WK_NATIVE_TABLE_LINEAR,
+    WK_NATIVE_TABLE_COLD_ENTRY,
+    WK_NATIVE_TABLE_NEXT_FUNCTION,
+    WK_NATIVE_TABLE_FP_FOR_SP,
+};
+
+/* Indices into wk_native_statements. */
+enum wk_native_statement {
+    WK_NATIVE_CALL,
+    WK_NATIVE_TAIL,
+    WK_NATIVE_RETURN,
+    WK_NATIVE_EXIT,
+    WK_NATIVE_PLANT,
+    WK_NATIVE_SPILL,
+    WK_NATIVE_READ_PC,
+    WK_NATIVE_PROLOGUE,
+    WK_NATIVE_COLD,
+    WK_NATIVE_RESUME,
+    WK_NATIVE_YIELD,
+};
+extern const struct wk_form wk_native_statements[];
+
+/* The fields of `call`, `tail` and `resume`; of `plant`; and of `spill`. */
+enum {
+    WK_NATIVE_TARGET,
+    WK_NATIVE_INDIRECT,
+};
+enum {
+    WK_NATIVE_PLANTED,
+    WK_NATIVE_SLOT,
+    WK_NATIVE_PLACE,
+};
+enum {
+    WK_NATIVE_WORDS,
+    WK_NATIVE_SPILLED,
+};
+
+enum wk_native_place {
+    WK_NATIVE_IN_SLOT,
+    WK_NATIVE_IN_FP,
+    WK_NATIVE_IN_LINK,
+    WK_NATIVE_IN_TEMPORARY,
+};
+
+enum wk_native_stub {
+    WK_NATIVE_FIBER_RESUME,
+    WK_NATIVE_FIBER_YIELD,
+    WK_NATIVE_FIBER_ENTRY,
+};
+
+static inline bool wk_native_is(const struct wk_statement *statement, enum wk_native_statement kind)
+{
+    return statement->form == &wk_native_statements[kind];
+}
+
+/* What some statements ask of the frame around them. */
+struct wk_native_needs {
+    bool calls;
+    uint32_t scratch; /* enum wk_native_scratch */
+    int64_t locals;
+};
+/* Of the function's attributes and all its statements. */
+struct wk_native_needs wk_native_needs_of(const struct wk_routine *routine);
+
+#endif
