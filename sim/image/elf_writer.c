@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #define PAGE 0x1000U
+#define HEADER_BYTES (WK_TEXT_ADDRESS - WK_IMAGE_BASE)
 #define NOTE_OWNER "walkcheck"
 #define NOTE_TYPE 0x574b /* no tool gives it another meaning */
 
@@ -78,15 +79,22 @@ static GElf_Phdr *segment_for(struct writer *writer, enum wk_part part)
     if (writer->segment_count && flags == PF_R && segment[-1].p_flags == PF_R)
         return segment - 1;
     writer->segment_count++;
+    /* The file's headers share the first page if there is room for them. */
+    const bool holds_headers = writer->segment_count == 1 && address % PAGE >= HEADER_BYTES;
     *segment = (GElf_Phdr){
         .p_type = PT_LOAD,
         .p_flags = flags,
-        .p_offset = part == WK_PART_BSS ? 0 : round_up(writer->offset, PAGE),
+        .p_offset = part == WK_PART_BSS || holds_headers ? 0 : round_up(writer->offset, PAGE),
         .p_vaddr = address / PAGE * PAGE,
         .p_paddr = address / PAGE * PAGE,
         .p_align = PAGE,
     };
     return segment;
+}
+
+static int compare_segments(const void *a, const void *b)
+{
+    return WK_ORDER(((const GElf_Phdr *)a)->p_vaddr, ((const GElf_Phdr *)b)->p_vaddr);
 }
 
 static void add_parts(struct writer *writer)
@@ -108,7 +116,7 @@ static void add_parts(struct writer *writer)
             .sh_flags = SHF_ALLOC | part_kinds[part].section_flags,
             .sh_addr = contents->address,
             .sh_size = contents->size,
-            .sh_addralign = 4,
+            .sh_addralign = contents->address % 4 ? 1 : 4,
         };
         add_section(writer, &header, contents->bytes, ELF_T_BYTE, &writer->section_of[part]);
         if (part == WK_PART_EH_FRAME_HDR) {
@@ -117,6 +125,7 @@ static void add_parts(struct writer *writer)
             search_table.p_filesz = search_table.p_memsz = contents->size;
         }
     }
+    qsort(writer->segments, writer->segment_count, sizeof *writer->segments, compare_segments);
     if (search_table.p_memsz)
         writer->segments[writer->segment_count++] = search_table;
 }
@@ -206,8 +215,10 @@ static bool describe(struct writer *writer)
         return false;
     elf_flagelf(writer->elf, ELF_C_SET, ELF_F_LAYOUT);
     add_name(writer, "");
+    writer->offset = HEADER_BYTES;
     add_parts(writer);
-    add_note(writer);
+    if (writer->plan->notes)
+        add_note(writer);
     add_symbols(writer);
     const size_t names = add_names(writer);
     if (!gelf_newphdr(writer->elf, writer->segment_count) || !gelf_getehdr(writer->elf, &header))

@@ -5,11 +5,11 @@
 #include "arch/arch.h"
 #include "image/notes.h"
 
-/* The first segment starts at WK_IMAGE_BASE, with the file's headers. */
+/* Where a scenario's code goes, after the file's headers. */
 #define WK_IMAGE_BASE 0x400000U
 #define WK_TEXT_ADDRESS 0x400200U
 
-/* In order of address. The middle three make up one segment, and follow one another. */
+/* The read-only three make up one segment, in this order. No two segments share a page. */
 enum wk_part {
     WK_PART_TEXT,
     WK_PART_RODATA,
@@ -33,7 +33,7 @@ struct wk_elf_plan {
     struct wk_section parts[WK_PART_COUNT]; /* an empty one is left out */
     const struct wk_elf_symbol *symbols;
     size_t symbol_count;
-    const struct wk_notes *notes;
+    const struct wk_notes *notes; /* or NULL */
 };
 
 /* The caller frees the result. NULL on failure. */

@@ -1,5 +1,7 @@
-#include "base/names.h"
+#include "runtime/beam/beam.h"
+#include "runtime/dart/dart.h"
 #include "runtime/native/native.h"
+#include "runtime/ruby/ruby.h"
 #include "runtime/runtime.h"
 
 #include <strings.h>
@@ -7,6 +9,9 @@
 /* One row for each folder. A scenario that names no runtime gets the first. */
 static const struct wk_runtime *const runtimes[] = {
     &wk_native_runtime,
+    &wk_dart_runtime,
+    &wk_ruby_runtime,
+    &wk_beam_runtime,
 };
 
 const struct wk_runtime *wk_runtime_at(size_t index)
@@ -31,18 +36,4 @@ const struct wk_vocabulary *wk_vocabulary_named(const char *runtime)
 {
     const struct wk_runtime *found = wk_runtime_named(runtime);
     return found ? found->vocabulary : NULL;
-}
-
-char *wk_usual_walkers(const struct wk_notes *notes)
-{
-    const struct wk_runtime *runtime = wk_runtime_named(notes->runtime);
-    char *list = wk_strdup(runtime ? runtime->walkers : "");
-    WK_EACH (expectation, &notes->expectations) {
-        if (wk_list_has(list, expectation->walker))
-            continue;
-        char *longer = wk_format("%s%s%s", list, *list ? "," : "", expectation->walker);
-        free(list);
-        list = longer;
-    }
-    return list;
 }

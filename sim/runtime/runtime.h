@@ -9,7 +9,6 @@ struct wk_builder;
 struct wk_runtime {
     const struct wk_vocabulary *vocabulary; /* holds the name */
     const char *summary;
-    const char *walkers; /* those that run when none is asked for, separated by commas */
     /* Emits the whole program, start stub included, for a valid scenario. See builder.h. */
     void (*emit)(struct wk_builder *builder);
 };
@@ -17,10 +16,6 @@ struct wk_runtime {
 /* NULL past the last, or if unknown. */
 const struct wk_runtime *wk_runtime_at(size_t index);
 const struct wk_runtime *wk_runtime_named(const char *name);
-
-/* The runtime's usual walkers, then any others that the expectations name, separated by commas.
- * The caller frees the result. */
-char *wk_usual_walkers(const struct wk_notes *notes);
 
 enum wk_build_status {
     WK_BUILD_DONE,

@@ -31,7 +31,7 @@ static bool parse_version(struct wk_parser *parser)
 {
     const struct wk_word *word = wk_parser_take(parser, "a number");
     int64_t version = 0;
-    if (!word || !wk_parse_number(parser, word, word->text, &version))
+    if (!word || !wk_parser_number(parser, word, word->text, &version))
         return false;
     if (version > WK_SCENARIO_VERSION)
         return wk_parser_fail(parser, word,

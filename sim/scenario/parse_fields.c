@@ -6,8 +6,8 @@
 #include <strings.h>
 
 /* Decimal or hexadecimal: a leading zero does not mean octal. */
-bool wk_parse_number(struct wk_parser *parser, const struct wk_word *word, const char *text,
-                     int64_t *number)
+bool wk_parser_number(struct wk_parser *parser, const struct wk_word *word, const char *text,
+                      int64_t *number)
 {
     const bool negative = *text == '-';
     const char *digits = text + (negative || *text == '+');
@@ -26,7 +26,7 @@ bool wk_parse_number(struct wk_parser *parser, const struct wk_word *word, const
 static bool parse_bounded(struct wk_parser *parser, const struct wk_word *word,
                           const struct wk_field *field, int64_t *number)
 {
-    if (!wk_parse_number(parser, word, word->text, number))
+    if (!wk_parser_number(parser, word, word->text, number))
         return false;
     const bool wrapped = *number < 0 && *word->text != '-';
     if (wrapped || *number < field->least || *number > field->most)
@@ -67,13 +67,13 @@ static bool parse_planted(struct wk_parser *parser, const struct wk_word *word,
         return parse_function(parser, word, text + strlen(inside), WK_VALUE_INSIDE, value);
     if (strncasecmp(text, "sp", 2) == 0 && strchr("+-", text[2])) {
         *value = (struct wk_value){.kind = WK_VALUE_STACK};
-        return !text[2] || wk_parse_number(parser, word, text + 2, &value->number);
+        return !text[2] || wk_parser_number(parser, word, text + 2, &value->number);
     }
     if (!isdigit((unsigned char)text[*text == '-' || *text == '+']))
         return wk_parser_fail(
             parser, word, "expected a value such as 42, &f, inside:f or sp+2, found `%s`", text);
     *value = (struct wk_value){.kind = WK_VALUE_NUMBER};
-    return wk_parse_number(parser, word, text, &value->number);
+    return wk_parser_number(parser, word, text, &value->number);
 }
 
 static bool parse_value(struct wk_parser *parser, const struct wk_field *field,

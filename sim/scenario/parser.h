@@ -34,8 +34,8 @@ struct wk_field_set {
 
 /* The rest of the line. Only the first set may have positional fields. */
 bool wk_parse_fields(struct wk_parser *parser, struct wk_field_set *sets, size_t count);
-bool wk_parse_number(struct wk_parser *parser, const struct wk_word *word, const char *text,
-                     int64_t *number);
+bool wk_parser_number(struct wk_parser *parser, const struct wk_word *word, const char *text,
+                      int64_t *number);
 
 /* A list of architectures, stored with their usual names. */
 bool wk_parse_arches(struct wk_parser *parser, char **list);

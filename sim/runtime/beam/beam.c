@@ -224,6 +224,5 @@ static void emit_program(struct wk_builder *b)
 const struct wk_runtime wk_beam_runtime = {
     .vocabulary = &wk_beam_vocabulary,
     .summary = "Erlang's BEAM: a software link register, and a stack of tagged words",
-    .walkers = "beam,beam-stack",
     .emit = emit_program,
 };

@@ -276,6 +276,5 @@ static void emit_program(struct wk_builder *b)
 const struct wk_runtime wk_dart_runtime = {
     .vocabulary = &wk_dart_vocabulary,
     .summary = "the Dart VM: entry and exit frames between Dart and native code",
-    .walkers = "dart,dart-precise",
     .emit = emit_program,
 };

@@ -360,6 +360,5 @@ static void emit(struct wk_builder *b)
 const struct wk_runtime wk_native_runtime = {
     .vocabulary = &wk_native_vocabulary,
     .summary = "compiled code under the C convention, in every shape of frame",
-    .walkers = "fp,fp-prologue,cfi",
     .emit = emit,
 };

@@ -200,6 +200,5 @@ static void emit_program(struct wk_builder *b)
 const struct wk_runtime wk_ruby_runtime = {
     .vocabulary = &wk_ruby_vocabulary,
     .summary = "Ruby's MRI: an array of control frames, with receivers and call hooks",
-    .walkers = "ruby,ruby-profile,ruby-event",
     .emit = emit_program,
 };
