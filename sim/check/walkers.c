@@ -61,12 +61,14 @@ bool wk_examinee_open(struct wk_moment *session, struct wk_examinee *examinee,
     examinee->status = WK_RUN_NOT_APPLICABLE;
     if (examinee->reason)
         return true;
+    const struct wk_module program = wk_image_module(session->job->launch.image, 0);
     struct opening opening = {.setup = {
                                   .size = sizeof opening.setup,
                                   .target = &wk_image_arch(session->job->launch.image)->target,
                                   .runtime = session->notes ? session->notes->runtime : "native",
                                   .options = subject->options ? subject->options : "",
                                   .data = subject->walker->data,
+                                  .program = &program,
                               }};
     if (subject->walker->open && !protect(session, examinee, call_open, &opening)) {
         examinee->status = WK_RUN_INCOMPLETE;

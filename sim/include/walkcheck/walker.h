@@ -187,6 +187,8 @@ struct wk_setup {
     const char *options; /* as the user typed them; never NULL */
     const void *data;    /* wk_walker.data */
     const char *reason;  /* set by `open` when it refuses; must outlive the call */
+    const struct wk_module
+        *program; /* not yet loaded, so at its own addresses; only during `open` */
 };
 
 enum wk_open_status {

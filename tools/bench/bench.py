@@ -1,0 +1,220 @@
+"""Runs walkcheck, its peers and the emulator's limit side by side. See docs/performance.md."""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+ROUNDS = 5
+WORKLOAD = "corpora/programs/workload.c"
+COMPILERS = {
+    "ia32": "i686-linux-gnu-gcc",
+    "x64": "gcc",
+    "arm": "arm-linux-gnueabihf-gcc -marm",
+    "thumb": "arm-linux-gnueabihf-gcc -mthumb",
+    "arm64": "aarch64-linux-gnu-gcc",
+    "riscv64": "riscv64-linux-gnu-gcc",
+    "ppc32": "powerpc-linux-gnu-gcc",
+    "mips32": "mips-linux-gnu-gcc",
+    "s390x": "s390x-linux-gnu-gcc -mbackchain",
+}
+BUILD = Path(sys.argv[1])
+WALKCHECK = str(BUILD / "walkcheck")
+
+
+@dataclass(frozen=True)
+class Sample:
+    count: float
+    seconds: float
+    megabytes: float
+
+    @property
+    def rate(self) -> float:
+        return self.count / self.seconds
+
+
+@dataclass(frozen=True)
+class Trial:
+    command: list[str]
+    count: Callable[[str], float] = float
+    statuses: tuple[int, ...] = (0,)
+    cores: int = 1
+
+    def run(self) -> Sample:
+        cores = sorted(os.sched_getaffinity(0))[-self.cores :]
+        start = time.perf_counter()
+        with subprocess.Popen(
+            self.command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            text=True,
+            preexec_fn=lambda: os.sched_setaffinity(0, cores),
+        ) as process:
+            assert process.stdout
+            output = process.stdout.read()
+            _, status, usage = os.wait4(process.pid, 0)
+            process.returncode = os.waitstatus_to_exitcode(status)
+        wall = time.perf_counter() - start
+        if process.returncode not in self.statuses:
+            sys.exit(f"{' '.join(self.command)} exited with {process.returncode}")
+        seconds = wall if self.cores > 1 else usage.ru_utime + usage.ru_stime
+        return Sample(self.count(output), seconds, usage.ru_maxrss / 1024)
+
+
+def medians(trials: dict[str, Trial]) -> dict[str, Sample]:
+    """The trials take turns, so that a change in the machine's load falls on all of them."""
+    rounds = [{name: trial.run() for name, trial in trials.items()} for _ in range(ROUNDS)]
+    return {
+        name: Sample(
+            rounds[0][name].count,
+            statistics.median(each[name].seconds for each in rounds),
+            statistics.median(each[name].megabytes for each in rounds),
+        )
+        for name in trials
+    }
+
+
+def table(title: str, header: list[str], rows: list[list[str]]) -> None:
+    widths = [max(len(row[i]) for row in [header, *rows]) for i in range(len(header))]
+    print(f"\n{title}")
+    for row in [header, *rows]:
+        cells = [row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]
+        print("  " + "  ".join(cells), flush=True)
+
+
+def rate(sample: Sample) -> str:
+    return f"{sample.rate / 1e6:.1f}M" if sample.rate >= 1e6 else f"{sample.rate / 1e3:.1f}k"
+
+
+def guest(arch: str, source: str, *flags: str) -> str:
+    path = BUILD / "bench" / "".join([Path(source).stem, "-", arch, *flags])
+    usual = "-O2 -g -static -fno-omit-frame-pointer -fasynchronous-unwind-tables".split()
+    subprocess.run([*COMPILERS[arch].split(), *usual, *flags, "-o", path, source], check=True)
+    return str(path)
+
+
+def check(program: str, walker: str, *options: str) -> Trial:
+    command = [WALKCHECK, "run", program, "--walker", walker, "--within", "main", *options]
+    return Trial(
+        [*command, "--format", "json"],
+        lambda output: float(json.loads(output)["runs"][0]["checked"]),
+        statuses=(0, 1),
+    )
+
+
+def limit(program: str) -> Trial:
+    return Trial([str(BUILD / "bench/limit"), program])
+
+
+def gdb(program: str, steps: int) -> Trial:
+    script = BUILD / "bench/stepi.gdb"
+    script.write_text("break f1\nrun\n" + "stepi\nbacktrace\n" * steps)
+    return Trial(
+        ["gdb", "-nx", "-batch", "-x", str(script), program],
+        lambda output: float(output.count("\n#0 ")),
+    )
+
+
+def peers() -> None:
+    program = guest("x64", WORKLOAD)
+    trap = "trap flag, libgcc"
+    samples = medians(
+        {
+            "gdb, stepi and backtrace": gdb(program, 4000),
+            "ptrace, libunwind": Trial([str(BUILD / "bench/single_step"), program, "50000"]),
+            trap: Trial([str(BUILD / "bench/trap_flag")]),
+            "walkcheck, cfi": check(program, "cfi"),
+            "walkcheck, fp": check(program, "fp"),
+            "walkcheck, fp as a plug-in": check(program, f"./{BUILD}/bench/fp_plugin.so"),
+            "Unicorn, counting only": limit(program),
+        }
+    )
+    rows = [
+        [name, rate(sample), f"{sample.rate / samples[trap].rate:.2f}x", f"{sample.megabytes:.0f}"]
+        for name, sample in samples.items()
+    ]
+    table("workload.c on x64", ["method", "checks/s", "of trap flag", "MB"], rows)
+
+
+def architectures() -> None:
+    rows = []
+    for arch, compiler in COMPILERS.items():
+        if not shutil.which(compiler.split()[0]):
+            print(f"{arch}: not measured, for want of {compiler.split()[0]}")
+            continue
+        program = guest(arch, WORKLOAD, *([] if arch in ("x64", "arm64") else ["-DROUNDS=50000"]))
+        walkers = ["cfi"] if arch == "mips32" else ["cfi", "fp"]
+        samples = medians({"limit": limit(program)} | {w: check(program, w) for w in walkers})
+        row = [arch, rate(samples["limit"])]
+        for walker in walkers:
+            row += [rate(samples[walker]), f"{samples[walker].rate / samples['limit'].rate:.0%}"]
+        rows.append(row + ["-"] * (6 - len(row)))
+    table("workload.c", ["target", "limit", "cfi", "of limit", "fp", "of limit"], rows)
+
+
+def growth() -> None:
+    rows = []
+    for title, walker, flags in [
+        ("cfi", "cfi", []),
+        ("fp, mostly wrong", "fp", ["-fomit-frame-pointer"]),
+    ]:
+        samples = medians(
+            {n: check(guest("x64", WORKLOAD, f"-DROUNDS={n}", *flags), walker) for n in ("20000", "200000")}
+        )
+        short, long = samples.values()
+        rows.append([title, f"{long.seconds / short.seconds:.1f}x", f"{long.megabytes / short.megabytes:.2f}x"])
+    table("Ten times the instructions", ["walker", "time", "memory"], rows)
+
+    depths = [10, 100, 1000, 10000]
+    source = "tools/bench/recursion.c"
+    samples = medians(
+        {
+            str(depth): check(
+                guest("x64", source, f"-DDEPTH={depth}", f"-DROUNDS={20000000 // depth}"),
+                "cfi",
+                "--only=spin*",
+            )
+            for depth in depths
+        }
+    )
+    costs = [1e9 / sample.rate for sample in samples.values()]
+    rows = [
+        [str(depth), f"{costs[i]:.0f}", f"{costs[i] / costs[i - 1]:.1f}x" if i else "-"]
+        for i, depth in enumerate(depths)
+    ]
+    table("Ten times the depth, cfi", ["depth", "ns a check", "growth"], rows)
+
+
+def fuzzing() -> None:
+    def fuzz(jobs: int) -> Trial:
+        command = f"fuzz --walker cfi --arch x64 --seed 1 --programs 4000 --jobs {jobs} --format json"
+        return Trial(
+            [WALKCHECK, *command.split(), "--out", str(BUILD / "bench/findings")],
+            lambda output: float(json.loads(output)["programs"]),
+            cores=2,
+        )
+
+    one, two = medians({"one": fuzz(1), "two": fuzz(2)}).values()
+    rows = [["1", f"{one.rate:.0f}", "-"], ["2", f"{two.rate:.0f}", f"{two.rate / one.rate:.2f}x"]]
+    table("Fuzzing cfi on x64", ["jobs", "programs/s", "of one job"], rows)
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (peers, architectures, growth, fuzzing)}
+    chosen = sys.argv[2].split(",") if len(sys.argv) > 2 else list(parts)
+    if not set(chosen) <= set(parts):
+        sys.exit(f"BENCH takes any of {', '.join(parts)}")
+    print(f"Medians of {ROUNDS} runs")
+    for name in chosen:
+        parts[name]()
+
+
+if __name__ == "__main__":
+    main()

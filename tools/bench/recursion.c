@@ -1,0 +1,28 @@
+/* Guest: `spin` loops under DEPTH frames of recursion. */
+#ifndef DEPTH
+#define DEPTH 100
+#define ROUNDS 1000
+#endif
+
+static volatile unsigned sink;
+
+__attribute__((noinline)) static void spin(void)
+{
+    for (unsigned i = 0; i < ROUNDS; i++)
+        sink = i;
+}
+
+__attribute__((noinline)) static void descend(unsigned depth)
+{
+    if (depth)
+        descend(depth - 1);
+    else
+        spin();
+    sink = depth;
+}
+
+int main(void)
+{
+    descend(DEPTH);
+    return 0;
+}
