@@ -71,7 +71,7 @@ static void emit_return(const struct function *f)
         leave_without_fp(f);
 }
 
-/* A fast path that borrows stack, gives up, and falls into the ordinary prologue. */
+/* A check that borrows some stack, gives it back, and falls into the ordinary prologue. */
 static void push_ahead(struct wk_dart *dart, int64_t words)
 {
     struct wk_builder *b = dart->b;
