@@ -14,6 +14,15 @@ static inline int64_t wk_sign_extend(uint64_t value, uint32_t width)
     return (int64_t)(value << (64 - width)) >> (64 - width);
 }
 
+static inline uint64_t wk_number_from(const struct wk_target *target, const uint8_t *bytes,
+                                      size_t size)
+{
+    uint64_t value = 0;
+    for (size_t i = 0; i < size; i++)
+        value = value << 8 | bytes[target->big_endian ? i : size - 1 - i];
+    return value;
+}
+
 /* Reads a number of up to eight bytes in the target's byte order; false if it is unmapped. */
 static inline bool wk_read_number(struct wk_snapshot *snapshot, uint64_t address, size_t size,
                                   uint64_t *value)
@@ -21,9 +30,7 @@ static inline bool wk_read_number(struct wk_snapshot *snapshot, uint64_t address
     uint8_t bytes[8];
     if (size > sizeof bytes || !snapshot->host->read(snapshot, address, bytes, size))
         return false;
-    *value = 0;
-    for (size_t i = 0; i < size; i++)
-        *value = *value << 8 | bytes[snapshot->target->big_endian ? i : size - 1 - i];
+    *value = wk_number_from(snapshot->target, bytes, size);
     return true;
 }
 

@@ -9,6 +9,8 @@ static const struct wk_chain_layout layouts[] = {
     {EM_AARCH64, 8, .next_offset = 0, .return_offset = 8},
     {EM_RISCV, 4, .next_offset = -8, .return_offset = -4},
     {EM_RISCV, 8, .next_offset = -16, .return_offset = -8},
+    /* o32 has no chain of its own. This is the record that JIT compilers keep. */
+    {EM_MIPS, 4, .next_offset = 0, .return_offset = 4},
     {EM_PPC, 4, .next_offset = 0, .return_offset = 4, .back_chain = true},
     {EM_S390, 8, .next_offset = 0, .return_offset = 112, .back_chain = true},
 };

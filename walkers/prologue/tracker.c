@@ -1,0 +1,215 @@
+#include "tracker.h"
+
+static const struct wk_value unknown = {WK_VALUE_UNKNOWN, 0};
+static const struct wk_value return_address = {WK_VALUE_RETURN_ADDRESS, 0};
+
+static bool same(struct wk_value one, struct wk_value other)
+{
+    return one.kind == other.kind && one.amount == other.amount;
+}
+
+static struct wk_value make(enum wk_value_kind kind, int64_t amount)
+{
+    return amount == (int32_t)amount ? (struct wk_value){kind, (int32_t)amount} : unknown;
+}
+
+static struct wk_value plus(struct wk_value value, int64_t amount)
+{
+    if (amount == 0)
+        return value;
+    const bool is_number = value.kind == WK_VALUE_CONSTANT || value.kind == WK_VALUE_STACK;
+    return is_number && amount == (int32_t)amount ? make(value.kind, value.amount + amount)
+                                                  : unknown;
+}
+
+/* A back chain goes on from the caller's sp. */
+static struct wk_value caller_record(const struct wk_convention *convention)
+{
+    return make(convention->layout->back_chain ? WK_VALUE_STACK : WK_VALUE_CALLER_RECORD, 0);
+}
+
+static int32_t slot_of(int32_t number)
+{
+    return number < WK_TRACKED_REGISTERS ? number : WK_TRACKED_REGISTERS - 1;
+}
+
+struct wk_value wk_tracker_value(const struct wk_tracker *tracker, int32_t number)
+{
+    return number < 0 ? make(WK_VALUE_CONSTANT, 0) : tracker->registers[slot_of(number)];
+}
+
+struct wk_tracker wk_tracker_at_entry(const struct wk_convention *convention)
+{
+    const struct wk_target *target = convention->target;
+    struct wk_tracker tracker = {0};
+    tracker.registers[target->sp] = make(WK_VALUE_STACK, 0);
+    if (!convention->layout->back_chain)
+        tracker.registers[convention->fp] = caller_record(convention);
+    if (target->link == WK_REG_NONE)
+        tracker.return_slot = make(WK_VALUE_STACK, 0);
+    else
+        tracker.registers[slot_of(target->link)] = return_address;
+    return tracker;
+}
+
+/* An interrupt may overwrite what sp has left behind. */
+static void release(struct wk_value *slot, struct wk_value old_sp, struct wk_value sp)
+{
+    if (slot->kind == WK_VALUE_STACK && sp.kind == WK_VALUE_STACK && slot->amount < sp.amount &&
+        (old_sp.kind != WK_VALUE_STACK || old_sp.amount < sp.amount))
+        *slot = unknown;
+}
+
+static void assign(struct wk_tracker *tracker, const struct wk_convention *convention,
+                   int32_t number, struct wk_value value)
+{
+    if (number == convention->target->sp) {
+        release(&tracker->return_slot, tracker->registers[number], value);
+        release(&tracker->record_slot, tracker->registers[number], value);
+    }
+    if (number >= 0)
+        tracker->registers[slot_of(number)] = value;
+}
+
+static struct wk_value sum(const struct wk_tracker *tracker, const struct wk_action *action)
+{
+    const struct wk_value base = wk_tracker_value(tracker, action->base);
+    const struct wk_value index = wk_tracker_value(tracker, action->index);
+    if (index.kind == WK_VALUE_CONSTANT)
+        return plus(base, index.amount * action->scale + action->offset);
+    if (base.kind == WK_VALUE_CONSTANT && action->scale == 1)
+        return plus(index, base.amount + action->offset);
+    return unknown;
+}
+
+static void store(struct wk_value *slot, struct wk_value wanted, struct wk_value address,
+                  struct wk_value value)
+{
+    if (address.kind != WK_VALUE_STACK)
+        return;
+    if (same(value, wanted) && slot->kind == WK_VALUE_UNKNOWN)
+        *slot = address;
+    else if (!same(value, wanted) && same(*slot, address))
+        *slot = unknown;
+}
+
+/* Popping a frame pointer that is still in use shows where sp is, even after a callee removed its
+ * own arguments or sp moved by an amount that was not followed. */
+static void resynchronise(struct wk_tracker *tracker, const struct wk_convention *convention,
+                          const struct wk_action *load)
+{
+    const int32_t sp = convention->target->sp;
+    if (load->reg == convention->fp && load->base == sp && !convention->layout->back_chain &&
+        tracker->record_slot.kind == WK_VALUE_STACK &&
+        same(plus(tracker->registers[convention->fp], convention->layout->next_offset),
+             tracker->record_slot))
+        tracker->registers[sp] = plus(tracker->record_slot, -load->offset);
+}
+
+static struct wk_value load(const struct wk_tracker *tracker,
+                            const struct wk_convention *convention, struct wk_value address)
+{
+    if (address.kind != WK_VALUE_STACK)
+        return unknown;
+    if (same(address, tracker->return_slot))
+        return return_address;
+    return same(address, tracker->record_slot) ? caller_record(convention) : unknown;
+}
+
+static void act(struct wk_tracker *tracker, const struct wk_convention *convention,
+                const struct wk_action *action)
+{
+    struct wk_value value = unknown;
+    switch (action->kind) {
+    case WK_ACTION_SET:
+        value = sum(tracker, action);
+        break;
+    case WK_ACTION_INSERT:
+        value = wk_tracker_value(tracker, action->base);
+        value = value.kind == WK_VALUE_CONSTANT
+                    ? make(WK_VALUE_CONSTANT, (value.amount & action->scale) | action->offset)
+                    : unknown;
+        break;
+    case WK_ACTION_LOAD:
+        resynchronise(tracker, convention, action);
+        value = load(tracker, convention, sum(tracker, action));
+        break;
+    case WK_ACTION_STORE:
+        value = wk_tracker_value(tracker, action->reg);
+        store(&tracker->return_slot, return_address, sum(tracker, action), value);
+        store(&tracker->record_slot, caller_record(convention), sum(tracker, action), value);
+        return;
+    case WK_ACTION_CLOBBER:
+        break;
+    }
+    assign(tracker, convention, action->reg, value);
+}
+
+void wk_tracker_apply(struct wk_tracker *tracker, const struct wk_convention *convention,
+                      const struct wk_decoded *instruction)
+{
+    for (uint32_t i = 0; i < instruction->action_count; i++)
+        act(tracker, convention, &instruction->actions[i]);
+    if (instruction->exit == WK_EXIT_CALL)
+        assign(tracker, convention, convention->target->link, unknown);
+}
+
+void wk_tracker_after_call(struct wk_tracker *tracker, const struct wk_convention *convention)
+{
+    for (int32_t i = 0; i < WK_TRACKED_REGISTERS; i++)
+        if (i != convention->target->sp && wk_saved_index(convention->target, i) < 0)
+            tracker->registers[i] = unknown;
+}
+
+static bool meet(struct wk_value *value, struct wk_value other)
+{
+    if (value->kind == WK_VALUE_UNKNOWN || same(*value, other))
+        return false;
+    *value = unknown;
+    return true;
+}
+
+bool wk_tracker_meet(struct wk_tracker *tracker, const struct wk_tracker *other)
+{
+    bool changed = meet(&tracker->return_slot, other->return_slot);
+    changed |= meet(&tracker->record_slot, other->record_slot);
+    for (int32_t i = 0; i < WK_TRACKED_REGISTERS; i++)
+        changed |= meet(&tracker->registers[i], other->registers[i]);
+    return changed;
+}
+
+/* A register that holds the value, or for a stack address one from which it can be reached. The
+ * frame pointer comes first, as the one least likely to have been lost track of. */
+static struct wk_source in_register(const struct wk_tracker *tracker,
+                                    const struct wk_convention *convention, struct wk_value wanted)
+{
+    const struct wk_target *target = convention->target;
+    const int32_t favourites[] = {convention->layout->back_chain ? target->sp : convention->fp,
+                                  target->sp, target->link};
+    for (int32_t i = -3; i < WK_TRACKED_REGISTERS - 1 && wanted.kind != WK_VALUE_UNKNOWN; i++) {
+        const int32_t number = i < 0 ? favourites[i + 3] : i;
+        const struct wk_value value = wk_tracker_value(tracker, number);
+        if (value.kind == wanted.kind)
+            return (struct wk_source){number, (int32_t)((int64_t)wanted.amount - value.amount),
+                                      false};
+    }
+    return (struct wk_source){.reg = WK_REG_NONE};
+}
+
+static struct wk_source find(const struct wk_tracker *tracker,
+                             const struct wk_convention *convention, struct wk_value slot,
+                             struct wk_value wanted)
+{
+    struct wk_source source = in_register(tracker, convention, slot);
+    source.in_memory = true;
+    return source.reg != WK_REG_NONE ? source : in_register(tracker, convention, wanted);
+}
+
+struct wk_recipe wk_tracker_recipe(const struct wk_tracker *tracker,
+                                   const struct wk_convention *convention)
+{
+    return (struct wk_recipe){
+        find(tracker, convention, tracker->return_slot, return_address),
+        find(tracker, convention, tracker->record_slot, caller_record(convention)),
+    };
+}
