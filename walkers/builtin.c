@@ -7,17 +7,22 @@
 #include <strings.h>
 
 extern const struct wk_walker wk_fp_walker;
+extern const struct wk_walker wk_fp_prologue_walker;
 extern const struct wk_walker wk_cfi_walker;
 extern const struct wk_walker wk_scan_walker;
+extern const struct wk_walker wk_exidx_walker;
+extern const struct wk_walker wk_libdw_walker;
+extern const struct wk_walker wk_libunwind_walker;
 
 static const struct {
     const struct wk_walker *walker;
     bool usual;
 } builtins[] = {
-    {&wk_fp_walker, true},           {&wk_cfi_walker, true},          {&wk_scan_walker, false},
-    {&wk_dart_walker, true},         {&wk_dart_precise_walker, true}, {&wk_ruby_walker, true},
-    {&wk_ruby_profile_walker, true}, {&wk_ruby_event_walker, true},   {&wk_beam_walker, true},
-    {&wk_beam_stack_walker, true},
+    {&wk_fp_walker, true},         {&wk_fp_prologue_walker, true},  {&wk_cfi_walker, true},
+    {&wk_scan_walker, false},      {&wk_exidx_walker, false},       {&wk_libdw_walker, false},
+    {&wk_libunwind_walker, false}, {&wk_dart_walker, true},         {&wk_dart_precise_walker, true},
+    {&wk_ruby_walker, true},       {&wk_ruby_profile_walker, true}, {&wk_ruby_event_walker, true},
+    {&wk_beam_walker, true},       {&wk_beam_stack_walker, true},
 };
 
 size_t wk_builtin_count(void)

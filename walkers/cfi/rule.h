@@ -7,6 +7,8 @@
 
 /* Every target numbers its integer registers below this, except for PowerPC's link register. */
 #define WK_CFI_COLUMNS 32
+/* Stands for the CFA where a register is expected. */
+#define WK_CFI_CFA_COLUMN (-1)
 
 enum wk_cfi_kind {
     WK_CFI_UNDEFINED,

@@ -5,6 +5,10 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
+enum {
+    PPC_DEBUG_LINK = 108,
+};
+
 /* libdw starts each table from defaults of its own for the file's machine, and does not tell a
  * register that is left at "undefined" from one that the table declares so. */
 struct dialect {
@@ -162,6 +166,11 @@ static struct wk_cfi_location read_return_address(struct wk_cache *memory, Dwarf
     if (location.kind == WK_CFI_UNDEFINED && target->link != WK_REG_NONE && column != target->link)
         location = in_register((uint64_t)column, 0);
     location.column = column;
+    /* gcc's own .debug_frame for PowerPC has another number for the link register. */
+    if (target->elf_machine == EM_PPC && column == PPC_DEBUG_LINK) {
+        location.column = target->link;
+        location.reg = location.reg == column ? target->link : location.reg;
+    }
     return location;
 }
 
@@ -187,6 +196,7 @@ static const struct wk_cfi_rule *read_rule(struct wk_cache *memory,
 
     struct wk_cfi_rule *rule = wk_cache_alloc(memory, sizeof *rule + count * sizeof *changed);
     rule->cfa = read_cfa(memory, row);
+    rule->cfa.column = WK_CFI_CFA_COLUMN;
     rule->return_address = read_return_address(memory, row, target, return_column);
     rule->signal_frame = signal_frame;
     rule->pc_column = tables->dialect.pc_column;

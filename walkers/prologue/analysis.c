@@ -52,7 +52,8 @@ static bool explore_around(struct wk_analysis *analysis, struct wk_snapshot *sna
 static const struct wk_recipe *known_or_lost(struct wk_cache *recipes, uint64_t address)
 {
     const struct wk_recipe *recipe = wk_cache_get(recipes, address);
-    return recipe ? recipe : memcpy(wk_cache_add(recipes, address, sizeof lost), &lost, sizeof lost);
+    return recipe ? recipe
+                  : memcpy(wk_cache_add(recipes, address, sizeof lost), &lost, sizeof lost);
 }
 
 const struct wk_recipe *wk_recipe_at(struct wk_analysis *analysis, struct wk_snapshot *snapshot,

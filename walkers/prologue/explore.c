@@ -200,7 +200,8 @@ void wk_explore(struct wk_analysis *analysis, struct wk_snapshot *snapshot,
     struct search search = {
         .analysis = analysis,
         .function = function,
-        .code = {read_code(snapshot, &function->parts[0]), read_code(snapshot, &function->parts[1])},
+        .code = {read_code(snapshot, &function->parts[0]),
+                 read_code(snapshot, &function->parts[1])},
     };
     reach(&search, start, tracker);
     while (search.queue || search.waiting_calls) {

@@ -180,7 +180,7 @@ static enum wk_walk_status walk_prologue(void *state, struct wk_snapshot *snapsh
     return WK_WALK_DONE;
 }
 
-const struct wk_walker wk_walker_fp_prologue = {
+const struct wk_walker wk_fp_prologue_walker = {
     .abi = WK_WALKER_ABI,
     .size = sizeof(struct wk_walker),
     .name = "fp-prologue",

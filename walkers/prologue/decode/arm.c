@@ -93,7 +93,8 @@ static bool decode_data(const cs_insn *instruction, struct wk_decoded *out)
         return true;
     case ARM_INS_VPUSH:
     case ARM_INS_VPOP: {
-        const bool doubles = arm->operands[0].reg >= ARM_REG_D0 && arm->operands[0].reg <= ARM_REG_D31;
+        const bool doubles =
+            arm->operands[0].reg >= ARM_REG_D0 && arm->operands[0].reg <= ARM_REG_D31;
         wk_act_set(out, SP, SP, (id == ARM_INS_VPOP ? 1 : -1) * (doubles ? 8 : 4) * arm->op_count);
         return true;
     }
@@ -165,7 +166,8 @@ static void note_write_to_pc(struct wk_decoded *out)
     for (uint32_t i = 0; i < out->action_count; i++) {
         const struct wk_action *action = &out->actions[i];
         if (action->reg == PC && action->kind != WK_ACTION_STORE)
-            out->exit = action->base == SP || action->base == LR ? WK_EXIT_RETURN : WK_EXIT_INDIRECT;
+            out->exit =
+                action->base == SP || action->base == LR ? WK_EXIT_RETURN : WK_EXIT_INDIRECT;
     }
 }
 

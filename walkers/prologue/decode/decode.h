@@ -1,4 +1,5 @@
-/* Machine instructions, reduced to what they do to control flow, registers and whole stack words. */
+/* Machine instructions, reduced to what they do to control flow, registers and whole stack words.
+ */
 #ifndef WK_WALKERS_PROLOGUE_DECODE_H
 #define WK_WALKERS_PROLOGUE_DECODE_H
 

@@ -112,7 +112,8 @@ static void decode_quadrant_1(uint32_t half, bool wide, struct wk_decoded *out)
     else if (function == 2)
         wk_act_set(out, rd, WK_REG_NONE, small);
     else if (function == 3 && rd == SP)
-        wk_act_set(out, SP, SP, wk_sign_extend(upper << 9 | (uint64_t)gather(half, 6, "46875"), 10));
+        wk_act_set(out, SP, SP,
+                   wk_sign_extend(upper << 9 | (uint64_t)gather(half, 6, "46875"), 10));
     else if (function == 3)
         wk_act_set(out, rd, WK_REG_NONE, small * 4096);
     else if (function == 4)

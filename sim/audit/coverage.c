@@ -1,0 +1,177 @@
+#include "audit/coverage.h"
+
+#include "walkers/builtin.h"
+#include "walkers/cfi/tables.h"
+#include "walkers/exidx/index.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+struct measurer {
+    const struct wk_job *job;
+    struct wk_moment *moment;
+    struct wk_run **runs;
+    struct wk_disassembler *disassembler;
+    struct wk_cfi_tables tables;
+    size_t *capacities; /* of each run's array */
+};
+
+struct tally {
+    uint64_t instructions;
+    uint64_t checked;
+    WK_ARRAY(struct wk_range) unreached; /* offsets of the first and the last instruction */
+    bool in_gap;
+};
+
+/* What assemblers align with. It counts only if it ran. */
+static bool is_filler(const char *text)
+{
+    static const char *const fillers[] = {
+        "nop",        "c.nop",          "int3",           "xchg ax, ax",
+        "mov r8, r8", "lea esi, [esi]", "lea edi, [edi]", "mov esi, esi",
+        "bcr 0, %r7"};
+    for (size_t i = 0; i < WK_COUNT(fillers); i++)
+        if (strncmp(text, fillers[i], strlen(fillers[i])) == 0)
+            return true;
+    return false;
+}
+
+/* On ARM, mapping symbols say best which instruction set is where, and then the function's own. */
+static const struct wk_arch *instruction_set(const struct wk_image *image,
+                                             const struct wk_symbol *function,
+                                             enum wk_content content)
+{
+    const struct wk_target *target = &wk_image_arch(image)->target;
+    const uint64_t mode_bit =
+        content == WK_CONTENT_UNMARKED ? function->mode_bit : content == WK_CONTENT_THUMB;
+    return wk_arch_for_elf(target->elf_machine, target->word_size, target->big_endian, mode_bit);
+}
+
+static void count(struct tally *tally, uint64_t offset, bool checked)
+{
+    tally->instructions++;
+    tally->checked += checked;
+    if (!checked && tally->in_gap)
+        tally->unreached.items[tally->unreached.count - 1].end = offset;
+    else if (!checked)
+        WK_APPEND(&tally->unreached, (struct wk_range){offset, offset});
+    tally->in_gap = !checked;
+}
+
+static struct tally sweep(struct measurer *measurer, const struct wk_loaded *loaded,
+                          const struct wk_symbol *function)
+{
+    struct tally tally = {0};
+    for (uint64_t address = function->start; address < function->end;) {
+        const bool checked = wk_moment_checks_at(measurer->moment, address + loaded->module.bias);
+        const enum wk_content content = wk_image_content_at(loaded->image, address);
+        const struct wk_arch *arch = instruction_set(loaded->image, function, content);
+        size_t available;
+        const uint8_t *code = wk_image_bytes_at(loaded->image, address, &available);
+        if (!code || !available)
+            break;
+        if (content == WK_CONTENT_DATA && !checked) {
+            address++;
+            continue;
+        }
+        char text[160];
+        const uint32_t size = wk_disassemble(measurer->disassembler, arch, code, available, address,
+                                             text, sizeof text);
+        if (checked || !is_filler(text))
+            count(&tally, address - function->start, checked);
+        address += size;
+    }
+    return tally;
+}
+
+static char *ranges_text(const struct tally *tally)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = tally->unreached.count ? open_memstream(&text, &size) : NULL;
+    if (!stream)
+        return NULL;
+    WK_EACH (range, &tally->unreached) {
+        fprintf(stream, "%s0x%" PRIx64, range == tally->unreached.items ? "" : ", ", range->start);
+        if (range->end != range->start)
+            fprintf(stream, "..0x%" PRIx64, range->end);
+    }
+    fclose(stream);
+    return text;
+}
+
+static bool has_table(struct measurer *measurer, const struct wk_walker *walker, uint64_t address)
+{
+    struct wk_snapshot *snapshot = wk_moment_snapshot(measurer->moment);
+    struct wk_exidx_entry entry;
+    return walker == wk_builtin_named("exidx")
+               ? wk_exidx_entry_at(snapshot, address, &entry)
+               : wk_cfi_has_entry(&measurer->tables, snapshot, address);
+}
+
+static void measure(struct measurer *measurer, const struct wk_loaded *loaded,
+                    const struct wk_symbol *function)
+{
+    const uint64_t start = function->start + loaded->module.bias;
+    const struct wk_place place = wk_machine_place(wk_moment_machine(measurer->moment), start);
+    struct tally tally = sweep(measurer, loaded, function);
+    for (size_t i = 0; i < measurer->job->subject_count && tally.instructions; i++) {
+        struct wk_run *run = measurer->runs[i];
+        if (run->status == WK_RUN_NOT_APPLICABLE)
+            continue;
+        const struct wk_function_coverage coverage = {
+            .function = wk_strdup(function->name),
+            .module = wk_strdup(place.module),
+            .instructions = tally.instructions,
+            .checked = tally.checked,
+            .has_table = has_table(measurer, measurer->job->subjects[i].walker, start),
+            .unreached = ranges_text(&tally),
+        };
+        run->coverage = wk_make_room(run->coverage, run->coverage_count, &measurer->capacities[i],
+                                     sizeof *run->coverage);
+        run->coverage[run->coverage_count++] = wk_copy(&coverage, sizeof coverage);
+    }
+    free(tally.unreached.items);
+}
+
+static bool was_checked(const struct measurer *measurer, const struct wk_loaded *loaded,
+                        const struct wk_symbol *function)
+{
+    for (uint64_t address = function->start; address < function->end; address++)
+        if (wk_moment_checks_at(measurer->moment, address + loaded->module.bias))
+            return true;
+    return false;
+}
+
+static bool matches(const char *const *globs, const char *name)
+{
+    for (; *globs; globs++)
+        if (fnmatch(*globs, name, 0) == 0)
+            return true;
+    return false;
+}
+
+void wk_measure_coverage(const struct wk_job *job, struct wk_moment *moment, struct wk_run **runs)
+{
+    struct measurer measurer = {.job = job,
+                                .moment = moment,
+                                .runs = runs,
+                                .disassembler = wk_disassembler_create(),
+                                .capacities = wk_zalloc(job->subject_count, sizeof(size_t))};
+    const char *const *only = job->settings.only && *job->settings.only ? job->settings.only : NULL;
+    const struct wk_loaded *loaded;
+    for (size_t index = 0; (loaded = wk_machine_module(wk_moment_machine(moment), index));
+         index++) {
+        size_t count;
+        const struct wk_symbol *functions = wk_image_functions(loaded->image, &count);
+        for (size_t i = 0; i < count; i++)
+            if (only ? matches(only, functions[i].name)
+                     : loaded->image == job->launch.image ||
+                           was_checked(&measurer, loaded, &functions[i]))
+                measure(&measurer, loaded, &functions[i]);
+    }
+    wk_cfi_tables_clear(&measurer.tables);
+    wk_disassembler_destroy(measurer.disassembler);
+    free(measurer.capacities);
+}

@@ -1,0 +1,18 @@
+/* Finding a rule that would have been right, by looking for the caller's true values. */
+#ifndef WK_AUDIT_REPAIR_H
+#define WK_AUDIT_REPAIR_H
+
+#include "check/moment.h"
+#include "walkers/cfi/step.h"
+
+struct wk_repair {
+    char *declared; /* the clauses that give wrong values; NULL without a rule */
+    char *right;    /* the same clauses, mended; NULL if nothing is wrong */
+};
+
+/* `frame` holds the registers that `rule` applies to. Without a rule, the repair is a whole one.
+ * `caller` is the truth, or NULL for the outermost frame. The caller frees both strings. */
+struct wk_repair wk_repair_rule(struct wk_moment *moment, const struct wk_cfi_state *frame,
+                                const struct wk_cfi_rule *rule, const struct wk_frame *caller);
+
+#endif
