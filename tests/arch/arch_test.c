@@ -151,6 +151,7 @@ static void floating_point_is_on(void **state)
         /* li r4; stw r4, 0(r1); lfd f0, 0(r1); stfd f0, 8(r1); lwz r3, 8(r1) */
         {"ppc32", "3880002a90810000c8010000d801000880610008"},
     };
+    assert_int_equal(WK_COUNT(programs), wk_arch_count());
     for (size_t i = 0; i < WK_COUNT(programs); i++) {
         const struct wk_arch *arch = wk_arch_named(programs[i][0]);
         uc_engine *engine = run(arch, programs[i][1]);
