@@ -281,6 +281,8 @@ static enum wk_table_fault usual_fault(enum wk_native_table table)
 {
     if (table == WK_NATIVE_TABLE_LATE)
         return WK_TABLE_LATE;
+    if (table == WK_NATIVE_TABLE_EMPTY)
+        return WK_TABLE_ENTRY;
     return table == WK_NATIVE_TABLE_FP_FOR_SP ? WK_TABLE_FP_FOR_SP : WK_TABLE_RIGHT;
 }
 

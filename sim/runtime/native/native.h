@@ -53,6 +53,7 @@ enum wk_native_table {
     WK_NATIVE_TABLE_COLD_ENTRY,
     WK_NATIVE_TABLE_NEXT_FUNCTION,
     WK_NATIVE_TABLE_FP_FOR_SP,
+    WK_NATIVE_TABLE_EMPTY,
 };
 
 /* Indices into wk_native_statements. */
