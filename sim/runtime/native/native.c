@@ -103,8 +103,12 @@ static void emit_call(struct wk_builder *b, const struct wk_value *target, bool 
         wk_emit_call_register(b, b->t1);
     else
         wk_emit_call(b, wk_function_label(b, target->function));
-    if (popped)
-        wk_assume(b, WK_EFFECT_SET, b->sp, b->sp, popped);
+    if (!popped)
+        return;
+    wk_assume(b, WK_EFFECT_SET, b->sp, b->sp, popped);
+    /* Only where a call pushes is that a standard convention. */
+    if (b->link != WK_REG_NONE)
+        withdraw(b, WK_NEEDS_FRAME_POINTERS);
 }
 
 /* True if it has returned as well. */
