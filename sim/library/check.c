@@ -57,6 +57,12 @@ bool wk_check_add_scenario(struct wk_check *check, const char *name, const char 
         check, wk_inputs_add_bytes(&check->inputs, name, NULL, text, strlen(text), &error), &error);
 }
 
+bool wk_check_add_code(struct wk_check *check, const struct wk_raw_code *code)
+{
+    struct wk_error error;
+    return record(check, wk_inputs_add_code(&check->inputs, code, &error), &error);
+}
+
 void wk_check_add_argument(struct wk_check *check, const char *argument)
 {
     wk_options_add_argument(&check->options, argument);

@@ -40,6 +40,7 @@ static void destroy_input(struct wk_input *input)
         wk_image_destroy(input->image);
     free(input->name);
     free(input->source);
+    free(input->call);
     free(input);
 }
 

@@ -14,6 +14,7 @@ struct wk_input {
     uint64_t hash;                /* of its contents */
     struct wk_scenario *scenario; /* or else `image` */
     struct wk_image *image;
+    char *call;                 /* for raw code, what to call unless an option says otherwise */
     struct wk_console *console; /* for an image that is not a built scenario */
     int descriptor;             /* behind the console, if it was opened for it; otherwise -1 */
 };
@@ -26,6 +27,7 @@ bool wk_inputs_add_corpus(wk_inputs *inputs, struct wk_error *error);
 /* `source` may be NULL. */
 bool wk_inputs_add_bytes(wk_inputs *inputs, const char *name, const char *source, const void *bytes,
                          size_t size, struct wk_error *error);
+bool wk_inputs_add_code(wk_inputs *inputs, const struct wk_raw_code *code, struct wk_error *error);
 void wk_inputs_clear(wk_inputs *inputs);
 
 /* Readies a real program for one run under these options; does nothing for a scenario. */

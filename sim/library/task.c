@@ -32,6 +32,8 @@ bool wk_task_prepare(const struct wk_check *check, const struct wk_task *task,
         return false;
     prepared->job.launch.image = input->scenario ? prepared->built : input->image;
     prepared->job.launch.console = input->console;
+    if (!options->launch.call)
+        prepared->job.launch.call = input->call;
     if (options->show_expected || options->format == WK_FORMAT_HTML)
         prepared->job.settings.detail = WK_DETAIL_ALL;
     return true;

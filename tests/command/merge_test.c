@@ -11,8 +11,8 @@ static const char *shard(const char *name, const char *options)
 
 static void merged_shards_are_the_whole_run(void **state)
 {
-    const char *shards = text_of("%s %s %s", shard("3", "--shard 3/3"), shard("1", "--shard 1/3 -j1"),
-                                 shard("2", "--shard 2/3"));
+    const char *shards = text_of("%s %s %s", shard("3", "--shard 3/3"),
+                                 shard("1", "--shard 1/3 -j1"), shard("2", "--shard 2/3"));
     const char *formats[] = {"text", "json", "junit"};
     for (size_t i = 0; i < 3; i++) {
         const struct shell_result whole = shell(WALKCHECK " " WORK " -j3 --format %s", formats[i]);

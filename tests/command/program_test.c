@@ -44,9 +44,8 @@ static const char *program(const char *name, int first_late, int second_late, in
 
 static void the_guest_speaks_on_standard_error(void **state)
 {
-    const struct shell_result result =
-        shell(WALKCHECK " %s --stdin %s -- --word", program("right", 0, 0, 0),
-              scratch_file("input", "x"));
+    const struct shell_result result = shell(WALKCHECK " %s --stdin %s -- --word",
+                                             program("right", 0, 0, 0), scratch_file("input", "x"));
     assert_int_equal(result.status, 0);
     assert_string_equal(result.err, "<--word x>");
     assert_contains(result.out, "exited with status 1");

@@ -1,7 +1,8 @@
 /* `run` and `build` on scenarios. */
 #include "support/command.h"
 
-#define FP_LINES "expect fp missing-frame in inner prologue\nallow fp truncated\nallow fp missing-frame\n"
+#define FP_LINES                                                                                   \
+    "expect fp missing-frame in inner prologue\nallow fp truncated\nallow fp missing-frame\n"
 
 static const char *on_x64(const char *path, const char *options)
 {

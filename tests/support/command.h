@@ -7,7 +7,8 @@
 /* A scenario in which `fp` loses a caller in each prologue, then `lines`. */
 char *two_frames(const char *name, const char *lines);
 
-/* What jq prints for a filter over the JSON report of `walkcheck ARGUMENTS`, without its newline. */
+/* What jq prints for a filter over the JSON report of `walkcheck ARGUMENTS`, without its newline.
+ */
 char *query(const char *arguments, const char *filter);
 
 /* The command exits with `status`, and says `part` on either stream. */

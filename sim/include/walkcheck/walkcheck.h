@@ -49,6 +49,21 @@ WK_API bool wk_check_set(struct wk_check *check, const char *name, const char *v
 WK_API bool wk_check_add_input(struct wk_check *check, const char *path);
 /* A scenario's text. `name` is for reports. */
 WK_API bool wk_check_add_scenario(struct wk_check *check, const char *name, const char *text);
+
+/* Machine code with no file around it, such as a JIT's. Addresses are the guest's, without a Thumb
+ * bit, and may be any that a process could use. */
+struct wk_raw_code {
+    uint32_t size; /* sizeof(struct wk_raw_code) */
+    const char *name;
+    const char *arch;
+    struct wk_section code;
+    const struct wk_function *functions; /* at least one, each inside `code` */
+    size_t function_count;
+    struct wk_section eh_frame; /* optional; on other pages than the code */
+};
+
+/* The function that the option "call" names is called; without it, the first. */
+WK_API bool wk_check_add_code(struct wk_check *check, const struct wk_raw_code *code);
 /* The next argument of the program, or of the function that the option "call" names. */
 WK_API void wk_check_add_argument(struct wk_check *check, const char *argument);
 
