@@ -85,6 +85,8 @@ static enum wk_open_status open_exidx(struct wk_setup *setup, void **state)
     (void)state;
     if (setup->target->elf_machine != EM_ARM)
         setup->reason = "only 32-bit ARM has .ARM.exidx tables";
+    else if (setup->program && !setup->program->exidx.bytes)
+        setup->reason = "the program has no .ARM.exidx section";
     return setup->reason ? WK_OPEN_NOT_APPLICABLE : WK_OPEN_READY;
 }
 

@@ -110,6 +110,10 @@ static enum wk_open_status open_libunwind(struct wk_setup *setup, void **state)
         setup->reason = "the linked libunwind unwinds only x64";
         return WK_OPEN_NOT_APPLICABLE;
     }
+    if (setup->program && setup->program->eh_frame.bytes && !setup->program->eh_frame_hdr.bytes) {
+        setup->reason = "libunwind needs .eh_frame_hdr: link with -Wl,--eh-frame-hdr";
+        return WK_OPEN_NOT_APPLICABLE;
+    }
     unw_accessors_t accessors = {.find_proc_info = find_procedure,
                                  .put_unwind_info = release_procedure,
                                  .get_dyn_info_list_addr = find_no_dynamic_list,

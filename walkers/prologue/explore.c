@@ -114,7 +114,8 @@ static void resume_call(struct search *search)
         const int32_t sp = search->analysis->convention.target->sp;
         const struct wk_value ours = wk_tracker_value(&call->returned, sp);
         const struct wk_value theirs = wk_tracker_value(&next->before, sp);
-        if (ours.kind == theirs.kind && ours.amount != theirs.amount)
+        if (ours.kind == WK_VALUE_STACK && theirs.kind == WK_VALUE_STACK &&
+            ours.amount != theirs.amount)
             return;
     }
     reach(search, call->return_address, &call->returned);

@@ -13,11 +13,16 @@ static struct wk_value make(enum wk_value_kind kind, int64_t amount)
     return amount == (int32_t)amount ? (struct wk_value){kind, (int32_t)amount} : unknown;
 }
 
+static bool is_address(struct wk_value value)
+{
+    return value.kind == WK_VALUE_STACK || value.kind == WK_VALUE_MOVED_STACK;
+}
+
 static struct wk_value plus(struct wk_value value, int64_t amount)
 {
     if (amount == 0)
         return value;
-    const bool is_number = value.kind == WK_VALUE_CONSTANT || value.kind == WK_VALUE_STACK;
+    const bool is_number = value.kind == WK_VALUE_CONSTANT || is_address(value);
     return is_number && amount == (int32_t)amount ? make(value.kind, value.amount + amount)
                                                   : unknown;
 }
@@ -55,15 +60,28 @@ struct wk_tracker wk_tracker_at_entry(const struct wk_convention *convention)
 /* An interrupt may overwrite what sp has left behind. */
 static void release(struct wk_value *slot, struct wk_value old_sp, struct wk_value sp)
 {
-    if (slot->kind == WK_VALUE_STACK && sp.kind == WK_VALUE_STACK && slot->amount < sp.amount &&
-        (old_sp.kind != WK_VALUE_STACK || old_sp.amount < sp.amount))
+    if (is_address(sp) && slot->kind == sp.kind && slot->amount < sp.amount &&
+        (old_sp.kind != sp.kind || old_sp.amount < sp.amount))
         *slot = unknown;
+}
+
+/* A name for an sp that cannot be worked out, unless the name is still in use for an earlier one.
+ */
+static struct wk_value moved_sp(const struct wk_tracker *tracker)
+{
+    const enum wk_value_kind moved = WK_VALUE_MOVED_STACK;
+    bool in_use = tracker->return_slot.kind == moved || tracker->record_slot.kind == moved ||
+                  tracker->way_back_slot.kind == moved;
+    for (int32_t i = 0; i < WK_TRACKED_REGISTERS; i++)
+        in_use |= tracker->registers[i].kind == moved;
+    return in_use ? unknown : make(moved, 0);
 }
 
 static void assign(struct wk_tracker *tracker, const struct wk_convention *convention,
                    int32_t number, struct wk_value value)
 {
     if (number == convention->target->sp) {
+        value = value.kind == WK_VALUE_UNKNOWN ? moved_sp(tracker) : value;
         release(&tracker->return_slot, tracker->registers[number], value);
         release(&tracker->record_slot, tracker->registers[number], value);
     }
@@ -85,12 +103,26 @@ static struct wk_value sum(const struct wk_tracker *tracker, const struct wk_act
 static void store(struct wk_value *slot, struct wk_value wanted, struct wk_value address,
                   struct wk_value value)
 {
-    if (address.kind != WK_VALUE_STACK)
+    if (!is_address(address))
         return;
     if (same(value, wanted) && slot->kind == WK_VALUE_UNKNOWN)
         *slot = address;
     else if (!same(value, wanted) && same(*slot, address))
         *slot = unknown;
+}
+
+static void store_anywhere(struct wk_tracker *tracker, const struct wk_convention *convention,
+                           struct wk_value address, struct wk_value value)
+{
+    store(&tracker->return_slot, return_address, address, value);
+    store(&tracker->record_slot, caller_record(convention), address, value);
+    if (same(address, tracker->way_back_slot))
+        tracker->way_back_slot = unknown;
+    if (address.kind == WK_VALUE_MOVED_STACK && value.kind == WK_VALUE_STACK &&
+        tracker->way_back_slot.kind == WK_VALUE_UNKNOWN) {
+        tracker->way_back = value;
+        tracker->way_back_slot = address;
+    }
 }
 
 /* Popping a frame pointer that is still in use shows where sp is, even after a callee removed its
@@ -100,7 +132,7 @@ static void resynchronise(struct wk_tracker *tracker, const struct wk_convention
 {
     const int32_t sp = convention->target->sp;
     if (load->reg == convention->fp && load->base == sp && !convention->layout->back_chain &&
-        tracker->record_slot.kind == WK_VALUE_STACK &&
+        is_address(tracker->record_slot) &&
         same(plus(tracker->registers[convention->fp], convention->layout->next_offset),
              tracker->record_slot))
         tracker->registers[sp] = plus(tracker->record_slot, -load->offset);
@@ -109,10 +141,12 @@ static void resynchronise(struct wk_tracker *tracker, const struct wk_convention
 static struct wk_value load(const struct wk_tracker *tracker,
                             const struct wk_convention *convention, struct wk_value address)
 {
-    if (address.kind != WK_VALUE_STACK)
+    if (!is_address(address))
         return unknown;
     if (same(address, tracker->return_slot))
         return return_address;
+    if (same(address, tracker->way_back_slot))
+        return tracker->way_back;
     return same(address, tracker->record_slot) ? caller_record(convention) : unknown;
 }
 
@@ -135,9 +169,8 @@ static void act(struct wk_tracker *tracker, const struct wk_convention *conventi
         value = load(tracker, convention, sum(tracker, action));
         break;
     case WK_ACTION_STORE:
-        value = wk_tracker_value(tracker, action->reg);
-        store(&tracker->return_slot, return_address, sum(tracker, action), value);
-        store(&tracker->record_slot, caller_record(convention), sum(tracker, action), value);
+        store_anywhere(tracker, convention, sum(tracker, action),
+                       wk_tracker_value(tracker, action->reg));
         return;
     case WK_ACTION_CLOBBER:
         break;
@@ -173,6 +206,8 @@ bool wk_tracker_meet(struct wk_tracker *tracker, const struct wk_tracker *other)
 {
     bool changed = meet(&tracker->return_slot, other->return_slot);
     changed |= meet(&tracker->record_slot, other->record_slot);
+    changed |= meet(&tracker->way_back, other->way_back);
+    changed |= meet(&tracker->way_back_slot, other->way_back_slot);
     for (int32_t i = 0; i < WK_TRACKED_REGISTERS; i++)
         changed |= meet(&tracker->registers[i], other->registers[i]);
     return changed;

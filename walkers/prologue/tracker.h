@@ -17,7 +17,8 @@ struct wk_convention {
 enum wk_value_kind {
     WK_VALUE_UNKNOWN,
     WK_VALUE_CONSTANT,
-    WK_VALUE_STACK, /* sp at the function's entry, plus `amount` */
+    WK_VALUE_STACK,       /* sp at the function's entry, plus `amount` */
+    WK_VALUE_MOVED_STACK, /* sp where it was realigned or moved at run time, plus `amount` */
     WK_VALUE_RETURN_ADDRESS,
     WK_VALUE_CALLER_RECORD, /* the frame pointer at the function's entry */
 };
@@ -31,6 +32,8 @@ struct wk_tracker {
     struct wk_value registers[WK_TRACKED_REGISTERS];
     struct wk_value return_slot; /* the addresses at which those two values are saved */
     struct wk_value record_slot;
+    struct wk_value way_back; /* a stack address that is saved in the moved part of the frame */
+    struct wk_value way_back_slot;
     uint32_t conditional_left; /* instructions of an IT block */
 };
 
