@@ -20,7 +20,7 @@ static void walk_from_registers(struct wk_dart_sample *sample)
 {
     const uint64_t pc = sample->snapshot->pc;
     if (sample->code.kind == WK_DART_CODE_ENTRY_STUB) {
-        /* The tag says Dart only while the entry frame is complete. */
+        /* The stub changes tag and exit info only while its frame holds the exit link. */
         wk_dart_walk_from(sample, pc, sample->fp);
         return;
     }
@@ -41,12 +41,15 @@ static enum wk_walk_status walk_precisely(void *state, struct wk_snapshot *snaps
     if (refusal)
         return wk_decline(walk, refusal);
 
+    /* Exit info is good whenever it is set, whatever the tag says. */
     if (sample.exit_frame)
         wk_dart_walk_callers(&sample, sample.exit_frame);
+    else if (sample.tag == WK_DART_TAG_EMBEDDER)
+        return WK_WALK_DONE; /* there are no Dart frames yet, or none left */
     else if (sample.pc_is_known)
         walk_from_registers(&sample);
     else
-        return wk_decline(walk, "tagged as Dart outside Dart code");
+        return wk_decline(walk, "in a leaf call, which makes no exit frame");
     return WK_WALK_DONE;
 }
 

@@ -92,6 +92,8 @@ static enum wk_walk_status walk_as_profiler(void *state, struct wk_snapshot *sna
     const char *refusal = wk_dart_begin(&sample, state, snapshot, walk);
     if (refusal)
         return wk_decline(walk, refusal);
+    if ((sample.tag == WK_DART_TAG_DART) == (sample.exit_frame != 0))
+        return wk_decline(walk, "tag and exit info disagree");
     if (!registers_are_in_stack(&sample))
         return wk_decline(walk, "SP or FP outside the stack");
 

@@ -14,10 +14,6 @@ enum {
     THREAD_ENTRY_END = 10,
 };
 
-enum {
-    TAG_DART = 1
-};
-
 static const struct wk_dart_frames layouts[] = {
     {EM_386, 4, .sp = 4, .fp = 5, .saved_pc = 1, .saved_fp = 0, .exit_link = -8},
     {EM_X86_64, 8, .sp = 7, .fp = 6, .saved_pc = 1, .saved_fp = 0, .exit_link = -11},
@@ -53,6 +49,7 @@ const char *wk_dart_begin(struct wk_dart_sample *sample, const struct wk_dart_fr
         .layout = layout,
         .sp = wk_reg(snapshot, layout->sp),
         .fp = wk_reg(snapshot, layout->fp),
+        .tag = wk_vm_field(snapshot, thread, THREAD_TAG),
         .exit_frame = wk_vm_field(snapshot, thread, THREAD_EXIT_FRAME),
         .entry_start = wk_vm_field(snapshot, thread, THREAD_ENTRY_START),
         .entry_end = wk_vm_field(snapshot, thread, THREAD_ENTRY_END),
@@ -63,10 +60,6 @@ const char *wk_dart_begin(struct wk_dart_sample *sample, const struct wk_dart_fr
     sample->pc_is_known = wk_vm_code_at(snapshot, sample->code_table, snapshot->pc, &sample->code);
     if (sample->pc_is_known && sample->code.kind == WK_DART_CODE_JUMP_STUB)
         return "jumping to an exception handler";
-
-    const bool tagged_dart = wk_vm_field(snapshot, thread, THREAD_TAG) == TAG_DART;
-    if (tagged_dart == (sample->exit_frame != 0))
-        return "tag and exit info disagree";
     return NULL;
 }
 

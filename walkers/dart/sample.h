@@ -4,6 +4,11 @@
 
 #include "code_table.h"
 
+enum {
+    WK_DART_TAG_DART = 1,
+    WK_DART_TAG_EMBEDDER = 2
+};
+
 enum wk_dart_code_kind {
     WK_DART_CODE_FUNCTION,
     WK_DART_CODE_ENTRY_STUB,
@@ -28,6 +33,7 @@ struct wk_dart_sample {
     const struct wk_dart_frames *layout;
     uint64_t sp;
     uint64_t fp;
+    uint64_t tag;
     uint64_t exit_frame; /* 0 while Dart code runs */
     uint64_t entry_start;
     uint64_t entry_end;

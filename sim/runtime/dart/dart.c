@@ -146,6 +146,9 @@ static void emit_statement(struct wk_builder *b, const struct wk_statement *stat
     case WK_DART_SCRATCH_LR:
         scratch_link(b, &values[0]);
         break;
+    case WK_DART_SCRATCH_FP:
+        wk_emit_value(b, dart->layout->fp, &values[0]);
+        break;
     case WK_DART_THROW:
         wk_dart_call_through(dart, WK_DART_EXIT_STUB, WK_DART_THROW_ROUTINE);
         break;

@@ -41,6 +41,7 @@ enum wk_dart_statement {
     WK_DART_SMI,
     WK_DART_UNBOXED,
     WK_DART_SCRATCH_LR,
+    WK_DART_SCRATCH_FP,
     WK_DART_THROW,
     WK_DART_DEOPTIMIZE,
     WK_DART_RETURN,

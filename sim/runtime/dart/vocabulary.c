@@ -33,6 +33,7 @@ static const struct wk_form statements[] = {
     [WK_DART_SMI] = {"smi", WK_FIELDS(plant)},
     [WK_DART_UNBOXED] = {"unboxed", WK_FIELDS(plant)},
     [WK_DART_SCRATCH_LR] = {"scratch-lr", WK_FIELDS(value)},
+    [WK_DART_SCRATCH_FP] = {"scratch-fp", WK_FIELDS(value)},
     [WK_DART_THROW] = {.keyword = "throw"},
     [WK_DART_DEOPTIMIZE] = {.keyword = "deoptimize"},
     [WK_DART_RETURN] = {.keyword = "return"},
@@ -78,7 +79,11 @@ static const char *objection_to_statement(const struct check *check,
         return NULL;
     if (!native && function->values[WK_DART_FRAME].number == WK_DART_FRAME_NONE)
         return "needs a frame: Dart code with frame=none can only work, loop and return";
-    if (native && form != &statements[WK_DART_CALL])
+    if (form == &statements[WK_DART_SCRATCH_FP])
+        return function->values[WK_DART_FRAME].number == WK_DART_FRAME_SCRATCH_FP
+                   ? NULL
+                   : "needs frame=scratch-fp";
+    if (native && form != &statements[WK_DART_CALL] && form != &statements[WK_DART_UNBOXED])
         return "is for Dart code, not for code=native";
     if (form->fields == plant &&
         statement->values[1].number >= function->values[WK_DART_LOCALS].number)
