@@ -30,11 +30,8 @@ static int64_t place_of(const struct wk_builder *b, const struct wk_native_frame
 /* `depth` is how far sp is below the caller's. */
 static void save(struct wk_builder *b, const struct wk_native_frame *frame, int64_t depth)
 {
-    const int32_t link = frame->recipe->link_via_temporary ? b->t0 : b->link;
-    if (frame->saves_link) {
-        wk_emit_add(b, link, b->link, 0);
-        wk_emit_store(b, link, b->sp, depth + frame->recipe->return_slot);
-    }
+    if (frame->saves_link)
+        wk_emit_store(b, b->link, b->sp, depth + frame->recipe->return_slot);
     for (size_t i = 0; i < frame->saved_count; i++)
         wk_emit_store(b, frame->saved[i], b->sp, depth + place_of(b, frame, i));
     if (frame->return_holder != WK_REG_NONE)
@@ -43,15 +40,12 @@ static void save(struct wk_builder *b, const struct wk_native_frame *frame, int6
 
 static void restore(struct wk_builder *b, const struct wk_native_frame *frame, int64_t depth)
 {
-    const int32_t link = frame->recipe->link_via_temporary ? b->t0 : b->link;
     if (frame->return_holder != WK_REG_NONE)
         wk_emit_move(b, b->link, frame->return_holder);
     for (size_t i = 0; i < frame->saved_count; i++)
         wk_emit_load(b, frame->saved[i], b->sp, depth + place_of(b, frame, i));
-    if (frame->saves_link) {
-        wk_emit_load(b, link, b->sp, depth + frame->recipe->return_slot);
-        wk_emit_add(b, b->link, link, 0);
-    }
+    if (frame->saves_link)
+        wk_emit_load(b, b->link, b->sp, depth + frame->recipe->return_slot);
 }
 
 static void lower(struct wk_builder *b, const struct wk_native_frame *frame)

@@ -34,7 +34,6 @@ struct wk_native_recipe {
     int64_t reserved;        /* bytes at the bottom of a frame that are its callees' */
     int64_t return_slot;     /* from the caller's sp */
     bool has_save_area;      /* register n is saved n words above the caller's sp */
-    bool link_via_temporary; /* the link register cannot be stored or loaded */
 };
 
 /* NULL if the architecture has no row. */

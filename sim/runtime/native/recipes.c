@@ -10,7 +10,7 @@ static const struct wk_native_recipe recipes[] = {
     /* The psABI points fp above the record; some JIT compilers point it at the record. */
     {"riscv32", &wk_record_style, .fp_place = 2, .has_other_convention = true},
     {"riscv64", &wk_record_style, .fp_place = 2, .has_other_convention = true},
-    {"ppc32", &wk_back_chain_style, .reserved = 8, .return_slot = 4, .link_via_temporary = true},
+    {"ppc32", &wk_back_chain_style, .reserved = 8, .return_slot = 4},
     /* The o32 ABI has no chain of frames, so this record is a model. */
     {"mips32", .style = &wk_record_style},
     {"s390x", &wk_back_chain_style, .reserved = 160, .return_slot = 112, .has_save_area = true},
