@@ -1,0 +1,177 @@
+/* What the statements do when they run, on every architecture. */
+#include "image/image.h"
+#include "support/command.h"
+#include "support/scenarios.h"
+
+/* How often each function but `_start` and the stubs is entered, as "f=2 main=1"; the same on every
+ * architecture, or else one line for each answer. cfi must be exact throughout. */
+static char *entries(const char *text)
+{
+    const char *path = scratch_file("counted.wk", text_of("%s\nexpect cfi exact\n", text));
+    must_run(WALKCHECK " run %s --walker cfi --jobs 1", path);
+    return query(text_of("run %s --walker cfi --jobs 1 --detail all", path),
+                 "[.runs[] | [.listing[] | select(.offset == 0) | "
+                 "select(.function | test(\"^(_start|fiber_)\") | not) | "
+                 "\"\\(.function)=\\(.verdicts.exact)\"] | sort | join(\" \")] | unique[]");
+}
+
+static void loops_and_conditions_count(void **state)
+{
+    assert_string_equal(entries("func main\nloop 3\nloop 4\ncall a\ncall b after=5 times=2\n"
+                                "call c after=9\nend\nend\nfunc a\nfunc b\nfunc c"),
+                        "a=12 b=2 c=3 main=1");
+    assert_string_equal(entries("func main\ncall main times=5\ntail main times=2"), "main=8");
+}
+
+static void a_condition_reaches_over_a_large_block(void **state)
+{
+    assert_string_equal(entries("func main\nloop 2\nloop 1 times=1\ncall a\nwork 10000\nwork 9000\n"
+                                "end\nend\nfunc a"),
+                        "a=1 main=1");
+}
+
+static void return_and_exit_leave_early(void **state)
+{
+    assert_string_equal(entries("func main\nloop 5\ncall a\nend\ncall c\n"
+                                "func a\nreturn times=1\ncall b\nexit after=2\nfunc b\nfunc c"),
+                        "a=4 b=3 main=1");
+}
+
+static void cold_blocks_come_back(void **state)
+{
+    assert_string_equal(entries("func main\nloop 2\ncold\ncall a\ncold\ncall b\nreturn after=1\n"
+                                "end\nend\ncall c\nend\nfunc a\nfunc b\nfunc c"),
+                        "a=2 b=2 c=1 main.cold=2 main=1");
+}
+
+static void a_fiber_goes_on_where_it_yielded_and_runs_once(void **state)
+{
+    static const char fiber[] = "func f\ncall a\nresume f times=1\nyield\ncall b\nyield\ncall c\n"
+                                "func a\nfunc b\nfunc c";
+    assert_string_equal(entries(text_of("func main\nyield\nresume f\n%s", fiber)),
+                        "a=1 f=1 main=1");
+    assert_string_equal(entries(text_of("func main\nloop 2\nresume f\nend\n%s", fiber)),
+                        "a=1 b=1 f=1 main=1");
+    assert_string_equal(entries(text_of("func main\nloop 9\nresume f\nend\n%s", fiber)),
+                        "a=1 b=1 c=1 f=1 main=1");
+}
+
+static uint32_t provided_by(const char *path)
+{
+    struct wk_error error;
+    struct wk_image *image = wk_image_from_file(path, &error);
+    assert_non_null(image);
+    const uint32_t provides = wk_image_notes(image)->provides;
+    wk_image_destroy(image);
+    return provides;
+}
+
+static void an_image_says_what_it_provides(void **state)
+{
+    const uint32_t chain = WK_NEEDS_FRAME_POINTERS;
+    const uint32_t tables = WK_NEEDS_RIGHT_TABLES;
+    const struct {
+        const char *function;
+        uint32_t provides;
+    } cases[] = {
+        {"saves=3 locals=9\nread-pc\nspill 1\ncall g", chain | tables},
+        {"frame=none\ntail g", chain | tables},
+        {"frame=none\ncall g", tables},
+        {"frame=none saves=1", tables},
+        {"frame=none\nspill 1", tables},
+        {"\nplant 0 in=fp", tables},
+        {"\nwork 1\nprologue", tables},
+        {"\ncold\nend", tables},
+        {"\nresume g", tables},
+        {"table=late", chain},
+        {"table=none", chain},
+        {"table=cold-entry", chain | tables}, /* there is no cold part to get wrong */
+        {"pops=4\ntail g", 0},
+    };
+    for (size_t i = 0; i < WK_COUNT(cases); i++) {
+        struct wk_scenario *scenario = parsed(text_of("func f %s\nfunc g", cases[i].function));
+        if (provided_by(built(scenario, wk_arch_named("x64"))) != cases[i].provides)
+            fail_msg("func f %s", cases[i].function);
+        wk_scenario_destroy(scenario);
+    }
+}
+
+/* The tables are derived and the truth is executed, so each checks the other. */
+static void random_programs_keep_their_promise_of_right_tables(void **state)
+{
+    struct wk_random random = {4};
+    const char *images = "";
+    int count = 0;
+    for (size_t i = 0; count < 400; i++) {
+        struct wk_scenario *scenario = random_scenario(wk_vocabulary_named("native"), &random);
+        free(scenario->name);
+        scenario->name = wk_format("random-%zu", i);
+        const char *path = built(scenario, wk_arch_at(i % wk_arch_count()));
+        if (path && provided_by(path) & WK_NEEDS_RIGHT_TABLES && wk_scenario_cost(scenario) < 2000) {
+            images = text_of("%s %s", images, path);
+            count++;
+        }
+        wk_scenario_destroy(scenario);
+    }
+    assert_string_equal(query(text_of("run %s --walker cfi --clobber-below-sp --jobs 1", images),
+                              "[.runs[] | select(.status == \"complete\" and "
+                              ".checked == .verdicts.exact)] | length"),
+                        "400");
+}
+
+static void assert_build(const char *text, const char *arch, enum wk_build_status status,
+                         const char *message)
+{
+    struct wk_scenario *scenario = parsed(text);
+    struct wk_error error;
+    uint8_t *elf = NULL;
+    size_t size = 0;
+    assert_int_equal(wk_scenario_build(scenario, wk_arch_named(arch), &elf, &size, &error), status);
+    assert_null(elf);
+    assert_contains(error.message, message);
+    wk_scenario_destroy(scenario);
+}
+
+static void not_applicable_is_told_from_an_error(void **state)
+{
+    const enum wk_build_status absent = WK_BUILD_NOT_APPLICABLE;
+    assert_build("func f sign", "x64", absent, "x64 has no pointer authentication");
+    assert_build("func f frame=other", "arm64", absent, "no second frame-pointer convention");
+    assert_build("func f frame=low", "ia32", absent, "the call decides");
+    assert_build("func f realign=32", "ppc32", absent, "back chain");
+    assert_build("only link-register except arm\nfunc f", "arm", absent, "leaves out arm");
+    assert_build("only link-register\nfunc f", "x64", absent, "leaves out x64");
+    assert_build("func f\nexpect cfi exact in f.cold", "x64", WK_BUILD_FAILED,
+                 "t.wk:2:1: on x64, this scenario has no code named `f.cold`");
+    assert_build("func f\nresume g\nfunc g locals=65536\ncall g times=1000", "x64", WK_BUILD_FAILED,
+                 "stacks could need more than the limit");
+    const char *huge = "func f";
+    for (int i = 0; i < 30; i++)
+        huge = text_of("%s\nwork 10000", huge);
+    assert_build(huge, "arm64", WK_BUILD_FAILED, "code is larger than the limit");
+}
+
+static void an_image_gives_its_scenarios_verdicts(void **state)
+{
+    static const char filter[] = ".runs | map([.walker, .verdicts, .findings]) | tojson";
+    const char *image = scratch_path("fiber");
+    must_run(WALKCHECK " build corpora/shapes/new-fiber.wk --arch thumb --output %s", image);
+    assert_string_equal(query(text_of("run %s", image), filter),
+                        query("run new-fiber --arch thumb", filter));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(loops_and_conditions_count),
+        cmocka_unit_test(a_condition_reaches_over_a_large_block),
+        cmocka_unit_test(return_and_exit_leave_early),
+        cmocka_unit_test(cold_blocks_come_back),
+        cmocka_unit_test(a_fiber_goes_on_where_it_yielded_and_runs_once),
+        cmocka_unit_test(an_image_says_what_it_provides),
+        cmocka_unit_test(random_programs_keep_their_promise_of_right_tables),
+        cmocka_unit_test(not_applicable_is_told_from_an_error),
+        cmocka_unit_test(an_image_gives_its_scenarios_verdicts),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
