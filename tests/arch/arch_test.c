@@ -171,6 +171,30 @@ static void the_instruction_set_follows_execution(void **state)
     uc_close(engine);
 }
 
+static void the_top_of_user_memory_is_usable(void **state)
+{
+    for (size_t i = 0; i < wk_arch_count(); i++) {
+        const struct wk_arch *arch = wk_arch_at(i);
+        const uint64_t page = arch->target.word_size == 8 ? 0x7fffffff0000 : 0x7fff0000;
+        struct wk_code code = {.origin = page};
+        arch->emit(&code, &(struct wk_op){
+                              .kind = WK_OP_STORE, .from = arch->result, .base = arch->target.sp});
+        uc_engine *engine;
+        assert_int_equal(wk_arch_open(arch, &engine), UC_ERR_OK);
+        uc_mem_map(engine, page, 0x1000, UC_PROT_ALL);
+        uc_mem_write(engine, page, code.bytes.items, code.bytes.count);
+        wk_arch_set(arch, engine, arch->target.sp, page + 0x800);
+        wk_arch_set(arch, engine, arch->result, UINT64_MAX);
+        assert_int_equal(uc_emu_start(engine, page | arch->mode_bit, wk_code_here(&code), 0, 0),
+                         UC_ERR_OK);
+        uint32_t stored = 0;
+        uc_mem_read(engine, page + 0x800, &stored, sizeof stored);
+        assert_int_equal(stored, UINT32_MAX);
+        uc_close(engine);
+        wk_code_clear(&code);
+    }
+}
+
 static void a_new_engine_has_no_memory(void **state)
 {
     for (size_t i = 0; i < wk_arch_count(); i++) {
@@ -198,6 +222,7 @@ int main(void)
         cmocka_unit_test(nothing_is_read_past_the_end_of_code),
         cmocka_unit_test(floating_point_is_on),
         cmocka_unit_test(the_instruction_set_follows_execution),
+        cmocka_unit_test(the_top_of_user_memory_is_usable),
         cmocka_unit_test(a_new_engine_has_no_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -32,10 +32,11 @@ struct control_bits {
     uint64_t bits;
 };
 
-/* Pointer authentication is a no-op until every level of privilege allows it. */
+/* Pointer authentication is a no-op until every level of privilege allows it. HCR_EL2.RW stays
+ * clear: with it, and no MMU, Unicorn refuses addresses beyond the CPU's 44 physical bits. */
 static const struct control_bits controls[] = {
     {6, 1, 1, 0, 1 << 0 | 1 << 10 | 3 << 16},   /* SCR_EL3: NS, RW, APK, API */
-    {4, 1, 1, 0, 1U << 31 | UINT64_C(3) << 40}, /* HCR_EL2: RW, APK, API */
+    {4, 1, 1, 0, UINT64_C(3) << 40},            /* HCR_EL2: APK, API */
     {0, 2, 0, 2, 16 | UINT64_C(1) << 37},       /* TCR_EL1: 48-bit addresses, TBI0 */
     {0, 1, 0, 2, 3 << 20},                      /* CPACR_EL1: floating point */
     {0, 1, 0, 0, 3U << 30 | 1 << 27 | 1 << 13}, /* SCTLR_EL1: EnIA, EnIB, EnDA, EnDB */
