@@ -76,6 +76,7 @@ void wk_image_destroy(struct wk_image *image)
 {
     if (!image)
         return;
+    wk_image_destroy(image->companion);
     wk_debug_info_destroy(image->debug);
     if (image->notes)
         wk_notes_destroy(image->notes);
@@ -89,6 +90,16 @@ void wk_image_destroy(struct wk_image *image)
     free(image->path);
     free(image->name);
     free(image);
+}
+
+void wk_image_adopt_companion(struct wk_image *image, struct wk_image *companion)
+{
+    image->companion = companion;
+}
+
+const struct wk_image *wk_image_companion(const struct wk_image *image)
+{
+    return image->companion;
 }
 
 const struct wk_arch *wk_image_arch(const struct wk_image *image)

@@ -32,6 +32,7 @@ struct wk_image {
     Elf *elf;
     const struct wk_arch *arch;
     struct wk_notes *notes;
+    struct wk_image *companion;
     struct wk_image_layout layout;
     struct wk_section eh_frame;
     struct wk_section eh_frame_hdr;

@@ -53,6 +53,14 @@ static void report_access(struct wk_machine *machine, const char *instruction)
                            writing ? "write to" : "read of", kind, trap->address, instruction);
 }
 
+void wk_machine_refuse(struct wk_machine *machine, uint64_t pc)
+{
+    machine->trap = (struct wk_trap){.kind = WK_TRAP_INSTRUCTION, .pc = pc};
+    if (!machine->ended)
+        wk_machine_report_fault(machine);
+    uc_emu_stop(machine->engine);
+}
+
 void wk_machine_report_fault(struct wk_machine *machine)
 {
     const struct wk_trap *trap = &machine->trap;
@@ -60,9 +68,12 @@ void wk_machine_report_fault(struct wk_machine *machine)
     describe_instruction(machine, trap->pc, instruction, sizeof instruction);
     if (trap->kind == WK_TRAP_MEMORY)
         report_access(machine, instruction);
-    else if (trap->kind == WK_TRAP_INSTRUCTION)
+    else if (trap->kind == WK_TRAP_INSTRUCTION || trap->signal == SIGILL)
         wk_machine_give_up(machine, trap->pc, "unsupported or illegal instruction `%s`",
                            instruction);
+    else if (trap->signal > 0)
+        wk_machine_give_up(machine, trap->pc, "guest fault: `%s` raised signal %d (%s)",
+                           instruction, trap->signal, strsignal(trap->signal));
     else
         wk_machine_give_up(machine, trap->pc, "guest fault: processor exception %u from `%s`",
                            trap->number, instruction);

@@ -1,9 +1,11 @@
-#include "machine/state.h"
+#include "machine/call/stubs.h"
+#include "machine/linux/process.h"
+#include "machine/perf_map.h"
 
 /* Above sp, room for an s390x register save area and for arguments; then unmapped memory. */
 #define BUILT_STACK_HEADROOM 256
 #define BUILT_STACK_TOP_32 0x7fff0000U
-#define BUILT_STACK_TOP_64 0x7fffffff0000U
+#define BUILT_STACK_TOP_64 0x7fffff0000U
 
 static bool start_built_image(struct wk_machine *machine, struct wk_error *error)
 {
@@ -21,23 +23,26 @@ static bool start_built_image(struct wk_machine *machine, struct wk_error *error
 
 static bool start(struct wk_machine *machine, struct wk_error *error)
 {
-    const uc_err failure = wk_arch_open(machine->arch, &machine->engine);
-    if (failure != UC_ERR_OK) {
-        machine->engine = NULL;
-        return wk_fail(error, "Unicorn cannot emulate %s: %s", machine->arch->target.name,
-                       uc_strerror(failure));
-    }
+    const struct wk_launch *launch = machine->launch;
+    if (!wk_machine_open_engine(machine, error))
+        return false;
     wk_memory_open(&machine->memory, machine->engine);
-    wk_machine_watch(machine);
-    if (wk_image_notes(machine->launch->image))
+    if (launch->perf_map && !wk_perf_map_read(machine, launch->perf_map, error))
+        return false;
+    if (wk_image_notes(launch->image) && !launch->call)
         return start_built_image(machine, error);
-    return wk_fail(error, "Linux programs do not run on %s", machine->arch->target.name);
+    if (!machine->arch->linux_abi)
+        return wk_fail(error, "Linux programs do not run on %s", machine->arch->target.name);
+    if (launch->call)
+        return wk_call_start(machine, error);
+    return wk_process_start(machine, launch->image, launch->arguments, NULL, error);
 }
 
 struct wk_machine *wk_machine_create(const struct wk_launch *launch, struct wk_error *error)
 {
     struct wk_machine *machine = WK_NEW(struct wk_machine);
     machine->launch = launch;
+    machine->console = launch->console;
     machine->arch = wk_image_arch(launch->image);
     if (start(machine, error))
         return machine;
@@ -49,6 +54,8 @@ void wk_machine_destroy(struct wk_machine *machine)
 {
     if (!machine)
         return;
+    wk_machine_destroy(machine->probe);
+    wk_process_destroy(machine);
     if (machine->at_fault)
         uc_context_free(machine->at_fault);
     if (machine->engine)
@@ -61,10 +68,4 @@ void wk_machine_destroy(struct wk_machine *machine)
 uc_engine *wk_machine_engine(const struct wk_machine *machine)
 {
     return machine->engine;
-}
-
-bool wk_machine_interrupt(struct wk_machine *machine, uint64_t pc, int32_t signal)
-{
-    (void)machine, (void)pc, (void)signal;
-    return false;
 }

@@ -20,11 +20,12 @@ void wk_console_destroy(struct wk_console *console);
 
 struct wk_launch {
     const struct wk_image *image;
-    const char *const *arguments; /* after the program's name; ends with NULL, or is NULL */
-    const char *sysroot;          /* NULL: the cross toolchain's */
-    const char *const *readable;  /* host files that the guest may read; ends with NULL */
-    const char *perf_map;         /* names for generated code, besides those the guest gives */
-    const char *call;             /* run this function, with `arguments`, in place of the program */
+    const char *const *arguments;   /* after the program's name; ends with NULL, or is NULL */
+    const char *const *environment; /* NAME=VALUE, likewise; nothing is inherited */
+    const char *sysroot;            /* NULL: the cross toolchain's */
+    const char *const *readable;    /* host files that the guest may read; ends with NULL */
+    const char *perf_map;           /* names for generated code, besides those the guest gives */
+    const char *call; /* run this function, with `arguments`, in place of the program */
     enum wk_stack_fill stack_fill;
     struct wk_console *console; /* NULL: no input, and output is dropped */
 };
@@ -90,8 +91,12 @@ void wk_machine_run(struct wk_machine *machine, const struct wk_machine_events *
 /* These two are for the instruction hook. Unicorn may still call it a few times after a stop. */
 void wk_machine_stop(struct wk_machine *machine);
 /* Delivers a signal before the instruction at pc, whose hook fires again when the handler returns.
- * False if that cannot be done here: no handler, signal blocked, inside an IT block. */
+ * False if that cannot be done here: no handler, signal blocked, inside an IT block.
+ * Signals go by their x86 and ARM numbers on every target. */
 bool wk_machine_interrupt(struct wk_machine *machine, uint64_t pc, int32_t signal);
+
+/* Ends the run early at an instruction that Unicorn would execute wrongly; also for the hook. */
+void wk_machine_refuse(struct wk_machine *machine, uint64_t pc);
 
 uc_engine *wk_machine_engine(const struct wk_machine *machine);
 /* NULL if the address is unmapped or has no permissions. */

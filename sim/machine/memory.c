@@ -75,13 +75,23 @@ static bool attach(struct wk_memory *memory, uint64_t start, uint64_t end, uint3
     return true;
 }
 
+void wk_memory_forget_code(struct wk_memory *memory, struct wk_range range)
+{
+    for (size_t i = wk_memory_index(memory, range.start);
+         i < memory->regions.count && memory->regions.items[i]->start < range.end; i++) {
+        const struct wk_region *region = memory->regions.items[i];
+        if (region->permissions & UC_PROT_EXEC)
+            uc_ctl_remove_cache(memory->engine, WK_MAX(region->start, range.start),
+                                WK_MIN(region->end, range.end));
+    }
+}
+
 static struct wk_region detach(struct wk_memory *memory, size_t index)
 {
     struct wk_region **slot = &memory->regions.items[index];
     const struct wk_region region = **slot;
     /* Unicorn would run these translations again for whatever is mapped next. */
-    if (region.permissions & UC_PROT_EXEC)
-        uc_ctl_remove_cache(memory->engine, region.start, region.end);
+    wk_memory_forget_code(memory, (struct wk_range){region.start, region.end});
     uc_mem_unmap(memory->engine, region.start, region.end - region.start);
     free(*slot);
     memmove(slot, slot + 1, (--memory->regions.count - index) * sizeof *slot);
@@ -181,12 +191,16 @@ static bool has_region(const struct wk_memory *memory, const struct wk_region *w
 
 bool wk_memory_mirror(struct wk_memory *memory, const struct wk_memory *lender)
 {
+    if (memory->mirrored == memory->version + lender->version)
+        return true;
     for (size_t i = memory->regions.count; i-- > 0;)
-        if (!has_region(lender, memory->regions.items[i]))
+        if (memory->regions.items[i]->start != memory->own &&
+            !has_region(lender, memory->regions.items[i]))
             detach(memory, i);
     WK_EACH (region, &lender->regions)
         if (!has_region(memory, *region) &&
             !attach(memory, (*region)->start, (*region)->end, (*region)->permissions))
             return false;
+    memory->mirrored = memory->version + lender->version;
     return true;
 }

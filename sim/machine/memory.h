@@ -31,6 +31,8 @@ struct wk_memory {
     uint64_t mapped;
     uint64_t version;           /* changes with the regions */
     struct wk_journal *journal; /* only where the banks are another memory's */
+    uint64_t own;               /* there, the start of a region that mirroring leaves in place */
+    uint64_t mirrored;          /* the sum of both versions when that was last done */
 };
 
 static inline uint64_t wk_page_down(uint64_t address)
@@ -57,6 +59,9 @@ bool wk_memory_map(struct wk_memory *memory, struct wk_range range, uint32_t per
 bool wk_memory_add(struct wk_memory *memory, struct wk_range range, uint32_t permissions);
 bool wk_memory_unmap(struct wk_memory *memory, struct wk_range range);
 bool wk_memory_protect(struct wk_memory *memory, struct wk_range range, uint32_t permissions);
+
+/* Drops the translations of code that the host has changed. */
+void wk_memory_forget_code(struct wk_memory *memory, struct wk_range range);
 
 /* The index of the first region that ends after the address. */
 size_t wk_memory_index(const struct wk_memory *memory, uint64_t address);

@@ -69,7 +69,7 @@ static void fill(struct wk_machine *machine, struct wk_range range)
     uint8_t page[WK_PAGE];
     const size_t period = WK_FILL_WORDS * target->word_size;
     for (size_t i = 0; i < WK_FILL_WORDS; i++)
-        wk_encode(target, page + i * target->word_size, target->word_size, machine->fill[i]);
+        wk_store_integer(target, page + i * target->word_size, target->word_size, machine->fill[i]);
     for (size_t done = period; done < sizeof page; done *= 2)
         memcpy(page + done, page, done);
     for (uint64_t address = range.start; address < range.end;) {

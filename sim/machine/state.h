@@ -2,6 +2,7 @@
 #ifndef WK_MACHINE_STATE_H
 #define WK_MACHINE_STATE_H
 
+#include "arch/linux_abi.h"
 #include "machine/memory.h"
 
 #include <inttypes.h>
@@ -10,7 +11,6 @@
 #define WK_FILL_WORDS 16
 
 struct wk_process;
-struct wk_probe;
 
 /* Why the engine stopped. */
 enum wk_trap_kind {
@@ -25,7 +25,8 @@ enum wk_trap_kind {
 struct wk_trap {
     enum wk_trap_kind kind;
     uint64_t pc;
-    uint32_t number; /* of the exception or the signal */
+    uint32_t number; /* of the exception */
+    int32_t signal;  /* that a fault raises, by its x86 and ARM number; 0 if none does */
     uc_mem_type access;
     uint64_t address;
 };
@@ -52,28 +53,36 @@ struct wk_machine {
     struct wk_map texts;                    /* names handed out, by their hash */
 
     struct wk_process *process; /* NULL for a built image */
-    struct wk_probe *probe;
+    struct wk_console *console;
+    struct wk_machine *probe; /* the twin that runs walkers inside the guest, once there is one */
 
     const struct wk_machine_events *events;
-    uint64_t resume; /* where the engine starts next, with its mode bit */
-    uint64_t stop;   /* reaching this ends the run; 0 for nowhere */
+    uint64_t resume;  /* where the engine starts next, with its mode bit */
+    uint64_t stop;    /* reaching this ends the run; 0 for nowhere */
+    uint64_t last_pc; /* kept only where Unicorn's pc goes stale */
+    uint64_t steps_left;
+    uc_hook counter;
     struct wk_trap trap;
     uc_context *at_fault; /* the registers when a memory access failed */
+    bool reached_stop;
     bool ended;
     struct wk_ending ending;
 };
 
-/* Registers by Unicorn's number, for those no wider than a word, and by DWARF's. */
-uint64_t wk_machine_get_raw(const struct wk_machine *machine, int32_t unicorn);
-void wk_machine_set_raw(struct wk_machine *machine, int32_t unicorn, uint64_t value);
+static inline bool wk_machine_is_probe(const struct wk_machine *machine)
+{
+    return machine->memory.journal;
+}
+
+/* Opens the engine, and adds the hooks that fill in `trap`. */
+bool wk_machine_open_engine(struct wk_machine *machine, struct wk_error *error);
+
 uint64_t wk_machine_get(const struct wk_machine *machine, int32_t number);
 void wk_machine_set(struct wk_machine *machine, int32_t number, uint64_t value);
+/* Sets pc and `resume`. */
+void wk_machine_jump(struct wk_machine *machine, uint64_t address);
 /* The instruction set now running. */
 const struct wk_arch *wk_machine_mode(const struct wk_machine *machine);
-
-/* Integers of 1 to 8 bytes in the target's byte order. */
-uint64_t wk_decode(const struct wk_target *target, const uint8_t *bytes, size_t size);
-void wk_encode(const struct wk_target *target, uint8_t *bytes, size_t size, uint64_t value);
 
 /* Maps an image's segments and lists it as a module. */
 bool wk_machine_load(struct wk_machine *machine, const struct wk_image *image, uint64_t bias,
@@ -93,10 +102,11 @@ bool wk_machine_make_stack(struct wk_machine *machine, uint64_t top, uint32_t pe
 /* True if the address was in a part of the stack that had not been mapped yet. */
 bool wk_machine_extend_stack(struct wk_machine *machine, uint64_t address);
 
-/* Adds the hooks that fill in `trap`. */
-void wk_machine_watch(struct wk_machine *machine);
-/* Runs from `resume` until the machine has ended. */
-void wk_machine_execute(struct wk_machine *machine);
+/* Runs from `resume` to `stop`, unseen by any events, for at most `steps` instructions. False if
+ * they ran out; otherwise `ending` says how it went. The machine can then run again. */
+bool wk_machine_run_unseen(struct wk_machine *machine, uint64_t stop, uint64_t steps);
+/* Lets wk_machine_run add its own code hook after that. */
+void wk_machine_stop_counting(struct wk_machine *machine);
 void wk_machine_exit(struct wk_machine *machine, int32_t status);
 /* Ends the run early; the place of `pc` is added to the message. */
 __attribute__((format(printf, 3, 4))) void wk_machine_give_up(struct wk_machine *machine,

@@ -1,0 +1,150 @@
+/* What several architectures' Linux ports share. */
+#include "arch/linux_abi.h"
+
+const struct wk_linux_numbers wk_linux_common_numbers = {
+    .map_anonymous = 0x20,
+    .action_siginfo = 4,
+    .action = {.handler = 0, .flags = 1, .restorer = 2, .mask = 3},
+    .stack = {.flags = 1, .size = 2},
+    .info_code = 8,
+};
+
+/* The numbering of arm64 and every later port. */
+const struct wk_linux_call wk_linux_generic_calls[] = {
+    {17, "getcwd"},
+    {23, "dup"},
+    {24, "dup2"},
+    {25, "fcntl"},
+    {29, "ioctl"},
+    {48, "faccessat"},
+    {56, "openat"},
+    {57, "close"},
+    {62, "lseek"},
+    {63, "read"},
+    {64, "write"},
+    {65, "readv"},
+    {66, "writev"},
+    {67, "pread64"},
+    {78, "readlinkat"},
+    {79, "fstatat"},
+    {80, "fstat"},
+    {93, "exit"},
+    {94, "exit_group"},
+    {96, "set_tid_address"},
+    {98, "futex"},
+    {101, "nanosleep"},
+    {103, "setitimer"},
+    {107, "timer_create"},
+    {113, "clock_gettime"},
+    {115, "clock_nanosleep"},
+    {123, "sched_getaffinity"},
+    {124, "sched_yield"},
+    {129, "kill"},
+    {130, "tkill"},
+    {131, "tgkill"},
+    {132, "sigaltstack"},
+    {133, "rt_sigsuspend"},
+    {134, "rt_sigaction"},
+    {135, "rt_sigprocmask"},
+    {136, "rt_sigpending"},
+    {139, "rt_sigreturn"},
+    {160, "uname"},
+    {163, "getrlimit"},
+    {169, "gettimeofday"},
+    {172, "getpid"},
+    {173, "getppid"},
+    {174, "getuid"},
+    {175, "getuid"},
+    {176, "getuid"},
+    {177, "getuid"},
+    {178, "getpid"},
+    {179, "sysinfo"},
+    {198, "socket"},
+    {214, "brk"},
+    {215, "munmap"},
+    {220, "clone"},
+    {221, "execve"},
+    {222, "mmap"},
+    {226, "mprotect"},
+    {233, "madvise"},
+    {261, "prlimit64"},
+    {278, "getrandom"},
+    {291, "statx"},
+    {439, "faccessat"},
+    {0, NULL},
+};
+
+const struct wk_linux_numbers wk_linux_riscv_numbers = {
+    .map_anonymous = 0x20,
+    .action_siginfo = 4,
+    .action = {.handler = 0, .flags = 1, .mask = 2},
+    .stack = {.flags = 1, .size = 2},
+    .info_code = 8,
+};
+
+const struct wk_linux_exception wk_linux_riscv_exceptions[] = {
+    {8, WK_EXCEPTION_SYSTEM_CALL, 4},
+    {11, WK_EXCEPTION_SYSTEM_CALL, 4},
+    {2, SIGILL, 4},
+    {3, SIGTRAP, 4},
+    {4, SIGBUS, 4},
+    {6, SIGBUS, 4},
+    {0},
+};
+
+const int32_t wk_linux_riscv_frame_registers[32] = {
+    WK_REG_PC, 1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
+    16,        17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31,
+};
+
+void wk_linux_riscv_set_thread_pointer(uc_engine *engine, uint64_t address)
+{
+    uc_reg_write(engine, UC_RISCV_REG_TP, &address);
+}
+
+struct cpuid_leaf {
+    uint32_t leaf;
+    uint32_t values[4]; /* eax, ebx, ecx, edx */
+};
+
+/* An x86-64-v2 processor without AVX, the same under every version of Unicorn. */
+static const struct cpuid_leaf cpuid_leaves[] = {
+    {0, {1, 0x68747541, 0x444d4163, 0x69746e65}}, /* "AuthenticAMD" */
+    {1, {0x00100f00, 0x00010800, 0x02982201, 0x0788a179}},
+    {0x80000000, {0x80000006, 0, 0, 0}},
+    {0x80000001, {0, 0, 0x00000001, 0x20100800}},
+    {0x80000005, {0, 0, 0x40020140, 0x40020140}}, /* 64 KiB first-level caches */
+    {0x80000006, {0, 0, 0x02008140, 0x00808140}}, /* 512 KiB and 16 MiB */
+};
+
+static int answer_cpuid(uc_engine *engine, void *context)
+{
+    (void)context;
+    static const int outputs[] = {UC_X86_REG_EAX, UC_X86_REG_EBX, UC_X86_REG_ECX, UC_X86_REG_EDX};
+    uint32_t leaf = 0;
+    uc_reg_read(engine, UC_X86_REG_EAX, &leaf);
+    struct cpuid_leaf answer = {0};
+    for (size_t i = 0; i < WK_COUNT(cpuid_leaves); i++)
+        if (cpuid_leaves[i].leaf == leaf)
+            answer = cpuid_leaves[i];
+    for (size_t i = 0; i < WK_COUNT(outputs); i++)
+        uc_reg_write(engine, outputs[i], &answer.values[i]);
+    return true;
+}
+
+void wk_linux_x86_start(uc_engine *engine)
+{
+    uc_hook hook;
+    uc_hook_add(engine, &hook, UC_HOOK_INSN, answer_cpuid, NULL, 1, 0, UC_X86_INS_CPUID);
+}
+
+void wk_linux_x86_clear_direction(uc_engine *engine)
+{
+    enum {
+        DIRECTION_FLAG = 1 << 10
+    };
+    uint64_t flags = 0;
+    uc_reg_read(engine, UC_X86_REG_EFLAGS, &flags);
+    flags &= ~(uint64_t)DIRECTION_FLAG;
+    uc_reg_write(engine, UC_X86_REG_EFLAGS, &flags);
+}

@@ -1,0 +1,32 @@
+#include "arch/linux_abi.h"
+#include "arch/ports.h"
+
+const struct wk_linux_abi wk_riscv32_linux = {
+    .triple = "riscv32-linux-gnu",
+    .linker_emulation = "elf32lriscv",
+    .machine_name = "riscv32",
+    .interpreter = "/lib/ld-linux-riscv32-ilp32d.so.1",
+    .hardware_capabilities = 0x112d, /* IMAFDC */
+    .numbers = &wk_linux_riscv_numbers,
+    .stat = {.bytes = 104, .inode = 8, .mode = 16, .size = 48},
+    .entry_register = WK_REG_NONE,
+    .calls = wk_linux_generic_calls,
+    .exceptions = wk_linux_riscv_exceptions,
+    .call_size = 4,
+    .call_number = 17,
+    .call_arguments = {10, 11, 12, 13, 14, 15},
+    .info_frame = {.size = 944,
+                   .info = 0,
+                   .stack = 136,
+                   .mask = 148,
+                   .context = 128,
+                   .registers = 288,
+                   .trampoline_name = "__vdso_rt_sigreturn",
+                   .trampoline = {0x93, 0x08, 0xb0, 0x08, 0x73, 0, 0, 0}, /* li a7; ecall */
+                   .trampoline_size = 8},
+    .frame_registers = wk_linux_riscv_frame_registers,
+    .frame_register_count = WK_COUNT(wk_linux_riscv_frame_registers),
+    .frame_slot_size = 4,
+    .frame_pc_column = 64,
+    .set_thread_pointer = wk_linux_riscv_set_thread_pointer,
+};

@@ -1,0 +1,162 @@
+/* Getting a machine to the point where the start stub calls the chosen function. A C library or the
+ * dynamic loader first does its setting up, which is not checked. */
+#include "machine/call/stubs.h"
+#include "machine/linux/process.h"
+
+#define MAX_START_UP_STEPS 1000000000U
+#define THREAD_AREA ((uint64_t)256 << 10)
+#define SAVED_PATTERN 0x5a5a5a5a5a5a5a01U
+#define STACK_GAP 512
+
+static bool run_until(struct wk_machine *machine, uint64_t address, struct wk_error *error)
+{
+    const char *name = wk_image_module(machine->launch->image, 0).name;
+    if (!wk_machine_run_unseen(machine, address & machine->arch->target.code_mask,
+                               MAX_START_UP_STEPS))
+        return wk_fail(error, "%s: still starting up after %u instructions", name,
+                       MAX_START_UP_STEPS);
+    if (machine->ending.kind == WK_ENDED_EARLY)
+        return wk_fail(error, "%s: while starting up: %s", name, machine->ending.cause.message);
+    wk_machine_stop_counting(machine);
+    return machine->reached_stop || wk_fail(error, "%s: exited while starting up", name);
+}
+
+/* Reports call the first module the program, and for the user that is the library. */
+static bool put_library_first(struct wk_machine *machine, struct wk_error *error)
+{
+    const struct wk_image *image = machine->launch->image;
+    const char *path = wk_files_program(machine->process->files);
+    WK_EACH (entry, &machine->modules) {
+        struct wk_module_entry *library = *entry;
+        if (!library->loaded.module.path || strcmp(library->loaded.module.path, path) != 0)
+            continue;
+        library->loaded.image = image;
+        *entry = machine->modules.items[0];
+        machine->modules.items[0] = library;
+        return true;
+    }
+    return wk_fail(error, "%s: the dynamic loader did not load it", wk_image_module(image, 0).name);
+}
+
+/* The stubs are the program, and are weak so that a library's real dependencies win. */
+static bool start_library(struct wk_machine *machine, const struct wk_image *stubs,
+                          struct wk_error *error)
+{
+    /* The real path gives $ORIGIN its meaning, but the loader splits it at these characters. */
+    char *path = realpath(wk_image_module(machine->launch->image, 0).path, NULL);
+    char *preload =
+        wk_format("LD_PRELOAD=%s", path && !strpbrk(path, " :$") ? path : "/proc/self/exe");
+    const char *const environment[] = {preload, "LD_DYNAMIC_WEAK=1", NULL};
+    const bool started = wk_process_start(machine, stubs, NULL, environment, error);
+    free(preload);
+    free(path);
+    return started && run_until(machine, wk_image_layout(stubs)->entry, error) &&
+           put_library_first(machine, error);
+}
+
+/* Enough for a stack protector and for thread-local variables that start as zero. */
+static void give_thread_area(struct wk_machine *machine)
+{
+    const uint64_t middle =
+        wk_process_allocate(machine, THREAD_AREA, WK_READ_WRITE) + THREAD_AREA / 2;
+    wk_machine_write_word(machine, middle, middle);
+    machine->process->abi->set_thread_pointer(machine->engine, middle);
+}
+
+static bool start_program(struct wk_machine *machine, struct wk_error *error)
+{
+    const struct wk_image *image = machine->launch->image;
+    const struct wk_image_layout *layout = wk_image_layout(image);
+    if (!wk_process_start(machine, image, NULL, NULL, error))
+        return false;
+    const uint64_t bias = wk_machine_module(machine, 0)->module.bias;
+    const struct wk_symbol *main_function = wk_image_function_named(image, "main");
+    if (main_function &&
+        (layout->interpreter || wk_image_function_named(image, "__libc_start_main")))
+        return run_until(machine, main_function->start + bias, error);
+    if (layout->interpreter)
+        return run_until(machine, layout->entry + bias, error);
+    give_thread_area(machine);
+    return true;
+}
+
+/* Returns the stubs, loaded. */
+static const struct wk_image *start(struct wk_machine *machine, const struct wk_symbol *function,
+                                    struct wk_error *error)
+{
+    const struct wk_image *stubs = wk_image_companion(machine->launch->image);
+    if (stubs && wk_image_layout(stubs)->interpreter)
+        return start_library(machine, stubs, error) ? stubs : NULL;
+    if (!start_program(machine, error))
+        return NULL;
+    if (stubs)
+        return wk_machine_load(machine, stubs, 0, error) ? stubs : NULL;
+    const struct wk_target *target = &machine->arch->target;
+    const struct wk_arch *mode = wk_arch_for_elf(target->elf_machine, target->word_size,
+                                                 target->big_endian, function->mode_bit);
+    struct wk_image *made = wk_stubs_build(mode, &(wk_name_list){0}, NULL, error);
+    if (!made)
+        return NULL;
+    const bool loaded = wk_machine_load(machine, made, 0, error);
+    machine->modules.items[machine->modules.count - 1]->owned = made;
+    return loaded ? made : NULL;
+}
+
+static bool pass_arguments(struct wk_machine *machine, struct wk_error *error)
+{
+    const struct wk_arch *arch = machine->arch;
+    const uint32_t word = arch->target.word_size;
+    const uint64_t sp = (wk_machine_get(machine, arch->target.sp) - STACK_GAP) & ~(uint64_t)63;
+    wk_machine_set(machine, arch->target.sp, sp);
+    wk_memory_write(&machine->memory, sp, NULL, STACK_GAP, 0);
+    for (size_t i = 0; i < arch->argument_count; i++)
+        wk_machine_set(machine, arch->arguments[i], 0);
+    const char *const *texts = machine->launch->arguments;
+    for (size_t i = 0; texts && texts[i]; i++) {
+        uint64_t value;
+        if (i == WK_MAX_CALL_ARGUMENTS)
+            return wk_fail(error, "a call takes at most %d arguments", WK_MAX_CALL_ARGUMENTS);
+        if (!wk_call_argument(machine, texts[i], &value, error))
+            return false;
+        if (i < arch->argument_count)
+            wk_machine_set(machine, arch->arguments[i], value);
+        else
+            wk_machine_write_word(
+                machine, sp + arch->argument_offset + (i - arch->argument_count) * word, value);
+    }
+    return true;
+}
+
+/* Each callee-saved register differs, or a table that confused two of them would pass. */
+static void set_saved_registers(struct wk_machine *machine, uint32_t mode_bit)
+{
+    const struct wk_target *target = &machine->arch->target;
+    for (uint32_t i = 0; i < target->saved_count; i++)
+        wk_machine_set(machine, target->saved[i], SAVED_PATTERN + 2 * i);
+    target = &wk_arch_for_elf(target->elf_machine, target->word_size, target->big_endian, mode_bit)
+                  ->target;
+    wk_machine_set(machine, target->fp, 0);
+    wk_machine_set(machine, target->link, 0);
+}
+
+bool wk_call_start(struct wk_machine *machine, struct wk_error *error)
+{
+    const struct wk_launch *launch = machine->launch;
+    const struct wk_symbol *function = wk_image_function_named(launch->image, launch->call);
+    if (!function)
+        return wk_fail(error, "%s: has no function named %s",
+                       wk_image_module(launch->image, 0).name, launch->call);
+    const struct wk_image *stubs = start(machine, function, error);
+    if (!stubs)
+        return false;
+    set_saved_registers(machine, function->mode_bit);
+    if (!pass_arguments(machine, error))
+        return false;
+    wk_machine_set(machine, wk_stubs_register(machine->arch),
+                   function->start + function->mode_bit +
+                       wk_machine_module(machine, 0)->module.bias);
+    size_t count;
+    machine->stop = wk_image_functions(stubs, &count)->end;
+    wk_machine_jump(machine, wk_image_layout(stubs)->entry);
+    return true;
+}

@@ -1,0 +1,45 @@
+/* The parts of calling a function, shared by the files of this folder. */
+#ifndef WK_MACHINE_CALL_STUBS_H
+#define WK_MACHINE_CALL_STUBS_H
+
+#include "machine/state.h"
+
+#define WK_STUBS_BASE 0x60000000U
+
+#define WK_MAX_CALL_ARGUMENTS 32
+
+typedef WK_ARRAY(char *) wk_name_list;
+
+/* What the symbol tables of a file, or of an archive's members, say. */
+struct wk_survey {
+    const char *symbol;         /* the function to call */
+    const struct wk_arch *arch; /* in that function's mode */
+    uint32_t type;              /* ET_... */
+    bool defines_symbol;
+    wk_name_list defined;
+    wk_name_list wanted;
+};
+
+/* Adds one file to the survey. */
+bool wk_survey_file(struct wk_survey *survey, const char *path, struct wk_error *error);
+/* Leaves in `wanted` only what nothing defines, once each. */
+void wk_survey_finish(struct wk_survey *survey);
+void wk_survey_release(struct wk_survey *survey);
+
+/* A program whose entry calls the function in wk_stubs_register and then runs off its
+ * end, with a returning stub for each of `names`. */
+struct wk_image *wk_stubs_build(const struct wk_arch *arch, const wk_name_list *names,
+                                const char *interpreter, struct wk_error *error);
+int32_t wk_stubs_register(const struct wk_arch *arch);
+
+/* `library` may be NULL. */
+struct wk_image *wk_link(const char *path, const char *library, const char *symbol,
+                         const struct wk_image *stubs, struct wk_error *error);
+
+/* Turns one word of the command line into a value, making room in the guest for any bytes. */
+bool wk_call_argument(struct wk_machine *machine, const char *text, uint64_t *value,
+                      struct wk_error *error);
+/* Leaves the machine at the start stub. */
+bool wk_call_start(struct wk_machine *machine, struct wk_error *error);
+
+#endif

@@ -1,0 +1,137 @@
+/* Which symbols a file needs and nobody supplies. */
+#include "machine/call/stubs.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <gelf.h>
+#include <unistd.h>
+
+static const char *const linker_symbols[] = {
+    "_GLOBAL_OFFSET_TABLE_",
+    "_DYNAMIC",
+    "_gp",
+    "_gp_disp",
+    "__gnu_local_gp",
+    "_SDA*_BASE_",
+    "__global_pointer$",
+    "__start_*",
+    "__stop_*",
+    "__ehdr_start",
+    "__executable_start",
+    "_end",
+    "_edata",
+    "_etext",
+    "__bss_start",
+    "__exidx_start",
+    "__exidx_end",
+    "_TLS_MODULE_BASE_",
+};
+
+static bool linker_defines(const char *name)
+{
+    for (size_t i = 0; i < WK_COUNT(linker_symbols); i++)
+        if (fnmatch(linker_symbols[i], name, 0) == 0)
+            return true;
+    return false;
+}
+
+static Elf_Data *table_of_type(Elf *elf, uint32_t type, GElf_Shdr *header)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        if (gelf_getshdr(section, header) && header->sh_type == type)
+            return elf_getdata(section, NULL);
+    return NULL;
+}
+
+static const struct wk_arch *arch_of(const GElf_Ehdr *header, uint64_t address)
+{
+    return wk_arch_for_elf(header->e_machine, header->e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4,
+                           header->e_ident[EI_DATA] == ELFDATA2MSB, address);
+}
+
+static void survey_member(struct wk_survey *survey, Elf *elf)
+{
+    GElf_Ehdr file;
+    GElf_Shdr header;
+    if (!gelf_getehdr(elf, &file))
+        return;
+    if (!survey->type) {
+        survey->type = file.e_type;
+        survey->arch = arch_of(&file, 0);
+    }
+    Elf_Data *versions = table_of_type(elf, SHT_GNU_versym, &header);
+    Elf_Data *table = table_of_type(elf, file.e_type == ET_REL ? SHT_SYMTAB : SHT_DYNSYM, &header);
+    GElf_Sym entry;
+    for (int i = 1; gelf_getsym(table, i, &entry); i++) {
+        const char *name = elf_strptr(elf, header.sh_link, entry.st_name);
+        const int binding = GELF_ST_BIND(entry.st_info);
+        GElf_Versym version = VER_NDX_GLOBAL;
+        gelf_getversym(versions, i, &version);
+        if (!name || !name[0])
+            continue;
+        if (entry.st_shndx != SHN_UNDEF) {
+            if (binding != STB_LOCAL)
+                WK_APPEND(&survey->defined, wk_strdup(name));
+            if (!survey->defines_symbol && strcmp(name, survey->symbol) == 0) {
+                survey->defines_symbol = true;
+                survey->arch = arch_of(&file, entry.st_value);
+            }
+        } else if (binding == STB_GLOBAL && GELF_ST_TYPE(entry.st_info) != STT_TLS &&
+                   version <= VER_NDX_GLOBAL && !linker_defines(name)) {
+            WK_APPEND(&survey->wanted, wk_strdup(name));
+        }
+    }
+}
+
+bool wk_survey_file(struct wk_survey *survey, const char *path, struct wk_error *error)
+{
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return wk_fail(error, "%s: %s", path, strerror(errno));
+    elf_version(EV_CURRENT);
+    Elf *whole = elf_begin(descriptor, ELF_C_READ, NULL);
+    if (elf_kind(whole) != ELF_K_AR)
+        survey_member(survey, whole);
+    for (Elf_Cmd command = ELF_C_READ; elf_kind(whole) == ELF_K_AR && command != ELF_C_NULL;) {
+        Elf *member = elf_begin(descriptor, command, whole);
+        survey_member(survey, member);
+        command = elf_next(member);
+        elf_end(member);
+    }
+    elf_end(whole);
+    close(descriptor);
+    return survey->type || wk_fail(error, "%s: not an ELF file or an archive of them", path);
+}
+
+static int by_name(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+void wk_survey_finish(struct wk_survey *survey)
+{
+    wk_name_list *wanted = &survey->wanted;
+    const wk_name_list *defined = &survey->defined;
+    WK_SORT(defined, by_name);
+    WK_SORT(wanted, by_name);
+    size_t kept = 0;
+    WK_EACH (name, wanted) {
+        if ((kept && strcmp(*name, wanted->items[kept - 1]) == 0) ||
+            (defined->count &&
+             bsearch(name, defined->items, defined->count, sizeof *name, by_name)))
+            free(*name);
+        else
+            wanted->items[kept++] = *name;
+    }
+    wanted->count = kept;
+}
+
+void wk_survey_release(struct wk_survey *survey)
+{
+    WK_EACH (name, &survey->defined)
+        free(*name);
+    WK_EACH (name, &survey->wanted)
+        free(*name);
+    free(survey->defined.items);
+    free(survey->wanted.items);
+}

@@ -1,0 +1,128 @@
+/* Starting a program, as execve does. */
+#include "machine/linux/process.h"
+
+#include "machine/linux/signals.h"
+
+struct address_plan {
+    uint64_t program; /* of a position-independent one */
+    uint64_t mappings_top;
+    uint64_t stack_top;
+};
+
+/* MIPS gives a program only the lower 2 GiB, and without an MMU arm64 has 44 bits of address. */
+static const struct address_plan plan_32 = {0x20000000, 0x77ff0000, 0x7fff0000};
+static const struct address_plan plan_64 = {0x5555550000, 0x7ff7ff0000, 0x7fffff0000};
+
+#define LOWEST_MAPPING 0x10000
+
+uint64_t wk_process_allocate(struct wk_machine *machine, uint64_t size, uint32_t permissions)
+{
+    if (size > WK_MAX_MAPPED)
+        return 0;
+    size = wk_page_up(WK_MAX(size, (uint64_t)1));
+    const uint64_t gap =
+        wk_memory_find_gap(&machine->memory, machine->process->mappings, size + 2 * WK_PAGE);
+    const struct wk_range range = {gap + WK_PAGE, gap + WK_PAGE + size};
+    return gap && wk_memory_add(&machine->memory, range, permissions) ? range.start : 0;
+}
+
+static bool load_interpreter(struct wk_machine *machine, const struct wk_module *program,
+                             const char *path, struct wk_error *error)
+{
+    struct wk_process *process = machine->process;
+    struct wk_file *file = wk_files_find(process->files, path);
+    if (!file)
+        return wk_fail(error,
+                       "%s: its dynamic loader, %s, is not under %s; install the C library for "
+                       "%s, or give --sysroot",
+                       program->name, path, wk_files_root(process->files), process->abi->triple);
+    const struct wk_image *image = wk_file_image(file, machine->arch, error);
+    if (!image)
+        return false;
+    const struct wk_image_layout *layout = wk_image_layout(image);
+    const uint64_t start = wk_page_down(layout->start);
+    const uint64_t room =
+        wk_memory_find_gap(&machine->memory, process->mappings, wk_page_up(layout->end) - start);
+    const uint64_t bias = layout->movable ? room - start : 0;
+    if (!wk_machine_load(machine, image, bias, error))
+        return false;
+    process->interpreter = wk_machine_module(machine, machine->modules.count - 1);
+    machine->resume = layout->entry + bias;
+    return true;
+}
+
+static bool load_program(struct wk_machine *machine, const struct wk_image *program,
+                         const struct address_plan *plan, struct wk_error *error)
+{
+    const struct wk_image_layout *layout = wk_image_layout(program);
+    const uint64_t bias = layout->movable ? plan->program - wk_page_down(layout->start) : 0;
+    const uint32_t stack_permissions =
+        WK_READ_WRITE | (layout->executable_stack ? UC_PROT_EXEC : 0U);
+    if (!wk_machine_load(machine, program, bias, error) ||
+        !wk_machine_make_stack(machine, plan->stack_top, stack_permissions, error))
+        return false;
+    const struct wk_module *module = &wk_machine_module(machine, 0)->module;
+    machine->process->heap = (struct wk_range){wk_page_up(module->end), wk_page_up(module->end)};
+    machine->resume = layout->entry + bias;
+    return !layout->interpreter || load_interpreter(machine, module, layout->interpreter, error);
+}
+
+static void on_call_instruction(uc_engine *engine, void *context)
+{
+    struct wk_machine *machine = context;
+    machine->trap =
+        (struct wk_trap){.kind = WK_TRAP_SYSTEM_CALL, .pc = wk_machine_get(machine, WK_REG_PC)};
+    uc_emu_stop(engine);
+}
+
+void wk_process_prepare_engine(struct wk_machine *machine)
+{
+    const struct wk_linux_abi *abi = machine->process->abi;
+    uc_hook hook;
+    if (abi->call_instruction)
+        uc_hook_add(machine->engine, &hook, UC_HOOK_INSN, on_call_instruction, machine, 1, 0,
+                    abi->call_instruction);
+    if (abi->start)
+        abi->start(machine->engine);
+}
+
+bool wk_process_start(struct wk_machine *machine, const struct wk_image *program,
+                      const char *const *arguments, const char *const *environment,
+                      struct wk_error *error)
+{
+    const struct address_plan *plan = wk_word_size(machine) == 8 ? &plan_64 : &plan_32;
+    struct wk_process *process = machine->process = WK_NEW(struct wk_process);
+    process->abi = machine->arch->linux_abi;
+    process->mappings = (struct wk_range){LOWEST_MAPPING, plan->mappings_top};
+    process->descriptors[0].kind = WK_OPEN_INPUT;
+    process->descriptors[1].kind = WK_OPEN_OUTPUT;
+    process->descriptors[2].kind = WK_OPEN_OUTPUT;
+    process->files = wk_files_create(machine->launch, error);
+    if (!process->files || !load_program(machine, program, plan, error))
+        return false;
+    if (process->abi->uses_kernel_page)
+        wk_memory_add(&machine->memory,
+                      (struct wk_range){WK_LINUX_KERNEL_PAGE, WK_LINUX_KERNEL_PAGE + WK_PAGE},
+                      UC_PROT_READ);
+    wk_process_prepare_engine(machine);
+    const uint64_t vdso = wk_process_map_vdso(machine, error);
+    return vdso && wk_process_fill_stack(machine, arguments, environment, vdso, error);
+}
+
+void wk_process_destroy(struct wk_machine *machine)
+{
+    struct wk_process *process = machine->process;
+    if (!process)
+        return;
+    wk_signal_forget_frames(process);
+    if (!wk_machine_is_probe(machine))
+        wk_files_destroy(process->files);
+    free(process->perf_line.items);
+    free(process);
+}
+
+void wk_process_random_bytes(struct wk_process *process, uint8_t *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        bytes[i] = (uint8_t)wk_random_next(&process->random);
+}

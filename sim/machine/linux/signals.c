@@ -1,0 +1,164 @@
+/* Entering and leaving signal handlers. */
+#include "machine/linux/signals.h"
+
+#define CLASSIC_SIGNALS 32
+
+/* Floating-point and vector registers wait here instead of in the frame. */
+struct interruption {
+    uc_context *registers;
+    uint64_t blocked;
+};
+
+int32_t wk_signal_for_target(const struct wk_process *process, int32_t signal)
+{
+    const uint8_t *numbers = process->abi->numbers->signals;
+    return numbers && signal > 0 && signal < CLASSIC_SIGNALS ? numbers[signal] : signal;
+}
+
+static int32_t usual_number(const struct wk_process *process, int32_t signal)
+{
+    for (int32_t usual = 1; usual < CLASSIC_SIGNALS; usual++)
+        if (wk_signal_for_target(process, usual) == signal)
+            return usual;
+    return signal;
+}
+
+bool wk_signal_deliverable(struct wk_machine *machine, uint64_t pc, int32_t signal)
+{
+    const struct wk_process *process = machine->process;
+    if (signal <= 0 || signal >= WK_SIGNAL_COUNT || process->blocked & wk_signal_bit(signal) ||
+        process->actions[signal].handler <= WK_SIGNAL_IGNORED)
+        return false;
+    const struct wk_region *region = wk_machine_region(machine, pc);
+    return !region || !process->abi->cannot_resume_at ||
+           !process->abi->cannot_resume_at(machine->engine, region->host + (pc - region->start),
+                                           pc - region->start);
+}
+
+static void release_interruption(void *value)
+{
+    struct interruption *interruption = value;
+    if (interruption)
+        uc_context_free(interruption->registers);
+    free(interruption);
+}
+
+void wk_signal_forget_frames(struct wk_process *process)
+{
+    wk_map_clear(&process->interrupted, release_interruption);
+}
+
+static uint64_t resume_pc(const struct wk_machine *machine)
+{
+    return machine->resume & machine->arch->target.code_mask;
+}
+
+void wk_signal_deliver(struct wk_machine *machine, struct wk_signal_cause cause)
+{
+    struct wk_process *process = machine->process;
+    const struct wk_machine_events *events = machine->events;
+    const struct wk_signal_action action = process->actions[cause.signal];
+    const uint64_t pc = resume_pc(machine);
+    wk_machine_jump(machine, machine->resume);
+    if (events->interrupted)
+        events->interrupted(events->context, pc);
+    if (machine->ended)
+        return;
+
+    const uint64_t blocked = process->blocked;
+    if (process->suspended)
+        process->blocked = process->mask_before_suspending;
+    process->suspended = false;
+    struct interruption *interruption = WK_NEW(struct interruption);
+    interruption->blocked = process->blocked;
+    if (uc_context_alloc(machine->engine, &interruption->registers) != UC_ERR_OK)
+        abort();
+    uc_context_save(machine->engine, interruption->registers);
+    const uint64_t frame = wk_signal_push_frame(machine, machine, pc, &action, cause);
+    release_interruption(wk_map_put(&process->interrupted, frame, interruption));
+    if (!frame) {
+        wk_machine_give_up(machine, pc, "guest fault: the stack has no room for a signal frame");
+        return;
+    }
+    process->blocked =
+        blocked | action.mask | (action.flags & SA_NODEFER ? 0 : wk_signal_bit(cause.signal));
+    if (action.flags & SA_RESETHAND)
+        process->actions[cause.signal].handler = WK_SIGNAL_DEFAULT;
+    if (events->handler_entered)
+        events->handler_entered(events->context, wk_signal_restorer(process, &action) &
+                                                     machine->arch->target.code_mask);
+}
+
+static void take_default_action(struct wk_machine *machine, int32_t signal)
+{
+    const int32_t usual = usual_number(machine->process, signal);
+    if (usual != SIGCHLD && usual != SIGCONT && usual != SIGURG && usual != SIGWINCH)
+        wk_machine_give_up(machine, resume_pc(machine), "the guest was killed by signal %d (%s)",
+                           signal, strsignal(usual));
+}
+
+void wk_signal_deliver_pending(struct wk_machine *machine)
+{
+    struct wk_process *process = machine->process;
+    if (process->alarm && process->clock >= process->alarm) {
+        process->pending |= wk_signal_bit(SIGALRM);
+        process->alarm = 0;
+    }
+    while (!machine->ended && process->pending & ~process->blocked) {
+        const int32_t signal = __builtin_ctzll(process->pending & ~process->blocked) + 1;
+        process->pending &= ~wk_signal_bit(signal);
+        const uint64_t handler = process->actions[signal].handler;
+        if (handler == WK_SIGNAL_DEFAULT)
+            take_default_action(machine, signal);
+        else if (handler != WK_SIGNAL_IGNORED)
+            wk_signal_deliver(machine,
+                              (struct wk_signal_cause){signal, process->pending_codes[signal], 0});
+    }
+    if (process->suspended)
+        process->blocked = process->mask_before_suspending;
+    process->suspended = false;
+}
+
+/* Returns the pc. Only what the handler changed is written, since writing has side effects. */
+static uint64_t take_registers(struct wk_machine *machine, const uint8_t *slot)
+{
+    const struct wk_linux_abi *abi = machine->process->abi;
+    uint64_t pc = 0;
+    for (uint32_t i = 0; i < abi->frame_register_count; i++, slot += abi->frame_slot_size) {
+        const int32_t number = abi->frame_registers[i];
+        const uint64_t value = wk_load_integer(&machine->arch->target, slot, abi->frame_slot_size);
+        if (number == WK_REG_PC)
+            pc = value & machine->arch->target.code_mask;
+        else if (value != wk_machine_get(machine, number))
+            wk_machine_set(machine, number, value);
+    }
+    return pc;
+}
+
+void wk_signal_return(struct wk_machine *machine, const struct wk_signal_layout *layout)
+{
+    struct wk_process *process = machine->process;
+    const struct wk_target *target = &machine->arch->target;
+    const uint32_t popped = (uint32_t)(target->link == WK_REG_NONE) + layout->trampoline_pops;
+    const uint64_t address = wk_machine_get(machine, target->sp) - popped * target->word_size;
+    uint8_t *frame = wk_zalloc(layout->size, 1);
+    if (wk_copy_in(machine, address, frame, layout->size)) {
+        wk_machine_give_up(machine, machine->trap.pc, "guest fault: sigreturn finds no frame");
+        free(frame);
+        return;
+    }
+    struct interruption *interruption = wk_map_take(&process->interrupted, address);
+    if (interruption) {
+        uc_context_restore(machine->engine, interruption->registers);
+        process->blocked = interruption->blocked;
+    }
+    release_interruption(interruption);
+    if (layout == &process->abi->info_frame)
+        process->blocked = wk_signal_get_set(target, frame + layout->mask);
+    const uint64_t pc = take_registers(machine, frame + layout->registers);
+    free(frame);
+    wk_machine_jump(machine, pc | wk_machine_mode(machine)->mode_bit);
+    process->registers_replaced = true;
+    if (machine->events->handler_left)
+        machine->events->handler_left(machine->events->context, pc);
+}

@@ -1,0 +1,45 @@
+/* Signal delivery, with the frames that the kernel builds. */
+#ifndef WK_MACHINE_LINUX_SIGNALS_H
+#define WK_MACHINE_LINUX_SIGNALS_H
+
+#include "machine/linux/process.h"
+
+enum {
+    WK_SIGNAL_DEFAULT,
+    WK_SIGNAL_IGNORED
+};
+
+static inline uint64_t wk_signal_bit(int32_t signal)
+{
+    return (uint64_t)1 << (signal - 1);
+}
+
+/* The target's number for a signal that is given by its x86 and ARM number. */
+int32_t wk_signal_for_target(const struct wk_process *process, int32_t signal);
+/* Whether a handler would run, and the program could go on at pc afterwards. */
+bool wk_signal_deliverable(struct wk_machine *machine, uint64_t pc, int32_t signal);
+/* Enters the handler from `machine->resume`, which it changes. Ends the run if it cannot. */
+void wk_signal_deliver(struct wk_machine *machine, struct wk_signal_cause cause);
+/* Acts on every pending signal that is not blocked. */
+void wk_signal_deliver_pending(struct wk_machine *machine);
+void wk_signal_return(struct wk_machine *machine, const struct wk_signal_layout *layout);
+void wk_signal_forget_frames(struct wk_process *process);
+
+/* Builds a frame from `source`'s registers, interrupted at pc, and points `machine`'s registers at
+ * the handler. Returns the frame's address, or 0 if the stack has no room. */
+uint64_t wk_signal_push_frame(struct wk_machine *machine, const struct wk_machine *source,
+                              uint64_t pc, const struct wk_signal_action *action,
+                              struct wk_signal_cause cause);
+const struct wk_signal_layout *wk_signal_layout_for(const struct wk_process *process,
+                                                    const struct wk_signal_action *action);
+uint64_t wk_signal_restorer(const struct wk_process *process,
+                            const struct wk_signal_action *action);
+
+/* A set of signals is stored as words, the lowest first. */
+uint64_t wk_signal_get_set(const struct wk_target *target, const uint8_t *bytes);
+void wk_signal_put_set(const struct wk_target *target, uint8_t *bytes, uint64_t set);
+bool wk_signal_on_alternate_stack(const struct wk_process *process, uint64_t sp);
+/* A stack_t for the alternate stack, as a program with this sp sees it. */
+void wk_signal_put_stack(const struct wk_machine *machine, uint8_t *bytes, uint64_t sp);
+
+#endif

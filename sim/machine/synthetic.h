@@ -1,0 +1,38 @@
+/* Small dynamic ELF files for code that the machine itself supplies: the kernel's signal
+ * trampolines, and the stubs around a called function. */
+#ifndef WK_MACHINE_SYNTHETIC_H
+#define WK_MACHINE_SYNTHETIC_H
+
+#include "arch/linux_abi.h"
+#include "image/bytes.h"
+#include "image/image.h"
+
+/* Position-independent code under a weak symbol. */
+struct wk_routine {
+    const char *name;
+    wk_bytes code;
+    uint32_t lead;  /* bytes of `code` before the symbol */
+    wk_bytes rules; /* DWARF call frame instructions, with offsets in words downward */
+    uint32_t return_column;
+    bool is_signal_frame;
+    uint32_t exception_table[2]; /* an entry for .ARM.extab, where the target has that */
+};
+
+struct wk_synthetic {
+    const char *name;
+    const struct wk_arch *arch;
+    uint64_t base;           /* 0 for a shared object; otherwise a program, writable throughout */
+    const char *interpreter; /* or NULL */
+    uint32_t spacing;        /* routines start at multiples of this */
+    WK_ARRAY(struct wk_routine) routines; /* the first is the entry */
+};
+
+/* Releases the routines. */
+struct wk_image *wk_synthetic_build(struct wk_synthetic *plan, struct wk_error *error);
+
+/* For the writer: appends .eh_frame and .eh_frame_hdr to a file in which routine i starts at
+ * offset starts[i], and returns the offset of the second. */
+size_t wk_synthetic_put_tables(const struct wk_synthetic *plan, const uint64_t *starts,
+                               wk_bytes *file);
+
+#endif
