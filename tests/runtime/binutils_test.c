@@ -113,7 +113,8 @@ static char *corpus_images(const struct wk_arch *arch)
     for (size_t i = 0; i < wk_corpus_count; i++) {
         struct wk_error error;
         const struct wk_corpus_file *file = &wk_corpus[i];
-        struct wk_scenario *scenario = wk_scenario_parse(file->path, file->text, file->size, &error);
+        struct wk_scenario *scenario =
+            wk_scenario_parse(file->path, file->text, file->size, &error);
         assert_non_null(scenario);
         const char *path = built(scenario, arch);
         paths = path ? text_of("%s %s", paths, strrchr(path, '/') + 1) : paths;

@@ -52,7 +52,8 @@ static void random_trees_of_every_runtime_survive_printing(void **state)
 static void the_corpus_is_its_files_and_survives_printing(void **state)
 {
     assert_int_equal(wk_corpus_count, strtol(must_run("find corpora -name '*.wk' | wc -l"), 0, 10));
-    for (const struct wk_corpus_file *file = wk_corpus; file < wk_corpus + wk_corpus_count; file++) {
+    for (const struct wk_corpus_file *file = wk_corpus; file < wk_corpus + wk_corpus_count;
+         file++) {
         assert_ptr_equal(wk_corpus_named(file->name), file);
         assert_string_equal(file->text, must_run("cat %s", file->path));
         assert_int_equal(file->size, strlen(file->text));

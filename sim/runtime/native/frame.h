@@ -31,9 +31,9 @@ struct wk_native_recipe {
     bool has_other_convention;
     int64_t other_fp_place;
     /* Back chains. */
-    int64_t reserved;        /* bytes at the bottom of a frame that are its callees' */
-    int64_t return_slot;     /* from the caller's sp */
-    bool has_save_area;      /* register n is saved n words above the caller's sp */
+    int64_t reserved;    /* bytes at the bottom of a frame that are its callees' */
+    int64_t return_slot; /* from the caller's sp */
+    bool has_save_area;  /* register n is saved n words above the caller's sp */
 };
 
 /* NULL if the architecture has no row. */

@@ -7,8 +7,8 @@ static const char *const scratches[] = {"none", "fp", "lr", "both", NULL};
 static const char *const alignments[] = {"no", "32", "64", "128", "256", NULL};
 static const char *const returns[] = {"usual", "pop", "register", NULL};
 static const char *const tables[] = {
-    "right",    "none",   "late",       "no-epilogue",   "no-restore", "no-push",
-    "one-step", "linear", "cold-entry", "next-function", "fp-for-sp", "empty", NULL,
+    "right",  "none",       "late",          "no-epilogue", "no-restore", "no-push", "one-step",
+    "linear", "cold-entry", "next-function", "fp-for-sp",   "empty",      NULL,
 };
 static const char *const places[] = {"slot", "fp", "lr", "temporary", NULL};
 

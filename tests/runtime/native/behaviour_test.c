@@ -25,9 +25,11 @@ static void loops_and_conditions_count(void **state)
 
 static void a_condition_reaches_over_a_large_block(void **state)
 {
-    assert_string_equal(entries("func main\nloop 2\nloop 1 times=1\ncall a\nwork 10000\nwork 9000\n"
-                                "end\nend\nfunc a"),
-                        "a=1 main=1");
+    const char *path = scratch_file("far.wk", "func main\nloop 2\nloop 1 times=1\n"
+                                              "work 10000\nwork 9000\nend\nend\n");
+    assert_string_equal(query(text_of("run %s --walker cfi --jobs 1", path),
+                              "[.runs[].verdicts.exact / 1000 | floor] | unique[]"),
+                        "19");
 }
 
 static void return_and_exit_leave_early(void **state)
@@ -107,7 +109,8 @@ static void random_programs_keep_their_promise_of_right_tables(void **state)
         free(scenario->name);
         scenario->name = wk_format("random-%zu", i);
         const char *path = built(scenario, wk_arch_at(i % wk_arch_count()));
-        if (path && provided_by(path) & WK_NEEDS_RIGHT_TABLES && wk_scenario_cost(scenario) < 2000) {
+        if (path && provided_by(path) & WK_NEEDS_RIGHT_TABLES &&
+            wk_scenario_cost(scenario) < 2000) {
             images = text_of("%s %s", images, path);
             count++;
         }

@@ -72,12 +72,13 @@ static void assert_needed(const struct shape *shape)
     const char *text = wk_corpus_named(shape->scenario)->text;
     const char *at = strstr(text, shape->text);
     assert_non_null(at);
-    const char *path = scratch_file("without.wk", text_of("%.*s%s%s", (int)(at - text), text,
-                                                          shape->without, at + strlen(shape->text)));
-    const char *failing =
-        query(text_of("run %s --jobs 1", path),
-              text_of("[.runs[] | select(any(.unmet[]?; contains(\"%s\"))) | \"<\\(.arch)>\"] | add",
-                      shape->expectation));
+    const char *path =
+        scratch_file("without.wk", text_of("%.*s%s%s", (int)(at - text), text, shape->without,
+                                           at + strlen(shape->text)));
+    const char *failing = query(
+        text_of("run %s --jobs 1", path),
+        text_of("[.runs[] | select(any(.unmet[]?; contains(\"%s\"))) | \"<\\(.arch)>\"] | add",
+                shape->expectation));
     struct wk_scenario *scenario = parsed(text);
     int checked = 0;
     for (size_t i = 0; i < wk_arch_count(); i++) {
