@@ -34,6 +34,8 @@ struct wk_settings {
     uint32_t max_depth;
     uint64_t every;      /* check one instruction in this many */
     uint32_t max_visits; /* checks of one instruction on one call path */
+    uint64_t first_step; /* check only from this step... */
+    uint64_t last_step;  /* ...to this one */
     bool clobber_below_sp;
     int32_t signal;         /* delivered at the first chance from... */
     uint64_t signal_step;   /* ...this step, or from... */

@@ -61,5 +61,8 @@ uint64_t wk_moment_checks_at(const struct wk_moment *moment, uint64_t address);
 
 /* For the adapter that runs a walker inside the guest. */
 struct wk_machine *wk_snapshot_machine(struct wk_snapshot *snapshot);
+/* For an adapter whose walker costs too much to restart. Called in a walk that does not end with
+ * WK_WALK_DONE: that walk gets its verdict, no more are asked for, and the run is incomplete. */
+void wk_snapshot_give_up(struct wk_snapshot *snapshot);
 
 #endif

@@ -14,7 +14,10 @@ static bool has_visits_left(struct wk_moment *session, uint32_t max_visits)
 bool wk_session_samples(struct wk_moment *session)
 {
     const struct wk_settings *settings = &session->job->settings;
-    const bool taken = (settings->every <= 1 || session->steps_in_scope++ % settings->every == 0) &&
+    const bool in_window = session->step >= settings->first_step &&
+                           (!settings->last_step || session->step <= settings->last_step);
+    const bool taken = in_window &&
+                       (settings->every <= 1 || session->steps_in_scope++ % settings->every == 0) &&
                        (!settings->max_visits || has_visits_left(session, settings->max_visits));
     session->sampled |= !taken;
     return taken;

@@ -54,7 +54,8 @@ static void prepare_to_follow(struct wk_moment *session)
         settings->clobber_below_sp || (session->notes && session->notes->clobber_below_sp);
     session->has_extras = session->provenance || session->clobbers || session->replay ||
                           session->job->judged || settings->signal || settings->corruption ||
-                          settings->every > 1 || settings->max_visits || !session->view_is_plain;
+                          settings->every > 1 || settings->max_visits || settings->first_step ||
+                          settings->last_step || !session->view_is_plain;
 }
 
 struct wk_moment *wk_session_create(const struct wk_job *job, struct wk_warden *warden,

@@ -47,6 +47,7 @@ struct wk_moment {
     struct wk_walk unguarded;
     struct wk_ending ending;
     bool reached_max_steps;
+    bool adapter_gave_up;
 
     bool clobbers;
     bool signal_is_due;

@@ -23,6 +23,11 @@ struct wk_machine *wk_snapshot_machine(struct wk_snapshot *snapshot)
     return session_of(snapshot)->machine;
 }
 
+void wk_snapshot_give_up(struct wk_snapshot *snapshot)
+{
+    session_of(snapshot)->adapter_gave_up = true;
+}
+
 static _Noreturn void leave(struct wk_snapshot *snapshot, enum wk_verdict verdict,
                             const char *detail)
 {

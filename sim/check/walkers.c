@@ -109,9 +109,20 @@ static enum wk_verdict suffer(struct wk_moment *session, enum wk_verdict verdict
     return verdict;
 }
 
-static enum wk_verdict ending_of(struct wk_moment *session, const struct wk_walk *walk,
-                                 enum wk_walk_status status)
+static void retire(struct wk_moment *session, struct wk_examinee *examinee)
 {
+    session->adapter_gave_up = false;
+    examinee->is_asked = false;
+    examinee->status = WK_RUN_INCOMPLETE;
+    examinee->reason = wk_format(
+        "the walker died or hung too often, and was not asked after step %" PRIu64, session->step);
+}
+
+static enum wk_verdict ending_of(struct wk_moment *session, struct wk_examinee *examinee,
+                                 const struct wk_walk *walk, enum wk_walk_status status)
+{
+    if (session->adapter_gave_up)
+        retire(session, examinee);
     if (status == WK_WALK_CRASHED)
         return suffer(session, WK_CRASH, walk->reason);
     if (session->snapshot.reads_left < 0)
@@ -129,13 +140,8 @@ static enum wk_verdict recover(struct wk_moment *session, struct wk_examinee *ex
 {
     wk_warden_leave(session->warden);
     walk->count = WK_MIN(walk->count, walk->capacity);
-    if (session->escape.mishap.give_up) {
-        examinee->is_asked = false;
-        examinee->status = WK_RUN_INCOMPLETE;
-        examinee->reason = wk_format("the walker died or hung too often, and was not asked after "
-                                     "step %" PRIu64,
-                                     session->step);
-    }
+    if (session->escape.mishap.give_up)
+        retire(session, examinee);
     return session->escape.mishap.verdict;
 }
 
@@ -164,5 +170,5 @@ enum wk_verdict wk_examinee_ask(struct wk_moment *session, struct wk_examinee *e
     }
     return status == WK_WALK_DONE && session->snapshot.reads_left >= 0
                ? WK_EXACT
-               : ending_of(session, walk, status);
+               : ending_of(session, examinee, walk, status);
 }

@@ -33,6 +33,8 @@ static void scope_and_sampling_choose_the_instructions(void **state)
     assert_checked(check(ten_rounds, (struct wk_settings){0}), 46, false);
     assert_checked(check(ten_rounds, (struct wk_settings){.within = "main"}), 42, false);
     assert_checked(check(ten_rounds, (struct wk_settings){.only = only}), 10, false);
+    assert_checked(check(ten_rounds, (struct wk_settings){.first_step = 3, .last_step = 9}), 7,
+                   true);
     assert_checked(check(ten_rounds, (struct wk_settings){.every = 10}), 5, true);
     assert_checked(check(ten_rounds, (struct wk_settings){.max_visits = 2}), 6 + 2 * 4, true);
     assert_checked(check(ten_rounds, (struct wk_settings){.max_visits = 10}), 46, false);

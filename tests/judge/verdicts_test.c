@@ -36,8 +36,8 @@ static void insert_frame(struct wk_walk *walk, uint32_t index, uint64_t pc)
 
 static _Noreturn void spin(void)
 {
-    for (volatile int turns = 0;; turns = !turns)
-        continue;
+    for (;;)
+        __asm__ volatile("" ::: "memory");
 }
 
 static void block_signals(void)
