@@ -1,0 +1,227 @@
+/* Only a runtime knows what it can build and which needs the result meets, so the generator asks
+ * it: about the smallest program with each shape, and then about each whole program. */
+#include "fuzz/generator.h"
+
+#include "base/names.h"
+#include "fuzz/compose.h"
+#include "fuzz/shrink.h"
+#include "fuzz/trial.h"
+
+enum {
+    MOST_FUNCTIONS = 10,
+    WITNESS_FUNCTIONS = 2,
+    WITNESS_ATTEMPTS = 1000,
+};
+
+/* Most of its choices spoil a table only together with another shape. */
+#define TABLE_FIELD "table"
+
+enum fit {
+    FITS,
+    UNFIT,
+    BROKEN,
+};
+
+/* `first` may be NULL. It gets the first architecture's image, if the scenario fits. */
+static enum fit fit_of(const struct wk_generator *generator, const struct wk_scenario *scenario,
+                       struct wk_image **first, struct wk_error *reason)
+{
+    for (size_t i = generator->archs.count; i-- > 0;) {
+        struct wk_image *image = NULL;
+        const enum wk_build_status status =
+            wk_build_image(scenario, generator->archs.items[i], &image, reason);
+        if (status != WK_BUILD_DONE)
+            return status == WK_BUILD_FAILED ? BROKEN : UNFIT;
+        const uint32_t lacking = generator->needs & ~wk_image_notes(image)->provides;
+        if (first && i == 0 && !lacking)
+            *first = image;
+        else
+            wk_image_destroy(image);
+        if (lacking) {
+            wk_fail(reason, "needs %s",
+                    lacking & WK_NEEDS_FRAME_POINTERS ? "frame pointers" : "right unwind tables");
+            return UNFIT;
+        }
+    }
+    return FITS;
+}
+
+bool wk_generator_admits(const struct wk_generator *generator, const struct wk_scenario *scenario)
+{
+    struct wk_error ignored;
+    return fit_of(generator, scenario, NULL, &ignored) == FITS;
+}
+
+struct search {
+    const struct wk_shapes *shapes;
+    wk_shape_set wanted;
+};
+
+static bool has_wanted_shape(void *context, const struct wk_scenario *scenario)
+{
+    const struct search *search = context;
+    return wk_shapes_of_scenario(search->shapes, scenario) & search->wanted;
+}
+
+/* The smallest scenario that has the shape; NULL if the runtime never accepts it. */
+static struct wk_scenario *find_witness(const struct wk_shapes *shapes, size_t shape)
+{
+    struct search search = {shapes, WK_SHAPE(shape)};
+    const struct wk_brief brief = {.shapes = shapes,
+                                   .enabled = ~(wk_shape_set)0,
+                                   .wished = search.wanted,
+                                   .most_functions = WITNESS_FUNCTIONS};
+    struct wk_draw draw = wk_draw_seeded(0, shape);
+    struct wk_scenario *witness = NULL;
+    for (size_t attempt = 0; !witness && attempt < WITNESS_ATTEMPTS; attempt++) {
+        struct wk_scenario *scenario = wk_compose(&brief, &draw);
+        if (has_wanted_shape(&search, scenario))
+            witness = wk_shrink(scenario, has_wanted_shape, &search);
+        wk_scenario_destroy(scenario);
+    }
+    return witness;
+}
+
+static void probe_shapes(struct wk_generator *generator)
+{
+    const struct wk_shapes *shapes = &generator->shapes;
+    const wk_shape_set spoilers =
+        generator->needs & WK_NEEDS_RIGHT_TABLES ? wk_shapes_named(shapes, TABLE_FIELD) : 0;
+    for (size_t i = 0; i < shapes->count; i++) {
+        struct wk_scenario *witness = spoilers & WK_SHAPE(i) ? NULL : find_witness(shapes, i);
+        struct wk_error ignored;
+        if (witness && fit_of(generator, witness, NULL, &ignored) != UNFIT) {
+            generator->possible |= WK_SHAPE(i);
+            generator->prerequisites[i] = wk_shapes_of_scenario(shapes, witness);
+        }
+        wk_scenario_destroy(witness);
+    }
+}
+
+static wk_shape_set with_prerequisites(const struct wk_generator *generator, wk_shape_set set)
+{
+    wk_shape_set more = set;
+    for (size_t i = 0; i < generator->shapes.count; i++)
+        if (set & WK_SHAPE(i))
+            more |= generator->prerequisites[i];
+    return more;
+}
+
+static wk_shape_set listed(const struct wk_shapes *shapes, const char *list)
+{
+    wk_shape_set set = 0;
+    for (size_t i = 0; list && i < shapes->count; i++) {
+        const struct wk_shape *shape = &shapes->items[i];
+        if (wk_list_has(list, shape->name) ||
+            (shape->field && wk_list_has(list, shape->field->name)))
+            set |= WK_SHAPE(i);
+    }
+    return set;
+}
+
+/* Also asks for right tables, if they are wanted and the runtime's plainest program has them. */
+static bool can_generate(struct wk_generator *generator, bool wrong_tables, struct wk_error *reason)
+{
+    struct wk_scenario *plainest = wk_scenario_create("generated", generator->shapes.vocabulary);
+    wk_scenario_add_function(plainest, "main");
+    struct wk_image *image = NULL;
+    const bool fits = fit_of(generator, plainest, &image, reason) == FITS;
+    if (fits) {
+        if (!wrong_tables)
+            generator->needs |= wk_image_notes(image)->provides & WK_NEEDS_RIGHT_TABLES;
+        wk_image_destroy(image);
+    }
+    wk_scenario_destroy(plainest);
+    return fits;
+}
+
+struct wk_generator *wk_generator_create(const struct wk_generator_request *request,
+                                         struct wk_error *reason)
+{
+    const struct wk_vocabulary *vocabulary = wk_vocabulary_named(request->runtime);
+    if (!vocabulary) {
+        wk_fail(reason, "no runtime is named '%s'", request->runtime);
+        return NULL;
+    }
+    struct wk_generator *generator = WK_NEW(struct wk_generator);
+    const struct wk_shapes *shapes = &generator->shapes;
+    wk_shapes_init(&generator->shapes, vocabulary);
+    generator->needs = request->needs;
+    for (size_t i = 0; i < request->arch_count; i++)
+        WK_APPEND(&generator->archs, request->archs[i]);
+    if (!can_generate(generator, request->wrong_tables, reason)) {
+        wk_generator_destroy(generator);
+        return NULL;
+    }
+    probe_shapes(generator);
+    generator->allowed = generator->possible & ~listed(shapes, request->without);
+    if (request->shapes)
+        generator->allowed &= with_prerequisites(generator, listed(shapes, request->shapes));
+    return generator;
+}
+
+void wk_generator_destroy(struct wk_generator *generator)
+{
+    if (generator)
+        free(generator->archs.items);
+    free(generator);
+}
+
+/* Each program leaves some shapes out, so that those it has come thick enough to meet. */
+static wk_shape_set choose_palette(const struct wk_generator *generator, struct wk_draw *draw)
+{
+    if (draw->from_bytes)
+        return generator->allowed;
+    const uint32_t odds = 1U << wk_draw_below(draw, 3);
+    wk_shape_set palette = 0;
+    for (size_t i = 0; i < generator->shapes.count; i++)
+        if (wk_draw_one_in(draw, odds))
+            palette |= WK_SHAPE(i);
+    return with_prerequisites(generator, palette & generator->allowed) & generator->allowed;
+}
+
+static bool is_not_unfit(const void *generator, const struct wk_scenario *scenario)
+{
+    struct wk_error ignored;
+    return fit_of(generator, scenario, NULL, &ignored) != UNFIT;
+}
+
+struct wk_program wk_generate(const struct wk_generator *generator, struct wk_draw *draw,
+                              wk_shape_set wished)
+{
+    struct wk_brief brief = {.shapes = &generator->shapes,
+                             .wished = with_prerequisites(generator, wished) & generator->allowed,
+                             .most_functions = MOST_FUNCTIONS,
+                             .context = generator};
+    brief.enabled = choose_palette(generator, draw) | brief.wished;
+    const struct wk_draw start = *draw;
+    struct wk_program program = {.scenario = wk_compose(&brief, draw)};
+    struct wk_error ignored;
+    if (fit_of(generator, program.scenario, &program.image, &ignored) != UNFIT)
+        return program;
+
+    /* Shapes that fit alone do not fit together. Go slowly, and build after each edit. */
+    wk_scenario_destroy(program.scenario);
+    *draw = start;
+    brief.accepts = is_not_unfit;
+    program.scenario = wk_compose(&brief, draw);
+    fit_of(generator, program.scenario, &program.image, &ignored);
+    return program;
+}
+
+void wk_program_release(struct wk_program *program)
+{
+    wk_scenario_destroy(program->scenario);
+    if (program->image)
+        wk_image_destroy(program->image);
+}
+
+struct wk_scenario *wk_generate_seeded(const struct wk_generator *generator, uint64_t seed,
+                                       uint64_t index)
+{
+    struct wk_draw draw = wk_draw_seeded(seed, index);
+    const struct wk_program program = wk_generate(generator, &draw, 0);
+    if (program.image)
+        wk_image_destroy(program.image);
+    return program.scenario;
+}

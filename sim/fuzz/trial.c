@@ -1,0 +1,198 @@
+#include "fuzz/trial.h"
+
+#include "base/names.h"
+#include "result/run.h"
+
+/* Far more than a generated program runs, so that one that never ends is soon noticed. */
+#define MAX_STEPS 1000000
+
+struct answers {
+    uint64_t pc;
+    enum wk_verdict verdicts[2];
+    enum wk_guard_outcome guards[2];
+};
+
+struct observer {
+    const struct wk_criteria *criteria;
+    const struct wk_image *image;
+    const struct wk_symbol *functions;
+    struct wk_trial *trial;
+    const struct wk_span *span; /* around the last instruction */
+    wk_outcomes *slot;          /* of that span */
+    WK_ARRAY(struct answers) steps;
+};
+
+enum wk_build_status wk_build_image(const struct wk_scenario *scenario, const struct wk_arch *arch,
+                                    struct wk_image **image, struct wk_error *error)
+{
+    uint8_t *elf = NULL;
+    size_t size = 0;
+    const enum wk_build_status status = wk_scenario_build(scenario, arch, &elf, &size, error);
+    if (status != WK_BUILD_DONE)
+        return status;
+    *image = wk_image_from_bytes(scenario->name, elf, size, error);
+    free(elf);
+    return *image ? WK_BUILD_DONE : WK_BUILD_FAILED;
+}
+
+static wk_outcomes *slot_at(struct observer *observer, uint64_t pc)
+{
+    if (observer->span && pc >= observer->span->start && pc < observer->span->end && observer->slot)
+        return observer->slot;
+    const struct wk_symbol *function = wk_image_function_at(observer->image, pc);
+    observer->span = wk_notes_span_at(wk_image_notes(observer->image), pc);
+    observer->slot = NULL;
+    if (function && observer->span)
+        observer->slot =
+            &observer->trial->outcomes[function - observer->functions].in[observer->span->phase];
+    /* A span may run on into the next function. */
+    if (observer->slot &&
+        (observer->span->start < function->start || observer->span->end > function->end))
+        observer->span = NULL;
+    return observer->slot;
+}
+
+static void observe(void *context, const struct wk_judgement *judgement)
+{
+    struct observer *observer = context;
+    wk_outcomes *slot = judgement->subject == 0 ? slot_at(observer, judgement->pc) : NULL;
+    if (slot)
+        *slot |= (wk_outcomes)(judgement->guard == WK_GUARD_NONE ? 1U << judgement->verdict
+                                                                 : WK_GUARD_BIT(judgement->guard));
+    if (!observer->criteria->reference)
+        return;
+    while (observer->steps.count <= judgement->step)
+        WK_APPEND(&observer->steps, (struct answers){.guards = {WK_GUARD_NONE, WK_GUARD_NONE}});
+    struct answers *answers = &observer->steps.items[judgement->step];
+    answers->pc = judgement->pc;
+    answers->verdicts[judgement->subject] = judgement->verdict;
+    answers->guards[judgement->subject] = judgement->guard;
+}
+
+static void add_symptom(struct observer *observer, struct wk_symptom symptom)
+{
+    const char *ignored = observer->criteria->ignored;
+    if (ignored && (wk_list_has(ignored, symptom.verdict) ||
+                    wk_list_has(ignored, wk_phase_names[symptom.phase])))
+        return;
+    if (!symptom.cause)
+        symptom.cause = "";
+    WK_APPEND(&observer->trial->symptoms, symptom);
+}
+
+static void list_findings(struct observer *observer, const struct wk_run *run)
+{
+    for (size_t i = 0; i < run->finding_count; i++) {
+        const struct wk_finding *found = run->findings[i];
+        add_symptom(observer,
+                    (struct wk_symptom){wk_verdict_names[found->verdict], NULL, found->function,
+                                        found->phase, found->offset, found->step});
+    }
+    for (size_t i = 0; observer->criteria->guard && i < run->guard_finding_count; i++) {
+        const struct wk_guard_finding *found = run->guard_findings[i];
+        add_symptom(observer,
+                    (struct wk_symptom){wk_guard_outcome_names[found->outcome], found->cause,
+                                        found->function, found->phase, found->first, found->step});
+    }
+}
+
+/* Exact, then declined, then a wrong answer, then no answer. */
+static int32_t badness(enum wk_verdict verdict)
+{
+    return (verdict > WK_EXACT) + (verdict > WK_DECLINED) + (verdict >= WK_WILD_READ);
+}
+
+static bool is_guard_fault(enum wk_guard_outcome outcome)
+{
+    return outcome == WK_GUARD_FALSE_POSITIVE || outcome == WK_GUARD_MISSED;
+}
+
+static void list_setbacks(struct observer *observer)
+{
+    WK_EACH (answers, &observer->steps) {
+        const bool guard =
+            is_guard_fault(answers->guards[0]) && !is_guard_fault(answers->guards[1]);
+        if (!guard && badness(answers->verdicts[0]) <= badness(answers->verdicts[1]))
+            continue;
+        const struct wk_symbol *function = wk_image_function_at(observer->image, answers->pc);
+        const struct wk_span *span = wk_notes_span_at(wk_image_notes(observer->image), answers->pc);
+        add_symptom(observer, (struct wk_symptom){
+                                  .verdict = guard ? wk_guard_outcome_names[answers->guards[0]]
+                                                   : wk_verdict_names[answers->verdicts[0]],
+                                  .function = function ? function->name : "",
+                                  .phase = span ? span->phase : WK_PHASE_UNKNOWN,
+                                  .offset = function ? answers->pc - function->start : 0,
+                                  .step = (uint64_t)(answers - observer->steps.items)});
+    }
+}
+
+static void list_symptoms(struct observer *observer)
+{
+    struct wk_trial *trial = observer->trial;
+    if (!observer->criteria->reference)
+        list_findings(observer, trial->run);
+    else if (trial->run->status == WK_RUN_COMPLETE)
+        list_setbacks(observer);
+    /* A walker that was dropped for dying too often is explained by those deaths. */
+    bool has_died = false;
+    WK_EACH (symptom, &trial->symptoms)
+        has_died |= strcmp(symptom->verdict, wk_verdict_names[WK_CRASH]) == 0 ||
+                    strcmp(symptom->verdict, wk_verdict_names[WK_HANG]) == 0;
+    if (trial->run->status == WK_RUN_INCOMPLETE && !has_died)
+        WK_APPEND(&trial->symptoms,
+                  (struct wk_symptom){.verdict = WK_INCOMPLETE, .cause = "", .function = ""});
+}
+
+bool wk_trial_run(struct wk_trial *trial, const struct wk_criteria *criteria,
+                  const struct wk_image *image, uint64_t corruption, struct wk_warden *warden,
+                  struct wk_error *error)
+{
+    size_t function_count;
+    struct observer observer = {.criteria = criteria, .image = image, .trial = trial};
+    observer.functions = wk_image_functions(image, &function_count);
+    const struct wk_subject subjects[] = {
+        criteria->subject, criteria->reference ? *criteria->reference : criteria->subject};
+    const struct wk_job job = {
+        .input = wk_image_notes(image)->name,
+        .launch.image = image,
+        .settings = {.max_steps = MAX_STEPS,
+                     .corruption = corruption,
+                     .ignore_expectations = true,
+                     .detail = WK_DETAIL_NONE},
+        .subjects = subjects,
+        .subject_count = criteria->reference ? 2 : 1,
+        .context = &observer,
+        .judged = observe,
+    };
+    *trial = (struct wk_trial){.outcomes = wk_zalloc(function_count, sizeof *trial->outcomes)};
+    struct wk_run *runs[2] = {0};
+    const bool ran = wk_job_run(&job, warden, runs, error);
+    trial->run = runs[0];
+    if (ran)
+        list_symptoms(&observer);
+    else
+        wk_trial_release(trial);
+    wk_run_destroy(runs[1]);
+    free(observer.steps.items);
+    return ran;
+}
+
+void wk_trial_release(struct wk_trial *trial)
+{
+    wk_run_destroy(trial->run);
+    free(trial->symptoms.items);
+    free(trial->outcomes);
+}
+
+size_t wk_routine_of_symbol(const struct wk_scenario *scenario, const char *symbol)
+{
+    const char *suffix = scenario->vocabulary->fragment_suffix;
+    for (size_t i = 0; i < scenario->functions.count; i++) {
+        const char *name = scenario->functions.items[i].name;
+        const size_t length = strlen(name);
+        if (strncmp(symbol, name, length) == 0 &&
+            (!symbol[length] || (suffix && strcmp(symbol + length, suffix) == 0)))
+            return i;
+    }
+    return WK_NO_ROUTINE;
+}
