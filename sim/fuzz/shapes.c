@@ -130,11 +130,17 @@ wk_shape_set wk_shapes_of_function(const struct wk_shapes *shapes,
     return set;
 }
 
+wk_shape_set wk_shapes_of_settings(const struct wk_shapes *shapes,
+                                   const struct wk_scenario *scenario)
+{
+    return of_values(shapes, &wk_common_settings, scenario->common) |
+           of_values(shapes, &shapes->vocabulary->settings, scenario->settings);
+}
+
 wk_shape_set wk_shapes_of_scenario(const struct wk_shapes *shapes,
                                    const struct wk_scenario *scenario)
 {
-    wk_shape_set set = of_values(shapes, &wk_common_settings, scenario->common) |
-                       of_values(shapes, &shapes->vocabulary->settings, scenario->settings);
+    wk_shape_set set = wk_shapes_of_settings(shapes, scenario);
     for (size_t i = 0; i < scenario->functions.count; i++)
         set |= wk_shapes_of_function(shapes, scenario, i);
     return set;

@@ -1,0 +1,178 @@
+#include "fuzz/reproducer.h"
+
+#include "base/names.h"
+#include "result/text.h"
+#include "scenario/words.h"
+#include "walkers/builtin.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+static void claim(struct wk_scenario *scenario, const char *walker, struct wk_expectation line)
+{
+    line.walker = (char *)walker;
+    wk_scenario_add_claim(scenario, &(struct wk_claim){.expectation = line});
+}
+
+static bool allow_ignored(struct wk_scenario *scenario, const char *walker, const char *ignored)
+{
+    const size_t before = scenario->claims.count;
+    for (enum wk_verdict verdict = WK_MISSING_FRAME; verdict < WK_VERDICT_COUNT; verdict++)
+        if (wk_list_has(ignored, wk_verdict_names[verdict]))
+            claim(scenario, walker,
+                  (struct wk_expectation){.kind = WK_EXPECT_VERDICT, .verdict = verdict});
+    for (enum wk_phase phase = WK_PHASE_PROLOGUE; phase < WK_PHASE_COUNT; phase++)
+        if (wk_list_has(ignored, wk_phase_names[phase]))
+            claim(scenario, walker,
+                  (struct wk_expectation){.kind = WK_EXPECT_ANY_FAULT, .phase = phase});
+    return scenario->claims.count > before;
+}
+
+static void allow_ignored_guard(struct wk_scenario *scenario, const char *walker,
+                                const char *ignored)
+{
+    for (enum wk_guard_outcome outcome = WK_GUARD_FALSE_POSITIVE; outcome <= WK_GUARD_MISSED;
+         outcome++) {
+        struct wk_expectation line = {.kind = WK_EXPECT_GUARD, .outcome = outcome};
+        if (wk_list_has(ignored, wk_guard_outcome_names[outcome]))
+            claim(scenario, walker, line);
+        for (line.phase = WK_PHASE_PROLOGUE; line.phase < WK_PHASE_COUNT; line.phase++)
+            if (wk_list_has(ignored, wk_phase_names[line.phase]))
+                claim(scenario, walker, line);
+    }
+}
+
+/* A false positive is no fault. Where it is the only reason to decline, asking for exact walks
+ * makes the scenario fail even without --fail-on guard. */
+static void expect_no_false_positive(struct wk_scenario *scenario, const char *walker,
+                                     const struct wk_case *subject,
+                                     const struct wk_symptom *symptom)
+{
+    const wk_outcomes other_declines =
+        1U << WK_DECLINED | WK_GUARD_BIT(WK_GUARD_NEEDED) | WK_GUARD_BIT(WK_GUARD_NEEDLESS);
+    size_t count;
+    const struct wk_symbol *functions = wk_image_functions(subject->program->image, &count);
+    const struct wk_symbol *function =
+        wk_image_function_named(subject->program->image, symptom->function);
+    if (function < functions || function >= functions + count ||
+        (subject->trial->outcomes[function - functions].in[symptom->phase] & other_declines))
+        return;
+    claim(scenario, walker,
+          (struct wk_expectation){.required = true,
+                                  .kind = WK_EXPECT_VERDICT,
+                                  .verdict = WK_EXACT,
+                                  .function = (char *)symptom->function,
+                                  .phase = symptom->phase});
+}
+
+/* Without --walker the runtime's usual walkers run too, and their faults are beside the point. */
+static void excuse_others(struct wk_scenario *scenario, const struct wk_walker *subject)
+{
+    if (wk_builtin_named(subject->name) != subject)
+        return;
+    for (size_t i = 0; i < wk_builtin_count(); i++) {
+        const struct wk_walker *walker = wk_builtin_at(i);
+        if (walker != subject && wk_builtin_is_usual(walker) &&
+            wk_list_has(walker->runtimes ? walker->runtimes : "native",
+                        scenario->vocabulary->runtime))
+            claim(scenario, walker->name, (struct wk_expectation){.kind = WK_EXPECT_ANY_FAULT});
+    }
+}
+
+static void add_claims(struct wk_scenario *scenario, const struct wk_criteria *criteria,
+                       const struct wk_case *subject, const struct wk_symptom *symptom)
+{
+    const char *walker = criteria->subject.name;
+    const char *ignored = criteria->ignored ? criteria->ignored : "";
+    if (!wk_is_one_word(walker) || subject->corruption || criteria->reference)
+        return;
+    if (!allow_ignored(scenario, walker, ignored))
+        claim(scenario, walker,
+              (struct wk_expectation){.required = true, .kind = WK_EXPECT_NO_FAULT});
+    if (criteria->guard)
+        allow_ignored_guard(scenario, walker, ignored);
+    if (*symptom->cause)
+        expect_no_false_positive(scenario, walker, subject, symptom);
+    excuse_others(scenario, criteria->subject.walker);
+}
+
+static void put_word(FILE *out, const char *before, const char *text)
+{
+    char *word = wk_shell_word(text);
+    fprintf(out, "%s%s", before, word);
+    free(word);
+}
+
+static char *replay_options(const struct wk_fuzz_plan *plan, const struct wk_lane *lane,
+                            uint64_t corruption)
+{
+    char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        abort();
+    put_word(out, "--arch ", lane->arch->target.name);
+    put_word(out, " --walker ", lane->spec);
+    if (lane->criteria.subject.options)
+        put_word(out, " --walker-options ", lane->criteria.subject.options);
+    if (lane->criteria.guard)
+        fputs(" --fail-on guard", out);
+    if (corruption)
+        fprintf(out, " --corrupt %" PRIu64, corruption);
+    if (plan->check->options.walk_timeout_ms)
+        fprintf(out, " --walk-timeout %" PRIu32, plan->check->options.walk_timeout_ms);
+    fclose(out);
+    return text;
+}
+
+static char *path_for(const struct wk_fuzz_plan *plan, const struct wk_lane *lane,
+                      const char *verdict, uint64_t hash)
+{
+    char walker[64];
+    snprintf(walker, sizeof walker, "%s", lane->criteria.subject.name);
+    for (char *letter = walker; *letter; letter++)
+        if (!isalnum((unsigned char)*letter) || (*letter & 0x80))
+            *letter = letter == walker ? '_' : '-';
+    const char *folder = plan->options.out ? plan->options.out : ".";
+    return wk_format("%s%s%s%s-%s-%s-%08" PRIx32 WK_SCENARIO_SUFFIX, *folder == '-' ? "./" : "",
+                     folder, folder[strlen(folder) - 1] == '/' ? "" : "/", walker,
+                     lane->arch->target.name, verdict, (uint32_t)(hash >> 32));
+}
+
+static char *summary_of(const struct wk_case *subject, const struct wk_symptom *symptom)
+{
+    const struct wk_run *run = subject->trial->run;
+    char *text = strcmp(symptom->verdict, WK_INCOMPLETE) == 0
+                     ? wk_format("%s on %s: incomplete: %s", run->walker, run->arch, run->reason)
+                     : wk_format("%s on %s: %s at %s+0x%" PRIx64 ", step %" PRIu64 "%s%s.",
+                                 run->walker, run->arch, symptom->verdict, symptom->function,
+                                 symptom->offset, symptom->step, *symptom->cause ? ": " : "",
+                                 symptom->cause);
+    char *printable = wk_printable(text);
+    free(text);
+    return printable;
+}
+
+void wk_add_reproducer(json_t *finding, const struct wk_fuzz_plan *plan, const struct wk_lane *lane,
+                       const struct wk_case *subject, const struct wk_symptom *symptom)
+{
+    struct wk_scenario *scenario = wk_scenario_copy(subject->program->scenario);
+    scenario->on = wk_strdup(lane->arch->target.name);
+    add_claims(scenario, &lane->criteria, subject, symptom);
+    char *body = wk_scenario_print(scenario);
+    char *summary = summary_of(subject, symptom);
+    char *options = replay_options(plan, lane, subject->corruption);
+    char *path = path_for(plan, lane, symptom->verdict,
+                          wk_hash_text(wk_hash_text(wk_hash_text(0, body), summary), options));
+    char *program_word = wk_shell_word(plan->options.program);
+    char *path_word = wk_shell_word(path);
+    char *replay = wk_format("%s run %s %s", program_word, path_word, options);
+    char *text = wk_format("# %s\n# Replay: %s\n%s", summary, replay, body);
+    json_object_set_new(finding, "reproducer", wk_json_text(path));
+    json_object_set_new(finding, "replay", wk_json_text(replay));
+    json_object_set_new(finding, "text", wk_json_text(text));
+    char *const strings[] = {body, summary, options, path, program_word, path_word, replay, text};
+    for (size_t i = 0; i < WK_COUNT(strings); i++)
+        free(strings[i]);
+    wk_scenario_destroy(scenario);
+}

@@ -1,0 +1,39 @@
+/* From symptoms to causes, in a worker.
+ *
+ * A cause is a symptom together with the shapes that are left once its program has been shrunk:
+ * those of the blamed function, and those of the whole. It explains any equal symptom in a program
+ * that has those shapes too. */
+#ifndef WK_FUZZ_TRIAGE_H
+#define WK_FUZZ_TRIAGE_H
+
+#include "fuzz/plan.h"
+
+struct wk_cause {
+    char symptom[128];
+    wk_shape_set own;
+    wk_shape_set all;
+};
+
+struct wk_triage {
+    const struct wk_fuzz_plan *plan;
+    const struct wk_lane *lane;
+    struct wk_warden *warden;
+    /* Takes over a finding: first as it was met, and again once it is shrunk. */
+    void (*found)(void *context, json_t *finding);
+    void *context;
+    WK_ARRAY(struct wk_cause) causes;
+};
+
+/* A program, and how it went. */
+struct wk_case {
+    const struct wk_program *program;
+    const struct wk_trial *trial;
+    uint64_t corruption;
+    uint64_t number; /* in its lane, from 1 */
+};
+
+/* Shrinks and reports each symptom that no earlier cause explains. */
+void wk_triage_case(struct wk_triage *triage, const struct wk_case *subject);
+void wk_triage_clear(struct wk_triage *triage);
+
+#endif
