@@ -147,7 +147,7 @@ static bool add_combination(struct wk_parser *parser, const struct line *line, s
     added->phase = phase ? (enum wk_phase)phase_named(phase->text) : WK_PHASE_UNKNOWN;
     added->function = function ? wk_directory_symbol(&parser->directory, function->text) : NULL;
     return !function || added->function ||
-           wk_parser_fail(parser, function, "unknown function `%s`", function->text);
+           wk_parser_unknown_function(parser, function, function->text);
 }
 
 static bool parse_line(struct wk_parser *parser, struct line *line)

@@ -53,7 +53,7 @@ static bool parse_function(struct wk_parser *parser, const struct wk_word *word,
 {
     *value = (struct wk_value){.kind = kind};
     return wk_directory_find(&parser->directory, name, &value->function) ||
-           wk_parser_fail(parser, word, "unknown function `%s`", name);
+           wk_parser_unknown_function(parser, word, name);
 }
 
 static bool parse_planted(struct wk_parser *parser, const struct wk_word *word,

@@ -38,6 +38,19 @@ const struct wk_word *wk_parser_take(struct wk_parser *parser, const char *what)
     return NULL;
 }
 
+/* Two spellings of an accented letter look the same on the screen. */
+bool wk_parser_unknown_function(struct wk_parser *parser, const struct wk_word *word,
+                                const char *name)
+{
+    bool is_ascii = true;
+    for (const char *at = name; *at; at++)
+        is_ascii &= (unsigned char)*at < 0x80;
+    return wk_parser_fail(parser, word, "unknown function `%s`%s", name,
+                          is_ascii ? ""
+                                   : "; an accented letter must have the same case and the same "
+                                     "Unicode form (composed or not) as in the `func` line");
+}
+
 void wk_offer(struct wk_error *list, const char *name)
 {
     wk_fail(list, "%s%s%s", list->message, *list->message ? ", " : "", name);

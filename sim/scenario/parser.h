@@ -22,6 +22,8 @@ bool wk_parser_expected(struct wk_parser *parser, const char *what);
 bool wk_parser_accept(struct wk_parser *parser, const char *text);
 /* Takes the next word, unless it is punctuation or the line has ended: then fails with NULL. */
 const struct wk_word *wk_parser_take(struct wk_parser *parser, const char *what);
+bool wk_parser_unknown_function(struct wk_parser *parser, const struct wk_word *word,
+                                const char *name);
 /* Adds a name to a list such as "a, b", for a message. */
 void wk_offer(struct wk_error *list, const char *name);
 

@@ -83,6 +83,8 @@ static void errors_name_line_column_and_cause(void **state)
         {"func f locals=1,000\n", "1:16: expected an attribute, found `,`"},
         {"func f\r\n  cal f\r\n", "2:3: unknown keyword `cal`"},
         {"func f\n  call g\n", "2:8: unknown function `g`"},
+        {"func caf\xc3\xa9\n  tail cafe\xcc\x81\n",
+         "2:8: unknown function `cafe\xcc\x81`; an accented"},
         {"func f\n  call fiber_yield\n", "2:3: `fiber_yield` is the runtime's own code"},
         {"func f\n  work 1 times=0\n", "2:16: `times` must be from 1"},
         {"func f\n  plant 0x10000000000000000\n", "2:9: `0x10000000000000000` does not fit"},
