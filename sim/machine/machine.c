@@ -5,7 +5,7 @@
 /* Above sp, room for an s390x register save area and for arguments; then unmapped memory. */
 #define BUILT_STACK_HEADROOM 256
 #define BUILT_STACK_TOP_32 0x7fff0000U
-#define BUILT_STACK_TOP_64 0x7fffff0000U
+#define BUILT_STACK_TOP_64 0x7fffffff0000U
 
 static bool start_built_image(struct wk_machine *machine, struct wk_error *error)
 {

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 
 #define USER_END_32 ((uint64_t)1 << 31)
-#define USER_END_64 ((uint64_t)1 << 44)
+#define USER_END_64 ((uint64_t)1 << 47)
 #define LOW_MAPPING 0x40 /* MAP_32BIT */
 #define CHUNK ((uint64_t)1 << 16)
 

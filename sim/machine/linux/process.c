@@ -9,9 +9,9 @@ struct address_plan {
     uint64_t stack_top;
 };
 
-/* MIPS gives a program only the lower 2 GiB, and without an MMU arm64 has 44 bits of address. */
+/* The 32-bit plan stays in the lower half, which is all that MIPS gives a program. */
 static const struct address_plan plan_32 = {0x20000000, 0x77ff0000, 0x7fff0000};
-static const struct address_plan plan_64 = {0x5555550000, 0x7ff7ff0000, 0x7fffff0000};
+static const struct address_plan plan_64 = {0x555555550000, 0x7ffff7ff0000, 0x7fffffff0000};
 
 #define LOWEST_MAPPING 0x10000
 
