@@ -57,7 +57,8 @@ static bool report_unbuilt(struct shift *shift, const struct wk_scenario *scenar
         wk_image_destroy(image);
     char *body = wk_scenario_print(scenario);
     char *text = wk_format("program %" PRIu64 " does not build for %s, which is a bug in "
-                           "walkcheck: %s\n%s", number, arch->target.name, error.message, body);
+                           "walkcheck: %s\n%s",
+                           number, arch->target.name, error.message, body);
     fputs(text, stderr);
     text[strcspn(text, "\n")] = '\0';
     send_error(shift, text);

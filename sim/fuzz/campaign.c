@@ -148,8 +148,9 @@ static bool make_folder(const char *path, struct wk_error *error)
     }
     free(partial);
     char *inside = wk_format("%s/.", path);
-    const bool usable = ((mkdir(path, 0777) == 0 || errno == EEXIST) && access(inside, W_OK) == 0) ||
-                        wk_fail(error, "--out: %s: %s", path, strerror(errno));
+    const bool usable =
+        ((mkdir(path, 0777) == 0 || errno == EEXIST) && access(inside, W_OK) == 0) ||
+        wk_fail(error, "--out: %s: %s", path, strerror(errno));
     free(inside);
     return usable;
 }

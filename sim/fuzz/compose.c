@@ -6,11 +6,11 @@
 #include "fuzz/values.h"
 
 enum {
-    MAX_COST = 160,
+    MAX_COST = 300,
     MAX_DEPTH = 3,
     ATTEMPTS = 3,
     CALL_ATTEMPTS = 8,
-    STATEMENTS_PER_FUNCTION = 8,
+    STATEMENTS_PER_FUNCTION = 10,
 };
 
 /* What follows one of these never runs, unless it has a condition. */

@@ -87,8 +87,10 @@ static size_t assess_walker(json_t *results, size_t first)
         checked += wk_json_count(target, "checked");
         if (json_object_get(target, "not-applicable"))
             reason = wk_json_string(target, "not-applicable");
-        else if (is_whole && !wk_json_count(target, "programs") && wk_json_count(results, "programs"))
-            SHORTFALL(shortfalls, "%s got no program on %s", walker, wk_json_string(target, "arch"));
+        else if (is_whole && !wk_json_count(target, "programs") &&
+                 wk_json_count(results, "programs"))
+            SHORTFALL(shortfalls, "%s got no program on %s", walker,
+                      wk_json_string(target, "arch"));
     }
     if (!checked && (is_whole || !wk_json_count(results, "programs")))
         SHORTFALL(shortfalls, "%s checked nothing: %s", walker, reason);

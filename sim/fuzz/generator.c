@@ -8,7 +8,7 @@
 #include "fuzz/trial.h"
 
 enum {
-    MOST_FUNCTIONS = 10,
+    MOST_FUNCTIONS = 12,
     WITNESS_FUNCTIONS = 2,
     WITNESS_ATTEMPTS = 1000,
 };

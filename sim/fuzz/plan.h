@@ -57,7 +57,8 @@ struct wk_decoded {
     struct wk_program program;
     uint64_t corruption;
 };
-struct wk_decoded wk_fuzz_decode(const struct wk_fuzz_plan *plan, const uint8_t *bytes, size_t size);
+struct wk_decoded wk_fuzz_decode(const struct wk_fuzz_plan *plan, const uint8_t *bytes,
+                                 size_t size);
 
 /* For wk_settings.corruption: 0 unless the plan corrupts state. */
 uint64_t wk_fuzz_draw_corruption(const struct wk_fuzz_plan *plan, struct wk_draw *draw);

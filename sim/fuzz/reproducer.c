@@ -142,12 +142,12 @@ static char *path_for(const struct wk_fuzz_plan *plan, const struct wk_lane *lan
 static char *summary_of(const struct wk_case *subject, const struct wk_symptom *symptom)
 {
     const struct wk_run *run = subject->trial->run;
-    char *text = strcmp(symptom->verdict, WK_INCOMPLETE) == 0
-                     ? wk_format("%s on %s: incomplete: %s", run->walker, run->arch, run->reason)
-                     : wk_format("%s on %s: %s at %s+0x%" PRIx64 ", step %" PRIu64 "%s%s.",
-                                 run->walker, run->arch, symptom->verdict, symptom->function,
-                                 symptom->offset, symptom->step, *symptom->cause ? ": " : "",
-                                 symptom->cause);
+    char *text =
+        strcmp(symptom->verdict, WK_INCOMPLETE) == 0
+            ? wk_format("%s on %s: incomplete: %s", run->walker, run->arch, run->reason)
+            : wk_format("%s on %s: %s at %s+0x%" PRIx64 ", step %" PRIu64 "%s%s.", run->walker,
+                        run->arch, symptom->verdict, symptom->function, symptom->offset,
+                        symptom->step, *symptom->cause ? ": " : "", symptom->cause);
     char *printable = wk_printable(text);
     free(text);
     return printable;

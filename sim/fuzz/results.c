@@ -51,12 +51,12 @@ json_t *wk_fuzz_results_create(const struct wk_fuzz_plan *plan)
     const struct wk_options *shared = &plan->check->options;
     struct wk_shard shard = shared->shard;
     shard.plan = wk_fuzz_plan_hash(plan);
-    json_t *results = json_pack(
-        "{si ss si so sI sb sf si s[] s[] s[] s[] s[]}", "format", WK_REPORT_FORMAT, "version",
-        WK_VERSION, "exit", 0, "shard", wk_shard_to_json(&shard), "seed",
-        (json_int_t)plan->options.seed, "corrupt", plan->options.corrupt, "max-declined",
-        shared->limits.max_declined, "programs", 0, "findings", "incomplete", "interruptions",
-        "shortfalls", "targets");
+    json_t *results =
+        json_pack("{si ss si so sI sb sf si s[] s[] s[] s[] s[]}", "format", WK_REPORT_FORMAT,
+                  "version", WK_VERSION, "exit", 0, "shard", wk_shard_to_json(&shard), "seed",
+                  (json_int_t)plan->options.seed, "corrupt", plan->options.corrupt, "max-declined",
+                  shared->limits.max_declined, "programs", 0, "findings", "incomplete",
+                  "interruptions", "shortfalls", "targets");
     WK_EACH (lane, &plan->lanes)
         json_array_append_new(
             json_object_get(results, "targets"),
@@ -78,7 +78,8 @@ static void add_counts(json_t *sum, const json_t *part)
 {
     const char *key;
     json_t *value;
-    json_object_foreach ((json_t *)part, key, value) {
+    json_object_foreach((json_t *)part, key, value)
+    {
         if (json_is_integer(value))
             set_count(sum, key, wk_json_count(sum, key) + wk_json_count(part, key));
         else if (json_is_object(value))

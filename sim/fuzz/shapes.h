@@ -49,7 +49,8 @@ wk_shape_set wk_shape_of_value(const struct wk_shapes *shapes, const struct wk_f
                                const struct wk_value *value);
 wk_shape_set wk_shapes_of_function(const struct wk_shapes *shapes,
                                    const struct wk_scenario *scenario, size_t function);
-wk_shape_set wk_shapes_of_settings(const struct wk_shapes *shapes, const struct wk_scenario *scenario);
+wk_shape_set wk_shapes_of_settings(const struct wk_shapes *shapes,
+                                   const struct wk_scenario *scenario);
 wk_shape_set wk_shapes_of_scenario(const struct wk_shapes *shapes,
                                    const struct wk_scenario *scenario);
 

@@ -1,7 +1,7 @@
 /* The text report: a row for each target, then each cause once, with its smallest reproducer. */
+#include "result/text.h"
 #include "base/names.h"
 #include "fuzz/results.h"
-#include "result/text.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

@@ -29,9 +29,10 @@ static struct wk_cause cause_of(const struct wk_triage *triage, const struct wk_
     if (!in_stub)
         cause.own = wk_shapes_of_function(shapes, scenario, routine);
     const bool has_cause = *symptom->cause;
-    const bool has_phase = symptom->phase != WK_PHASE_UNKNOWN;
-    snprintf(cause.symptom, sizeof cause.symptom, "%s%s%s%s in %s%s%s", symptom->verdict,
-             has_cause ? " (" : "", symptom->cause, has_cause ? ")" : "",
+    const bool has_phase = !in_stub && symptom->phase != WK_PHASE_UNKNOWN;
+    const bool of_guard = wk_name_index(wk_verdict_names, WK_VERDICT_COUNT, symptom->verdict) < 0;
+    snprintf(cause.symptom, sizeof cause.symptom, "%s%s%s%s%s in %s%s%s", of_guard ? "guard " : "",
+             symptom->verdict, has_cause ? " (" : "", symptom->cause, has_cause ? ")" : "",
              in_stub ? symptom->function : "a function", has_phase ? "'s " : "",
              has_phase ? wk_phase_names[symptom->phase] : "");
     return cause;
@@ -108,7 +109,8 @@ static bool is_quarry(const struct hunt *hunt, const struct wk_symptom *symptom)
 }
 
 /* NULL if the candidate does not show the quarry. */
-static const struct wk_symptom *try_candidate(struct hunt *hunt, const struct wk_scenario *candidate)
+static const struct wk_symptom *try_candidate(struct hunt *hunt,
+                                              const struct wk_scenario *candidate)
 {
     const struct wk_lane *lane = hunt->triage->lane;
     const struct wk_symptom *quarry = &hunt->quarry;
@@ -157,7 +159,12 @@ static void pursue(struct wk_triage *triage, const struct wk_case *subject,
     if (again) {
         const struct wk_program program = {small, hunt.image};
         cause = cause_of(triage, small, again);
-        report(triage, &(struct wk_case){&program, &hunt.trial, subject->corruption, subject->number},
+        /* Other functions then only decide how the fault shows. */
+        if (cause.own ||
+            (*again->function && wk_routine_of_symbol(small, again->function) == WK_NO_ROUTINE))
+            cause.all = cause.own;
+        report(triage,
+               &(struct wk_case){&program, &hunt.trial, subject->corruption, subject->number},
                again, &cause);
     }
     WK_APPEND(&triage->causes, cause);

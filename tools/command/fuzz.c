@@ -18,7 +18,8 @@ enum {
 };
 
 static const struct command_option options[] = {
-    [FROM_BYTES] = {"from-bytes", "FILE", "check and shrink the program that a libFuzzer input makes"},
+    [FROM_BYTES] = {"from-bytes", "FILE",
+                    "check and shrink the program that a libFuzzer input makes"},
     [LIST_SHAPES] = {"list-shapes", NULL, "list each runtime's shapes, and stop"},
     {"out", "DIR", "where reproducers go (default: " DEFAULT_OUT ")"},
     {"seed", "N", "one seed always gives the same programs and findings (default: 0)"},
@@ -116,7 +117,8 @@ static enum wk_status run_plan(const struct invocation *invocation, const struct
     struct progress_line line = {.when = invocation->check->options.progress};
     struct wk_campaign campaign = {.plan = plan, .watch = watch, .context = &line};
     const char *path = invocation->values[FROM_BYTES];
-    uint8_t *input = path ? wk_read_file(path, MAX_INPUT_BYTES, &campaign.input_size, &error) : NULL;
+    uint8_t *input =
+        path ? wk_read_file(path, MAX_INPUT_BYTES, &campaign.input_size, &error) : NULL;
     if (path && !input)
         return command_fail("%s", error.message);
     campaign.input = input;

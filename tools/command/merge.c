@@ -1,4 +1,4 @@
-#include "command.h"
+#include "fuzz.h"
 
 static enum wk_status merge_runs(const struct invocation *invocation, const json_t *shards)
 {
@@ -17,7 +17,9 @@ static enum wk_status run(struct invocation *invocation)
     json_t *shards = wk_load_shards(invocation->operands.items, invocation->operands.count, &error);
     if (!shards)
         return command_fail("%s", error.message);
-    const enum wk_status status = merge_runs(invocation, shards);
+    const enum wk_status status = json_object_get(json_array_get(shards, 0), "programs")
+                                      ? fuzz_merge(invocation, shards)
+                                      : merge_runs(invocation, shards);
     json_decref(shards);
     return status;
 }
