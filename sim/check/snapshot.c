@@ -51,18 +51,31 @@ static bool charge(struct wk_snapshot *snapshot, uint64_t address, size_t size)
     return snapshot->reads_left >= 0;
 }
 
-/* Inline reads take eight bytes in the host's order, from the writable region last used. */
-static void move_window(struct wk_snapshot *snapshot, uint64_t address)
+/* Empty while reads are traced, so that each one comes through here. */
+static struct wk_section writable_around(const struct wk_moment *session, uint64_t address)
 {
-    const struct wk_moment *session = session_of(snapshot);
-    if (snapshot->target->big_endian || session->traces_reads)
-        return;
-    const struct wk_region *region = wk_machine_region(session->machine, address);
-    if (region && (region->permissions & UC_PROT_WRITE)) {
-        snapshot->window = region->host;
-        snapshot->window_start = region->start;
-        snapshot->window_size = region->end - region->start - (sizeof(uint64_t) - 1);
+    const struct wk_region *region =
+        session->traces_reads ? NULL : wk_machine_region(session->machine, address);
+    if (!region || !(region->permissions & UC_PROT_WRITE))
+        return (struct wk_section){0};
+    return (struct wk_section){region->host, region->end - region->start - (sizeof(uint64_t) - 1),
+                               region->start};
+}
+
+/* Inline reads take eight bytes in the host's order, from the writable region last used. */
+static void move_window(struct wk_snapshot *snapshot, struct wk_section memory)
+{
+    if (memory.size && !snapshot->target->big_endian) {
+        snapshot->window = memory.bytes;
+        snapshot->window_start = memory.address;
+        snapshot->window_size = memory.size;
     }
+}
+
+static void view_memory(struct wk_snapshot *snapshot, uint64_t address, struct wk_section *view)
+{
+    *view = writable_around(session_of(snapshot), address);
+    move_window(snapshot, *view);
 }
 
 void wk_snapshot_forget_memory(struct wk_moment *session)
@@ -90,7 +103,7 @@ static bool read_word(struct wk_snapshot *snapshot, uint64_t address, uint64_t *
     if (!charge(snapshot, address, snapshot->target->word_size) ||
         !wk_machine_read_word(session_of(snapshot)->machine, address, value))
         return false;
-    move_window(snapshot, address);
+    move_window(snapshot, writable_around(session_of(snapshot), address));
     return true;
 }
 
@@ -165,6 +178,7 @@ static const struct wk_host host = {
     .function_named = function_named,
     .is_code = is_code,
     .out_of_frames = out_of_frames,
+    .view = view_memory,
 };
 
 void wk_snapshot_init(struct wk_moment *session, const struct wk_target *target)

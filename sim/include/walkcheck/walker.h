@@ -95,6 +95,8 @@ struct wk_host {
     bool (*is_code)(struct wk_snapshot *snapshot, uint64_t address);
     /* Does not return: the verdict is `hang`. */
     void (*out_of_frames)(struct wk_snapshot *snapshot);
+    /* See wk_view_memory. */
+    void (*view)(struct wk_snapshot *snapshot, uint64_t address, struct wk_section *view);
 };
 
 enum wk_snapshot_flag {
@@ -254,6 +256,20 @@ static inline uint64_t wk_load_word(struct wk_snapshot *snapshot, uint64_t addre
     if (wk_read_cached(snapshot, address, &value))
         return value;
     return snapshot->host->load_word(snapshot, address);
+}
+
+/* Guest memory around an address, in the target's byte order, for a tight loop that checks its own
+ * bounds. Eight bytes can be read at any offset below `size`, until this walk ends. It may be empty
+ * even for mapped memory: read what lies outside it word by word. */
+static inline struct wk_section wk_view_memory(struct wk_snapshot *snapshot, uint64_t address)
+{
+    const struct wk_section cached = {snapshot->window, snapshot->window_size,
+                                      snapshot->window_start};
+    if (address - cached.address < cached.size)
+        return cached;
+    struct wk_section found = {NULL, 0, 0};
+    snapshot->host->view(snapshot, address, &found);
+    return found;
 }
 
 /* A walker with something to clean up tests this, and returns WK_WALK_HUNG. */
