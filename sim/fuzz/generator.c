@@ -9,6 +9,7 @@
 
 enum {
     MOST_FUNCTIONS = 12,
+    HASTY_ATTEMPTS = 24,
     WITNESS_FUNCTIONS = 2,
     WITNESS_ATTEMPTS = 1000,
 };
@@ -193,16 +194,22 @@ struct wk_program wk_generate(const struct wk_generator *generator, struct wk_dr
                              .wished = with_prerequisites(generator, wished) & generator->allowed,
                              .most_functions = MOST_FUNCTIONS,
                              .context = generator};
-    brief.enabled = choose_palette(generator, draw) | brief.wished;
-    const struct wk_draw start = *draw;
-    struct wk_program program = {.scenario = wk_compose(&brief, draw)};
+    struct wk_program program = {0};
     struct wk_error ignored;
-    if (fit_of(generator, program.scenario, &program.image, &ignored) != UNFIT)
-        return program;
-
-    /* Shapes that fit alone do not fit together. Go slowly, and build after each edit. */
-    wk_scenario_destroy(program.scenario);
-    *draw = start;
+    /* Shapes that fit alone may not fit together. Mostly it is quicker to start again than to
+     * build after each edit, but only that keeps the programs in which they barely fit. */
+    for (size_t attempt = 1;; attempt++) {
+        brief.enabled = choose_palette(generator, draw) | brief.wished;
+        const struct wk_draw start = *draw;
+        program.scenario = wk_compose(&brief, draw);
+        if (fit_of(generator, program.scenario, &program.image, &ignored) != UNFIT)
+            return program;
+        wk_scenario_destroy(program.scenario);
+        if (draw->from_bytes || attempt == HASTY_ATTEMPTS || wk_draw_one_in(draw, HASTY_ATTEMPTS)) {
+            *draw = start;
+            break;
+        }
+    }
     brief.accepts = is_not_unfit;
     program.scenario = wk_compose(&brief, draw);
     fit_of(generator, program.scenario, &program.image, &ignored);
