@@ -28,7 +28,9 @@ void wk_cfi_walk_general(struct wk_cfi_sites *sites, struct wk_cfi_state *state,
     while (!wk_walk_is_full(walk) && falling_steps < MAX_FALLING_STEPS) {
         struct wk_frame *frame = wk_add_frame(snapshot, walk, state->pc);
         frame->sp = 0;
-        wk_cfi_claim(state, frame);
+        /* The first frame's registers are simply the snapshot's, so they are not claimed. */
+        if (walk->count > 1)
+            wk_cfi_claim(state, frame);
         const bool was_interrupted = state->interrupted;
         const struct wk_cfi_site *site =
             wk_cfi_site_at(sites, snapshot, wk_cfi_lookup_address(state));

@@ -6,6 +6,8 @@ enum {
     MAX_COMPACT_OFFSET = 1 << 30,
 };
 
+_Static_assert(sizeof(struct wk_frame) <= UINT8_MAX, "a site names a field with one byte");
+
 /* 0 if a wk_frame has no place for the register. */
 static uint32_t field_of(const struct wk_target *target, int32_t number)
 {
@@ -23,34 +25,66 @@ static bool is_small(const struct wk_cfi_location *location, enum wk_cfi_kind ki
            location->offset < MAX_COMPACT_OFFSET;
 }
 
+/* The offsets from the CFA of what a rule loads. */
+struct extent {
+    int64_t low;
+    int64_t high;
+};
+
+static bool include(struct extent *extent, const struct wk_cfi_location *location,
+                    const struct wk_target *target)
+{
+    if (!is_small(location, WK_CFI_AT_CFA))
+        return false;
+    const int64_t end = location->offset + target->word_size;
+    const bool empty = extent->low == extent->high;
+    extent->low = empty || location->offset < extent->low ? location->offset : extent->low;
+    extent->high = empty || end > extent->high ? end : extent->high;
+    return extent->high - extent->low <= UINT16_MAX;
+}
+
+static void place_slots(struct wk_cfi_site *site, const struct wk_target *target,
+                        struct extent extent)
+{
+    const struct wk_cfi_rule *rule = site->rule;
+    site->sp_offset = (int32_t)rule->cfa.offset - target->cfa_offset;
+    site->span = (uint16_t)(extent.high - extent.low);
+    site->lowest = site->span ? (int32_t)extent.low + target->cfa_offset : 0;
+    site->return_slot = (uint16_t)(rule->return_address.offset - extent.low);
+    for (uint32_t i = 0; i < rule->count; i++) {
+        const uint16_t slot = (uint16_t)(rule->changed[i].offset - extent.low);
+        const int32_t index = wk_saved_index(target, rule->changed[i].column);
+        if (index >= 0) {
+            site->loads |= 1U << index;
+            site->slots[index] = slot;
+        } else if (rule->changed[i].column == target->sp) {
+            site->sp_slot = slot;
+        }
+    }
+}
+
 static enum wk_cfi_form compact(struct wk_cfi_site *site, const struct wk_target *target)
 {
     const struct wk_cfi_rule *rule = site->rule;
     if (!rule || rule->return_address.kind == WK_CFI_UNDEFINED)
         return WK_CFI_OUTERMOST;
-    site->base_field = field_of(target, rule->cfa.reg);
+    site->base_field = (uint8_t)field_of(target, rule->cfa.reg);
     if (rule->signal_frame || !is_small(&rule->cfa, WK_CFI_REGISTER) || !site->base_field ||
         field_of(target, rule->return_address.column))
         return WK_CFI_GENERAL;
-    site->sp_offset = (int32_t)rule->cfa.offset - target->cfa_offset;
 
-    for (uint32_t i = 0; i < rule->count; i++) {
-        const struct wk_cfi_location *location = &rule->changed[i];
-        const uint32_t field = field_of(target, location->column);
-        if (!field)
-            continue;
-        if (!is_small(location, WK_CFI_AT_CFA))
-            return WK_CFI_GENERAL;
-        site->loads[site->load_count++] =
-            (struct wk_cfi_load){field, (int32_t)location->offset + target->cfa_offset};
-    }
-
-    if (rule->return_address.kind == WK_CFI_REGISTER && rule->return_address.reg == target->link)
-        return WK_CFI_COMPACT_LEAF;
-    if (!is_small(&rule->return_address, WK_CFI_AT_CFA))
+    const bool leaf =
+        rule->return_address.kind == WK_CFI_REGISTER && rule->return_address.reg == target->link;
+    const bool saves_sp = wk_cfi_location_of(rule, target->sp) != NULL;
+    struct extent extent = {0};
+    if (leaf ? saves_sp : !include(&extent, &rule->return_address, target))
         return WK_CFI_GENERAL;
-    site->return_offset = (int32_t)rule->return_address.offset + target->cfa_offset;
-    return WK_CFI_COMPACT;
+    for (uint32_t i = 0; i < rule->count; i++)
+        if (field_of(target, rule->changed[i].column) &&
+            !include(&extent, &rule->changed[i], target))
+            return WK_CFI_GENERAL;
+    place_slots(site, target, extent);
+    return leaf ? WK_CFI_COMPACT_LEAF : saves_sp ? WK_CFI_COMPACT_SAVED_SP : WK_CFI_COMPACT;
 }
 
 struct wk_cfi_site *wk_cfi_add_site(struct wk_cfi_sites *sites, struct wk_snapshot *snapshot,
@@ -59,13 +93,11 @@ struct wk_cfi_site *wk_cfi_add_site(struct wk_cfi_sites *sites, struct wk_snapsh
     const struct wk_cfi_rule *rule = wk_cfi_rule_at(&sites->tables, snapshot, address);
     if (!rule && !snapshot->host->is_code(snapshot, address))
         return NULL;
-    const size_t loads = rule ? rule->count : 0;
-    struct wk_cfi_site *site =
-        wk_cache_add(&sites->cache, address, sizeof *site + loads * sizeof site->loads[0]);
+    struct wk_cfi_site *site = wk_cache_add(&sites->cache, address, sizeof *site);
     site->address = address;
-    site->caller = site;
+    site->caller = site->successor = site;
     site->rule = rule;
-    site->form = compact(site, snapshot->target);
+    site->form = (uint8_t)compact(site, snapshot->target);
     return site;
 }
 
@@ -73,4 +105,5 @@ void wk_cfi_sites_clear(struct wk_cfi_sites *sites)
 {
     wk_cache_clear(&sites->cache);
     wk_cfi_tables_clear(&sites->tables);
+    sites->last_start = NULL;
 }

@@ -9,33 +9,38 @@
 
 enum wk_cfi_form {
     WK_CFI_COMPACT,
-    WK_CFI_COMPACT_LEAF, /* with the return address still in the link register */
-    WK_CFI_OUTERMOST,    /* no entry, or an undefined return address */
+    WK_CFI_COMPACT_LEAF,     /* with the return address still in the link register */
+    WK_CFI_COMPACT_SAVED_SP, /* with sp loaded too, as on s390x */
+    WK_CFI_OUTERMOST,        /* no entry, or an undefined return address */
     WK_CFI_GENERAL,
-};
-
-/* Fields are byte offsets in a wk_frame. Offsets count from the caller's sp. */
-struct wk_cfi_load {
-    uint32_t field;
-    int32_t offset;
 };
 
 struct wk_cfi_site {
     uint64_t address;
-    struct wk_cfi_site *caller; /* where the last walk went from here; never NULL */
-    const struct wk_cfi_rule *rule;
-    enum wk_cfi_form form;
-    uint32_t base_field; /* the caller's sp is this field plus sp_offset */
+    /* Guesses from the last walk that came by, which are never NULL. */
+    struct wk_cfi_site *caller;
+    struct wk_cfi_site *successor; /* where the walk after it started */
+
+    /* The caller's sp is the wk_frame's field at byte `base_field`, plus `sp_offset`. All that the
+     * rule loads is in the `span` bytes at `lowest` from there. */
     int32_t sp_offset;
-    int32_t return_offset;
-    uint32_t load_count;
-    struct wk_cfi_load loads[];
+    int32_t lowest;
+    uint32_t loads; /* bit i: saved[i] is at slots[i] */
+    uint16_t span;
+    uint8_t form; /* enum wk_cfi_form */
+    uint8_t base_field;
+    uint16_t return_slot;
+    uint16_t sp_slot; /* for WK_CFI_COMPACT_SAVED_SP */
+    uint16_t slots[WK_MAX_SAVED];
+
+    const struct wk_cfi_rule *rule;
 };
 
 /* All zeros is an empty set. */
 struct wk_cfi_sites {
     struct wk_cache cache;
     struct wk_cfi_tables tables;
+    struct wk_cfi_site *last_start;
 };
 
 /* NULL if the address is not code: junk from a bad walk would make the cache grow for ever. */

@@ -7,8 +7,9 @@
 
 /* Fills an empty walk for as long as the rules are compact and the stack rises. False if the walk
  * is not over, and its last frame is left for the general way. */
-bool wk_cfi_walk_compact(struct wk_cfi_sites *sites, struct wk_snapshot *snapshot,
-                         struct wk_walk *walk);
+typedef bool wk_cfi_compact_walk(struct wk_cfi_sites *sites, struct wk_snapshot *snapshot,
+                                 struct wk_walk *walk);
+wk_cfi_compact_walk *wk_cfi_compact_walk_for(const struct wk_target *target);
 
 /* Adds the frame in `state` and all of its callers. */
 void wk_cfi_walk_general(struct wk_cfi_sites *sites, struct wk_cfi_state *state,

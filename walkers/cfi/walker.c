@@ -6,12 +6,14 @@
 struct cfi_walker {
     struct wk_cfi_sites sites;
     uint64_t generation;
+    wk_cfi_compact_walk *walk_compact;
 };
 
 static enum wk_open_status open_cfi(struct wk_setup *setup, void **state)
 {
-    (void)setup;
-    *state = wk_walker_alloc(1, sizeof(struct cfi_walker));
+    struct cfi_walker *walker = wk_walker_alloc(1, sizeof *walker);
+    walker->walk_compact = wk_cfi_compact_walk_for(setup->target);
+    *state = walker;
     return WK_OPEN_READY;
 }
 
@@ -47,7 +49,7 @@ static enum wk_walk_status walk_cfi(void *state, struct wk_snapshot *snapshot, s
         wk_cfi_sites_clear(&walker->sites);
         walker->generation = snapshot->generation;
     }
-    if (!wk_cfi_walk_compact(&walker->sites, snapshot, walk))
+    if (!walker->walk_compact(&walker->sites, snapshot, walk))
         finish(&walker->sites, snapshot, walk);
     return WK_WALK_DONE;
 }

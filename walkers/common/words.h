@@ -14,6 +14,20 @@ static inline int64_t wk_sign_extend(uint64_t value, uint32_t width)
     return (int64_t)(value << (64 - width)) >> (64 - width);
 }
 
+/* For loops in which the size and byte order are constants. */
+static inline uint64_t wk_word_from(const uint8_t *bytes, uint32_t word_size, bool big_endian)
+{
+    const bool swapped = big_endian != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+    if (word_size == 8) {
+        uint64_t word;
+        memcpy(&word, bytes, sizeof word);
+        return swapped ? __builtin_bswap64(word) : word;
+    }
+    uint32_t word;
+    memcpy(&word, bytes, sizeof word);
+    return swapped ? __builtin_bswap32(word) : word;
+}
+
 static inline uint64_t wk_number_from(const struct wk_target *target, const uint8_t *bytes,
                                       size_t size)
 {

@@ -1,4 +1,5 @@
 /* `fp`: the frame-pointer chain and nothing else, as DTrace's ustack() walks it. */
+#include "../common/words.h"
 #include "chain.h"
 
 static enum wk_open_status open_fp(struct wk_setup *setup, void **state)
@@ -7,12 +8,58 @@ static enum wk_open_status open_fp(struct wk_setup *setup, void **state)
     return *state ? WK_OPEN_READY : WK_OPEN_NOT_APPLICABLE;
 }
 
+/* wk_chain_follow for two-word records within one little-endian mapping, which is nearly all of
+ * them. Returns the first record that it leaves to be followed, or 0. */
+static inline __attribute__((always_inline)) uint64_t
+follow_in_view(struct wk_snapshot *snapshot, struct wk_walk *walk, uint64_t record,
+               int32_t next_offset, uint32_t word_size)
+{
+    const struct wk_section stack = wk_view_memory(snapshot, record);
+    if (stack.size < 2 * word_size)
+        return record;
+    const uint64_t first = stack.address - (uint64_t)next_offset;
+    const uint64_t last_offset = stack.size - 2 * word_size;
+    const uint64_t code_mask = snapshot->target->code_mask;
+    struct wk_frame *frame = walk->frames + walk->count;
+    uint32_t room = walk->capacity - walk->count;
+    for (; record - first <= last_offset && room; room--, frame++) {
+        const uint8_t *words = stack.bytes + (record - first);
+        const uint64_t next = wk_word_from(words, word_size, false);
+        const uint64_t return_address = wk_word_from(words + word_size, word_size, false);
+        if (return_address == 0)
+            break;
+        frame->pc = return_address & code_mask;
+        frame->flags = 0;
+        frame->known = 0;
+        if (__builtin_expect(next <= record, 0)) {
+            walk->count = walk->capacity - room + 1;
+            return 0;
+        }
+        record = next;
+    }
+    walk->count = walk->capacity - room;
+    return record;
+}
+
+static __attribute__((noinline)) void follow(const struct wk_chain_layout *layout,
+                                             struct wk_snapshot *snapshot, struct wk_walk *walk,
+                                             uint64_t record)
+{
+    wk_chain_follow(layout, snapshot, walk, record);
+}
+
 static enum wk_walk_status walk_fp(void *state, struct wk_snapshot *snapshot, struct wk_walk *walk)
 {
-    const struct wk_chain_layout layout = *(const struct wk_chain_layout *)state;
+    const struct wk_chain_layout *layout = state;
     wk_add_frame(snapshot, walk, snapshot->pc);
-    wk_chain_follow(&layout, snapshot, walk,
-                    wk_reg(snapshot, wk_chain_register(&layout, snapshot->target)));
+    uint64_t record = wk_reg(snapshot, wk_chain_register(layout, snapshot->target));
+    if (record && !layout->back_chain && !snapshot->target->big_endian &&
+        layout->return_offset == layout->next_offset + (int32_t)layout->word_size)
+        record = layout->word_size == 8
+                     ? follow_in_view(snapshot, walk, record, layout->next_offset, 8)
+                     : follow_in_view(snapshot, walk, record, layout->next_offset, 4);
+    if (record)
+        follow(layout, snapshot, walk, record);
     return WK_WALK_DONE;
 }
 
