@@ -7,22 +7,11 @@ enum {
     NEARBY_WORDS = 24,
 };
 
-static int32_t stack_register(const struct wk_moment *session)
-{
-    const struct wk_notes *notes = session->notes;
-    return notes && notes->stack_register >= 0 ? notes->stack_register
-                                               : session->snapshot.target->sp;
-}
-
 void wk_clobber_below_sp(struct wk_moment *session)
 {
     const struct wk_target *target = session->snapshot.target;
-    uint64_t sp = wk_registers_get(&session->registers, target->sp);
+    const uint64_t sp = wk_truth_stack_top(&session->truth);
     const struct wk_range stack = wk_machine_stack(session->machine, sp);
-    /* A runtime with a stack register of its own keeps interrupts away from what lies above it. */
-    const uint64_t own = wk_registers_get(&session->registers, stack_register(session));
-    if (own >= stack.start && own < sp)
-        sp = own;
     if (stack.start >= stack.end || sp < stack.start + target->red_zone)
         return;
     const uint64_t end = (sp - target->red_zone) & -(uint64_t)target->word_size;
@@ -120,7 +109,7 @@ void wk_damage_snapshot(struct wk_moment *session, struct wk_damage *damage)
     struct vandal vandal = {
         .session = session,
         .random = {wk_hash(session->job->settings.corruption, session->step)},
-        .sp = stack_register(session),
+        .sp = session->truth.stack_register,
         .word = target->word_size,
     };
     damage->count = 0;

@@ -35,7 +35,7 @@ static void prepare_to_follow(struct wk_moment *session)
     wk_snapshot_init(session, &arch->target);
     wk_registers_init(&session->registers, &session->snapshot, wk_machine_engine(session->machine),
                       arch);
-    wk_truth_init(&session->truth, session->machine, &session->registers,
+    wk_truth_init(&session->truth, session->machine, &session->registers, session->notes,
                   settings->max_depth ? settings->max_depth : WK_DEFAULT_MAX_DEPTH);
     session->view_is_plain = wk_view_is_plain(session->notes);
     wk_hindsight_init(&session->hindsight, &session->truth, session->view_is_plain);

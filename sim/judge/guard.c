@@ -24,8 +24,8 @@ bool wk_missed_entry_frame(const struct wk_guard_context *context, const struct 
         return false;
     /* The innermost entry frame lies between sp at the stub's call and sp at the call to the stub.
      */
-    const uint64_t low = calls[depth - 1].frame.sp;
-    const uint64_t high = depth > 1 ? calls[depth - 2].frame.sp : UINT64_MAX;
+    const uint64_t low = calls[depth - 1].stack_top;
+    const uint64_t high = depth > 1 ? calls[depth - 2].stack_top : UINT64_MAX;
     for (uint32_t i = 0; i < WK_MIN(walk->entry_count, (uint32_t)WK_MAX_ENTRY_FRAMES); i++)
         if (walk->entries[i] >= low && walk->entries[i] <= high)
             return false;
@@ -73,12 +73,10 @@ static struct wk_origin inspect_slot(const struct wk_guard_context *context, uin
                                      struct wk_guard_event *event)
 {
     struct wk_truth *truth = context->truth;
-    const struct wk_register *own =
-        context->notes ? wk_arch_register(truth->site->arch, context->notes->stack_register) : NULL;
-    const bool on_sp = !own || own->dwarf == truth->target->sp;
-    const uint64_t top = wk_registers_get(truth->registers, on_sp ? truth->target->sp : own->dwarf);
-    snprintf(event->location, sizeof event->location, "[%s%+" PRId64 "]", on_sp ? "sp" : own->name,
-             (int64_t)(address - top));
+    const int32_t base = truth->stack_register;
+    snprintf(event->location, sizeof event->location, "[%s%+" PRId64 "]",
+             base == truth->target->sp ? "sp" : wk_arch_register(truth->site->arch, base)->name,
+             (int64_t)(address - wk_registers_get(truth->registers, base)));
     wk_machine_read_word(truth->machine, address, &event->value);
     const struct wk_origin origin = wk_origin_of_slot(context->provenance, address);
     event->cause = cause_in_slot(origin);

@@ -24,13 +24,23 @@ static void destroy_stack(void *value)
 }
 
 void wk_truth_init(struct wk_truth *truth, struct wk_machine *machine,
-                   struct wk_registers *registers, uint32_t max_depth)
+                   struct wk_registers *registers, const struct wk_notes *notes, uint32_t max_depth)
 {
     *truth = (struct wk_truth){.stack = create_stack(false),
                                .registers = registers,
                                .machine = machine,
                                .target = &registers->arch->target,
                                .max_depth = max_depth};
+    const bool has_own = notes && notes->stack_register >= 0 &&
+                         wk_arch_register(registers->arch, notes->stack_register);
+    truth->stack_register = has_own ? notes->stack_register : truth->target->sp;
+}
+
+uint64_t wk_truth_stack_top(struct wk_truth *truth)
+{
+    const uint64_t sp = wk_registers_get(truth->registers, truth->target->sp);
+    const uint64_t own = wk_registers_get(truth->registers, truth->stack_register);
+    return own < sp && own >= wk_machine_stack(truth->machine, sp).start ? own : sp;
 }
 
 void wk_truth_clear(struct wk_truth *truth)
@@ -109,6 +119,8 @@ struct wk_call *wk_stack_call(struct wk_truth *truth, struct wk_site *from, uint
     call->frame.pc = return_address;
     call->frame.sp += pushed;
     remember_return(stack, caller, from, (struct wk_return){return_address, call->frame.sp});
+    call->stack_top =
+        truth->stack_register == truth->target->sp ? call->frame.sp : wk_truth_stack_top(truth);
     call->site = from;
     call->serial = ++truth->serial;
     call->path = wk_hash(caller ? caller->path : 0, return_address);

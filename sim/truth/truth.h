@@ -15,6 +15,7 @@
 struct wk_call {
     struct wk_frame frame;
     struct wk_site *site;
+    uint64_t stack_top;  /* wk_truth_stack_top, at the call */
     uint64_t serial;     /* names the activation that the call began */
     uint64_t path;       /* a hash of the call sites down to here */
     size_t first_return; /* where that activation's entries in `returns` begin */
@@ -67,6 +68,7 @@ struct wk_truth {
     struct wk_registers *registers;
     struct wk_machine *machine;
     const struct wk_target *target;
+    int32_t stack_register; /* sp, unless the runtime has its own */
     uint32_t max_depth;
     uint64_t serial;
     struct wk_map suspended;        /* stacks, by sp at their newest call */
@@ -77,7 +79,8 @@ struct wk_truth {
 };
 
 void wk_truth_init(struct wk_truth *truth, struct wk_machine *machine,
-                   struct wk_registers *registers, uint32_t max_depth);
+                   struct wk_registers *registers, const struct wk_notes *notes,
+                   uint32_t max_depth);
 /* Abandons every call. */
 void wk_truth_finish(struct wk_truth *truth);
 void wk_truth_clear(struct wk_truth *truth);
@@ -91,6 +94,10 @@ void wk_truth_guest_faulted(struct wk_truth *truth, const char *cause);
 void wk_truth_interrupted(struct wk_truth *truth, struct wk_site *at);
 void wk_truth_handler_entered(struct wk_truth *truth, struct wk_site *trampoline);
 void wk_truth_handler_left(struct wk_truth *truth, struct wk_site *to);
+
+/* The lowest live stack address. A runtime with a stack register of its own may keep data below sp.
+ */
+uint64_t wk_truth_stack_top(struct wk_truth *truth);
 
 /* NULL in the outermost function. */
 static inline struct wk_call *wk_newest_call(const struct wk_stack *stack)
