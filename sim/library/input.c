@@ -1,6 +1,7 @@
 #include "library/input.h"
 
 #include "base/file.h"
+#include "machine/call.h"
 #include "scenario/corpus.h"
 
 #include <dirent.h>
@@ -38,6 +39,7 @@ static void destroy_input(struct wk_input *input)
         wk_scenario_destroy(input->scenario);
     if (input->image)
         wk_image_destroy(input->image);
+    free(input->unread);
     free(input->name);
     free(input->source);
     free(input->call);
@@ -63,12 +65,12 @@ static bool add(wk_inputs *inputs, const char *name, const char *path, const cha
 {
     struct wk_input input = {.descriptor = -1};
     if (starts_with(bytes, size, ELFMAG) || starts_with(bytes, size, ARCHIVE_MAGIC))
-        input.image = wk_image_from_bytes(path, bytes, size, error);
+        input.unread = wk_copy(bytes, input.unread_size = size);
     else if (!has_suffix(path) && (!size || memchr(bytes, 0, WK_MIN(size, SNIFFED_BYTES))))
         wk_fail(error, "%s: %sneither an ELF file nor a scenario", path, size ? "" : "empty, so ");
     else
         input.scenario = wk_scenario_parse(path, bytes, size, error);
-    if (!input.image && !input.scenario)
+    if (!input.unread && !input.scenario)
         return false;
     input.name = wk_strdup(name);
     input.source = wk_strdup(source);
@@ -173,9 +175,31 @@ bool wk_inputs_add_path(wk_inputs *inputs, const char *path, struct wk_error *er
                     built_in ? "" : "file or "));
 }
 
-bool wk_input_connect(struct wk_input *input, const struct wk_options *options,
-                      struct wk_error *error)
+static bool read_image(struct wk_input *input, const char *call, struct wk_error *error)
 {
+    struct wk_image *image;
+    if (call && input->source)
+        image = wk_image_for_call(input->source, call, error);
+    else if (!input->unread)
+        return true;
+    else if (starts_with(input->unread, input->unread_size, ARCHIVE_MAGIC))
+        return wk_fail(error, "%s: is an archive; name a function in it with --call", input->name);
+    else
+        image = wk_image_from_bytes(input->name, input->unread, input->unread_size, error);
+    if (!image)
+        return false;
+    if (input->image)
+        wk_image_destroy(input->image);
+    input->image = image;
+    free(input->unread);
+    input->unread = NULL;
+    return true;
+}
+
+bool wk_input_open(struct wk_input *input, const struct wk_options *options, struct wk_error *error)
+{
+    if (!input->scenario && !read_image(input, options->launch.call, error))
+        return false;
     if (wk_input_scenario_name(input))
         return true;
     disconnect(input);

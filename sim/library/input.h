@@ -13,7 +13,9 @@ struct wk_input {
     char *source;                 /* finds it again; NULL if it came from memory */
     uint64_t hash;                /* of its contents */
     struct wk_scenario *scenario; /* or else `image` */
-    struct wk_image *image;
+    struct wk_image *image;       /* after wk_input_open */
+    uint8_t *unread;              /* until then, the file's bytes */
+    size_t unread_size;
     char *call;                 /* for raw code, what to call unless an option says otherwise */
     struct wk_console *console; /* for an image that is not a built scenario */
     int descriptor;             /* behind the console, if it was opened for it; otherwise -1 */
@@ -30,9 +32,9 @@ bool wk_inputs_add_bytes(wk_inputs *inputs, const char *name, const char *source
 bool wk_inputs_add_code(wk_inputs *inputs, const struct wk_raw_code *code, struct wk_error *error);
 void wk_inputs_clear(wk_inputs *inputs);
 
-/* Readies a real program for one run under these options; does nothing for a scenario. */
-bool wk_input_connect(struct wk_input *input, const struct wk_options *options,
-                      struct wk_error *error);
+/* Readies an image for one run under these options, linking it if --call needs that. */
+bool wk_input_open(struct wk_input *input, const struct wk_options *options,
+                   struct wk_error *error);
 
 /* NULL for a real program. */
 const char *wk_input_scenario_name(const struct wk_input *input);

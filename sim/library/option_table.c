@@ -57,6 +57,8 @@ static const struct wk_option table[] = {
      REPLAY, AS(text, launch.sysroot)},
     {"guest", "read", "PATH", "let the guest read this file or folder; may be repeated", REPLAY,
      BY(readable)},
+    {"guest", "env", "NAME=VALUE", "a variable for the guest, which inherits none; may be repeated",
+     REPLAY, BY(environment)},
     {"guest", "stdin", "FILE", "the guest's standard input (default: walkcheck's)", REPLAY,
      AS(text, standard_input)},
     {"guest", "perf-map", "FILE", "names for code that the guest generates", REPLAY,

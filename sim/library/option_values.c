@@ -199,6 +199,16 @@ bool wk_option_readable(struct wk_options *options, const struct wk_option *opti
     return true;
 }
 
+bool wk_option_environment(struct wk_options *options, const struct wk_option *option,
+                           const char *value, struct wk_error *error)
+{
+    if (*value == '=' || !strchr(value, '='))
+        return wk_fail(error, "'%s' is not NAME=VALUE", value);
+    wk_words_add(&options->environment, value);
+    options->launch.environment = options->environment.items;
+    return true;
+}
+
 bool wk_option_signal(struct wk_options *options, const struct wk_option *option, const char *value,
                       struct wk_error *error)
 {

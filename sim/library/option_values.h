@@ -23,6 +23,7 @@ wk_option_parser wk_option_archs;
 wk_option_parser wk_option_walkers;
 wk_option_parser wk_option_only;
 wk_option_parser wk_option_readable;
+wk_option_parser wk_option_environment;
 wk_option_parser wk_option_signal;
 wk_option_parser wk_option_signal_at;
 wk_option_parser wk_option_fail_on;

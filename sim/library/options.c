@@ -31,6 +31,7 @@ void wk_options_release(struct wk_options *options)
     free(options->walkers.items);
     free(options->only.items);
     free(options->readable.items);
+    free(options->environment.items);
     free(options->arguments.items);
     free(options->given.items);
     wk_strings_clear(&options->strings);

@@ -40,6 +40,7 @@ struct wk_options {
     struct wk_launch launch; /* without image and console */
     wk_words only;
     wk_words readable;
+    wk_words environment;
     wk_words arguments;
     const char *standard_input;
 

@@ -176,8 +176,8 @@ struct wk_plan *wk_plan_create(struct wk_check *check, struct wk_error *error)
     planner.plan->hash = wk_options_hash(&check->options);
     bool sound = true;
     WK_EACH (input, &check->inputs)
-        sound = sound && plan_input(&planner, *input, error) &&
-                wk_input_connect(*input, &check->options, error);
+        sound = sound && wk_input_open(*input, &check->options, error) &&
+                plan_input(&planner, *input, error);
     sound = sound && check_borrowed_names(&planner, error);
     free(planner.mentioned.items);
     if (sound)
