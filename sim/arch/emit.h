@@ -43,6 +43,7 @@ enum wk_op_kind {
     WK_OP_SIGN,         /* signs the link register with sp */
     WK_OP_AUTHENTICATE, /* undoes WK_OP_SIGN */
     WK_OP_PUSH_FRAME,   /* [base - amount] = base and base -= amount, in one instruction */
+    WK_OP_MILLICALL,    /* to address, linking `to`: a second link register, such as RISC-V's t0 */
 };
 
 struct wk_op {

@@ -24,7 +24,8 @@ void wk_item_clear(struct wk_item *item)
 {
     WK_EACH (gap, &item->gaps) {
         free(gap->text);
-        free(gap->reproducer);
+        free(gap->command);
+        free(gap->scenario);
     }
     WK_EACH (note, &item->notes)
         free(*note);
@@ -32,4 +33,24 @@ void wk_item_clear(struct wk_item *item)
     free(item->notes.items);
     free(item->title);
     *item = (struct wk_item){0};
+}
+
+void wk_checklist_clear(wk_checklist *checklist)
+{
+    WK_EACH (item, checklist)
+        wk_item_clear(item);
+    free(checklist->items);
+    *checklist = (wk_checklist){0};
+}
+
+enum wk_status wk_checklist_status(const wk_checklist *checklist)
+{
+    enum wk_status status = WK_STATUS_OK;
+    WK_EACH (item, checklist) {
+        if (item->gaps.count)
+            return WK_STATUS_FINDINGS;
+        if (!item->checked)
+            status = WK_STATUS_INCOMPLETE;
+    }
+    return status;
 }

@@ -4,11 +4,13 @@
 
 #include "base/alloc.h"
 
-#include <stdint.h>
+#include <walkcheck/walkcheck.h>
 
 struct wk_gap {
     char *text;
-    char *reproducer; /* a command line, or NULL */
+    uint64_t repeats; /* further places with the same gap */
+    char *command;    /* shows it; or NULL */
+    char *scenario;   /* the text of a generated program that has it; or NULL */
 };
 
 struct wk_item {
@@ -19,11 +21,17 @@ struct wk_item {
     WK_ARRAY(struct wk_gap) gaps;
 };
 
+typedef WK_ARRAY(struct wk_item) wk_checklist;
+
 /* The gap stays valid until the next is added. */
 __attribute__((format(printf, 2, 3))) struct wk_gap *wk_add_gap(struct wk_item *item,
                                                                 const char *format, ...);
 /* Takes the text over. */
 void wk_add_note(struct wk_item *item, char *text);
 void wk_item_clear(struct wk_item *item);
+
+void wk_checklist_clear(wk_checklist *checklist);
+/* Findings if there is a gap; otherwise incomplete if an item checked nothing. */
+enum wk_status wk_checklist_status(const wk_checklist *checklist);
 
 #endif

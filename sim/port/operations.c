@@ -1,12 +1,12 @@
 /* Each operation is emitted, decoded, run, and held against its meaning and its stated effects.
  * The checks return a problem for the caller to free, or NULL. */
+#include "port/op_case.h"
 #include "port/soundness.h"
-#include "port/trial.h"
 
 #include <inttypes.h>
 
 struct attempt {
-    struct wk_trial trial;
+    struct wk_op_case trial;
     struct wk_code code;
     const struct wk_trace *trace;
     struct wk_disassembler *disassembler;
@@ -36,7 +36,7 @@ static uint64_t return_address_of(const struct attempt *attempt, size_t index)
     return attempt->code.instructions.items[index] + slots * found.size;
 }
 
-static bool emit(const struct wk_trial *trial, const struct wk_op *op, struct wk_code *code)
+static bool emit(const struct wk_op_case *trial, const struct wk_op *op, struct wk_code *code)
 {
     if (op->kind == WK_OP_AUTHENTICATE)
         trial->arch->emit(code, &(struct wk_op){.kind = WK_OP_SIGN});
@@ -78,7 +78,7 @@ static char *check_decoding(struct attempt *attempt)
 
 static char *check_flow(struct attempt *attempt)
 {
-    const enum wk_flow expected = wk_trial_flow(&attempt->trial);
+    const enum wk_flow expected = wk_op_case_flow(&attempt->trial);
     enum wk_flow found = WK_FLOW_PLAIN;
     for (size_t i = 0; i < attempt->code.instructions.count && found == WK_FLOW_PLAIN; i++) {
         found = classify(attempt, i).flow;
@@ -105,14 +105,14 @@ static char *check_running(struct attempt *attempt)
 
 static char *check_result(struct attempt *attempt)
 {
-    const struct wk_trial *trial = &attempt->trial;
+    const struct wk_op_case *trial = &attempt->trial;
     const struct wk_arch *arch = trial->arch;
     const struct wk_target *target = &arch->target;
     const struct wk_state *end = &attempt->trace->end;
     if (trial->op.kind == WK_OP_TRAP)
         return NULL;
     struct wk_state predicted;
-    wk_trial_predict(trial, wk_code_here(&attempt->code), &predicted);
+    wk_op_case_predict(trial, wk_code_here(&attempt->code), &predicted);
     if (trial->op.kind == WK_OP_READ_PC) {
         const uint64_t value = return_address_of(attempt, 0) | arch->mode_bit;
         wk_state_set(arch, &predicted, trial->op.to, value);
@@ -173,7 +173,7 @@ static char *check_step(const struct attempt *attempt, const struct wk_state *be
 static char *check_effects(struct attempt *attempt)
 {
     const struct wk_trace *trace = attempt->trace;
-    const enum wk_flow flow = wk_trial_flow(&attempt->trial);
+    const enum wk_flow flow = wk_op_case_flow(&attempt->trial);
     char *problem = NULL;
     for (uint32_t i = 0; i < trace->count && !trace->error && !problem; i++) {
         /* Calls and returns state nothing. Code before them runs straight, so i is its index. */
@@ -232,16 +232,16 @@ static void try_kind(const struct wk_arch *arch, enum wk_op_kind kind, struct wk
     char *problem = NULL;
     for (uint32_t round = 0; round < rounds && !problem; round++) {
         attempt.code.origin = wk_rig_next_origin(rig);
-        attempt.trial = (struct wk_trial){
+        attempt.trial = (struct wk_op_case){
             .arch = arch, .op.kind = kind, .landing = wk_rig_landing(rig, round % 2)};
-        wk_trial_choose(&attempt.trial, random);
+        wk_op_case_choose(&attempt.trial, random);
         problem = try_once(&attempt, rig, item);
         wk_code_clear(&attempt.code);
     }
     if (!problem && kind == WK_OP_SIGN && item->checked > checked_before && !attempt.signatures)
         problem = wk_strdup("it never changes the link register: signing is off");
     if (problem) {
-        char *operation = wk_trial_describe(&attempt.trial);
+        char *operation = wk_op_case_describe(&attempt.trial);
         wk_add_gap(item, "%s: %s", operation, problem);
         free(operation);
         free(problem);

@@ -2,8 +2,8 @@
 #include "support/test.h"
 
 #include "base/file.h"
+#include "port/op_case.h"
 #include "port/soundness.h"
-#include "port/trial.h"
 
 struct toolchain {
     const char *arch;
@@ -134,9 +134,9 @@ static void emit_many(const struct wk_arch *arch, struct wk_code *code)
 {
     struct wk_random random = {7};
     for (uint32_t i = 0; i < 60 * WK_OP_KIND_COUNT; i++) {
-        struct wk_trial trial = {
+        struct wk_op_case trial = {
             .arch = arch, .op.kind = i % WK_OP_KIND_COUNT, .landing = wk_code_here(code)};
-        wk_trial_choose(&trial, &random);
+        wk_op_case_choose(&trial, &random);
         arch->emit(code, &trial.op);
     }
 }

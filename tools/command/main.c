@@ -4,6 +4,7 @@
 
 extern const struct command run_command;
 extern const struct command fuzz_command;
+extern const struct command port_command;
 extern const struct command build_command;
 extern const struct command merge_command;
 extern const struct command list_command;

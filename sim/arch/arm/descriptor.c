@@ -40,4 +40,5 @@ const struct wk_arch wk_arm_arch = {
     .classify = wk_arm_classify,
     .samples = wk_arm_samples,
     .emit = wk_arm_emit,
+    .linux_abi = &wk_arm_linux,
 };

@@ -108,4 +108,5 @@ const struct wk_arch wk_arm64_arch = {
     .classify = wk_arm64_classify,
     .samples = wk_arm64_samples,
     .emit = wk_arm64_emit,
+    .linux_abi = &wk_arm64_linux,
 };

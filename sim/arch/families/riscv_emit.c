@@ -194,6 +194,11 @@ static bool emit_transfer(struct writer out, const struct wk_op *op)
     case WK_OP_JUMP:
         put_jal(out, op->kind == WK_OP_CALL ? WK_RISCV_RA : WK_RISCV_ZERO, op->address);
         return true;
+    case WK_OP_MILLICALL:
+        if (op->to != WK_RISCV_T0)
+            return false;
+        put_jal(out, op->to, op->address);
+        return true;
     case WK_OP_CALL_REGISTER:
         put_compressed(out, 0x9002 | rd(op->from));
         return true;

@@ -43,4 +43,5 @@ const struct wk_arch wk_ia32_arch = {
     .classify = wk_ia32_classify,
     .samples = wk_ia32_samples,
     .emit = wk_ia32_emit,
+    .linux_abi = &wk_ia32_linux,
 };

@@ -62,4 +62,5 @@ const struct wk_arch wk_mips32_arch = {
     .classify = wk_mips32_classify,
     .samples = wk_mips32_samples,
     .emit = wk_mips32_emit,
+    .linux_abi = &wk_mips32_linux,
 };

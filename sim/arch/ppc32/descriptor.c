@@ -71,4 +71,5 @@ const struct wk_arch wk_ppc32_arch = {
     .classify = wk_ppc32_classify,
     .samples = wk_ppc32_samples,
     .emit = wk_ppc32_emit,
+    .linux_abi = &wk_ppc32_linux,
 };

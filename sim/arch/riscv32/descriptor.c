@@ -38,4 +38,5 @@ const struct wk_arch wk_riscv32_arch = {
     .classify = wk_riscv32_classify,
     .samples = wk_riscv32_samples,
     .emit = wk_riscv32_emit,
+    .linux_abi = &wk_riscv32_linux,
 };

@@ -38,4 +38,5 @@ const struct wk_arch wk_riscv64_arch = {
     .classify = wk_riscv64_classify,
     .samples = wk_riscv64_samples,
     .emit = wk_riscv64_emit,
+    .linux_abi = &wk_riscv64_linux,
 };

@@ -40,4 +40,5 @@ const struct wk_arch wk_thumb_arch = {
     .classify = wk_thumb_classify,
     .samples = wk_thumb_samples,
     .emit = wk_thumb_emit,
+    .linux_abi = &wk_arm_linux,
 };

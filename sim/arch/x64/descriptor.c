@@ -50,4 +50,5 @@ const struct wk_arch wk_x64_arch = {
     .classify = wk_x64_classify,
     .samples = wk_x64_samples,
     .emit = wk_x64_emit,
+    .linux_abi = &wk_x64_linux,
 };

@@ -1,4 +1,4 @@
-#include "port/trial.h"
+#include "port/op_case.h"
 
 #define STACK (WK_RIG_DATA + WK_RIG_DATA_SIZE / 2)
 #define MAX_AMOUNT_BITS 20
@@ -9,7 +9,7 @@ enum also {
 };
 
 struct chooser {
-    struct wk_trial *trial;
+    struct wk_op_case *trial;
     struct wk_random *random;
     struct wk_pool pool;
 };
@@ -79,7 +79,7 @@ static void choose_list(struct chooser *chooser, struct wk_op *op)
 
 static void choose_access(struct chooser *chooser, struct wk_op *op)
 {
-    struct wk_trial *trial = chooser->trial;
+    struct wk_op_case *trial = chooser->trial;
     const struct wk_target *target = &trial->arch->target;
     op->to = op->from = choose_register(chooser, ALSO_LINK | (below(chooser, 2) ? ALSO_SP : 0));
     op->base = choose_register(chooser, ALSO_SP);
@@ -93,7 +93,7 @@ static void choose_access(struct chooser *chooser, struct wk_op *op)
 
 static void choose_transfer(struct chooser *chooser, struct wk_op *op)
 {
-    struct wk_trial *trial = chooser->trial;
+    struct wk_op_case *trial = chooser->trial;
     const struct wk_arch *arch = trial->arch;
     const uint64_t pointer = trial->landing | arch->mode_bit;
     op->address = trial->landing;
@@ -153,6 +153,10 @@ static void choose_operands(struct chooser *chooser, struct wk_op *op)
     case WK_OP_READ_PC:
         op->to = choose_register(chooser, ALSO_LINK);
         break;
+    case WK_OP_MILLICALL: /* only the port knows which register it takes, and refuses the others */
+        op->to = arch->registers[below(chooser, arch->register_count)].dwarf;
+        op->address = chooser->trial->landing;
+        break;
     case WK_OP_SIGN:
     case WK_OP_AUTHENTICATE:
         set(chooser, arch->target.link, chooser->trial->landing);
@@ -162,7 +166,7 @@ static void choose_operands(struct chooser *chooser, struct wk_op *op)
     }
 }
 
-void wk_trial_choose(struct wk_trial *trial, struct wk_random *random)
+void wk_op_case_choose(struct wk_op_case *trial, struct wk_random *random)
 {
     const struct wk_arch *arch = trial->arch;
     struct chooser chooser = {trial, random, wk_general_registers(arch)};

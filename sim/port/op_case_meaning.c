@@ -1,9 +1,9 @@
 /* emit.h's comments, as code. */
-#include "port/trial.h"
+#include "port/op_case.h"
 
 #include <inttypes.h>
 
-static char *describe_list(const struct wk_trial *trial, const char *verb)
+static char *describe_list(const struct wk_op_case *trial, const char *verb)
 {
     const struct wk_op *op = &trial->op;
     char *text = wk_format("%s on %s:", verb, wk_register_name(trial->arch, op->base));
@@ -15,7 +15,7 @@ static char *describe_list(const struct wk_trial *trial, const char *verb)
     return text;
 }
 
-char *wk_trial_describe(const struct wk_trial *trial)
+char *wk_op_case_describe(const struct wk_op_case *trial)
 {
     static const char *const names[WK_OP_KIND_COUNT] = {
         [WK_OP_NOP] = "NOP",
@@ -30,6 +30,7 @@ char *wk_trial_describe(const struct wk_trial *trial)
         [WK_OP_RETURN] = "RETURN",
         [WK_OP_TRAP] = "TRAP",
         [WK_OP_POP_RETURN] = "POP_RETURN",
+        [WK_OP_MILLICALL] = "MILLICALL",
         [WK_OP_SIGN] = "SIGN",
         [WK_OP_AUTHENTICATE] = "AUTHENTICATE",
     };
@@ -70,10 +71,11 @@ char *wk_trial_describe(const struct wk_trial *trial)
     }
 }
 
-enum wk_flow wk_trial_flow(const struct wk_trial *trial)
+enum wk_flow wk_op_case_flow(const struct wk_op_case *trial)
 {
     switch (trial->op.kind) {
     case WK_OP_CALL:
+    case WK_OP_MILLICALL:
     case WK_OP_CALL_REGISTER:
         return WK_FLOW_CALL;
     case WK_OP_RETURN:
@@ -86,7 +88,7 @@ enum wk_flow wk_trial_flow(const struct wk_trial *trial)
     }
 }
 
-static void predict_list(const struct wk_trial *trial, struct wk_state *state)
+static void predict_list(const struct wk_op_case *trial, struct wk_state *state)
 {
     const struct wk_arch *arch = trial->arch;
     const struct wk_op *op = &trial->op;
@@ -107,7 +109,7 @@ static void predict_list(const struct wk_trial *trial, struct wk_state *state)
         state->pc = trial->landing;
 }
 
-static void predict_transfer(const struct wk_trial *trial, uint64_t next, struct wk_state *state)
+static void predict_transfer(const struct wk_op_case *trial, uint64_t next, struct wk_state *state)
 {
     const struct wk_arch *arch = trial->arch;
     const struct wk_target *target = &arch->target;
@@ -117,9 +119,10 @@ static void predict_transfer(const struct wk_trial *trial, uint64_t next, struct
     if (op->kind != (is_zero ? WK_OP_JUMP_IF_NOT_ZERO : WK_OP_JUMP_IF_ZERO))
         state->pc = trial->landing;
 
-    const bool calls = wk_trial_flow(trial) == WK_FLOW_CALL;
+    const bool calls = wk_op_case_flow(trial) == WK_FLOW_CALL;
     if (calls && target->link != WK_REG_NONE) {
-        wk_state_set(arch, state, target->link, next | arch->mode_bit);
+        wk_state_set(arch, state, op->kind == WK_OP_MILLICALL ? op->to : target->link,
+                     next | arch->mode_bit);
     } else if (calls) {
         wk_state_store(arch, state, sp - target->word_size, next);
         wk_state_set(arch, state, target->sp, sp - target->word_size);
@@ -128,7 +131,7 @@ static void predict_transfer(const struct wk_trial *trial, uint64_t next, struct
     }
 }
 
-static void predict_operation(const struct wk_trial *trial, uint64_t next, struct wk_state *state)
+static void predict_operation(const struct wk_op_case *trial, uint64_t next, struct wk_state *state)
 {
     const struct wk_arch *arch = trial->arch;
     const struct wk_op *op = &trial->op;
@@ -178,7 +181,7 @@ static void predict_operation(const struct wk_trial *trial, uint64_t next, struc
     }
 }
 
-void wk_trial_predict(const struct wk_trial *trial, uint64_t next, struct wk_state *state)
+void wk_op_case_predict(const struct wk_op_case *trial, uint64_t next, struct wk_state *state)
 {
     const struct wk_arch *arch = trial->arch;
     const struct wk_pool pool = wk_general_registers(arch);

@@ -1,0 +1,60 @@
+/* One item of the checklist that runs scenarios: a walker on the port, held against expectations or
+ * against itself on the trusted port. */
+#ifndef WK_PORT_SWEEP_H
+#define WK_PORT_SWEEP_H
+
+#include "fuzz/shapes.h"
+#include "port/lapses.h"
+#include "port/port.h"
+
+/* What makes two gaps the same one. */
+struct wk_gap_key {
+    size_t gap;
+    const struct wk_vocabulary *vocabulary; /* NULL for a run that is incomplete */
+    wk_shape_set shapes;
+    char *name; /* of a runtime's stub, which has no shapes; or why the run is incomplete; or "" */
+    enum wk_verdict verdict;
+    enum wk_phase phase;
+};
+
+struct wk_skip {
+    char *reason;
+    char *walkers;
+    uint64_t count;
+};
+
+struct wk_sweep {
+    const struct wk_port *port;
+    const struct wk_walker_request *walker; /* NULL: each scenario's usual ones */
+    const struct wk_arch *against;
+    struct wk_item *item;
+    struct wk_error *error;
+    WK_ARRAY(struct wk_gap_key) keys;
+    WK_ARRAY(struct wk_skip) skips;
+};
+
+/* These two fill in the item, all but its title. False on bad input. */
+bool wk_sweep_corpus(struct wk_sweep *sweep);
+bool wk_sweep_generated(struct wk_sweep *sweep);
+
+/* The rest is what they share. */
+
+/* A check without inputs, which gives for each input the run on the port and then any trusted one.
+ */
+struct wk_check *wk_sweep_check(const struct wk_sweep *sweep);
+/* NULL with the sweep's error set. */
+struct wk_report *wk_sweep_run(const struct wk_sweep *sweep, struct wk_check *check);
+/* Accounts for a run, and gives the lapses that are left to report. */
+wk_lapses wk_sweep_take(struct wk_sweep *sweep, const struct wk_run *run,
+                        const struct wk_run *trusted);
+
+/* Counts the lapse as a repeat, if a gap is known for its shapes or, with `or_part`, for some of
+ * them. */
+bool wk_sweep_repeats(struct wk_sweep *sweep, const struct wk_scenario *scenario,
+                      const struct wk_lapse *lapse, bool or_part);
+struct wk_gap *wk_sweep_add_lapse(struct wk_sweep *sweep, const struct wk_scenario *scenario,
+                                  const struct wk_run *run, const struct wk_lapse *lapse);
+/* Turns skipped runs into notes, and releases what the sweep holds. */
+void wk_sweep_finish(struct wk_sweep *sweep);
+
+#endif
