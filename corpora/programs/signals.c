@@ -7,7 +7,7 @@
 
 static char alternate[65536];
 static sigjmp_buf escape;
-static volatile char *page;
+static volatile char *volatile page;
 static volatile int *volatile nowhere = (int *)16;
 
 static const char *which_stack(void)

@@ -95,6 +95,8 @@ struct wk_linux_abi {
     bool number_in_instruction;                 /* in its last byte, unless that is zero */
     int32_t call_arguments[WK_LINUX_ARGUMENTS]; /* WK_REG_NONE: word i of the stack */
     uint32_t clone_flags_argument;
+    uint8_t call_routine[4]; /* __kernel_vsyscall, where the vDSO has one */
+    uint32_t call_routine_size;
     bool aligns_pairs; /* a 64-bit argument starts at an even index */
 
     struct wk_signal_layout info_frame;

@@ -112,6 +112,7 @@ static void handle_fault(struct wk_machine *machine)
     const uint64_t pc = is_past ? wk_machine_get(machine, WK_REG_PC) : trap->pc;
     if (has_address && trap->pc && machine->at_fault)
         uc_context_restore(machine->engine, machine->at_fault);
+
     const bool is_protected = has_address && wk_memory_find(&machine->memory, trap->address);
     deliver_at(machine, pc,
                (struct wk_signal_cause){signal, is_protected ? SEGV_ACCERR : SEGV_MAPERR,

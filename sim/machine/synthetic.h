@@ -27,6 +27,9 @@ struct wk_synthetic {
     WK_ARRAY(struct wk_routine) routines; /* the first is the entry */
 };
 
+/* A routine without code yet, whose rules are those of a function that leaves sp alone. */
+struct wk_routine wk_leaf_routine(const struct wk_arch *arch, const char *name);
+
 /* Releases the routines. */
 struct wk_image *wk_synthetic_build(struct wk_synthetic *plan, struct wk_error *error);
 

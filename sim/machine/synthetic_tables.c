@@ -5,6 +5,23 @@
 
 #define RELATIVE_WORD (DW_EH_PE_pcrel | DW_EH_PE_sdata4)
 
+#define EXTAB_JUST_RETURN 0x8100b0b0U
+
+struct wk_routine wk_leaf_routine(const struct wk_arch *arch, const char *name)
+{
+    const struct wk_target *target = &arch->target;
+    const uint8_t column = (uint8_t)arch->return_column;
+    struct wk_routine routine = {
+        .name = name, .return_column = column, .exception_table = {EXTAB_JUST_RETURN}};
+    const bool pushed = target->link == WK_REG_NONE;
+    WK_APPEND(&routine.rules, DW_CFA_def_cfa);
+    wk_put_uleb(&routine.rules, (uint64_t)target->sp);
+    wk_put_uleb(&routine.rules, pushed ? target->word_size : (uint32_t)target->cfa_offset);
+    WK_APPEND(&routine.rules, pushed ? DW_CFA_offset | column : DW_CFA_same_value);
+    WK_APPEND(&routine.rules, pushed ? 1 : column);
+    return routine;
+}
+
 static void put_word(const struct wk_synthetic *plan, wk_bytes *file, uint64_t value)
 {
     wk_put_integer(file, value, 4, (int)plan->arch->target.big_endian);

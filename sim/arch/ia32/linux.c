@@ -189,6 +189,8 @@ const struct wk_linux_abi wk_ia32_linux = {
     .call_size = 2,
     .call_number = EAX,
     .call_arguments = {EBX, ECX, EDX, ESI, EDI, EBP},
+    .call_routine = {0xcd, 0x80, 0xc3}, /* int 0x80; ret */
+    .call_routine_size = 3,
     .info_frame = {.size = 268,
                    .info = 16,
                    .stack = 152,

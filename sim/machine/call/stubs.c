@@ -6,7 +6,6 @@
 
 /* An undefined symbol may be a variable, so each stub has some writable room after it. */
 #define STUB_SPACING 64
-#define EXTAB_JUST_RETURN 0x8100b0b0U
 
 int32_t wk_stubs_register(const struct wk_arch *arch)
 {
@@ -17,17 +16,12 @@ int32_t wk_stubs_register(const struct wk_arch *arch)
 static struct wk_routine routine_of(const struct wk_arch *arch, const char *name,
                                     const struct wk_op *ops, size_t count)
 {
-    const struct wk_target *target = &arch->target;
-    struct wk_routine routine = {.name = name, .return_column = (uint32_t)arch->return_column};
+    struct wk_routine routine = wk_leaf_routine(arch, name);
     struct wk_code code = {0};
     for (size_t i = 0; i < count; i++)
         arch->emit(&code, &ops[i]);
     wk_put_bytes(&routine.code, code.bytes.items, code.bytes.count);
     wk_code_clear(&code);
-    WK_APPEND(&routine.rules, DW_CFA_def_cfa);
-    wk_put_uleb(&routine.rules, (uint64_t)target->sp);
-    wk_put_uleb(&routine.rules,
-                target->link == WK_REG_NONE ? target->word_size : (uint32_t)target->cfa_offset);
     return routine;
 }
 
@@ -38,6 +32,7 @@ static struct wk_routine start_stub(const struct wk_arch *arch)
         {.kind = WK_OP_NOP},
     };
     struct wk_routine routine = routine_of(arch, "walkcheck_start", ops, WK_COUNT(ops));
+    routine.exception_table[0] = 0;
     WK_APPEND(&routine.rules, DW_CFA_undefined);
     wk_put_uleb(&routine.rules, routine.return_column);
     return routine;
@@ -49,16 +44,7 @@ static struct wk_routine returning_stub(const struct wk_arch *arch, const char *
         {.kind = WK_OP_CONSTANT, .to = arch->result},
         {.kind = WK_OP_RETURN},
     };
-    struct wk_routine routine = routine_of(arch, name, ops, WK_COUNT(ops));
-    routine.exception_table[0] = EXTAB_JUST_RETURN;
-    if (arch->target.link == WK_REG_NONE) {
-        WK_APPEND(&routine.rules, (uint8_t)(DW_CFA_offset | routine.return_column));
-        wk_put_uleb(&routine.rules, 1);
-    } else {
-        WK_APPEND(&routine.rules, DW_CFA_same_value);
-        wk_put_uleb(&routine.rules, routine.return_column);
-    }
-    return routine;
+    return routine_of(arch, name, ops, WK_COUNT(ops));
 }
 
 struct wk_image *wk_stubs_build(const struct wk_arch *arch, const wk_name_list *names,

@@ -51,6 +51,12 @@ static int64_t call_execve(struct wk_machine *machine, const uint64_t *arguments
                         "running another program is not modelled: the guest called execve");
 }
 
+static int64_t call_swapcontext(struct wk_machine *machine, const uint64_t *arguments)
+{
+    (void)arguments;
+    return not_modelled(machine, "the swapcontext system call is not modelled: the guest made it");
+}
+
 static int64_t call_timer_create(struct wk_machine *machine, const uint64_t *arguments)
 {
     (void)arguments;
@@ -236,6 +242,7 @@ const struct wk_call_handler wk_process_calls[] = {
     {"fork", call_fork},
     {"clone", call_clone},
     {"execve", call_execve},
+    {"swapcontext", call_swapcontext},
     {"timer_create", call_timer_create},
     {"setitimer", call_setitimer},
     {"futex", call_futex},

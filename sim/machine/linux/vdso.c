@@ -79,6 +79,11 @@ uint64_t wk_process_map_vdso(struct wk_machine *machine, struct wk_error *error)
         .arch = wk_arch_for_elf(target->elf_machine, target->word_size, target->big_endian, 0),
         .spacing = ROUTINE_SPACING,
     };
+    if (abi->call_routine_size) {
+        struct wk_routine routine = wk_leaf_routine(plan.arch, "__kernel_vsyscall");
+        wk_put_bytes(&routine.code, abi->call_routine, abi->call_routine_size);
+        WK_APPEND(&plan.routines, routine);
+    }
     add_trampoline(&plan, &abi->info_frame);
     if (abi->plain_frame.size)
         add_trampoline(&plan, &abi->plain_frame);
@@ -89,9 +94,10 @@ uint64_t wk_process_map_vdso(struct wk_machine *machine, struct wk_error *error)
                                              wk_page_up(wk_image_layout(image)->end));
     const bool loaded = wk_machine_load(machine, image, base, error);
     machine->modules.items[machine->modules.count - 1]->owned = image;
-    size_t count;
-    const struct wk_symbol *trampolines = wk_image_functions(image, &count);
-    process->info_trampoline = base + trampolines[0].start;
-    process->plain_trampoline = base + trampolines[count - 1].start;
+    process->info_trampoline =
+        base + wk_image_function_named(image, abi->info_frame.trampoline_name)->start;
+    if (abi->plain_frame.size)
+        process->plain_trampoline =
+            base + wk_image_function_named(image, abi->plain_frame.trampoline_name)->start;
     return loaded ? base : 0;
 }
