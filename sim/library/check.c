@@ -19,6 +19,9 @@ void wk_check_destroy(struct wk_check *check)
         return;
     wk_inputs_clear(&check->inputs);
     free(check->subjects.items);
+    WK_EACH (adapter, &check->adapters)
+        (*adapter)->destroy(*adapter);
+    free(check->adapters.items);
     wk_options_release(&check->options);
     free(check);
 }

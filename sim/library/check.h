@@ -4,6 +4,7 @@
 #define WK_LIBRARY_CHECK_H
 
 #include "library/input.h"
+#include "plugin/adapter.h"
 
 typedef WK_ARRAY(struct wk_subject) wk_subjects;
 
@@ -11,6 +12,7 @@ struct wk_check {
     struct wk_options options;
     wk_inputs inputs;
     wk_subjects subjects; /* one for each of options.walkers, after wk_check_resolve */
+    WK_ARRAY(struct wk_adapter *) adapters;
     bool (*watch)(void *context, const struct wk_progress *progress);
     void *watch_context;
     bool failed;

@@ -2,7 +2,6 @@
 #include "library/check.h"
 #include "walkers/builtin.h"
 
-#include <inttypes.h>
 #include <strings.h>
 
 static bool unknown_walker(const char *name, struct wk_error *error)
@@ -14,24 +13,57 @@ static bool unknown_walker(const char *name, struct wk_error *error)
     return false;
 }
 
-static bool is_sound(const struct wk_walker *walker, struct wk_error *error)
+static bool has_guest_walker(const struct wk_input *input, const char *symbol,
+                             struct wk_error *error)
 {
-    if (walker->abi != WK_WALKER_ABI)
-        return wk_fail(error, "the walker has ABI %" PRIu32 ", and this walkcheck has %d",
-                       walker->abi, WK_WALKER_ABI);
-    if (walker->size < sizeof *walker)
-        return wk_fail(error, "the walker's `size` must be sizeof(struct wk_walker)");
-    return (walker->name && walker->walk) || wk_fail(error, "a walker needs `name` and `walk`");
+    if (wk_input_scenario_name(input))
+        return wk_fail(error, "%s: is a scenario, but guest:%s must be linked into a program",
+                       input->name, symbol);
+    /* In a dynamically linked program it may come with a library. */
+    const struct wk_image_layout *layout = wk_image_layout(input->image);
+    return layout->interpreter || wk_image_function_named(input->image, symbol) ||
+           wk_fail(error, "%s: no function is named %s; link the walker into the program",
+                   input->name, symbol);
+}
+
+static bool guest_walker_can_run(const struct wk_check *check, const char *symbol,
+                                 struct wk_error *error)
+{
+    if (!check->inputs.count)
+        return wk_fail(error, "--walker guest:%s needs a program that it is linked into", symbol);
+    WK_EACH (input, &check->inputs)
+        if (!has_guest_walker(*input, symbol, error))
+            return false;
+    return check->options.settings.within || check->options.launch.call ||
+           wk_fail(error,
+                   "--walker guest:%s cannot run before the program has started up; "
+                   "add --within main, or name another function",
+                   symbol);
+}
+
+static const struct wk_walker *walker_named(struct wk_check *check, const char *spec,
+                                            struct wk_error *error)
+{
+    if (!wk_names_adapter(spec)) {
+        const struct wk_walker *walker = wk_builtin_named(spec);
+        if (!walker)
+            unknown_walker(spec, error);
+        return walker;
+    }
+    struct wk_adapter *adapter = wk_adapter_create(spec, check->options.walk_timeout_ms, error);
+    if (!adapter)
+        return NULL;
+    WK_APPEND(&check->adapters, adapter);
+    const char *symbol = wk_guest_symbol(spec);
+    return !symbol || guest_walker_can_run(check, symbol, error) ? adapter->walker : NULL;
 }
 
 bool wk_check_find_walker(struct wk_check *check, const struct wk_walker_request *request,
                           struct wk_subject *subject, struct wk_error *error)
 {
-    (void)check;
-    const struct wk_walker *walker = request->walker;
-    if (!walker && !(walker = wk_builtin_named(request->spec)))
-        return unknown_walker(request->spec, error);
-    if (!is_sound(walker, error))
+    const struct wk_walker *walker =
+        request->walker ? request->walker : walker_named(check, request->spec, error);
+    if (!walker || !wk_walker_is_sound(walker, error))
         return false;
     *subject = (struct wk_subject){walker, walker->name, request->options, request->expect_as};
     return true;
