@@ -27,8 +27,10 @@ struct wk_adapter *wk_adapter_create(const char *spec, uint32_t timeout_ms, stru
 {
     const uint32_t timeout = timeout_ms ? timeout_ms : DEFAULT_TIMEOUT_MS;
     const char *command = after(spec, "exec:");
-    struct wk_adapter *adapter = command ? wk_exec_create(command, timeout, error)
-                                         : wk_shared_object_create(spec, timeout, error);
+    const char *symbol = wk_guest_symbol(spec);
+    struct wk_adapter *adapter = command  ? wk_exec_create(command, timeout, error)
+                                 : symbol ? wk_guest_create(symbol, timeout, error)
+                                          : wk_shared_object_create(spec, timeout, error);
     if (!adapter)
         wk_fail(error, "--walker %s: %s", spec, error->message);
     return adapter;
