@@ -3,6 +3,7 @@
 #include <capstone/capstone.h>
 
 extern const struct command run_command;
+extern const struct command explain_command;
 extern const struct command fuzz_command;
 extern const struct command port_command;
 extern const struct command build_command;
@@ -10,7 +11,7 @@ extern const struct command merge_command;
 extern const struct command list_command;
 
 static const struct command *const commands[] = {
-    &run_command, &fuzz_command, &build_command, &merge_command, &list_command,
+    &run_command, &explain_command, &fuzz_command, &build_command, &merge_command, &list_command,
 };
 
 static void print_overview(FILE *out)

@@ -1,0 +1,203 @@
+/* A verdict needs hindsight, so the guest runs more than once: to find the step, to judge it, to
+ * judge its neighbours, and to be pictured. Walkers are asked only near the step. */
+#include "explain/explain.h"
+
+#include "audit/advice.h"
+#include "base/names.h"
+#include "explain/core_file.h"
+#include "result/run.h"
+#include "result/text.h"
+
+#include <inttypes.h>
+
+enum {
+    NEARBY_STEPS = 300,
+    HINDSIGHT_STEPS = 5000000
+};
+
+struct inquiry {
+    const struct wk_job *job;
+    struct wk_warden *warden;
+    struct wk_instant instant;
+    const char *core_path;
+    struct wk_error *error;
+
+    bool function_exists;
+    uint64_t address; /* of instant.function plus the offset */
+    uint64_t generation;
+    uint64_t arrivals;
+
+    struct wk_run **runs; /* of the step alone */
+    size_t subject;
+    WK_ARRAY(struct wk_judgement) nearby;
+    bool was_reached;
+    json_t *picture;
+};
+
+static bool look_for_place(void *context, struct wk_moment *moment)
+{
+    struct inquiry *inquiry = context;
+    const struct wk_snapshot *snapshot = wk_moment_snapshot(moment);
+    struct wk_function function;
+    if ((wk_moment_step(moment) == 1 || snapshot->generation != inquiry->generation) &&
+        wk_machine_function_named(wk_moment_machine(moment), inquiry->instant.function,
+                                  &function)) {
+        inquiry->function_exists = true;
+        inquiry->address = function.start + inquiry->instant.offset;
+    }
+    inquiry->generation = snapshot->generation;
+    if (inquiry->function_exists && snapshot->pc == inquiry->address &&
+        wk_moment_in_scope(moment) && ++inquiry->arrivals == inquiry->instant.visit)
+        inquiry->instant.step = wk_moment_step(moment);
+    return !inquiry->instant.step;
+}
+
+static bool find_step(struct inquiry *inquiry)
+{
+    const struct wk_instant *instant = &inquiry->instant;
+    struct wk_job job = *inquiry->job;
+    job.subject_count = 0;
+    const struct wk_replay replay = {.context = inquiry, .visit = look_for_place};
+    if (!wk_job_replay(&job, inquiry->warden, &replay, inquiry->error))
+        return false;
+    if (!inquiry->function_exists)
+        return wk_fail(inquiry->error, "%s: no function is named %s", job.input, instant->function);
+    if (!inquiry->arrivals)
+        return wk_fail(inquiry->error, "%s: no instruction at %s+0x%" PRIx64 " runs in scope",
+                       job.input, instant->function, instant->offset);
+    return instant->step ||
+           wk_fail(inquiry->error, "%s: %s+0x%" PRIx64 " runs only %" PRIu64 " time%s", job.input,
+                   instant->function, instant->offset, inquiry->arrivals,
+                   wk_plural(inquiry->arrivals));
+}
+
+static struct wk_job job_around(const struct inquiry *inquiry, uint64_t reach)
+{
+    const uint64_t step = inquiry->instant.step;
+    struct wk_job job = *inquiry->job;
+    job.settings.first_step = step > reach ? step - reach : 1;
+    job.settings.last_step = step + reach;
+    if (!job.settings.max_steps || job.settings.max_steps > step + HINDSIGHT_STEPS)
+        job.settings.max_steps = step + HINDSIGHT_STEPS;
+    job.settings.ignore_expectations = true;
+    job.settings.detail = WK_DETAIL_UNEXPECTED;
+    return job;
+}
+
+static uint32_t interest_of(const struct wk_run *run)
+{
+    if (run->status == WK_RUN_NOT_APPLICABLE)
+        return 0;
+    return run->finding_count || run->guard_finding_count ? 3 : run->verdicts[WK_DECLINED] ? 2 : 1;
+}
+
+static bool judge_step(struct inquiry *inquiry)
+{
+    const struct wk_job job = job_around(inquiry, 0);
+    if (!wk_job_run(&job, inquiry->warden, inquiry->runs, inquiry->error) ||
+        !wk_advise(&job, inquiry->runs, inquiry->error))
+        return false;
+    for (size_t i = 1; i < job.subject_count; i++)
+        if (interest_of(inquiry->runs[i]) > interest_of(inquiry->runs[inquiry->subject]))
+            inquiry->subject = i;
+    const struct wk_run *run = inquiry->runs[inquiry->subject];
+    if (run->status == WK_RUN_NOT_APPLICABLE)
+        return wk_fail(inquiry->error, "%s: %s does not apply on %s: %s", job.input, run->walker,
+                       run->arch, run->reason);
+    return run->steps >= inquiry->instant.step ||
+           wk_fail(inquiry->error, "%s: there is no step %" PRIu64 ": the run ends at %" PRIu64,
+                   job.input, inquiry->instant.step, run->steps);
+}
+
+static void note_judgement(void *context, const struct wk_judgement *judgement)
+{
+    struct inquiry *inquiry = context;
+    WK_APPEND(&inquiry->nearby, *judgement);
+}
+
+static bool judge_neighbours(struct inquiry *inquiry)
+{
+    struct wk_job job = job_around(inquiry, NEARBY_STEPS);
+    job.subjects += inquiry->subject;
+    job.subject_count = 1;
+    job.context = inquiry;
+    job.judged = note_judgement;
+    struct wk_run *run = NULL;
+    const bool sound = wk_job_run(&job, inquiry->warden, &run, inquiry->error);
+    wk_run_destroy(run);
+    return sound;
+}
+
+/* Of the visit to the address that is nearest in time. */
+static uint32_t nearest_verdict(const void *context, uint64_t address)
+{
+    const struct inquiry *inquiry = context;
+    const uint64_t step = inquiry->instant.step;
+    uint64_t least = UINT64_MAX;
+    uint32_t verdicts = 0;
+    WK_EACH (judgement, &inquiry->nearby) {
+        const uint64_t distance = WK_MAX(judgement->step, step) - WK_MIN(judgement->step, step);
+        if (judgement->pc == address && distance < least) {
+            least = distance;
+            verdicts = 1U << judgement->verdict;
+        }
+    }
+    return verdicts;
+}
+
+static json_t *other_verdicts(const struct inquiry *inquiry)
+{
+    json_t *others = json_array();
+    for (size_t i = 0; i < inquiry->job->subject_count; i++)
+        for (size_t verdict = 0; i != inquiry->subject && verdict < WK_VERDICT_COUNT; verdict++)
+            if (inquiry->runs[i]->verdicts[verdict])
+                json_array_append_new(others, json_pack("{so ss}", "walker",
+                                                        wk_json_text(inquiry->runs[i]->walker),
+                                                        "verdict", wk_verdict_names[verdict]));
+    return others;
+}
+
+static bool paint_step(void *context, struct wk_moment *moment)
+{
+    struct inquiry *inquiry = context;
+    const struct wk_run *run = inquiry->runs[inquiry->subject];
+    const struct wk_review review = {.subject = inquiry->subject,
+                                     .walker = run->walker,
+                                     .finding = run->finding_count ? run->findings[0] : NULL,
+                                     .is_faultless = run->verdicts[WK_EXACT] != 0,
+                                     .verdicts_at = nearest_verdict,
+                                     .context = inquiry};
+    inquiry->was_reached = true;
+    if (inquiry->core_path && !wk_write_core(moment, inquiry->core_path, inquiry->error))
+        return false;
+    struct wk_painter *painter = wk_painter_create();
+    inquiry->picture = wk_paint(painter, moment, &review);
+    wk_painter_destroy(painter);
+    if (!inquiry->picture)
+        return wk_fail(inquiry->error, "%s: %s could not be asked", run->input, run->walker);
+    json_object_set_new(inquiry->picture, "others", other_verdicts(inquiry));
+    json_object_set_new(inquiry->picture, "in-scope", json_boolean(wk_moment_in_scope(moment)));
+    return false;
+}
+
+json_t *wk_explain(const struct wk_job *job, struct wk_warden *warden,
+                   const struct wk_instant *instant, const char *core_path, struct wk_error *error)
+{
+    struct inquiry inquiry = {.job = job,
+                              .warden = warden,
+                              .instant = *instant,
+                              .core_path = core_path,
+                              .error = error,
+                              .runs = wk_zalloc(job->subject_count, sizeof(struct wk_run *))};
+    const struct wk_replay replay = {&inquiry.instant.step, 1, true, &inquiry, paint_step};
+    if ((instant->step || find_step(&inquiry)) && judge_step(&inquiry) &&
+        judge_neighbours(&inquiry) && wk_job_replay(job, warden, &replay, error) &&
+        !inquiry.was_reached)
+        wk_fail(error, "%s: step %" PRIu64 " is past the limit (raise it with --max-steps)",
+                job->input, inquiry.instant.step);
+    for (size_t i = 0; i < job->subject_count; i++)
+        wk_run_destroy(inquiry.runs[i]);
+    free(inquiry.runs);
+    free(inquiry.nearby.items);
+    return inquiry.picture;
+}

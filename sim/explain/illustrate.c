@@ -1,0 +1,115 @@
+/* Pictures for the findings of a report. */
+#include "base/names.h"
+#include "explain/picture.h"
+
+/* For one run. The rest keep their two stacks and their `explain` command. */
+enum {
+    MAX_PICTURES = 200
+};
+
+struct order {
+    uint64_t step;
+    size_t subject;
+    const struct wk_finding *finding;
+    char **picture;
+};
+
+struct studio {
+    struct wk_run **runs;
+    struct wk_painter *painter;
+    WK_ARRAY(struct order) orders;
+    size_t done;
+};
+
+static int by_step(const void *a, const void *b)
+{
+    return WK_ORDER(((const struct order *)a)->step, ((const struct order *)b)->step);
+}
+
+static int at_address(const void *address, const void *item)
+{
+    return WK_ORDER(*(const uint64_t *)address,
+                    (*(const struct wk_listed_instruction *const *)item)->address);
+}
+
+static uint32_t listed_verdicts(const void *context, uint64_t address)
+{
+    const struct wk_run *run = context;
+    struct wk_listed_instruction **listed =
+        run->listing_count
+            ? bsearch(&address, run->listing, run->listing_count, sizeof *run->listing, at_address)
+            : NULL;
+    uint32_t verdicts = 0;
+    for (uint32_t verdict = 0; listed && verdict < WK_VERDICT_COUNT; verdict++)
+        verdicts |= (uint32_t)((*listed)->verdicts[verdict] != 0) << verdict;
+    return verdicts;
+}
+
+/* A walker that answers differently the second time would give a picture of something else. */
+static bool shows_fault(const json_t *picture, const struct wk_finding *finding)
+{
+    const char *verdict = json_string_value(json_object_get(picture, "verdict"));
+    return verdict && (!finding || strcmp(verdict, wk_verdict_names[finding->verdict]) == 0);
+}
+
+static bool visit(void *context, struct wk_moment *moment)
+{
+    struct studio *studio = context;
+    for (; studio->done < studio->orders.count; studio->done++) {
+        const struct order *order = &studio->orders.items[studio->done];
+        if (order->step > wk_moment_step(moment))
+            break;
+        const struct wk_run *run = studio->runs[order->subject];
+        const struct wk_review review = {.subject = order->subject,
+                                         .walker = run->walker,
+                                         .finding = order->finding,
+                                         .verdicts_at = listed_verdicts,
+                                         .context = run};
+        json_t *picture = wk_paint(studio->painter, moment, &review);
+        if (shows_fault(picture, order->finding))
+            *order->picture = json_dumps(picture, JSON_COMPACT);
+        json_decref(picture);
+    }
+    return true;
+}
+
+static void order_pictures(struct studio *studio, size_t subject, bool expected, size_t most)
+{
+    struct wk_run *run = studio->runs[subject];
+    for (size_t i = 0; i < run->finding_count && studio->orders.count < most; i++) {
+        struct wk_finding *finding = run->findings[i];
+        if (finding->expected == expected)
+            WK_APPEND(&studio->orders,
+                      (struct order){finding->step, subject, finding, &finding->picture});
+    }
+    for (size_t i = 0; i < run->guard_finding_count && studio->orders.count < most; i++) {
+        struct wk_guard_finding *finding = run->guard_findings[i];
+        if (finding->expected == expected)
+            WK_APPEND(&studio->orders,
+                      (struct order){finding->step, subject, NULL, &finding->picture});
+    }
+}
+
+bool wk_illustrate(const struct wk_job *job, struct wk_warden *warden, struct wk_run **runs,
+                   struct wk_error *error)
+{
+    struct studio studio = {.runs = runs};
+    for (size_t subject = 0; subject < job->subject_count; subject++) {
+        const size_t most = studio.orders.count + MAX_PICTURES;
+        order_pictures(&studio, subject, false, most);
+        order_pictures(&studio, subject, true, most);
+    }
+    if (!studio.orders.count)
+        return true;
+    WK_SORT(&studio.orders, by_step);
+    uint64_t *steps = wk_zalloc(studio.orders.count, sizeof *steps);
+    for (size_t i = 0; i < studio.orders.count; i++)
+        steps[i] = studio.orders.items[i].step;
+    studio.painter = wk_painter_create();
+    const struct wk_replay replay = {steps, studio.orders.count, true, &studio, visit};
+    const bool sound = wk_job_replay(job, warden, &replay, error);
+    wk_painter_destroy(studio.painter);
+    free(steps);
+    free(studio.orders.items);
+    return sound;
+}

@@ -1,0 +1,107 @@
+#include "base/names.h"
+#include "explain/scene.h"
+#include "result/text.h"
+
+#include <inttypes.h>
+
+enum {
+    FRAMES_SHOWN = 7,
+    FRAMES_BEFORE_DIFFERENCE = 3
+};
+
+struct wk_painter *wk_painter_create(void)
+{
+    struct wk_painter *painter = WK_NEW(struct wk_painter);
+    painter->disassembler = wk_disassembler_create();
+    painter->rules = wk_rule_reader_create();
+    return painter;
+}
+
+void wk_painter_destroy(struct wk_painter *painter)
+{
+    wk_disassembler_destroy(painter->disassembler);
+    wk_rule_reader_destroy(painter->rules);
+    free(painter);
+}
+
+static json_t *frame_text(char *place, const struct wk_frame *frame)
+{
+    if (!(frame->flags & WK_FRAME_VALUE))
+        return wk_json_take(place);
+    char *text = wk_format("%s [0x%" PRIx64 "]", place, frame->value);
+    free(place);
+    return wk_json_take(text);
+}
+
+static json_t *frame_row(const struct wk_scene *scene, size_t index, bool differs)
+{
+    const struct wk_walk *walk = scene->attempt.walk;
+    return json_pack("{sI so* so* so*}", "index", (json_int_t)index, "truth",
+                     index < scene->depth
+                         ? frame_text(wk_scene_true_place(scene, index), &scene->truth[index].frame)
+                         : NULL,
+                     "walked",
+                     index < walk->count
+                         ? frame_text(wk_scene_walked_place(scene, index), &walk->frames[index])
+                         : NULL,
+                     "differs", differs ? json_true() : NULL);
+}
+
+static json_t *frames_of(const struct wk_scene *scene)
+{
+    const struct wk_attempt *attempt = &scene->attempt;
+    /* A walk that died has no frame that came out wrong. */
+    const bool compared = wk_is_fault(attempt->verdict) && attempt->verdict <= WK_WRONG_REGISTER;
+    const size_t focus = compared ? attempt->difference : 0;
+    const size_t first = focus < FRAMES_SHOWN - 1 ? 0 : focus - FRAMES_BEFORE_DIFFERENCE;
+    const size_t end =
+        WK_MIN(WK_MAX(scene->depth, (size_t)attempt->walk->count), first + FRAMES_SHOWN);
+    json_t *rows = json_array();
+    for (size_t i = first; i < end; i++)
+        json_array_append_new(rows, frame_row(scene, i, compared && i == focus));
+    return rows;
+}
+
+static void apply_hindsight(const struct wk_review *review, struct wk_attempt *attempt)
+{
+    const struct wk_finding *finding = review->finding;
+    if (finding && wk_is_fault(attempt->verdict)) {
+        attempt->verdict = finding->verdict;
+        attempt->blamed_frame = finding->blamed_frame;
+        attempt->difference = finding->difference;
+        attempt->detail = finding->detail;
+    } else if (review->is_faultless && wk_is_fault(attempt->verdict) &&
+               attempt->verdict <= WK_WRONG_REGISTER) {
+        attempt->verdict = WK_EXACT;
+        attempt->detail = "The walk differs from the stack of this instant, but is excused by what "
+                          "follows: a non-local jump, or a return with registers changed";
+    }
+}
+
+json_t *wk_paint(struct wk_painter *painter, struct wk_moment *moment,
+                 const struct wk_review *review)
+{
+    struct wk_scene scene = {.painter = painter,
+                             .moment = moment,
+                             .machine = wk_moment_machine(moment),
+                             .arch = wk_moment_arch(moment),
+                             .review = review};
+    if (!wk_moment_walk(moment, review->subject, &scene.attempt))
+        return NULL;
+    apply_hindsight(review, &scene.attempt);
+    scene.snapshot = wk_moment_snapshot(moment);
+    scene.sp = wk_reg(scene.snapshot, scene.arch->target.sp);
+    scene.truth = wk_moment_truth(moment, &scene.depth);
+    wk_scene_find_clues(&scene);
+    const enum wk_guard_outcome guard = scene.attempt.guard;
+    return json_pack("{sI so ss so ss ss* so so so so so sI sI}", "step",
+                     (json_int_t)wk_moment_step(moment), "at",
+                     wk_json_take(wk_scene_place(&scene, scene.snapshot->pc, false)), "arch",
+                     scene.arch->target.name, "walker", wk_json_text(review->walker), "verdict",
+                     wk_verdict_names[scene.attempt.verdict], "guard",
+                     guard == WK_GUARD_NONE ? NULL : wk_guard_outcome_names[guard], "cause",
+                     wk_json_take(wk_scene_cause(&scene)), "code", wk_scene_code(&scene),
+                     "registers", wk_scene_registers(&scene), "slots", wk_scene_slots(&scene),
+                     "frames", frames_of(&scene), "true-depth", (json_int_t)scene.depth,
+                     "walked-depth", (json_int_t)scene.attempt.walk->count);
+}
