@@ -3,7 +3,6 @@
 #include "walkers/builtin.h"
 
 #define OPERAND_ROUNDS 200
-#define REFERENCE_WALKER "cfi"
 
 static struct wk_item *add_item(wk_checklist *checklist, char *title)
 {
@@ -18,22 +17,27 @@ static bool add_sweep(wk_checklist *checklist, struct wk_sweep sweep,
     return run(&sweep);
 }
 
-static bool check_simulator(const struct wk_port *port, wk_checklist *checklist,
-                            struct wk_error *error)
+/* Nothing here comes from the user, so a scenario that does not even build is the port's gap. */
+static void add_own_sweep(const struct wk_port *port, wk_checklist *checklist,
+                          const struct wk_walker_request *walker, bool (*run)(struct wk_sweep *),
+                          const char *title)
+{
+    struct wk_error error;
+    const struct wk_sweep sweep = {.port = port, .walker = walker, .error = &error};
+    if (!add_sweep(checklist, sweep, run, wk_strdup(title)))
+        wk_add_gap(&checklist->items[checklist->count - 1], "%s", error.message);
+}
+
+static void check_simulator(const struct wk_port *port, wk_checklist *checklist)
 {
     wk_check_registers(port->arch, add_item(checklist, NULL));
     wk_check_operations(port->arch, port->seed, OPERAND_ROUNDS, add_item(checklist, NULL));
     wk_check_samples(port->arch, add_item(checklist, NULL));
-
-    const struct wk_walker_request cfi = {.spec = REFERENCE_WALKER,
-                                          .walker = wk_builtin_named(REFERENCE_WALKER)};
-    const struct wk_sweep usual = {.port = port, .error = error};
-    const struct wk_sweep reference = {.port = port, .walker = &cfi, .error = error};
-    return add_sweep(checklist, usual, wk_sweep_corpus,
-                     wk_strdup("The corpus gives what it expects of `cfi` and the other built-in "
-                               "walkers")) &&
-           add_sweep(checklist, reference, wk_sweep_generated,
-                     wk_strdup("`cfi` is exact on generated programs"));
+    add_own_sweep(port, checklist, NULL, wk_sweep_corpus,
+                  "The corpus gives what it expects of `cfi` and the other built-in walkers");
+    const struct wk_walker_request cfi = {.spec = "cfi", .walker = wk_builtin_named("cfi")};
+    add_own_sweep(port, checklist, &cfi, wk_sweep_generated,
+                  "`cfi` is exact on generated programs");
 }
 
 static bool check_walker(const struct wk_port *port, wk_checklist *checklist,
@@ -60,6 +64,13 @@ bool wk_port_validate(const struct wk_port *port, wk_checklist *checklist, struc
     if (port->against == port->arch)
         return wk_fail(error, "--against: %s would be compared with itself",
                        port->arch->target.name);
-    return wk_check_resolve(port->check, error) && check_simulator(port, checklist, error) &&
-           check_walker(port, checklist, error);
+    if (!wk_check_resolve(port->check, error))
+        return false;
+    check_simulator(port, checklist);
+    if (wk_checklist_status(checklist) == WK_STATUS_OK)
+        return check_walker(port, checklist, error);
+    struct wk_item *item = add_item(checklist, wk_strdup("The walker"));
+    item->unit = "runs";
+    wk_add_note(item, wk_strdup("its verdicts would mean nothing until the items above pass"));
+    return true;
 }

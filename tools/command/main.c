@@ -11,7 +11,8 @@ extern const struct command merge_command;
 extern const struct command list_command;
 
 static const struct command *const commands[] = {
-    &run_command, &explain_command, &fuzz_command, &build_command, &merge_command, &list_command,
+    &run_command,   &explain_command, &fuzz_command, &port_command,
+    &build_command, &merge_command,   &list_command,
 };
 
 static void print_overview(FILE *out)
