@@ -92,7 +92,7 @@ static const struct wk_option table[] = {
      RESULTS, AS(percent, limits.max_declined)},
     {"gates", "min-coverage", "PERCENT", "exit 3 if a run checks fewer of its instructions",
      RESULTS, AS(percent, limits.min_coverage)},
-    {"gates", "baseline", "FILE", "accept the findings that FILE lists", NOTHING,
+    {"gates", "baseline", "FILE", "accept the findings that FILE lists", RESULTS,
      AS(text, baseline)},
     {"gates", "write-baseline", "FILE", "list this run's findings in FILE, and accept them",
      NOTHING, AS(text, write_baseline)},

@@ -109,6 +109,14 @@ static void colour_is_for_terminals(void **state)
     assert_null(strstr(must_run("NO_COLOR=1 script -qec '%s' /dev/null", run), "\x1b[32m"));
 }
 
+static void an_input_is_never_overwritten(void **state)
+{
+    const char *path = two_frames("a.wk", "");
+    assert_command(text_of("build %s -a x64 -o %s", path, path), 2, "is an input");
+    assert_command(text_of("run %s -o %s", path, path), 2, "is an input");
+    assert_command(text_of("run %s --write-baseline %s", path, path), 2, "is an input");
+}
+
 static void a_full_disk_is_an_error(void **state)
 {
     assert_command(on_x64(two_frames("a.wk", ""), "-w cfi >/dev/full"), 2, "No space left");
@@ -143,6 +151,7 @@ int main(void)
         cmocka_unit_test(an_image_gives_its_scenarios_verdicts),
         cmocka_unit_test(a_folder_runs_in_order),
         cmocka_unit_test(colour_is_for_terminals),
+        cmocka_unit_test(an_input_is_never_overwritten),
         cmocka_unit_test(a_full_disk_is_an_error),
         cmocka_unit_test(the_printed_command_explains_the_finding),
     };

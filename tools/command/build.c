@@ -40,6 +40,9 @@ static enum wk_status run(struct invocation *invocation)
         return command_fail("%s", wk_check_error(check));
     if (check->options.archs.count != 1)
         return command_fail("--arch: an image is for one architecture");
+    struct wk_error error;
+    if (!command_can_write(invocation, invocation->values[OUTPUT], &error))
+        return command_fail("%s", error.message);
     if (!command_add_inputs(invocation))
         return WK_STATUS_BAD_INPUT;
     if (check->inputs.count != 1 || !check->inputs.items[0]->scenario)

@@ -50,8 +50,10 @@ bool command_add_inputs(struct invocation *invocation);
 
 /* How to show results, from --color, --output, NO_COLOR and the terminal. */
 struct wk_style command_style(const struct invocation *invocation);
-/* Spares the user a long run whose --output has nowhere to go. */
-bool command_can_write(const struct invocation *invocation, struct wk_error *error);
+/* Spares the user a long run whose result has nowhere to go, or would replace an input. `path` may
+ * be NULL. */
+bool command_can_write(const struct invocation *invocation, const char *path,
+                       struct wk_error *error);
 /* Writes to --output, atomically, or else to standard output. False once it has printed why not. */
 bool command_write(const struct invocation *invocation, const char *text);
 /* Writes the report as --format says, and gives its status. */

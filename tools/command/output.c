@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <libgen.h>
 #include <stdarg.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -51,11 +52,28 @@ struct wk_style command_style(const struct invocation *invocation)
         .max_shown = options->max_shown};
 }
 
-bool command_can_write(const struct invocation *invocation, struct wk_error *error)
+static bool is_operand(const struct invocation *invocation, const struct stat *file)
 {
-    const char *path = output_path(invocation);
-    if (!path || access(path, W_OK) == 0)
+    struct stat other;
+    WK_EACH (operand, &invocation->operands)
+        if (stat(*operand, &other) == 0 && other.st_dev == file->st_dev &&
+            other.st_ino == file->st_ino)
+            return true;
+    return false;
+}
+
+bool command_can_write(const struct invocation *invocation, const char *path,
+                       struct wk_error *error)
+{
+    if (!path || strcmp(path, "-") == 0)
         return true;
+    struct stat file;
+    if (stat(path, &file) == 0) {
+        if (S_ISDIR(file.st_mode))
+            return wk_fail(error, "%s: %s", path, strerror(EISDIR));
+        return !is_operand(invocation, &file) ||
+               wk_fail(error, "%s: is an input, and would be overwritten", path);
+    }
     char *copy = wk_strdup(path);
     const bool writable =
         access(dirname(copy), W_OK) == 0 || wk_fail(error, "%s: %s", path, strerror(errno));

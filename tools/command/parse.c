@@ -114,8 +114,10 @@ static enum wk_status parse_and_run(const struct command *command, const long_op
         if (!take_option(command, invocation, lengthen(list, code), typed, &error))
             return command_fail("%s", error.message);
     }
+    const struct wk_options *options = &invocation->check->options;
     if (!take_rest(command, invocation, arguments + optind, &error) ||
-        !command_can_write(invocation, &error))
+        !command_can_write(invocation, options->output, &error) ||
+        !command_can_write(invocation, options->write_baseline, &error))
         return command_fail("%s", error.message);
     return command->run(invocation);
 }
