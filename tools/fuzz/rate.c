@@ -1,0 +1,169 @@
+/* The rate of `walkcheck fuzz --walker cfi` on one core, against a bare Unicorn open, run and close
+ * of the same images. Usage: rate [ARCH...] */
+#include "fuzz/campaign.h"
+#include "fuzz/steering.h"
+
+#include <sys/resource.h>
+
+enum {
+    PROGRAMS = 10 * WK_BLOCK_PROGRAMS,
+    ROUNDS = 5,
+    PAGE = 4096,
+    STACK_START = 0x60000000,
+    STACK_SIZE = 8 << 20,
+};
+
+typedef WK_ARRAY(struct wk_program) programs;
+
+static _Noreturn void fail(const char *message)
+{
+    fprintf(stderr, "rate: %s\n", message);
+    exit(EXIT_FAILURE);
+}
+
+static double cpu_seconds(void)
+{
+    double seconds = 0;
+    const int whose[] = {RUSAGE_SELF, RUSAGE_CHILDREN};
+    for (size_t i = 0; i < WK_COUNT(whose); i++) {
+        struct rusage usage;
+        getrusage(whose[i], &usage);
+        seconds += (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+                   (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+    }
+    return seconds;
+}
+
+/* Draws as a campaign's block does. Returns the instructions that its programs run. */
+static uint64_t collect_block(const struct wk_lane *lane, uint64_t block, programs *all)
+{
+    struct wk_steering *steering = wk_steering_create(lane->generator);
+    struct wk_draw draw = wk_draw_seeded(0, block);
+    uint64_t instructions = 0;
+    for (size_t i = 0; i < WK_BLOCK_PROGRAMS; i++) {
+        const wk_shape_set wished = wk_steering_wish(steering, &draw);
+        const struct wk_program program = wk_generate(lane->generator, &draw, wished);
+        struct wk_trial trial;
+        struct wk_error error = {"a program does not build"};
+        if (!program.image ||
+            !wk_trial_run(&trial, &lane->criteria, program.image, 0, NULL, &error))
+            fail(error.message);
+        wk_steering_learn(steering, &program, &trial);
+        instructions += trial.run->steps;
+        wk_trial_release(&trial);
+        WK_APPEND(all, program);
+    }
+    wk_steering_destroy(steering);
+    return instructions;
+}
+
+static void count(uc_engine *engine, uint64_t address, uint32_t size, void *context)
+{
+    (void)engine, (void)address, (void)size;
+    ++*(uint64_t *)context;
+}
+
+/* Returns the instructions that ran. */
+static uint64_t run_bare(const struct wk_image *image)
+{
+    const struct wk_arch *arch = wk_image_arch(image);
+    const struct wk_image_layout *layout = wk_image_layout(image);
+    const uint8_t *file = wk_image_module(image, 0).file;
+    uint64_t instructions = 0;
+    uc_engine *engine = NULL;
+    uc_hook hook;
+    if (wk_arch_open(arch, &engine) != UC_ERR_OK)
+        fail("Unicorn does not open");
+    WK_EACH (segment, &layout->segments) {
+        const uint64_t start = segment->address & -(uint64_t)PAGE;
+        const uint64_t end = (segment->address + segment->memory_size + PAGE - 1) & -(uint64_t)PAGE;
+        uc_mem_map(engine, start, end - start, segment->permissions);
+        uc_mem_write(engine, segment->address, file + segment->offset, segment->file_size);
+    }
+    uc_mem_map(engine, STACK_START, STACK_SIZE, UC_PROT_READ | UC_PROT_WRITE);
+    wk_arch_set(arch, engine, arch->target.sp, STACK_START + STACK_SIZE - PAGE);
+    uc_hook_add(engine, &hook, UC_HOOK_CODE, (void *)count, &instructions, 1, 0);
+    const uc_err status = uc_emu_start(engine, layout->entry, wk_image_notes(image)->stop, 0, 0);
+    if (status != UC_ERR_OK)
+        fail(uc_strerror(status));
+    uc_close(engine);
+    return instructions;
+}
+
+static double time_bare(const programs *all)
+{
+    const double start = cpu_seconds();
+    WK_EACH (program, all)
+        if (!run_bare(program->image))
+            fail("a bare run executed nothing");
+    return cpu_seconds() - start;
+}
+
+static double time_campaign(const struct wk_fuzz_plan *plan, uint64_t instructions)
+{
+    struct wk_error error;
+    const double start = cpu_seconds();
+    json_t *results = wk_campaign_run(&(struct wk_campaign){.plan = plan}, &error);
+    const double seconds = cpu_seconds() - start;
+    if (!results)
+        fail(error.message);
+    const json_t *target = json_array_get(json_object_get(results, "targets"), 0);
+    if (wk_json_count(target, "instructions") != instructions)
+        fail("the campaign ran other programs");
+    json_decref(results);
+    return seconds;
+}
+
+static int compare_seconds(const void *a, const void *b)
+{
+    return WK_ORDER(*(const double *)a, *(const double *)b);
+}
+
+static double median_rate(double seconds[ROUNDS])
+{
+    qsort(seconds, ROUNDS, sizeof *seconds, compare_seconds);
+    return PROGRAMS / seconds[ROUNDS / 2];
+}
+
+static void measure(const char *arch)
+{
+    struct wk_error error;
+    struct wk_check *check = wk_check_create();
+    if (!wk_check_set(check, "walker", "cfi") || !wk_check_set(check, "arch", arch) ||
+        !wk_check_set(check, "jobs", "1"))
+        fail(wk_check_error(check));
+    struct wk_fuzz_plan *plan =
+        wk_fuzz_plan_create(check, &(struct wk_fuzz_options){.programs = PROGRAMS}, &error);
+    if (!plan)
+        fail(error.message);
+    programs all = {0};
+    uint64_t instructions = 0;
+    for (uint64_t block = 0; block < PROGRAMS / WK_BLOCK_PROGRAMS; block++)
+        instructions += collect_block(plan->lanes.items, block, &all);
+    double bare[ROUNDS];
+    double fuzzed[ROUNDS];
+    for (size_t round = 0; round < ROUNDS; round++) {
+        bare[round] = time_bare(&all);
+        fuzzed[round] = time_campaign(plan, instructions);
+    }
+    printf("  %-7s  %12.0f  %6.0f  %6.0f  %6.2fx\n", arch, (double)instructions / PROGRAMS,
+           median_rate(bare), median_rate(fuzzed), median_rate(fuzzed) / median_rate(bare));
+    WK_EACH (program, &all)
+        wk_program_release(program);
+    free(all.items);
+    wk_fuzz_plan_destroy(plan);
+    wk_check_destroy(check);
+}
+
+int main(int count, char **arguments)
+{
+    printf(
+        "\nPrograms a second of processor time: fuzzing cfi, and bare Unicorn on the same images\n"
+        "  %-7s  %12s  %6s  %6s  %7s\n",
+        "arch", "instructions", "bare", "fuzz", "of bare");
+    for (int i = 1; i < count; i++)
+        measure(arguments[i]);
+    for (size_t i = 0; count == 1 && i < wk_arch_count(); i++)
+        measure(wk_arch_at(i)->target.name);
+    return EXIT_SUCCESS;
+}
