@@ -40,9 +40,6 @@ const char *wk_dart_begin(struct wk_dart_sample *sample, const struct wk_dart_fr
                           struct wk_snapshot *snapshot, struct wk_walk *walk)
 {
     const uint64_t thread = snapshot->thread;
-    if (wk_vm_field(snapshot, thread, THREAD_DEOPTIMIZING))
-        return "deoptimizing";
-
     *sample = (struct wk_dart_sample){
         .snapshot = snapshot,
         .walk = walk,
@@ -58,6 +55,8 @@ const char *wk_dart_begin(struct wk_dart_sample *sample, const struct wk_dart_fr
         .to_skip = wk_vm_field(snapshot, thread, THREAD_SKIP),
     };
     sample->pc_is_known = wk_vm_code_at(snapshot, sample->code_table, snapshot->pc, &sample->code);
+    if (wk_vm_field(snapshot, thread, THREAD_DEOPTIMIZING))
+        return "deoptimizing";
     if (sample->pc_is_known && sample->code.kind == WK_DART_CODE_JUMP_STUB)
         return "jumping to an exception handler";
     return NULL;

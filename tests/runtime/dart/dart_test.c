@@ -4,7 +4,9 @@
 #include "builtin.h"
 #include "code_table.h"
 #include "dart/dart.h"
+#include "dart/sample.h"
 #include "runtime/runtime.h"
+#include "scenario/corpus.h"
 
 static void native_frames_and_stubs_are_not_in_the_view(void **state)
 {
@@ -87,6 +89,62 @@ static void a_smi_is_even_and_lies_in_the_stub(void **state)
     }
 }
 
+static enum wk_walk_status walk_regardless(void *state, struct wk_snapshot *snapshot,
+                                           struct wk_walk *walk)
+{
+    if (wk_dart_precise_walker.walk(state, snapshot, walk) == WK_WALK_DONE)
+        return WK_WALK_DONE;
+    struct wk_dart_sample sample;
+    wk_dart_begin(&sample, state, snapshot, walk);
+    wk_dart_walk_callers(&sample, sample.exit_frame ? sample.exit_frame : sample.fp);
+    return WK_WALK_DONE;
+}
+
+static void each_decline_of_the_precise_walker_avoids_a_fault(void **state)
+{
+    static const char *const cases[][2] = {{"dart-deoptimize", "Deoptimize"},
+                                           {"dart-throw", "JumpToFrame"},
+                                           {"dart-leaf-call", "modulo"}};
+    struct wk_walker walker = wk_dart_precise_walker;
+    walker.walk = walk_regardless;
+    for (const struct wk_arch *arch = NULL; next_dart_arch(&arch);) {
+        for (size_t i = 0; i < WK_COUNT(cases); i++) {
+            struct vm_trace trace = vm_follow(cases[i][0], arch, &walker);
+            size_t faults = 0;
+            WK_EACH (sample, &trace)
+                faults += wk_is_fault(sample->verdict) && !strcmp(sample->function, cases[i][1]);
+            assert_on(arch, faults > 0 && faults == vm_count_faults(&trace));
+            free(trace.items);
+        }
+    }
+}
+
+static void a_scenario_fails_without_its_shape(void **state)
+{
+    static const char *const cases[][3] = {
+        {"dart-push-ahead", "x64", "ahead=1"},
+        {"dart-guard-missed", "ia32", "ahead=2"},
+        {"dart-smi", "x64", "smi inside:InvokeDartCode slot=1"},
+        {"dart-unboxed", "ia32", "unboxed inside:InvokeDartCode slot=0"},
+        {"dart-stale-slot", "x64", "call first"},
+        {"dart-scratch-lr", "arm64", "scratch-lr inside:InvokeDartCode"},
+        {"dart-pop-pc", "thumb", " pop-pc"},
+        {"dart-riscv-epilogue", "riscv64", "call helper"},
+    };
+    for (size_t i = 0; i < WK_COUNT(cases); i++) {
+        const struct wk_corpus_file *file = wk_corpus_named(cases[i][0]);
+        char *text = text_of("%.*s", (int)file->size, file->text);
+        for (size_t removed = 0; removed < 2; removed++) {
+            if (removed)
+                memset(strstr(text, cases[i][2]), ' ', strlen(cases[i][2]));
+            struct wk_run *run = vm_run(text, wk_arch_named(cases[i][1]), &wk_dart_walker);
+            if ((run->unmet_count > 0) != removed)
+                fail_msg("%s: %zu expectations are not met", cases[i][0], run->unmet_count);
+            wk_run_destroy(run);
+        }
+    }
+}
+
 /* `cfi` knows nothing of Dart. This reduces what it finds to the Dart frames. */
 static enum wk_walk_status walk_by_tables(void *state, struct wk_snapshot *snapshot,
                                           struct wk_walk *walk)
@@ -132,13 +190,14 @@ static void dart_is_not_applicable_where_it_has_no_port(void **state)
     const char *text = "runtime dart\nfunc main\n";
     struct wk_error error;
     struct wk_scenario *scenario = wk_scenario_parse("test.wk", text, strlen(text), &error);
-    for (const char *const *name = (const char *const[]){"ppc32", "mips32", "s390x", NULL}; *name;
-         name++) {
+    for (const struct wk_arch *arch = NULL; next_arch(&arch);) {
+        if (!wk_list_has("ppc32,mips32,s390x", arch->target.name))
+            continue;
         uint8_t *elf = NULL;
         size_t size = 0;
-        assert_int_equal(wk_scenario_build(scenario, wk_arch_named(*name), &elf, &size, &error),
+        assert_int_equal(wk_scenario_build(scenario, arch, &elf, &size, &error),
                          WK_BUILD_NOT_APPLICABLE);
-        assert_contains(error.message, text_of("has no %s port", *name));
+        assert_contains(error.message, text_of("has no %s port", arch->target.name));
     }
     wk_scenario_destroy(scenario);
 }
@@ -173,6 +232,8 @@ int main(void)
         cmocka_unit_test(the_cap_is_128_unless_it_is_set),
         cmocka_unit_test(an_exception_lands_in_the_newest_handler_or_entry_frame),
         cmocka_unit_test(a_smi_is_even_and_lies_in_the_stub),
+        cmocka_unit_test(each_decline_of_the_precise_walker_avoids_a_fault),
+        cmocka_unit_test(a_scenario_fails_without_its_shape),
         cmocka_unit_test(unwind_tables_are_right_where_dart_keeps_the_machines_sp),
         cmocka_unit_test(dart_is_not_applicable_where_it_has_no_port),
         cmocka_unit_test(code_that_the_vm_never_makes_is_refused),
