@@ -68,7 +68,8 @@ static bool apply_options(const struct invocation *invocation, struct wk_error *
         return false;
     if (check->options.format != WK_FORMAT_TEXT && check->options.format != WK_FORMAT_JSON)
         return wk_fail(error, "--format: `explain` writes text or json");
-    return command_can_write(invocation, error);
+    return command_can_write(invocation, check->options.output, error) &&
+           command_can_write(invocation, invocation->values[CORE], error);
 }
 
 /* In a worker. It sends the picture, or a string that says why there is none. */

@@ -34,7 +34,8 @@ $(BUILD)/walkcheck.1: $(BUILD)/walkcheck tools/make/man-page.sh
 
 install: all $(BUILD)/walkcheck.1
 	install -D $(BUILD)/walkcheck "$(DESTDIR)$(BINDIR)/walkcheck"
-	install -D -m 644 -t $(TO_LIB) $(BUILD)/libwalkcheck.a $(BUILD)/$(SHARED)
+	install -D -m 644 -t $(TO_LIB) $(BUILD)/libwalkcheck.a $(BUILD)/$(SHARED) \
+		$(BUILD)/libwalkcheck-fuzz.so
 	ln -sf $(SHARED) $(TO_LIB)/$(SONAME)
 	ln -sf $(SONAME) $(TO_LIB)/libwalkcheck.so
 	install -D -m 644 -t $(TO_INCLUDE) $(HEADERS)
@@ -52,6 +53,7 @@ install: all $(BUILD)/walkcheck.1
 uninstall:
 	rm -f "$(DESTDIR)$(BINDIR)/walkcheck" $(TO_MAN)/walkcheck.1 $(TO_LIB)/pkgconfig/walkcheck.pc
 	rm -f $(addprefix $(TO_LIB)/,libwalkcheck.a libwalkcheck.so $(SONAME) $(SHARED))
+	rm -f $(TO_LIB)/libwalkcheck-fuzz.so
 	rm -rf $(TO_INCLUDE) $(TO_DOC)
 
 # Of the last commit.
