@@ -107,10 +107,10 @@ struct cpuid_leaf {
     uint32_t values[4]; /* eax, ebx, ecx, edx */
 };
 
-/* An x86-64-v2 processor without AVX, the same under every version of Unicorn. */
+/* The same under every version of Unicorn: up to SSE4.2, but no popcnt, which 2.0 lacks. */
 static const struct cpuid_leaf cpuid_leaves[] = {
     {0, {1, 0x68747541, 0x444d4163, 0x69746e65}}, /* "AuthenticAMD" */
-    {1, {0x00100f00, 0x00010800, 0x02982201, 0x0788a179}},
+    {1, {0x00100f00, 0x00010800, 0x02182201, 0x0788a179}},
     {0x80000000, {0x80000006, 0, 0, 0}},
     {0x80000001, {0, 0, 0x00000001, 0x20100800}},
     {0x80000005, {0, 0, 0x40020140, 0x40020140}}, /* 64 KiB first-level caches */

@@ -106,6 +106,7 @@ static const struct wk_linux_call calls[] = {
     {407, "clock_nanosleep_time64"},
     {422, "futex"},
     {439, "faccessat"},
+    {126, "sigprocmask"},
     {0, NULL},
 };
 

@@ -199,6 +199,7 @@ static int64_t call_sigreturn(struct wk_machine *machine, const uint64_t *argume
 const struct wk_call_handler wk_signal_calls[] = {
     {"rt_sigaction", call_sigaction},
     {"rt_sigprocmask", call_sigprocmask},
+    {"sigprocmask", call_sigprocmask}, /* ia32's swapcontext, whose sets have room for all 64 */
     {"rt_sigpending", call_sigpending},
     {"rt_sigsuspend", call_sigsuspend},
     {"pause", call_pause},
