@@ -117,6 +117,8 @@ struct wk_linux_abi {
     void (*finish_frame)(uc_engine *engine, uint8_t *frame, uint64_t address, bool with_info);
     /* Whether the engine could not resume at `code`, before which `before` bytes can be read. */
     bool (*cannot_resume_at)(uc_engine *engine, const uint8_t *code, size_t before);
+    /* Whether Unicorn would run this instruction, with the wrong result. */
+    bool (*goes_wrong)(const uint8_t *code, size_t size, uint32_t word_size);
     /* For code that runs without a C library to set it up. */
     void (*set_thread_pointer)(uc_engine *engine, uint64_t address);
 };
@@ -128,6 +130,7 @@ extern const struct wk_linux_numbers wk_linux_riscv_numbers;
 extern const struct wk_linux_exception wk_linux_riscv_exceptions[];
 extern const int32_t wk_linux_riscv_frame_registers[32];
 void wk_linux_riscv_set_thread_pointer(uc_engine *engine, uint64_t address);
+bool wk_linux_x86_is_avx(const uint8_t *code, size_t size, uint32_t word_size);
 void wk_linux_x86_start(uc_engine *engine);
 void wk_linux_x86_clear_direction(uc_engine *engine);
 

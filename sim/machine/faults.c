@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#define LONGEST_INSTRUCTION 16
 #define OVERFLOW_REACH ((uint64_t)1 << 20)
 
 void wk_machine_give_up(struct wk_machine *machine, uint64_t pc, const char *format, ...)
@@ -53,12 +54,21 @@ static void report_access(struct wk_machine *machine, const char *instruction)
                            writing ? "write to" : "read of", kind, trap->address, instruction);
 }
 
-void wk_machine_refuse(struct wk_machine *machine, uint64_t pc)
+bool wk_machine_vet(struct wk_machine *machine, uint64_t pc)
 {
+    const struct wk_linux_abi *abi = machine->arch->linux_abi;
+    uint8_t code[LONGEST_INSTRUCTION] = {0};
+    if (!abi || !abi->goes_wrong)
+        return true;
+    for (size_t i = 0; i < sizeof code && wk_machine_read(machine, pc + i, &code[i], 1); i++)
+        continue;
+    if (!abi->goes_wrong(code, sizeof code, machine->arch->target.word_size))
+        return true;
     machine->trap = (struct wk_trap){.kind = WK_TRAP_INSTRUCTION, .pc = pc};
     if (!machine->ended)
         wk_machine_report_fault(machine);
     uc_emu_stop(machine->engine);
+    return false;
 }
 
 void wk_machine_report_fault(struct wk_machine *machine)
@@ -69,8 +79,11 @@ void wk_machine_report_fault(struct wk_machine *machine)
     if (trap->kind == WK_TRAP_MEMORY)
         report_access(machine, instruction);
     else if (trap->kind == WK_TRAP_INSTRUCTION || trap->signal == SIGILL)
-        wk_machine_give_up(machine, trap->pc, "unsupported or illegal instruction `%s`",
-                           instruction);
+        wk_machine_give_up(machine, trap->pc, "unsupported or illegal instruction `%s`%s",
+                           instruction,
+                           instruction[0] == 'v' && machine->arch->unicorn_arch == UC_ARCH_X86
+                               ? " (AVX is not emulated)"
+                               : "");
     else if (trap->signal > 0)
         wk_machine_give_up(machine, trap->pc, "guest fault: `%s` raised signal %d (%s)",
                            instruction, trap->signal, strsignal(trap->signal));

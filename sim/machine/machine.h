@@ -95,8 +95,9 @@ void wk_machine_stop(struct wk_machine *machine);
  * Signals go by their x86 and ARM numbers on every target. */
 bool wk_machine_interrupt(struct wk_machine *machine, uint64_t pc, int32_t signal);
 
-/* Ends the run early at an instruction that Unicorn would execute wrongly; also for the hook. */
-void wk_machine_refuse(struct wk_machine *machine, uint64_t pc);
+/* For the hook, on first meeting an instruction: ends the run early, and returns false, if Unicorn
+ * would execute it wrongly without saying so. */
+bool wk_machine_vet(struct wk_machine *machine, uint64_t pc);
 
 uc_engine *wk_machine_engine(const struct wk_machine *machine);
 /* NULL if the address is unmapped or has no permissions. */

@@ -148,3 +148,21 @@ void wk_linux_x86_clear_direction(uc_engine *engine)
     flags &= ~(uint64_t)DIRECTION_FLAG;
     uc_reg_write(engine, UC_X86_REG_EFLAGS, &flags);
 }
+
+/* Unicorn runs 128-bit AVX as the two-operand SSE instruction with the same opcode. */
+bool wk_linux_x86_is_avx(const uint8_t *code, size_t size, uint32_t word_size)
+{
+    enum {
+        VEX_3 = 0xc4,
+        VEX_2 = 0xc5,
+        VEX_BYTES = 4,
+        FIRST_BMI_OPCODE = 0xf0
+    };
+    static const uint8_t prefixes[] = {0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x67};
+    for (; size > VEX_BYTES && memchr(prefixes, *code, sizeof prefixes); size--)
+        code++;
+    /* In 32-bit code these bytes are also les and lds, whose operand is never a register. */
+    if ((code[0] != VEX_3 && code[0] != VEX_2) || (word_size == 4 && code[1] >> 6 != 3))
+        return false;
+    return code[0] == VEX_2 || (code[1] & 0x1f) == 1 || code[3] < FIRST_BMI_OPCODE;
+}

@@ -215,5 +215,6 @@ const struct wk_linux_abi wk_ia32_linux = {
     .start = start,
     .other_call = other_call,
     .finish_frame = finish_frame,
+    .goes_wrong = wk_linux_x86_is_avx,
     .set_thread_pointer = set_thread_pointer,
 };

@@ -172,5 +172,6 @@ const struct wk_linux_abi wk_x64_linux = {
     .other_call = other_call,
     .finish_call = finish_call,
     .finish_frame = finish_frame,
+    .goes_wrong = wk_linux_x86_is_avx,
     .set_thread_pointer = set_thread_pointer,
 };
