@@ -13,19 +13,19 @@ enum {
  * register that is left at "undefined" from one that the table declares so. */
 struct dialect {
     uint32_t elf_machine;
-    uint16_t read_as;      /* a machine whose defaults suit better */
-    int32_t foreign_sp;    /* that machine's sp, which it presets to the CFA */
-    int32_t never_defined; /* a callee-saved register that the defaults forget */
+    uint16_t read_as;   /* a machine whose defaults suit better */
+    int32_t foreign_sp; /* that machine's sp, which it presets to the CFA */
+    uint32_t forgotten; /* bit n: the defaults leave callee-saved register n undefined */
     int32_t pc_column;
 };
 
 static const struct dialect dialects[] = {
-    {EM_386, EM_386, WK_REG_NONE, WK_REG_NONE, 8},
-    /* libdw 0.188 forgets rbx. The 68000's defaults cover all of x86-64's callee-saved numbers. */
-    {EM_X86_64, EM_68K, 15, WK_REG_NONE, 16},
-    {EM_ARM, EM_ARM, WK_REG_NONE, 9, 15},
-    /* libdw 0.188 has no defaults for MIPS, and reads nothing without some. */
-    {EM_MIPS, EM_PPC, 1, WK_REG_NONE, WK_REG_NONE},
+    {EM_386, EM_386, WK_REG_NONE, 0, 8},
+    /* libdw 0.188 forgets rbx and r9. Under SPARC's defaults every register keeps its value. */
+    {EM_X86_64, EM_SPARC, WK_REG_NONE, 0, 16},
+    {EM_ARM, EM_SPARC, WK_REG_NONE, 0, 15},
+    /* It has no defaults for MIPS, where gas names the CFA's register and never its offset of 0. */
+    {EM_MIPS, EM_AARCH64, 31, 7 << 16, WK_REG_NONE},
 };
 
 struct wk_cfi_module {
@@ -44,7 +44,7 @@ static struct dialect dialect_of(uint32_t machine)
     for (size_t i = 0; i < sizeof dialects / sizeof dialects[0]; i++)
         if (dialects[i].elf_machine == machine)
             return dialects[i];
-    return (struct dialect){machine, (uint16_t)machine, WK_REG_NONE, WK_REG_NONE, WK_REG_NONE};
+    return (struct dialect){machine, (uint16_t)machine, WK_REG_NONE, 0, WK_REG_NONE};
 }
 
 /* libelf gets a copy of the file, since it writes there when it decompresses a section. */
@@ -152,18 +152,21 @@ static bool is_change(const struct wk_cfi_location *location, const struct diale
 {
     const int32_t column = location->column;
     if (location->kind == WK_CFI_UNDEFINED)
-        return wk_saved_index(target, column) >= 0 && column != dialect->never_defined;
+        return wk_saved_index(target, column) >= 0 && !(dialect->forgotten >> column & 1);
     if (location->kind == WK_CFI_IS_CFA && location->offset == 0)
         return column != target->sp && column != dialect->foreign_sp;
     return location->kind != WK_CFI_REGISTER || location->reg != column;
 }
 
 static struct wk_cfi_location read_return_address(struct wk_cache *memory, Dwarf_Frame *row,
+                                                  const struct dialect *dialect,
                                                   const struct wk_target *target, int32_t column)
 {
     struct wk_cfi_location location = read_column(memory, row, column);
     /* A scratch register, such as RISC-V's t0, that stands in for the link register. */
     if (location.kind == WK_CFI_UNDEFINED && target->link != WK_REG_NONE && column != target->link)
+        location = in_register((uint64_t)column, 0);
+    if (location.kind == WK_CFI_IS_CFA && column == dialect->foreign_sp)
         location = in_register((uint64_t)column, 0);
     location.column = column;
     /* gcc's own .debug_frame for PowerPC has another number for the link register. */
@@ -197,7 +200,8 @@ static const struct wk_cfi_rule *read_rule(struct wk_cache *memory,
     struct wk_cfi_rule *rule = wk_cache_alloc(memory, sizeof *rule + count * sizeof *changed);
     rule->cfa = read_cfa(memory, row);
     rule->cfa.column = WK_CFI_CFA_COLUMN;
-    rule->return_address = read_return_address(memory, row, target, return_column);
+    rule->return_address =
+        read_return_address(memory, row, &tables->dialect, target, return_column);
     rule->signal_frame = signal_frame;
     rule->pc_column = tables->dialect.pc_column;
     rule->bias = tables->module->bias;
