@@ -49,7 +49,7 @@ static void put_expression(struct wk_eh_frame *frame, struct wk_location locatio
     const size_t length_at = frame->bytes.count;
     put_byte(frame, 0);
     if (location.reg < 32)
-        put_byte(frame, (uint64_t)(DW_OP_breg0 + location.reg));
+        put_byte(frame, DW_OP_breg0 + (uint64_t)location.reg);
     else
         put_with_register(frame, DW_OP_bregx, location.reg);
     wk_put_sleb(&frame->bytes, location.offset);

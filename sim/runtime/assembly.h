@@ -17,6 +17,7 @@
 struct wk_procedure {
     size_t symbol;
     uint32_t flags; /* enum wk_code_flag */
+    int32_t link;   /* where it finds its return address; WK_REG_NONE for the stack */
     size_t first;
     size_t end;
 };

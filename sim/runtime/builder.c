@@ -98,7 +98,8 @@ void wk_begin_symbol(struct wk_builder *b, const char *name, uint32_t flags)
     struct wk_assembly *a = b->assembly;
     if (a->is_open)
         wk_build_fail(b, (struct wk_position){0}, "the runtime began `%s` in a function", name);
-    WK_APPEND(&a->procedures, (struct wk_procedure){a->symbols.count, flags, a->steps.count, 0});
+    WK_APPEND(&a->procedures, (struct wk_procedure){a->symbols.count, flags, b->arch->target.link,
+                                                    a->steps.count, 0});
     WK_APPEND(&a->symbols, (struct wk_elf_symbol){wk_strdup(name), WK_PART_TEXT, wk_here(b), 0});
     a->is_open = true;
     a->has_inside = false;
@@ -132,6 +133,11 @@ void wk_end_function(struct wk_builder *b)
     const uint64_t after_call = a->first_return_address;
     const uint64_t middle = a->code.instructions.items[(procedure->first + procedure->end) / 2];
     wk_place_at(b, a->inside, after_call && after_call < wk_here(b) ? after_call : middle);
+}
+
+void wk_set_entry_link(struct wk_builder *b, int32_t reg)
+{
+    b->assembly->procedures.items[b->assembly->procedures.count - 1].link = reg;
 }
 
 void wk_set_phase(struct wk_builder *b, enum wk_phase phase)

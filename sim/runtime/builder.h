@@ -59,6 +59,8 @@ void wk_begin_function(struct wk_builder *b, int32_t function, uint32_t flags);
 /* A function that scenarios cannot take the address of. */
 void wk_begin_symbol(struct wk_builder *b, const char *name, uint32_t flags);
 void wk_end_function(struct wk_builder *b);
+/* The function just begun is called with its return address in this register. */
+void wk_set_entry_link(struct wk_builder *b, int32_t reg);
 /* Of what follows. A function begins in WK_PHASE_BODY. */
 void wk_set_phase(struct wk_builder *b, enum wk_phase phase);
 

@@ -28,7 +28,8 @@ static struct wk_content content_of(const struct wk_frame_state *state, int32_t 
     return content;
 }
 
-void wk_frame_state_enter(struct wk_frame_state *state, const struct wk_arch *arch, bool fp_based)
+void wk_frame_state_enter(struct wk_frame_state *state, const struct wk_arch *arch, int32_t link,
+                          bool fp_based)
 {
     const struct wk_target *target = &arch->target;
     *state = (struct wk_frame_state){.arch = arch, .fp_based = fp_based};
@@ -36,11 +37,11 @@ void wk_frame_state_enter(struct wk_frame_state *state, const struct wk_arch *ar
         state->registers[target->saved[i]] = callers(target->saved[i]);
     const struct wk_content sp = {WK_CONTENT_ADDRESS, 0, -wk_entry_row(arch).cfa.offset};
     state->registers[target->sp] = sp;
-    if (target->link == WK_REG_NONE)
+    if (link == WK_REG_NONE)
         state->slots[state->slot_count++] =
             (struct wk_frame_slot){sp, callers(arch->return_column)};
     else
-        state->registers[target->link] = callers(arch->return_column);
+        state->registers[link] = callers(arch->return_column);
 }
 
 static void forget_slot(struct wk_frame_state *state, size_t index)

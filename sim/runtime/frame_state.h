@@ -33,8 +33,9 @@ struct wk_frame_state {
     } slots[WK_TRACKED_SLOTS];
 };
 
-/* At a function's first instruction. */
-void wk_frame_state_enter(struct wk_frame_state *state, const struct wk_arch *arch, bool fp_based);
+/* At a function's first instruction, with the return address in `link` or else pushed. */
+void wk_frame_state_enter(struct wk_frame_state *state, const struct wk_arch *arch, int32_t link,
+                          bool fp_based);
 /* The effects of one instruction. */
 void wk_frame_state_apply(struct wk_frame_state *state, const struct wk_effect *effects,
                           size_t count);

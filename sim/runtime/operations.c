@@ -32,6 +32,7 @@ static void note_flow(struct wk_builder *b, const struct wk_op *op, struct wk_st
     switch (op->kind) {
     case WK_OP_CALL:
     case WK_OP_CALL_REGISTER:
+    case WK_OP_MILLICALL:
         note_call(b);
         break;
     case WK_OP_JUMP:

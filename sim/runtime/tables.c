@@ -84,7 +84,8 @@ static bool follow(struct derivation *d, struct path *path)
 static bool follow_function(struct derivation *d, const struct wk_procedure *procedure)
 {
     struct path path = {.instruction = procedure->first};
-    wk_frame_state_enter(&path.state, d->b->arch, procedure->flags & WK_CODE_FP_BASED);
+    wk_frame_state_enter(&path.state, d->b->arch, procedure->link,
+                         procedure->flags & WK_CODE_FP_BASED);
     while (follow(d, &path)) {
         if (!d->paths.count)
             return true;

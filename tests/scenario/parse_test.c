@@ -117,6 +117,9 @@ static void errors_name_line_column_and_cause(void **state)
         {"func f\n  prologue\n  prologue\n", "3:3: `prologue` may stand only once"},
         {"func f\n  prologue times=1\n", "2:3: `prologue` cannot have `after` or `times`"},
         {"func f\n  plant 1 slot=1 in=fp\n", "2:3: `plant` takes a slot or a register"},
+        {"func f frame=none millicode\n", "1:6: the function that runs first cannot be"},
+        {"func f\nfunc g millicode\n", "2:6: `millicode` is for leaves with `frame=none`"},
+        {"func f\n  tail g\nfunc g frame=none millicode\n", "2:3: `tail` cannot reach `millicode`"},
         {"func f\n  resume g\nfunc g pops=1\n", "2:3: `resume` passes no arguments"},
     };
     for (size_t i = 0; i < WK_COUNT(cases); i++)

@@ -34,6 +34,8 @@ struct wk_native_frame wk_native_frame_of(struct wk_builder *b, const struct wk_
     };
     if (frame.kind == WK_NATIVE_FRAME_OTHER && !frame.recipe->has_other_convention)
         wk_not_applicable(b, "%s has no second frame-pointer convention", b->arch->target.name);
+    if (wk_native_option(&frame, WK_NATIVE_MILLICODE) && !frame.recipe->millicode_link)
+        wk_not_applicable(b, "%s has no second link register", b->arch->target.name);
     if (wk_native_option(&frame, WK_NATIVE_SPLIT))
         frame.needs.locals = WK_MAX(frame.needs.locals, 2 * b->arch->stack_alignment / b->word);
     choose_saved(b, &frame);
@@ -48,7 +50,8 @@ struct wk_native_frame wk_native_frame_of(struct wk_builder *b, const struct wk_
 bool wk_native_is_standard(const struct wk_native_frame *frame)
 {
     if (wk_native_option(frame, WK_NATIVE_AHEAD) || wk_native_option(frame, WK_NATIVE_REALIGN) ||
-        wk_native_option(frame, WK_NATIVE_MIXED) || frame->needs.scratch & WK_NATIVE_SCRATCH_FP)
+        wk_native_option(frame, WK_NATIVE_MIXED) || wk_native_option(frame, WK_NATIVE_MILLICODE) ||
+        frame->needs.scratch & WK_NATIVE_SCRATCH_FP)
         return false;
     if (frame->kind == WK_NATIVE_FRAME_FP)
         return frame->recipe->style->uses_fp || !wk_native_option(frame, WK_NATIVE_SPLIT);

@@ -25,6 +25,7 @@ extern const struct wk_frame_style wk_back_chain_style;
 struct wk_native_recipe {
     const char *arch;
     const struct wk_frame_style *style;
+    int32_t millicode_link; /* a second link register; 0 if there is none */
     /* Frame records. Places are in words above the saved fp. */
     bool pushes_pairs; /* sp moves two words at a time */
     int64_t fp_place;

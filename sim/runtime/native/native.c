@@ -90,6 +90,18 @@ static void spoil_if(struct wk_builder *b, const struct function *f, enum wk_nat
         wk_set_table_fault(b, fault);
 }
 
+static void emit_direct_call(struct wk_builder *b, int32_t function)
+{
+    const wk_label target = wk_function_label(b, function);
+    const int32_t second_link = wk_native_recipe_for(b->arch)->millicode_link;
+    if (second_link && b->scenario->functions.items[function].values[WK_NATIVE_MILLICODE].number)
+        wk_emit(b, &(struct wk_op){.kind = WK_OP_MILLICALL,
+                                   .to = second_link,
+                                   .address = wk_address_of(b, target)});
+    else
+        wk_emit_call(b, target);
+}
+
 static void emit_call(struct wk_builder *b, const struct wk_value *target, bool indirect,
                       bool has_next_functions_rules)
 {
@@ -102,7 +114,7 @@ static void emit_call(struct wk_builder *b, const struct wk_value *target, bool 
     if (indirect)
         wk_emit_call_register(b, b->t1);
     else
-        wk_emit_call(b, wk_function_label(b, target->function));
+        emit_direct_call(b, target->function);
     if (!popped)
         return;
     wk_assume(b, WK_EFFECT_SET, b->sp, b->sp, popped);
@@ -133,7 +145,10 @@ static void emit_return(struct wk_builder *b, struct function *f)
     const bool return_pops = b->link == WK_REG_NONE;
     if (!begin_leaving(b, f, !popped)) {
         wk_emit_add(b, b->sp, b->sp, return_pops ? 0 : popped);
-        wk_emit(b, &(struct wk_op){.kind = WK_OP_RETURN, .amount = return_pops ? popped : 0});
+        if (wk_native_option(&f->frame, WK_NATIVE_MILLICODE))
+            wk_emit_jump_register(b, f->frame.recipe->millicode_link);
+        else
+            wk_emit(b, &(struct wk_op){.kind = WK_OP_RETURN, .amount = return_pops ? popped : 0});
     }
     if (f->program->marks_returns)
         wk_mark(b, WK_MARK_RETURN, 0, 0, NULL);
@@ -325,6 +340,8 @@ static void emit_function(struct wk_builder *b, struct program *program, int32_t
         withdraw(b, WK_NEEDS_FRAME_POINTERS);
 
     wk_begin_function(b, index, wk_native_code_flags(&f.frame));
+    if (routine->values[WK_NATIVE_MILLICODE].number)
+        wk_set_entry_link(b, f.frame.recipe->millicode_link);
     f.usual_fault = usual_fault(f.table);
     wk_set_table_fault(b, f.usual_fault);
     if (!wk_block_find(body, &wk_native_statements[WK_NATIVE_PROLOGUE]))

@@ -20,6 +20,7 @@ enum wk_native_attribute {
     WK_NATIVE_SPLIT,
     WK_NATIVE_SIGN,
     WK_NATIVE_TABLE,
+    WK_NATIVE_MILLICODE,
 };
 
 enum wk_native_frame_kind {

@@ -8,8 +8,8 @@ static const struct wk_native_recipe recipes[] = {
     {"thumb", .style = &wk_record_style},
     {"arm64", &wk_record_style, .pushes_pairs = true},
     /* The psABI points fp above the record; some JIT compilers point it at the record. */
-    {"riscv32", &wk_record_style, .fp_place = 2, .has_other_convention = true},
-    {"riscv64", &wk_record_style, .fp_place = 2, .has_other_convention = true},
+    {"riscv32", &wk_record_style, .millicode_link = 5, .fp_place = 2, .has_other_convention = true},
+    {"riscv64", &wk_record_style, .millicode_link = 5, .fp_place = 2, .has_other_convention = true},
     {"ppc32", &wk_back_chain_style, .reserved = 8, .return_slot = 4},
     /* The o32 ABI has no chain of frames, so this record is a model. */
     {"mips32", .style = &wk_record_style},

@@ -25,6 +25,7 @@ static const struct wk_field function_fields[] = {
     [WK_NATIVE_SPLIT] = {.name = "split", .type = WK_FIELD_FLAG},
     [WK_NATIVE_SIGN] = {.name = "sign", .type = WK_FIELD_FLAG},
     [WK_NATIVE_TABLE] = {"table", WK_FIELD_CHOICE, .choices = tables},
+    [WK_NATIVE_MILLICODE] = {.name = "millicode", .type = WK_FIELD_FLAG},
 };
 
 static const struct wk_field call_fields[] = {
@@ -100,13 +101,19 @@ static const char *attribute_problem(const struct wk_routine *routine)
     const struct wk_value *values = routine->values;
     const int64_t frame = values[WK_NATIVE_FRAME].number;
     const struct wk_native_needs needs = wk_native_needs_of(routine);
-    if (frame == WK_NATIVE_FRAME_SHORT && (needs.calls || needs.scratch & WK_NATIVE_SCRATCH_LINK))
+    const bool is_plain_leaf = !needs.calls && !(needs.scratch & WK_NATIVE_SCRATCH_LINK);
+    if (frame == WK_NATIVE_FRAME_SHORT && !is_plain_leaf)
         return "`frame=short` saves no return address, so it is for leaves that leave lr alone";
     if (values[WK_NATIVE_REALIGN].number && frame != WK_NATIVE_FRAME_FP)
         return "`realign` needs `frame=fp`";
     if (values[WK_NATIVE_RETURN_BY].number == WK_NATIVE_RETURN_REGISTER &&
         frame != WK_NATIVE_FRAME_NONE)
         return "`return=register` needs `frame=none`";
+    if (values[WK_NATIVE_MILLICODE].number &&
+        (frame != WK_NATIVE_FRAME_NONE || !is_plain_leaf || values[WK_NATIVE_RETURN_BY].number ||
+         wk_block_find(&routine->body, &wk_native_statements[WK_NATIVE_TAIL])))
+        return "`millicode` is for leaves with `frame=none` that leave lr alone and return as "
+               "usual";
     return NULL;
 }
 
@@ -115,6 +122,19 @@ struct inspection {
     struct wk_error *error;
     const struct wk_statement *prologue; /* the function's, until it has been passed */
 };
+
+static const char *target_problem(const struct wk_scenario *scenario,
+                                  const struct wk_statement *statement)
+{
+    const struct wk_value *target =
+        scenario->functions.items[statement->values[WK_NATIVE_TARGET].function].values;
+    if (wk_native_is(statement, WK_NATIVE_RESUME) && target[WK_NATIVE_POPS].number)
+        return "passes no arguments, so its function cannot have `pops`";
+    if (target[WK_NATIVE_MILLICODE].number &&
+        (!wk_native_is(statement, WK_NATIVE_CALL) || statement->values[WK_NATIVE_INDIRECT].number))
+        return "cannot reach `millicode`, which only a direct call links to";
+    return NULL;
+}
 
 static const char *statement_problem(struct inspection *inspection,
                                      const struct wk_statement *statement)
@@ -134,12 +154,8 @@ static const char *statement_problem(struct inspection *inspection,
     if (wk_native_is(statement, WK_NATIVE_PLANT) && values[WK_NATIVE_SLOT].number &&
         values[WK_NATIVE_PLACE].number != WK_NATIVE_IN_SLOT)
         return "takes a slot or a register, not both";
-    if (wk_native_is(statement, WK_NATIVE_RESUME) &&
-        inspection->scenario->functions.items[values[WK_NATIVE_TARGET].function]
-            .values[WK_NATIVE_POPS]
-            .number)
-        return "passes no arguments, so its function cannot have `pops`";
-    return NULL;
+    const bool has_target = statement->form->fields == call_fields;
+    return has_target ? target_problem(inspection->scenario, statement) : NULL;
 }
 
 static bool inspect(void *context, const struct wk_statement *statement)
@@ -153,6 +169,10 @@ static bool inspect(void *context, const struct wk_statement *statement)
 
 static bool validate(const struct wk_scenario *scenario, struct wk_error *error)
 {
+    const struct wk_routine *entry = &scenario->functions.items[wk_scenario_entry(scenario)];
+    if (entry->values[WK_NATIVE_MILLICODE].number)
+        return wk_scenario_fail(scenario, entry->position, error,
+                                "the function that runs first cannot be `millicode`");
     WK_EACH (routine, &scenario->functions) {
         const char *problem = attribute_problem(routine);
         if (problem)
