@@ -38,7 +38,7 @@ static const struct shape shapes[] = {
     {"no-table", " table=none", "", "cfi truncated in jitted", NULL},
     {"next-function", "  exit\n", "", "cfi fault in check", NULL},
     {"resizing-tail-call", "pops=8", "pops=1", "cfi wrong-register in wide", NULL},
-    {"signed-return", "outer  sign", "outer", "libdw fault in outer", NULL},
+    {"signed-return", "  sign", "", "libdw fault in outer", NULL},
     {"linear", "  return times=1\n", "", "cfi fault in lookup", NULL},
     {"no-push", "  read-pc\n", "", "cfi extra-frame in pic", NULL},
     {"shrink-wrap", "  prologue\n", "", "fp missing-frame in get", NULL},
@@ -67,14 +67,19 @@ static bool applies(const struct shape *shape, const struct wk_scenario *scenari
     return claimed && wk_arch_selected(arch, NULL, shape->except) && built(scenario, arch);
 }
 
+static const char *replaced(const char *text, const char *old, const char *new)
+{
+    const char *at = strstr(text, old);
+    return at ? text_of("%.*s%s%s", (int)(at - text), text, new,
+                        replaced(at + strlen(old), old, new))
+              : text;
+}
+
 static void assert_needed(const struct shape *shape)
 {
     const char *text = wk_corpus_named(shape->scenario)->text;
-    const char *at = strstr(text, shape->text);
-    assert_non_null(at);
-    const char *path =
-        scratch_file("without.wk", text_of("%.*s%s%s", (int)(at - text), text, shape->without,
-                                           at + strlen(shape->text)));
+    assert_contains(text, shape->text);
+    const char *path = scratch_file("without.wk", replaced(text, shape->text, shape->without));
     const char *failing = query(
         text_of("run %s --jobs 1", path),
         text_of("[.runs[] | select(any(.unmet[]?; contains(\"%s\"))) | \"<\\(.arch)>\"] | add",
