@@ -25,6 +25,8 @@ static size_t blank_at(const char *text)
 
 static bool split(char *text, struct line *line, struct wk_error *error)
 {
+    if (strchr(text, '\033'))
+        return wk_fail(error, "the line has a terminal's escape codes in it");
     while (line->count < WK_COUNT(line->words)) {
         while (blank_at(text))
             text += blank_at(text);

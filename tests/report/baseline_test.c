@@ -58,6 +58,7 @@ static void bad_files_name_line_and_cause(void **state)
         {"walkcheck-baseline 2\n", "known:1: baseline version 2 is newer"},
         {HEAD "\r\nx64 cfi truncated\n", "known:3: expected ARCH"},
         {HEAD "x64 cfi truncated a b c\n", "known:2: expected ARCH"},
+        {HEAD "\033[1mx64 cfi hang f\n", "known:2: the line has a terminal's escape codes"},
         {HEAD "vax cfi truncated f\n", "known:2: 'vax' is not an architecture"},
         {HEAD "x64 cfi exact f\n", "known:2: 'exact' is not a fault"},
         {HEAD "x64 cfi hang \"f\n", "known:2: a double quote is not closed"},
