@@ -83,13 +83,36 @@ static void store(struct wk_frame_state *state, struct wk_content address,
         state->slots[state->slot_count++] = (struct wk_frame_slot){address, content};
 }
 
+/* sp is about to lose track of the CFA. The copy made for this purpose holds on every path to here;
+ * an older one may be left over from just one of them. */
+static void keep_newest_copy_of_sp(struct wk_frame_state *state)
+{
+    const struct wk_target *target = &state->arch->target;
+    int32_t newest = WK_REG_NONE;
+    for (int32_t reg = 0; reg < WK_TRACKED_REGISTERS; reg++) {
+        if (!is_anchored(state->registers[reg], 0) || reg == target->sp ||
+            (reg == target->fp && state->fp_based))
+            continue;
+        int32_t older = reg;
+        if (newest == WK_REG_NONE || state->assigned_at[reg] > state->assigned_at[newest]) {
+            older = newest;
+            newest = reg;
+        }
+        if (older != WK_REG_NONE)
+            state->registers[older] = unknown;
+    }
+}
+
 static void assign(struct wk_frame_state *state, int32_t reg, struct wk_content content)
 {
     const struct wk_arch *arch = state->arch;
     if (reg < 0 || reg >= WK_TRACKED_REGISTERS)
         return;
-    if (reg == arch->target.sp && content.kind != WK_CONTENT_ADDRESS)
+    if (reg == arch->target.sp && content.kind != WK_CONTENT_ADDRESS) {
         content = (struct wk_content){WK_CONTENT_ADDRESS, ++state->anchors, 0};
+        keep_newest_copy_of_sp(state);
+    }
+    state->assigned_at[reg] = ++state->clock;
     /* Once a value is back in its own register, its copies are of no more interest. */
     if (same(content, callers(reg == arch->target.link ? arch->return_column : reg))) {
         const struct wk_frame_slot *slot = slot_holding(state, content);

@@ -26,6 +26,8 @@ struct wk_frame_state {
     bool is_signed;
     int16_t anchors;
     struct wk_content registers[WK_TRACKED_REGISTERS];
+    uint32_t clock;
+    uint32_t assigned_at[WK_TRACKED_REGISTERS];
     size_t slot_count;
     struct wk_frame_slot {
         struct wk_content address;

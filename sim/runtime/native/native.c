@@ -93,13 +93,17 @@ static void spoil_if(struct wk_builder *b, const struct function *f, enum wk_nat
 static void emit_direct_call(struct wk_builder *b, int32_t function)
 {
     const wk_label target = wk_function_label(b, function);
+    const struct wk_value *callee = b->scenario->functions.items[function].values;
     const int32_t second_link = wk_native_recipe_for(b->arch)->millicode_link;
-    if (second_link && b->scenario->functions.items[function].values[WK_NATIVE_MILLICODE].number)
+    if (second_link && callee[WK_NATIVE_MILLICODE].number)
         wk_emit(b, &(struct wk_op){.kind = WK_OP_MILLICALL,
                                    .to = second_link,
                                    .address = wk_address_of(b, target)});
     else
         wk_emit_call(b, target);
+    /* If such a callee comes straight after the call, the bytes are those of `call next; pop`. */
+    if (b->link == WK_REG_NONE && callee[WK_NATIVE_RETURN_BY].number == WK_NATIVE_RETURN_REGISTER)
+        wk_mark(b, WK_MARK_CALL, wk_here(b), 0, NULL);
 }
 
 static void emit_call(struct wk_builder *b, const struct wk_value *target, bool indirect,

@@ -10,7 +10,7 @@ static char *entries(const char *text)
     const char *path = scratch_file("counted.wk", text_of("%s\nexpect cfi exact\n", text));
     must_run(WALKCHECK " run %s --walker cfi --jobs 1", path);
     return query(text_of("run %s --walker cfi --jobs 1 --detail all", path),
-                 "[.runs[] | [.listing[] | select(.offset == 0) | "
+                 "[.runs[] | select(.checked > 0) | [.listing[] | select(.offset == 0) | "
                  "select(.function | test(\"^(_start|fiber_)\") | not) | "
                  "\"\\(.function)=\\(.verdicts.exact)\"] | sort | join(\" \")] | unique[]");
 }
@@ -56,6 +56,20 @@ static void a_fiber_goes_on_where_it_yielded_and_runs_once(void **state)
                         "a=1 b=1 f=1 main=1");
     assert_string_equal(entries(text_of("func main\nloop 9\nresume f\nend\n%s", fiber)),
                         "a=1 b=1 c=1 f=1 main=1");
+}
+
+static void a_planted_stack_address_is_not_taken_for_the_cfa(void **state)
+{
+    assert_string_equal(entries("func main\ncall a\ncall a\nfunc a realign=128\n"
+                                "plant sp+4 in=temporary times=1\nwork 3\nprologue"),
+                        "a=2 main=1");
+}
+
+static void a_last_call_to_the_next_function_is_still_a_call(void **state)
+{
+    assert_string_equal(entries("func main\ncall a\nfunc a frame=none return=register\ncall b\n"
+                                "func b\nexit"),
+                        "a=1 b=1 main=1");
 }
 
 static uint32_t provided_by(const char *path)
@@ -171,6 +185,8 @@ int main(void)
         cmocka_unit_test(return_and_exit_leave_early),
         cmocka_unit_test(cold_blocks_come_back),
         cmocka_unit_test(a_fiber_goes_on_where_it_yielded_and_runs_once),
+        cmocka_unit_test(a_planted_stack_address_is_not_taken_for_the_cfa),
+        cmocka_unit_test(a_last_call_to_the_next_function_is_still_a_call),
         cmocka_unit_test(an_image_says_what_it_provides),
         cmocka_unit_test(random_programs_keep_their_promise_of_right_tables),
         cmocka_unit_test(not_applicable_is_told_from_an_error),
