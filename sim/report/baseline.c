@@ -114,18 +114,42 @@ struct matcher {
     bool adding;
 };
 
+static bool mark(struct wk_baseline *baseline, const struct wk_run *run, const char *verdict,
+                 const char *function)
+{
+    struct wk_baseline_entry *entry =
+        find(baseline, (const char *[]){run->arch, run->walker, verdict, function, run->scenario});
+    if (entry)
+        entry->occurs = true;
+    return entry;
+}
+
+/* Which way a walk goes astray in a real program depends on the stray word that it reads, and so
+ * on the link. There, an entry for one wrong pc stands for them all. */
+static bool mark_any(struct wk_baseline *baseline, const struct wk_run *run, const char *verdict,
+                     const char *function)
+{
+    const char *const *wrong_pcs = &wk_verdict_names[WK_MISSING_FRAME];
+    const size_t count = WK_TRUNCATED - WK_MISSING_FRAME + 1;
+    if (run->scenario || wk_name_index(wrong_pcs, count, verdict) < 0)
+        return mark(baseline, run, verdict, function);
+    bool listed = false;
+    for (size_t i = 0; i < count; i++)
+        listed |= mark(baseline, run, wrong_pcs[i], function);
+    return listed;
+}
+
 static void match(const struct matcher *matcher, const char *verdict, const char *function,
                   bool *expected, bool *baselined)
 {
     const struct wk_run *run = matcher->run;
     const char *const columns[] = {run->arch, run->walker, verdict, function, run->scenario};
     const bool needs_entry = !*expected || *baselined;
-    struct wk_baseline_entry *entry = matcher->adding && needs_entry
-                                          ? wk_baseline_add(matcher->baseline, columns)
-                                          : find(matcher->baseline, columns);
-    if (!entry)
-        return;
-    entry->occurs = true;
+    if (!mark_any(matcher->baseline, run, verdict, function)) {
+        if (!matcher->adding || !needs_entry)
+            return;
+        wk_baseline_add(matcher->baseline, columns)->occurs = true;
+    }
     *baselined = needs_entry;
     *expected = true;
 }

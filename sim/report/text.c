@@ -109,7 +109,7 @@ static void print_result(const struct wk_page *page, const struct wk_report *rep
     wk_say(page, WK_INK_PLAIN, ": %" PRIu64 " unexpected finding%s", counts.unexpected,
            wk_plural(counts.unexpected));
     if (counts.expected)
-        wk_say(page, WK_INK_PLAIN, ", %" PRIu64 " expected", counts.expected);
+        wk_say(page, WK_INK_PLAIN, ", %" PRIu64 " that scenarios expect", counts.expected);
     if (counts.baselined)
         wk_say(page, WK_INK_PLAIN, ", %" PRIu64 " in the baseline", counts.baselined);
     if (counts.unmet)

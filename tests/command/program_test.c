@@ -4,16 +4,16 @@
 #define CC "aarch64-linux-gnu-gcc"
 
 /* Six instructions, of which a zero argument skips the one at +0xc. With LATE the table is wrong
- * at +0x4 alone. */
+ * at +0x4 alone, where main gets an sp that leads to a wrong caller. */
 static const char assembly[] = ".macro function name, late\n"
                                ".globl \\name\n.type \\name, %function\n\\name:\n"
                                ".cfi_startproc\n"
                                "sub sp, sp, 16\n"
                                ".if !\\late\n.cfi_def_cfa_offset 16\n.endif\n"
-                               "nop\n"
+                               "mov x1, 1\n"
                                ".cfi_def_cfa_offset 16\n"
                                "cbz x0, 1f\n"
-                               "nop\n"
+                               "mov x1, 1\n"
                                "1: add sp, sp, 16\n"
                                ".cfi_def_cfa_offset 0\n"
                                "ret\n"
@@ -39,7 +39,7 @@ static const char *program(const char *name, int first_late, int second_late, in
     must_run(CC " -static -g -DFIRST=%d -DSECOND=%d -DPADDING=%d %s %s -o %s", first_late,
              second_late, padding, scratch_file("code.S", assembly), scratch_file("main.c", driver),
              path);
-    return text_of("run %s --only 'my_*'", path);
+    return text_of("run %s --only 'my_*' --within main", path);
 }
 
 static void the_guest_speaks_on_standard_error(void **state)
@@ -64,7 +64,7 @@ static void a_finding_says_what_to_mend(void **state)
 {
     const struct shell_result result = shell(WALKCHECK " %s", program("late", 1, 0, 0));
     assert_int_equal(result.status, 1);
-    assert_contains(result.out, "my_first+0x4: wrong-register (cfi on arm64");
+    assert_contains(result.out, "my_first+0x4: wrong-frame (cfi on arm64");
     assert_contains(result.out, "code.S:");
     assert_contains(result.out, "should be    CFA = sp+16");
 }
@@ -73,7 +73,7 @@ static void a_baseline_survives_relinking(void **state)
 {
     const char *known = scratch_path("known");
     assert_command(text_of("%s --write-baseline %s", program("old", 1, 0, 0), known), 0, "PASSED");
-    assert_contains(must_run("cat %s", known), "\narm64 cfi wrong-register my_first\n");
+    assert_contains(must_run("cat %s", known), "\narm64 cfi wrong-frame my_first\n");
     assert_command(text_of("%s --baseline %s", program("moved", 1, 0, 4096), known), 0,
                    "1 in the baseline");
 
@@ -81,12 +81,12 @@ static void a_baseline_survives_relinking(void **state)
     const struct shell_result result = shell(WALKCHECK " %s --baseline %s", changed, known);
     assert_int_equal(result.status, 1);
     assert_contains(result.out, "my_second+0x4");
-    assert_contains(result.out, "in the baseline: arm64 cfi wrong-register my_first");
+    assert_contains(result.out, "in the baseline: arm64 cfi wrong-frame my_first");
 
     must_run("echo 'x64 cfi hang elsewhere' >>%s", known);
     must_run(WALKCHECK " %s --baseline %s --write-baseline %s", changed, known, known);
     assert_string_equal(must_run("tail -n +3 %s", known),
-                        "arm64 cfi wrong-register my_second\nx64 cfi hang elsewhere\n");
+                        "arm64 cfi wrong-frame my_second\nx64 cfi hang elsewhere\n");
 }
 
 static void objects_and_archives_can_be_called(void **state)
@@ -97,7 +97,8 @@ static void objects_and_archives_can_be_called(void **state)
     must_run(CC " -c -DFIRST=1 -DSECOND=0 -DPADDING=0 %s -o %s && ar rcs %s %s",
              scratch_file("code.S", assembly), object, archive, object);
     assert_command(text_of("run %s --call my_first -- 0", object), 1, "my_first+0x4");
-    assert_command(text_of("run %s --call my_second -- 1", archive), 0, "6 walks checked");
+    assert_command(text_of("run %s --call my_second --only 'my_*' -- 1", archive), 0,
+                   "6 walks checked");
     assert_command(text_of("run %s", object), 2, "--call");
     assert_command(text_of("run %s", archive), 2, "--call");
 }

@@ -43,11 +43,23 @@ static void every_column_must_match(void **state)
 {
     static const char *const other[] = {
         HEAD "ia32 cfi truncated caf\xc3\xa9\n",     HEAD "x64 fp truncated caf\xc3\xa9\n",
-        HEAD "x64 cfi wrong-frame caf\xc3\xa9\n",    HEAD "x64 cfi truncated Caf\xc3\xa9\n",
+        HEAD "x64 cfi wrong-register caf\xc3\xa9\n", HEAD "x64 cfi truncated Caf\xc3\xa9\n",
         HEAD "x64 cfi truncated caf\xc3\xa9 leaf\n",
     };
     for (size_t i = 0; i < WK_COUNT(other); i++)
         assert_int_equal(status_under(other[i]), WK_STATUS_FINDINGS);
+}
+
+static void wrong_pcs_are_alike_only_in_a_real_program(void **state)
+{
+    assert_int_equal(status_under(HEAD "x64 cfi wrong-frame caf\xc3\xa9\n"), WK_STATUS_OK);
+    struct wk_report *report = new_report();
+    struct wk_run *run = add_run(report, "leaf.wk", "x64", "cfi", 9, 0);
+    run->scenario = wk_strdup("leaf");
+    add_finding(run, WK_TRUNCATED, "f");
+    apply(report, HEAD "x64 cfi wrong-frame f leaf\n");
+    assert_int_equal(status_of(report), WK_STATUS_FINDINGS);
+    wk_report_destroy(report);
 }
 
 static void bad_files_name_line_and_cause(void **state)
@@ -122,6 +134,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(files_as_people_save_them),
         cmocka_unit_test(every_column_must_match),
+        cmocka_unit_test(wrong_pcs_are_alike_only_in_a_real_program),
         cmocka_unit_test(bad_files_name_line_and_cause),
         cmocka_unit_test(only_a_whole_run_shows_that_a_finding_is_gone),
         cmocka_unit_test(any_name_survives_the_file),
