@@ -33,13 +33,19 @@ struct wk_instruction {
     uint32_t flags;
     uint32_t size;
     uint32_t popped; /* bytes of arguments that a return removes */
+    /* Bit n: it certainly leaves register n as it is, so the simulator need not read that again.
+     * 0 promises nothing. */
+    uint64_t keeps;
 };
 
 /* Assembler output, and what `classify` must say of its first instruction. */
 struct wk_sample {
     const char *assembly;
     const char *hex;
-    struct wk_instruction expected;
+    struct {
+        enum wk_flow flow;
+        uint32_t flags, size, popped;
+    } expected;
 };
 
 struct wk_linux_abi;

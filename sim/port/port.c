@@ -3,6 +3,7 @@
 #include "walkers/builtin.h"
 
 #define OPERAND_ROUNDS 200
+#define RANDOM_ENCODINGS 5000
 
 static struct wk_item *add_item(wk_checklist *checklist, char *title)
 {
@@ -32,7 +33,9 @@ static void check_simulator(const struct wk_port *port, wk_checklist *checklist)
 {
     wk_check_registers(port->arch, add_item(checklist, NULL));
     wk_check_operations(port->arch, port->seed, OPERAND_ROUNDS, add_item(checklist, NULL));
-    wk_check_samples(port->arch, add_item(checklist, NULL));
+    struct wk_item *classifier = add_item(checklist, NULL);
+    wk_check_samples(port->arch, classifier);
+    wk_check_promises(port->arch, port->seed, RANDOM_ENCODINGS, classifier);
     add_own_sweep(port, checklist, NULL, wk_sweep_corpus,
                   "The corpus gives what it expects of `cfi` and the other built-in walkers");
     const struct wk_walker_request cfi = {.spec = "cfi", .walker = wk_builtin_named("cfi")};

@@ -124,6 +124,8 @@ const struct wk_trace *wk_rig_run(struct wk_rig *rig, const struct wk_code *code
     rig->left = false;
     rig->trace.count = 0;
     const uc_err status = uc_emu_start(rig->engine, code->origin | arch->mode_bit, 0, 0, 0);
+    if (!rig->left)
+        capture(rig, 0, &rig->trace.end);
     rig->trace.error = rig->left ? UC_ERR_OK : status ? status : UC_ERR_EXCEPTION;
     return &rig->trace;
 }

@@ -21,7 +21,7 @@ struct wk_trace {
     uc_err error; /* UC_ERR_OK if execution left the code */
     uint32_t count;
     struct wk_state steps[WK_RIG_STEPS];
-    struct wk_state end; /* before the first instruction outside the code */
+    struct wk_state end; /* before the first instruction outside the code, or after the error */
 };
 
 struct wk_rig;

@@ -27,26 +27,25 @@ static void check_sample(const struct wk_arch *arch, const struct wk_sample *sam
 {
     uint8_t bytes[WK_MAX_SAMPLE_BYTES];
     const size_t count = wk_sample_bytes(sample, bytes);
-    const struct wk_instruction *expected = &sample->expected;
-    const struct wk_instruction found = arch->classify(bytes, count, expected->size);
-    if (found.flow != expected->flow)
+    const struct wk_instruction found = arch->classify(bytes, count, sample->expected.size);
+    if (found.flow != sample->expected.flow)
         wk_add_gap(item, "`%s` is %s, but is taken for %s", sample->assembly,
-                   wk_flow_name(expected->flow), wk_flow_name(found.flow));
-    else if (found.flags != expected->flags)
+                   wk_flow_name(sample->expected.flow), wk_flow_name(found.flow));
+    else if (found.flags != sample->expected.flags)
         wk_add_gap(item, "`%s` has flags 0x%x, but is given 0x%x", sample->assembly,
-                   expected->flags, found.flags);
-    else if (found.size != expected->size)
+                   sample->expected.flags, found.flags);
+    else if (found.size != sample->expected.size)
         wk_add_gap(item, "`%s` is %u bytes long, but is taken for %u", sample->assembly,
-                   expected->size, found.size);
-    else if (found.popped != expected->popped)
+                   sample->expected.size, found.size);
+    else if (found.popped != sample->expected.popped)
         wk_add_gap(item, "`%s` removes %u bytes of arguments, but is taken to remove %u",
-                   sample->assembly, expected->popped, found.popped);
+                   sample->assembly, sample->expected.popped, found.popped);
 }
 
 void wk_check_samples(const struct wk_arch *arch, struct wk_item *item)
 {
     item->title = wk_strdup("Calls and returns are recognised, and their look-alikes are not");
-    item->unit = "samples";
+    item->unit = "instructions";
     bool seen[WK_COUNT(flow_names)] = {false};
     for (const struct wk_sample *sample = arch->samples; sample && sample->assembly; sample++) {
         check_sample(arch, sample, item);

@@ -39,12 +39,26 @@ static void samples_are_classified(void **state)
     assert_every_port_passes(wk_check_samples, 12);
 }
 
+static void promised_registers_are_kept(void **state)
+{
+    static const char *const promising[] = {"ia32", "x64", "arm64", "riscv32", "riscv64"};
+    for (size_t i = 0; i < WK_COUNT(promising); i++) {
+        struct wk_item item = {0};
+        wk_check_promises(wk_arch_named(promising[i]), 2, 30000, &item);
+        if (item.gaps.count)
+            fail_msg("%s: %s", promising[i], item.gaps.items[0].text);
+        assert_true(item.checked > 3000);
+        wk_item_clear(&item);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(register_tables_agree_with_unicorn_and_libdw),
         cmocka_unit_test(operations_do_what_they_state),
         cmocka_unit_test(samples_are_classified),
+        cmocka_unit_test(promised_registers_are_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

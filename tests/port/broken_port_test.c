@@ -183,6 +183,24 @@ static void operations_that_break_their_promises(void **state)
     assert_contains(gaps, "CONSTANT ");
 }
 
+/* Byte registers 4 to 7 are ah to bh, and no part of esp to edi. */
+static struct wk_instruction forget_high_bytes(const uint8_t *code, size_t available, uint32_t size)
+{
+    struct wk_instruction found = wk_ia32_classify(code, available, size);
+    if (code[0] >= 0xb4 && code[0] <= 0xb7)
+        found.keeps = ~(UINT64_C(1) << (code[0] & 7));
+    return found;
+}
+
+static void a_register_wrongly_promised(void **state)
+{
+    struct wk_arch arch = wk_ia32_arch;
+    arch.classify = forget_high_bytes;
+    struct wk_item item = {0};
+    wk_check_promises(&arch, 1, 2000, &item);
+    assert_contains(gaps_of(&item), "x, which it is promised to keep");
+}
+
 static uc_err prepare_nothing(uc_engine *engine)
 {
     return UC_ERR_OK;
@@ -216,6 +234,7 @@ int main(void)
         cmocka_unit_test(operations_that_break_their_promises),
         cmocka_unit_test(signing_that_is_silently_off),
         cmocka_unit_test(a_mask_that_leaves_signature_bits),
+        cmocka_unit_test(a_register_wrongly_promised),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -33,11 +33,54 @@ static enum wk_flow flow_of(uint32_t word)
     return (word & 0x7f) == 0x6f && is_link(link) ? WK_FLOW_CALL : WK_FLOW_PLAIN;
 }
 
+/* These two give the registers that an instruction may write. */
+
+static uint32_t writes_of_compressed(uint32_t half)
+{
+    const uint32_t function = half >> 13;
+    const uint32_t named = 1U << wk_bits(half, 11, 7);
+    if (function >= 5) /* stores, jumps and branches */
+        return 0;
+    switch (half & 3) {
+    case 0:
+        return 0x100U << wk_bits(half, 4, 2);
+    case 1:
+        return function == 4 ? 0x100U << wk_bits(half, 9, 7)
+                             : named | (function == 1 ? 1U << WK_RISCV_RA : 0);
+    default:
+        return (half & 0xf07f) == 0x9002 ? UINT32_MAX : named; /* c.jalr and c.ebreak */
+    }
+}
+
+static uint32_t writes_of(uint32_t word)
+{
+    switch (word & 0x7f) {
+    case 0x23: /* stores and branches */
+    case 0x63:
+        return 0;
+    case 0x03: /* loads, arithmetic and jumps */
+    case 0x13:
+    case 0x17:
+    case 0x1b:
+    case 0x33:
+    case 0x37:
+    case 0x3b:
+    case 0x67:
+    case 0x6f:
+        return 1U << wk_bits(word, 11, 7);
+    default:
+        return UINT32_MAX;
+    }
+}
+
 /* The size comes from the opcode: Unicorn 2.0 reports nonsense for an illegal instruction. */
 struct wk_instruction wk_riscv_classify(uint32_t word_size, const uint8_t *code, size_t available)
 {
     const uint32_t half = available < 2 ? 0 : wk_little16(code);
     if ((half & 3) != 3)
-        return wk_classified(flow_of_compressed(word_size, half), 0, 2);
-    return wk_classified(available < 4 ? WK_FLOW_PLAIN : flow_of(wk_little32(code)), 0, 4);
+        return (struct wk_instruction){.flow = flow_of_compressed(word_size, half),
+                                       .size = 2,
+                                       .keeps = ~writes_of_compressed(half)};
+    const uint32_t word = available < 4 ? 0 : wk_little32(code);
+    return (struct wk_instruction){.flow = flow_of(word), .size = 4, .keeps = ~writes_of(word)};
 }

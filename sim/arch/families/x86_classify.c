@@ -77,11 +77,8 @@ static struct wk_instruction classify_direct_call(struct bytes operand, uint32_t
     const struct bytes target = skip(next, distance);
     if (is_speculation_trap(next) && discards_return_address(target))
         return wk_classified(WK_FLOW_PLAIN, 0, size);
-    if (!is_pop(target))
-        return wk_classified(WK_FLOW_CALL, 0, size);
-    /* Further off, the pop may start a real function, as it does vfork: only symbols can tell. */
-    return distance == 0 ? wk_classified(WK_FLOW_PLAIN, 0, size)
-                         : wk_classified(WK_FLOW_CALL, WK_INSN_MAY_BE_JUMP, size);
+    /* A pop may also start a real function, as it does vfork: only symbols can tell. */
+    return wk_classified(WK_FLOW_CALL, is_pop(target) ? WK_INSN_MAY_BE_JUMP : 0, size);
 }
 
 static enum wk_flow flow_of_group_five(uint8_t modrm)
@@ -92,17 +89,8 @@ static enum wk_flow flow_of_group_five(uint8_t modrm)
     return operation >= 3 && operation <= 5 ? WK_FLOW_INDIRECT_JUMP : WK_FLOW_PLAIN;
 }
 
-struct wk_instruction wk_x86_classify(bool long_mode, const uint8_t *code, size_t available,
-                                      uint32_t size)
+static struct wk_instruction classify_opcode(struct bytes bytes, bool repeated, uint32_t size)
 {
-    struct bytes bytes = {code, available, long_mode};
-    bool repeated = false;
-    for (uint32_t i = 1; i < size && is_legacy_prefix(byte_at(bytes, 0)); i++) {
-        repeated |= (byte_at(bytes, 0) & 0xfe) == 0xf2;
-        bytes = skip(bytes, 1);
-    }
-    bytes = skip_rex(bytes);
-
     const uint8_t opcode = byte_at(bytes, 0);
     switch (opcode) {
     case 0xe8:
@@ -125,4 +113,31 @@ struct wk_instruction wk_x86_classify(bool long_mode, const uint8_t *code, size_
         return wk_classified(WK_FLOW_PLAIN,
                              repeated && is_string_operation(opcode) ? WK_INSN_REPEATS : 0, size);
     }
+}
+
+static uint64_t kept_registers(const struct wk_x86_mode *mode, uint8_t rex, struct bytes bytes)
+{
+    const struct wk_x86_opcode opcode = {rex,
+                                         {byte_at(bytes, 0), byte_at(bytes, 1), byte_at(bytes, 2)}};
+    const uint32_t writes = wk_x86_writes(&opcode, bytes.long_mode);
+    uint64_t keeps = 0;
+    for (uint32_t number = 0; number < 2 * mode->word_size; number++)
+        keeps |= (uint64_t)(~writes >> mode->encodings[number] & 1) << number;
+    return keeps;
+}
+
+struct wk_instruction wk_x86_classify(const struct wk_x86_mode *mode, const uint8_t *code,
+                                      size_t available, uint32_t size)
+{
+    struct bytes bytes = {code, available, mode->word_size == 8};
+    bool repeated = false;
+    for (uint32_t i = 1; i < size && is_legacy_prefix(byte_at(bytes, 0)); i++) {
+        repeated |= (byte_at(bytes, 0) & 0xfe) == 0xf2;
+        bytes = skip(bytes, 1);
+    }
+    const struct bytes opcode = skip_rex(bytes);
+    struct wk_instruction instruction = classify_opcode(opcode, repeated, size);
+    if (available >= size)
+        instruction.keeps = kept_registers(mode, opcode.at > bytes.at ? bytes.at[0] : 0, opcode);
+    return instruction;
 }

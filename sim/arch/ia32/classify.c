@@ -3,5 +3,5 @@
 
 struct wk_instruction wk_ia32_classify(const uint8_t *code, size_t available, uint32_t size)
 {
-    return wk_x86_classify(false, code, available, size);
+    return wk_x86_classify(&wk_ia32_mode, code, available, size);
 }

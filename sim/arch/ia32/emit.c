@@ -1,7 +1,7 @@
 #include "arch/families/x86.h"
 #include "arch/ports.h"
 
-static const struct wk_x86_mode mode = {
+const struct wk_x86_mode wk_ia32_mode = {
     .word_size = 4,
     .sp = 4,
     .encodings = {0, 1, 2, 3, 4, 5, 6, 7},
@@ -9,5 +9,5 @@ static const struct wk_x86_mode mode = {
 
 bool wk_ia32_emit(struct wk_code *code, const struct wk_op *op)
 {
-    return wk_x86_emit(&mode, code, op);
+    return wk_x86_emit(&wk_ia32_mode, code, op);
 }

@@ -24,7 +24,7 @@ const struct wk_sample wk_ia32_samples[] = {
     {"lret", "cb", {WK_FLOW_INDIRECT_JUMP, 0, 1, 0}},
     {"jmp .+0x12345", "e940230100", {WK_FLOW_PLAIN, 0, 5, 0}},
     {"jne .+16", "750e", {WK_FLOW_PLAIN, 0, 2, 0}},
-    {"call 1f; 1: pop %eax", "e80000000058", {WK_FLOW_PLAIN, 0, 5, 0}},
+    {"call 1f; 1: pop %eax", "e80000000058", {WK_FLOW_CALL, WK_INSN_MAY_BE_JUMP, 5, 0}},
     {"inc %eax; ret", "40c3", {WK_FLOW_PLAIN, 0, 1, 0}},
     {"call 2f; 1: pause; lfence; jmp 1b; 2: mov %eax, (%esp); ret",
      "e807000000f3900faee8ebf9890424c3",

@@ -3,5 +3,5 @@
 
 struct wk_instruction wk_x64_classify(const uint8_t *code, size_t available, uint32_t size)
 {
-    return wk_x86_classify(true, code, available, size);
+    return wk_x86_classify(&wk_x64_mode, code, available, size);
 }

@@ -1,7 +1,7 @@
 #include "arch/families/x86.h"
 #include "arch/ports.h"
 
-static const struct wk_x86_mode mode = {
+const struct wk_x86_mode wk_x64_mode = {
     .word_size = 8,
     .sp = 7,
     .encodings = {0, 2, 1, 3, 6, 7, 5, 4, 8, 9, 10, 11, 12, 13, 14, 15},
@@ -9,5 +9,5 @@ static const struct wk_x86_mode mode = {
 
 bool wk_x64_emit(struct wk_code *code, const struct wk_op *op)
 {
-    return wk_x86_emit(&mode, code, op);
+    return wk_x86_emit(&wk_x64_mode, code, op);
 }
