@@ -58,12 +58,19 @@ static void put_expression(struct wk_eh_frame *frame, struct wk_location locatio
     frame->bytes.items[length_at] = (uint8_t)(frame->bytes.count - length_at - 1);
 }
 
+/* The plain directives can give a negative offset only in whole words. */
+static bool needs_expression(const struct wk_eh_frame *frame, struct wk_location cfa)
+{
+    return cfa.kind == WK_LOCATION_AT_REGISTER ||
+           (cfa.offset < 0 && cfa.offset % (int32_t)frame->arch->target.word_size);
+}
+
 static void put_cfa(struct wk_eh_frame *frame, struct wk_location was, struct wk_location cfa)
 {
-    const bool was_plain = was.kind == WK_LOCATION_REGISTER;
-    if (cfa.kind == WK_LOCATION_AT_REGISTER) {
+    const bool was_plain = !needs_expression(frame, was) && was.kind == WK_LOCATION_REGISTER;
+    if (needs_expression(frame, cfa)) {
         put_byte(frame, DW_CFA_def_cfa_expression);
-        put_expression(frame, cfa, true);
+        put_expression(frame, cfa, cfa.kind == WK_LOCATION_AT_REGISTER);
     } else if (cfa.offset < 0) {
         put_with_register(frame, DW_CFA_def_cfa_sf, cfa.reg);
         wk_put_sleb(&frame->bytes, factored(frame, cfa.offset));

@@ -94,7 +94,8 @@ static void keep_newest_copy_of_sp(struct wk_frame_state *state)
             (reg == target->fp && state->fp_based))
             continue;
         int32_t older = reg;
-        if (newest == WK_REG_NONE || state->assigned_at[reg] > state->assigned_at[newest]) {
+        if (reg != state->arch->scratch &&
+            (newest == WK_REG_NONE || state->assigned_at[reg] > state->assigned_at[newest])) {
             older = newest;
             newest = reg;
         }

@@ -101,9 +101,6 @@ static void emit_direct_call(struct wk_builder *b, int32_t function)
                                    .address = wk_address_of(b, target)});
     else
         wk_emit_call(b, target);
-    /* If such a callee comes straight after the call, the bytes are those of `call next; pop`. */
-    if (b->link == WK_REG_NONE && callee[WK_NATIVE_RETURN_BY].number == WK_NATIVE_RETURN_REGISTER)
-        wk_mark(b, WK_MARK_CALL, wk_here(b), 0, NULL);
 }
 
 static void emit_call(struct wk_builder *b, const struct wk_value *target, bool indirect,

@@ -124,8 +124,11 @@ static void realign(struct wk_builder *b, const struct wk_native_frame *frame)
 static void build(struct wk_builder *b, const struct wk_native_frame *frame)
 {
     const bool is_low = frame->kind == WK_NATIVE_FRAME_LOW;
-    if (lifts_return_address(b, frame))
+    if (lifts_return_address(b, frame)) {
+        /* Without this, a call just before the function would be `call next; pop`. */
+        wk_emit_plain(b, WK_OP_NOP);
         wk_emit_pop(b, b->sp, &b->t2, 1);
+    }
     if (words_ahead(frame)) {
         wk_emit_constant(b, b->t0, 1);
         wk_native_push_copies(b, frame->recipe, words_ahead(frame));
