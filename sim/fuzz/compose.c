@@ -8,6 +8,10 @@
 enum {
     MAX_COST = 300,
     MAX_DEPTH = 3,
+    /* A program has large frames or deep recursion, since no stack would hold both. */
+    LARGEST_NUMBER = 8191,
+    LARGEST_NUMBER_IF_DEEP = 63,
+    DEEPEST_RECURSION = 140,
     ATTEMPTS = 3,
     CALL_ATTEMPTS = 8,
     STATEMENTS_PER_FUNCTION = 10,
@@ -26,6 +30,7 @@ struct composer {
     const struct wk_shapes *shapes;
     struct wk_draw *draw;
     struct wk_scenario *scenario;
+    bool is_deep;
     struct pile attributes;
     struct pile statements;
     struct pile calls; /* the statements that have a callee */
@@ -66,8 +71,9 @@ static void set_field(struct composer *c, const struct wk_shape *shape, struct w
     struct wk_value *value = &values[field - shape->form->fields];
     const int64_t before = value->number;
     if (field->type == WK_FIELD_NUMBER)
-        value->number =
-            wk_draw_number(c->draw, field->least + (field->least == field->preset), field->most);
+        value->number = wk_draw_number(
+            c->draw, field->least + (field->least == field->preset),
+            WK_MIN(field->most, c->is_deep ? LARGEST_NUMBER_IF_DEEP : LARGEST_NUMBER));
     else
         value->number = field->type == WK_FIELD_FLAG ? 1 : shape->choice;
     if (!is_sound(c))
@@ -142,7 +148,9 @@ static struct wk_statement draft_statement(struct composer *c, const struct wk_f
         statement.values[callee_field].function = (int32_t)callee;
     if (takes(c, WK_SHAPE_AFTER, odds))
         statement.after = 1 + below(c, 2);
-    if ((callee_field >= 0 && callee <= function) || takes(c, WK_SHAPE_TIMES, odds))
+    if (callee_field >= 0 && callee <= function)
+        statement.times = 1 + below(c, c->is_deep ? DEEPEST_RECURSION : 3);
+    else if (takes(c, WK_SHAPE_TIMES, odds))
         statement.times = 1 + below(c, 3);
     return statement;
 }
@@ -282,6 +290,7 @@ struct wk_scenario *wk_compose(const struct wk_brief *brief, struct wk_draw *dra
 {
     struct composer c = {.brief = brief, .shapes = brief->shapes, .draw = draw};
     c.scenario = wk_scenario_create("generated" WK_SCENARIO_SUFFIX, c.shapes->vocabulary);
+    c.is_deep = takes(&c, WK_SHAPE_RECURSION, 16) && one_in(&c, 2);
     sort_into_piles(&c);
     for (uint32_t left = 1 + below(&c, brief->most_functions); left > 0; left--)
         add_function(&c);

@@ -152,8 +152,9 @@ static bool simplify_in_one_way(struct wk_scenario *scenario, struct spot spot, 
     struct wk_statement *statement = &spot.block->items[spot.index];
     if (way < 2)
         return lower_count(&statement->after, (uint32_t)way);
-    if (way < 4)
-        return lower_count(&statement->times, (uint32_t)way - 2);
+    const uint32_t times[] = {0, 1, (statement->times + 1) / 2, statement->times - 1};
+    if (way - 2 < WK_COUNT(times))
+        return lower_count(&statement->times, times[way - 2]);
     if (!statement->form->has_block)
         return make_plain_call(scenario, statement);
     wk_block_unwrap(spot.block, spot.index);
@@ -163,7 +164,7 @@ static bool simplify_in_one_way(struct wk_scenario *scenario, struct spot spot, 
 static enum edit simplify_statement(struct wk_scenario *scenario, size_t place)
 {
     enum {
-        WAYS = 5
+        WAYS = 7
     };
     struct spot spot;
     if (!statement_at(scenario, place / WAYS, &spot))

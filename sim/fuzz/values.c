@@ -2,16 +2,18 @@
 
 enum {
     SMALL_SPREAD = 4,
-    /* Past every short encoding of a frame's size, yet a recursion of them fits on a stack. */
-    WIDEST_BITS = 13,
     NEARBY_WORDS = 12,
 };
 
 int64_t wk_draw_number(struct wk_draw *draw, int64_t least, int64_t most)
 {
-    const int64_t spread =
-        wk_draw_one_in(draw, 6) ? (int64_t)2 << wk_draw_below(draw, WIDEST_BITS) : SMALL_SPREAD;
-    return least + wk_draw_below(draw, (uint64_t)WK_MIN(spread, most - least + 1));
+    const uint64_t range = (uint64_t)(most - least);
+    if (range < SMALL_SPREAD || !wk_draw_one_in(draw, 4))
+        return least + wk_draw_below(draw, WK_MIN((uint64_t)SMALL_SPREAD, range + 1));
+    /* Each width in bits is as likely as any other. */
+    const uint32_t widths = (uint32_t)(62 - __builtin_clzll(range));
+    const uint64_t start = (uint64_t)SMALL_SPREAD << wk_draw_below(draw, widths);
+    return least + (int64_t)start + wk_draw_below(draw, WK_MIN(start, range - start + 1));
 }
 
 int32_t wk_draw_code(struct wk_draw *draw, const struct wk_scenario *scenario)
