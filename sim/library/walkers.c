@@ -32,7 +32,8 @@ static bool guest_walker_can_run(const struct wk_check *check, const char *symbo
     if (!check->inputs.count)
         return wk_fail(error, "--walker guest:%s needs a program that it is linked into", symbol);
     WK_EACH (input, &check->inputs)
-        if (!has_guest_walker(*input, symbol, error))
+        if (!wk_input_open(*input, &check->options, error) ||
+            !has_guest_walker(*input, symbol, error))
             return false;
     return check->options.settings.within || check->options.launch.call ||
            wk_fail(error,
