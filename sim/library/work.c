@@ -2,6 +2,7 @@
  * array that holds its text. */
 #include "audit/advice.h"
 #include "audit/coverage.h"
+#include "explain/picture.h"
 #include "library/check.h"
 #include "result/run.h"
 #include "result/text.h"
@@ -37,7 +38,10 @@ static bool run_prepared(const struct wk_options *options, const struct wk_task 
     if (!wk_job_run(job, warden, runs, error))
         return false;
     job->finished = NULL;
-    return job->settings.detail == WK_DETAIL_NONE || wk_advise(job, runs, error);
+    const bool wants_pictures =
+        options->format == WK_FORMAT_HTML || options->settings.detail == WK_DETAIL_ALL;
+    return (job->settings.detail == WK_DETAIL_NONE || wk_advise(job, runs, error)) &&
+           (!wants_pictures || wk_illustrate(job, warden, runs, error));
 }
 
 void wk_task_work(const struct wk_check *check, const struct wk_task *task,

@@ -17,12 +17,11 @@ static void (*const writers[WK_FORMAT_COUNT])(FILE *out, const struct wk_report 
     [WK_FORMAT_TEXT] = wk_write_text,
     [WK_FORMAT_JSON] = wk_write_json,
     [WK_FORMAT_JUNIT] = wk_write_junit,
+    [WK_FORMAT_HTML] = wk_write_html,
 };
 
 char *wk_render(const struct wk_report *report, enum wk_format format, const struct wk_style *style)
 {
-    if (!writers[format])
-        return NULL;
     char *text = NULL;
     size_t size;
     FILE *out = open_memstream(&text, &size);

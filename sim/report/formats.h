@@ -33,6 +33,7 @@ void wk_write_text(FILE *out, const struct wk_report *report, const struct wk_st
 /* The last lines of the text: what was not checked, and the result. */
 void wk_write_summary(FILE *out, const struct wk_report *report, const struct wk_style *style);
 void wk_write_json(FILE *out, const struct wk_report *report, const struct wk_style *style);
+void wk_write_html(FILE *out, const struct wk_report *report, const struct wk_style *style);
 void wk_write_junit(FILE *out, const struct wk_report *report, const struct wk_style *style);
 
 /* One report from those of all shards, as wk_load_shards gives them. It is not yet assessed. */
