@@ -1,5 +1,7 @@
 #include "audit/notation.h"
 
+#include "walkers/common/words.h"
+
 #include <dwarf.h>
 #include <inttypes.h>
 
@@ -58,7 +60,7 @@ char *wk_location_text(const struct wk_arch *arch, const struct wk_cfi_location 
     case WK_CFI_REGISTER:
         if (location->column == WK_CFI_CFA_COLUMN)
             return sum_text(wk_register_text(arch, location->reg), location->offset);
-        if (location->column == location->reg && location->reg != arch->target.link)
+        if (location->column == location->reg && wk_saved_index(&arch->target, location->reg) >= 0)
             return wk_strdup("same");
         return wk_register_text(arch, location->reg);
     case WK_CFI_AT_CFA:

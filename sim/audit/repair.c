@@ -97,11 +97,15 @@ static bool in_register(const struct search *search, int32_t number, struct want
     return wk_cfi_register(search->frame, number, &value) && (value & wanted.mask) == wanted.value;
 }
 
-static bool holds_another_register(const struct search *search, int64_t offset, int32_t column)
+/* Whether the rule rightly says that the slot, which holds `value`, is another register's. */
+static bool holds_another_register(const struct search *search, int64_t offset, uint64_t value,
+                                   int32_t column)
 {
     for (uint32_t i = 0; search->rule && i < search->rule->count; i++) {
         const struct wk_cfi_location *other = &search->rule->changed[i];
-        if (other->kind == WK_CFI_AT_CFA && other->offset == offset && other->column != column)
+        const int32_t index = wk_saved_index(&search->arch->target, other->column);
+        if (other->kind == WK_CFI_AT_CFA && other->offset == offset && other->column != column &&
+            index >= 0 && search->caller->saved[index] == value)
             return true;
     }
     return false;
@@ -119,8 +123,20 @@ static void search_slots(const struct search *search, uint64_t low, uint64_t hig
         uint64_t value;
         if (wk_machine_read_word(search->machine, high - i * word, &value) &&
             (value & wanted.mask) == wanted.value &&
-            !holds_another_register(search, offset, wanted.column))
+            !holds_another_register(search, offset, value, wanted.column))
             offer(choices, WK_CFI_AT_CFA, wanted.column, 0, offset);
+    }
+}
+
+/* A callee-saved register that still has its own value is no one else's copy. */
+static void search_registers(const struct search *search, struct wanted wanted,
+                             struct choices *choices)
+{
+    for (int32_t number = 0; number < WK_CFI_COLUMNS; number++) {
+        const int32_t index = wk_saved_index(&search->arch->target, number);
+        if (in_register(search, number, wanted) &&
+            (index < 0 || search->caller->saved[index] != wanted.value))
+            offer(choices, WK_CFI_REGISTER, wanted.column, number, 0);
     }
 }
 
@@ -132,11 +148,9 @@ static struct choices locate(const struct search *search, struct wanted wanted)
     struct choices choices = {0};
     if (in_register(search, wanted.column, wanted))
         offer(&choices, WK_CFI_REGISTER, wanted.column, wanted.column, 0);
-    else
-        search_slots(search, search->sp, search->cfa, wanted, &choices);
-    for (int32_t number = 0; number < WK_CFI_COLUMNS && !choices.count; number++)
-        if (wanted.value != 0 && in_register(search, number, wanted))
-            offer(&choices, WK_CFI_REGISTER, wanted.column, number, 0);
+    search_slots(search, search->sp, search->cfa, wanted, &choices);
+    if (!choices.count)
+        search_registers(search, wanted, &choices);
     if (!choices.count)
         search_slots(search, search->sp - target->red_zone, search->sp, wanted, &choices);
     if (!choices.count && wanted.value != 0)

@@ -145,6 +145,10 @@ static struct wk_value load(const struct wk_tracker *tracker,
         return unknown;
     if (same(address, tracker->return_slot))
         return return_address;
+    /* Code that moves sp at run time takes the back chain along. */
+    if (convention->layout->back_chain && address.kind == WK_VALUE_MOVED_STACK &&
+        same(address, tracker->registers[convention->target->sp]))
+        return caller_record(convention);
     if (same(address, tracker->way_back_slot))
         return tracker->way_back;
     return same(address, tracker->record_slot) ? caller_record(convention) : unknown;

@@ -11,8 +11,8 @@
 enum wk_action_kind {
     WK_ACTION_SET,    /* reg = base + index * scale + offset */
     WK_ACTION_INSERT, /* reg = (base & scale) | offset, for building constants */
-    WK_ACTION_LOAD,   /* reg = [base + offset] */
-    WK_ACTION_STORE,  /* [base + offset] = reg */
+    WK_ACTION_LOAD,   /* reg = the word at that sum */
+    WK_ACTION_STORE,  /* the reverse */
     WK_ACTION_CLOBBER,
 };
 

@@ -30,6 +30,12 @@ static void decode_branch(uint32_t word, struct wk_decoded *out)
     out->conditional = conditional;
 }
 
+static void store_with_update(int32_t reg, int32_t base, int32_t index, struct wk_decoded *out)
+{
+    wk_act(out, (struct wk_action){WK_ACTION_STORE, reg, base, index, 1, 0});
+    wk_act_sum(out, base, base, index, 1);
+}
+
 /* Logical operations and shifts name their result second, and arithmetic first. */
 static void decode_extended(uint32_t word, struct wk_decoded *out)
 {
@@ -47,7 +53,7 @@ static void decode_extended(uint32_t word, struct wk_decoded *out)
     else if (function == 266) /* add */
         wk_act_sum(out, rt, ra, rb, 1);
     else if (function == 183) /* stwux */
-        wk_act_sum(out, ra, ra, rb, 1);
+        store_with_update(rt, ra, rb, out);
     else if (word == 0x7fe00008)
         out->exit = WK_EXIT_TRAP;
     else if (family == 24 || family == 26 || family == 28)
