@@ -1,5 +1,6 @@
 /* What the statements do when they run, on every architecture. */
 #include "image/image.h"
+#include "runtime/native/native.h"
 #include "support/command.h"
 #include "support/scenarios.h"
 
@@ -112,28 +113,49 @@ static void an_image_says_what_it_provides(void **state)
     }
 }
 
-/* The tables are derived and the truth is executed, so each checks the other. */
-static void random_programs_keep_their_promise_of_right_tables(void **state)
+static void drop_chain_breakers(struct wk_block *block)
+{
+    for (size_t i = block->count; i-- > 0;) {
+        struct wk_statement *statement = &block->items[i];
+        drop_chain_breakers(&statement->block);
+        if (wk_native_is(statement, WK_NATIVE_COLD) || wk_native_is(statement, WK_NATIVE_RESUME) ||
+            wk_native_is(statement, WK_NATIVE_YIELD) || wk_native_is(statement, WK_NATIVE_PROLOGUE))
+            wk_block_remove(block, i);
+    }
+}
+
+/* The walker is exact on 400 random programs that provide what it needs. */
+static void assert_promise(enum wk_need need, const char *walker)
 {
     struct wk_random random = {4};
     const char *images = "";
     int count = 0;
     for (size_t i = 0; count < 400; i++) {
-        struct wk_scenario *scenario = random_scenario(wk_vocabulary_named("native"), &random);
+        struct wk_scenario *scenario = random_scenario(&wk_native_vocabulary, &random);
         free(scenario->name);
-        scenario->name = wk_format("random-%zu", i);
+        scenario->name = wk_format("random-%d", count);
+        if (need == WK_NEEDS_FRAME_POINTERS) /* or too few would keep them */
+            WK_EACH (routine, &scenario->functions)
+                drop_chain_breakers(&routine->body);
         const char *path = built(scenario, wk_arch_at(i % wk_arch_count()));
-        if (path && provided_by(path) & WK_NEEDS_RIGHT_TABLES &&
-            wk_scenario_cost(scenario) < 2000) {
+        if (path && provided_by(path) & need && wk_scenario_cost(scenario) < 2000) {
             images = text_of("%s %s", images, path);
             count++;
         }
         wk_scenario_destroy(scenario);
     }
-    assert_string_equal(query(text_of("run %s --walker cfi --clobber-below-sp --jobs 1", images),
-                              "[.runs[] | select(.status == \"complete\" and "
-                              ".checked == .verdicts.exact)] | length"),
-                        "400");
+    assert_string_equal(
+        query(text_of("run %s --walker %s --clobber-below-sp --jobs 1", images, walker),
+              "[.runs[] | select(.status == \"complete\" and "
+              ".checked == .verdicts.exact)] | length"),
+        "400");
+}
+
+/* The tables are derived and the truth is executed, so each checks the other. */
+static void random_programs_keep_their_promises(void **state)
+{
+    assert_promise(WK_NEEDS_RIGHT_TABLES, "cfi");
+    assert_promise(WK_NEEDS_FRAME_POINTERS, "fp-prologue");
 }
 
 static void assert_build(const char *text, const char *arch, enum wk_build_status status,
@@ -188,7 +210,7 @@ int main(void)
         cmocka_unit_test(a_planted_stack_address_is_not_taken_for_the_cfa),
         cmocka_unit_test(a_last_call_to_the_next_function_is_still_a_call),
         cmocka_unit_test(an_image_says_what_it_provides),
-        cmocka_unit_test(random_programs_keep_their_promise_of_right_tables),
+        cmocka_unit_test(random_programs_keep_their_promises),
         cmocka_unit_test(not_applicable_is_told_from_an_error),
         cmocka_unit_test(an_image_gives_its_scenarios_verdicts),
     };
