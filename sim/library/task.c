@@ -3,6 +3,8 @@
 #include "result/text.h"
 #include "runtime/runtime.h"
 
+#include <sys/stat.h>
+
 static bool build(const struct wk_task *task, struct wk_prepared *prepared, struct wk_error *error)
 {
     uint8_t *elf = NULL;
@@ -73,6 +75,16 @@ static void put_option(FILE *out, const char *name, const char *value)
         put_word(out, " ", value);
 }
 
+/* A replay needs the same input. Where the shell gave it from a file, that file can be named. */
+static void put_redirected_input(FILE *out)
+{
+    struct stat status;
+    char *path = realpath("/dev/stdin", NULL);
+    if (path && stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        put_option(out, "stdin", path);
+    free(path);
+}
+
 char *wk_replay_arguments(const struct wk_check *check, const struct wk_task *task, size_t subject)
 {
     const struct wk_options *options = &check->options;
@@ -93,6 +105,8 @@ char *wk_replay_arguments(const struct wk_check *check, const struct wk_task *ta
     WK_EACH (given, &options->given)
         if (given->option->reach == WK_AFFECTS_REPLAY)
             put_option(out, given->option->name, given->value);
+    if (task->input->console && !options->standard_input)
+        put_redirected_input(out);
     WK_EACH (argument, &options->arguments)
         put_word(out, argument == options->arguments.items ? " -- " : " ", *argument);
     fclose(out);

@@ -71,6 +71,22 @@ static void the_parallel_recipe_gives_the_whole_run(void **state)
     assert_string_equal(split.out, shell(WALKCHECK " " WORK).out);
 }
 
+static void the_slurm_recipe_gives_the_whole_run(void **state)
+{
+    scratch_file("sbatch",
+                 "#!/bin/sh\n"
+                 "while [ \"$1\" != /dev/stdin ]; do\n"
+                 "    [ \"$1\" != --array ] || last=${2#1-}; shift\n"
+                 "done\n"
+                 "shift; cat >$0.job\n"
+                 "for i in $(seq $last); do SLURM_ARRAY_TASK_ID=$i sh $0.job \"$@\"; done\n");
+    const struct shell_result split =
+        shell("PATH=%s:$PATH tools/shards/slurm 3 '%s' " WALKCHECK " " WORK, scratch_path(""),
+              scratch_path("my array"));
+    assert_int_equal(split.status, 1);
+    assert_string_equal(split.out, shell(WALKCHECK " " WORK).out);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -79,6 +95,7 @@ int main(void)
         cmocka_unit_test(an_edited_input_is_a_mismatch),
         cmocka_unit_test(other_files_are_refused),
         cmocka_unit_test(the_parallel_recipe_gives_the_whole_run),
+        cmocka_unit_test(the_slurm_recipe_gives_the_whole_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -69,6 +69,19 @@ static void a_finding_says_what_to_mend(void **state)
     assert_contains(result.out, "should be    CFA = sp+16");
 }
 
+static void the_printed_command_replays_the_guest(void **state)
+{
+    const char *input = scratch_file("input", "x");
+    char *text =
+        shell(WALKCHECK " %s --env 'A=b c' -- 'two words' <%s", program("late", 1, 0, 0), input)
+            .out;
+    char *command = strstr(text, WALKCHECK " explain");
+    assert_non_null(command);
+    *strchr(command, '\n') = 0;
+    assert_contains(command, text_of("--env 'A=b c' --stdin %s -- 'two words'", input));
+    assert_contains(shell("%s", command).out, "my_first+0x4");
+}
+
 static void a_baseline_survives_relinking(void **state)
 {
     const char *known = scratch_path("known");
@@ -109,6 +122,7 @@ int main(void)
         cmocka_unit_test(the_guest_speaks_on_standard_error),
         cmocka_unit_test(coverage_is_listed_and_gated),
         cmocka_unit_test(a_finding_says_what_to_mend),
+        cmocka_unit_test(the_printed_command_replays_the_guest),
         cmocka_unit_test(a_baseline_survives_relinking),
         cmocka_unit_test(objects_and_archives_can_be_called),
     };
