@@ -34,7 +34,7 @@ static _Noreturn void leave(struct wk_snapshot *snapshot, enum wk_verdict verdic
     struct wk_escape *escape = &session_of(snapshot)->escape;
     escape->mishap = (struct wk_mishap){.verdict = verdict};
     snprintf(escape->mishap.detail, sizeof escape->mishap.detail, "%s", detail);
-    _longjmp(escape->jump, 1);
+    WK_ESCAPE(escape);
 }
 
 static bool charge(struct wk_snapshot *snapshot, uint64_t address, size_t size)
@@ -202,7 +202,8 @@ void wk_snapshot_provide(struct wk_moment *session, struct wk_walk *walk)
     uint32_t capacity = LEAST_FRAMES;
     while (capacity <= 2 * depth)
         capacity *= 4;
-    walk->frames = wk_resize(walk->frames, capacity, sizeof *walk->frames);
+    free(walk->frames);
+    walk->frames = wk_zalloc(capacity, sizeof *walk->frames);
     walk->capacity = capacity;
     session->read_budget =
         (int32_t)WK_MIN(LEAST_READS + (uint64_t)READS_PER_FRAME * capacity, (uint64_t)INT32_MAX);

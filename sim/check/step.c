@@ -1,9 +1,11 @@
 /* What happens before each instruction. The usual step is kept short: it is the hot path. */
-#include "check/session.h"
+#include "check/ask.h"
+#include "judge/match.h"
 
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
-static struct wk_site *look_up_site(struct wk_moment *session, uint64_t address, uint32_t size)
+static __attribute__((noinline)) struct wk_site *look_up_site(struct wk_moment *session,
+                                                              uint64_t address, uint32_t size)
 {
     struct wk_site *from = session->truth.site;
     struct wk_site *site = wk_sites_at(&session->sites, address, size ? size : UINT32_MAX);
@@ -14,7 +16,7 @@ static struct wk_site *look_up_site(struct wk_moment *session, uint64_t address,
     return site;
 }
 
-static inline struct wk_site *site_at(struct wk_moment *session, uint64_t address, uint32_t size)
+WK_HOT struct wk_site *site_at(struct wk_moment *session, uint64_t address, uint32_t size)
 {
     const struct wk_site *from = session->truth.site;
     if (from) {
@@ -27,51 +29,79 @@ static inline struct wk_site *site_at(struct wk_moment *session, uint64_t addres
     return look_up_site(session, address, size);
 }
 
-/* Brings the truth and the snapshot to `site`. False if there is no step to check. */
-static inline bool advance(struct wk_moment *session, struct wk_site *site)
+/* Follows whatever the last instruction did. False if there is no step to check. */
+WK_HOT bool follow(struct wk_moment *session, struct wk_site *site)
 {
     struct wk_truth *truth = &session->truth;
-    const struct wk_site *from = truth->site;
-    wk_registers_forget(&session->registers);
-    if (!from || !from->plain || truth->delayed) {
-        if (site == from && (site->instruction.flags & WK_INSN_REPEATS))
-            return false;
-        wk_truth_follow(truth, site);
-        if (UNLIKELY(truth->failed)) {
-            wk_session_stop(session);
-            return false;
-        }
-        if (UNLIKELY(session->walk.capacity <=
-                     2 * (truth->stack->calls.count + truth->logical.count)))
-            wk_snapshot_provide(session, &session->walk);
+    if (UNLIKELY(site == truth->site) && (site->instruction.flags & WK_INSN_REPEATS))
+        return false;
+    wk_truth_follow(truth, site);
+    if (UNLIKELY(truth->failed)) {
+        wk_session_stop(session);
+        return false;
     }
+    if (UNLIKELY(session->walk.capacity <= 2 * (truth->stack->calls.count + truth->logical.count)))
+        wk_snapshot_provide(session, &session->walk);
+    return true;
+}
+
+WK_HOT void arrive(struct wk_moment *session, struct wk_site *site)
+{
+    struct wk_stack *stack = session->truth.stack;
+    session->step++;
+    session->truth.site = site;
+    if (site->in_anchor && stack->anchor == WK_NO_ANCHOR)
+        stack->anchor = stack->calls.count;
+    session->snapshot.pc = site->address;
+    session->snapshot.target = &site->arch->target;
+}
+
+/* Brings the truth and the snapshot to `site`. False if there is no step to check. */
+WK_HOT bool advance(struct wk_moment *session, struct wk_site *site)
+{
+    const struct wk_site *from = session->truth.site;
+    wk_registers_keep(&session->registers, from ? from->instruction.keeps : 0);
+    if (!follow(session, site))
+        return false;
     if (UNLIKELY(session->step == session->max_steps)) {
         session->reached_max_steps = true;
         wk_session_stop(session);
         return false;
     }
-    session->step++;
-    truth->site = site;
-    if (site->in_anchor && truth->stack->anchor == WK_NO_ANCHOR)
-        truth->stack->anchor = truth->stack->calls.count;
-    session->snapshot.pc = site->address;
-    session->snapshot.target = &site->arch->target;
+    arrive(session, site);
     return true;
 }
 
-static inline void check(struct wk_moment *session, bool has_extras)
+static void examine(struct wk_moment *session, struct wk_examinee *examinee)
+{
+    struct wk_walk *walk = &session->walk;
+    examinee->ledger.checked++;
+    if (UNLIKELY(WK_SET_ESCAPE(&session->escape) != 0)) {
+        wk_session_record(session, examinee,
+                          wk_examinee_recover(session, examinee, &session->walk));
+        return;
+    }
+    const enum wk_verdict ending = wk_examinee_call(session, examinee, walk);
+    if (UNLIKELY(ending != WK_EXACT || session->has_extras) ||
+        (!wk_matches_call_stack(&session->truth, walk) &&
+         !wk_count_repeat(examinee->ledger.repeats, &session->truth, walk)))
+        wk_session_record(session, examinee, ending);
+}
+
+static __attribute__((noinline)) void examine_all(struct wk_moment *session)
+{
+    for (size_t i = 0; i < session->examinee_count; i++)
+        if (session->examinees[i].is_asked)
+            examine(session, &session->examinees[i]);
+}
+
+WK_HOT void check(struct wk_moment *session)
 {
     session->truth.site->checks++;
-    for (size_t i = 0; i < session->examinee_count; i++) {
-        struct wk_examinee *examinee = &session->examinees[i];
-        if (!examinee->is_asked)
-            continue;
-        const enum wk_verdict ending = wk_examinee_ask(session, examinee, &session->walk);
-        examinee->ledger.checked++;
-        if (has_extras || ending != WK_EXACT ||
-            !wk_matches_call_stack(&session->truth, &session->walk))
-            wk_session_record(session, examinee, ending);
-    }
+    if (session->examinee_count == 1 && session->examinees->is_asked)
+        examine(session, session->examinees);
+    else
+        examine_all(session);
 }
 
 static bool deliver_signal(struct wk_moment *session, const struct wk_site *site)
@@ -117,12 +147,13 @@ static void check_with_extras(struct wk_moment *session)
     const bool corrupts = session->job->settings.corruption != 0;
     if (corrupts)
         wk_damage_snapshot(session, &damage);
-    check(session, true);
+    check(session);
     if (corrupts)
         wk_repair_snapshot(session, &damage);
 }
 
-static void step_with_extras(struct wk_moment *session, uint64_t address, uint32_t size)
+static __attribute__((noinline)) void step_with_extras(struct wk_moment *session, uint64_t address,
+                                                       uint32_t size)
 {
     if (session->stopped)
         return;
@@ -143,14 +174,34 @@ static void step_with_extras(struct wk_moment *session, uint64_t address, uint32
         check_with_extras(session);
 }
 
+static __attribute__((noinline)) void step(struct wk_moment *session, uint64_t address,
+                                           uint32_t size)
+{
+    if (advance(session, site_at(session, address, size)) && wk_session_in_scope(session))
+        check(session);
+}
+
+/* Most instructions follow one that is no call or return, as they did before. That case makes no
+ * call until the walker's, and so needs no frame. */
 static void on_instruction(uc_engine *engine, uint64_t address, uint32_t size, void *context)
 {
     (void)engine;
     struct wk_moment *session = context;
-    if (UNLIKELY(session->has_extras))
+    const struct wk_site *from = session->truth.site;
+    if (UNLIKELY(session->has_extras)) {
         step_with_extras(session, address, size);
-    else if (advance(session, site_at(session, address, size)) && wk_session_in_scope(session))
-        check(session, false);
+        return;
+    }
+    struct wk_site *site = from && from->plain ? from->successors[0] : NULL;
+    if (!site || site->address != address || site->unsettled || session->truth.delayed ||
+        session->step == session->max_steps) {
+        step(session, address, size);
+        return;
+    }
+    wk_registers_keep(&session->registers, from->instruction.keeps);
+    arrive(session, site);
+    if (wk_session_in_scope(session))
+        check(session);
 }
 
 static void tell_truth(struct wk_moment *session, uint64_t pc,

@@ -1,6 +1,6 @@
 /* Every call into a walker, and the way back if it does not return. */
 #include "base/names.h"
-#include "check/session.h"
+#include "check/ask.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -12,7 +12,7 @@ static bool protect(struct wk_moment *session, struct wk_examinee *examinee,
     struct wk_warden *warden = session->warden;
     volatile bool returned = false;
     warden->escape = &session->escape;
-    if (_setjmp(session->escape.jump) == 0) {
+    if (WK_SET_ESCAPE(&session->escape) == 0) {
         if (wk_warden_enter(warden, examinee->walker)) {
             call(examinee, argument);
             returned = true;
@@ -118,11 +118,15 @@ static void retire(struct wk_moment *session, struct wk_examinee *examinee)
         "the walker died or hung too often, and was not asked after step %" PRIu64, session->step);
 }
 
-static enum wk_verdict ending_of(struct wk_moment *session, struct wk_examinee *examinee,
-                                 const struct wk_walk *walk, enum wk_walk_status status)
+enum wk_verdict wk_examinee_ending(struct wk_moment *session, struct wk_examinee *examinee,
+                                   struct wk_walk *walk, enum wk_walk_status status)
 {
     if (session->adapter_gave_up)
         retire(session, examinee);
+    if (walk->count > walk->capacity) {
+        walk->count = walk->capacity;
+        return suffer(session, WK_HANG, "used up its budget of frames");
+    }
     if (status == WK_WALK_CRASHED)
         return suffer(session, WK_CRASH, walk->reason);
     if (session->snapshot.reads_left < 0)
@@ -135,8 +139,8 @@ static enum wk_verdict ending_of(struct wk_moment *session, struct wk_examinee *
                                       : suffer(session, WK_CRASH, "returned an unknown status");
 }
 
-static enum wk_verdict recover(struct wk_moment *session, struct wk_examinee *examinee,
-                               struct wk_walk *walk)
+enum wk_verdict wk_examinee_recover(struct wk_moment *session, struct wk_examinee *examinee,
+                                    struct wk_walk *walk)
 {
     wk_warden_leave(session->warden);
     walk->count = WK_MIN(walk->count, walk->capacity);
@@ -148,27 +152,7 @@ static enum wk_verdict recover(struct wk_moment *session, struct wk_examinee *ex
 enum wk_verdict wk_examinee_ask(struct wk_moment *session, struct wk_examinee *examinee,
                                 struct wk_walk *walk)
 {
-    struct wk_warden *warden = session->warden;
-    walk->count = 0;
-    walk->reason = NULL;
-    walk->guard = WK_GUARD_NOT_RUN;
-    walk->entry_count = 0;
-    session->snapshot.reads_left = session->read_budget;
-    warden->escape = &session->escape;
-    if (_setjmp(session->escape.jump) != 0)
-        return recover(session, examinee, walk);
-    if (!wk_warden_enter(warden, examinee->walker)) {
-        session->escape.mishap = wk_warden_take_death(warden);
-        return recover(session, examinee, walk);
-    }
-    const enum wk_walk_status status =
-        examinee->walker->walk(examinee->state, &session->snapshot, walk);
-    wk_warden_leave(warden);
-    if (walk->count > walk->capacity) {
-        walk->count = walk->capacity;
-        return suffer(session, WK_HANG, "used up its budget of frames");
-    }
-    return status == WK_WALK_DONE && session->snapshot.reads_left >= 0
-               ? WK_EXACT
-               : ending_of(session, examinee, walk, status);
+    if (WK_SET_ESCAPE(&session->escape) != 0)
+        return wk_examinee_recover(session, examinee, walk);
+    return wk_examinee_call(session, examinee, walk);
 }

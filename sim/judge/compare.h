@@ -40,33 +40,4 @@ static inline uint32_t wk_wrong_values(const struct wk_frame *walked,
     return wrong;
 }
 
-static inline bool wk_top_frame_is_right(struct wk_truth *truth, const struct wk_frame *walked)
-{
-    if (walked->pc != truth->site->address)
-        return false;
-    if (!(walked->flags | walked->known))
-        return true;
-    struct wk_frame top;
-    wk_registers_capture(truth->registers, &top);
-    return !wk_wrong_values(walked, &top);
-}
-
-/* The quick way to `exact` where the view is the call stack. If false, ask wk_diagnose. */
-static inline bool wk_matches_call_stack(struct wk_truth *truth, const struct wk_walk *walk)
-{
-    const struct wk_stack *stack = truth->stack;
-    bool open;
-    const size_t judged = wk_judged_frames(stack, stack->calls.count, &open);
-    if (walk->count != judged && (walk->count < judged || !open))
-        return false;
-    const struct wk_frame *walked = walk->frames;
-    for (size_t i = 1; i < judged; i++) {
-        const struct wk_frame *true_frame = &stack->calls.items[stack->calls.count - i].frame;
-        if (walked[i].pc != true_frame->pc ||
-            ((walked[i].flags | walked[i].known) && wk_wrong_values(&walked[i], true_frame)))
-            return false;
-    }
-    return wk_top_frame_is_right(truth, walked);
-}
-
 #endif

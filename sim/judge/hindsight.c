@@ -6,14 +6,12 @@ enum {
     /* Enough for the instructions between a jump's last call and its landing, for several walkers.
      */
     RECENT_FAULTS = 512,
-    KEPT_PCS = 32,
 };
 
 struct wk_recent_fault {
     struct wk_ledger *ledger;
     struct wk_fault fault;
-    uint32_t walked_count;
-    uint64_t pcs[KEPT_PCS];
+    struct wk_sighted_walk walk;
 };
 
 /* What hangs from wk_call.held: faults that the call's end may excuse, by what they have in
@@ -111,11 +109,12 @@ static bool walked(const struct wk_recent_fault *recent, const struct wk_stack *
 {
     bool open;
     const size_t judged = wk_judged_frames(stack, depth, &open);
-    if (recent->walked_count < judged || (recent->walked_count > judged && !open && !may_go_on) ||
-        recent->pcs[0] != recent->fault.at->address)
+    if (recent->walk.count < judged || (recent->walk.count > judged && !open && !may_go_on) ||
+        recent->walk.pcs[0] != recent->fault.at->address)
         return false;
-    for (size_t i = 1; i < WK_MIN(judged, (size_t)KEPT_PCS); i++)
-        if (recent->pcs[i] != (depth - i == replaced ? pc : stack->calls.items[depth - i].frame.pc))
+    for (size_t i = 1; i < WK_MIN(judged, (size_t)WK_KEPT_PCS); i++)
+        if (recent->walk.pcs[i] !=
+            (depth - i == replaced ? pc : stack->calls.items[depth - i].frame.pc))
             return false;
     return true;
 }
@@ -141,10 +140,13 @@ static void release_oldest(struct wk_hindsight *hindsight, const struct wk_landi
     hindsight->oldest = (hindsight->oldest + 1) % RECENT_FAULTS;
     hindsight->recent_count--;
     if (landing && hindsight->view_is_plain &&
-        foresaw_landing(hindsight->truth, recent, landing, pc))
+        foresaw_landing(hindsight->truth, recent, landing, pc)) {
         excuse(hindsight, recent->ledger, &recent->fault);
-    else
-        hold_or_confirm(hindsight, hindsight->truth->stack, recent->ledger, &recent->fault);
+        return;
+    }
+    hold_or_confirm(hindsight, hindsight->truth->stack, recent->ledger, &recent->fault);
+    if (!recent->fault.diagnosis.blames[0].depth)
+        wk_ledger_expect_repeats(recent->ledger, &recent->fault, &recent->walk);
 }
 
 static void on_change(void *context, const struct wk_landing *landing, uint64_t pc)
@@ -182,8 +184,12 @@ void wk_hindsight_hold(struct wk_hindsight *hindsight, struct wk_ledger *ledger,
         &hindsight->recent[(hindsight->oldest + hindsight->recent_count++) % RECENT_FAULTS];
     recent->ledger = ledger;
     recent->fault = *fault;
-    recent->walked_count = walk->count;
-    for (uint32_t i = 0; i < WK_MIN(walk->count, (uint32_t)KEPT_PCS); i++)
-        recent->pcs[i] = walk->frames[i].pc;
+    recent->walk.situation = wk_situation(hindsight->truth);
+    recent->walk.count = walk->count;
+    recent->walk.only_pcs = walk->count <= WK_KEPT_PCS;
+    for (uint32_t i = 0; i < WK_MIN(walk->count, (uint32_t)WK_KEPT_PCS); i++) {
+        recent->walk.pcs[i] = walk->frames[i].pc;
+        recent->walk.only_pcs &= !(walk->frames[i].flags | walk->frames[i].known);
+    }
     hindsight->truth->watched = true;
 }

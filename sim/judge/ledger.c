@@ -2,9 +2,11 @@
 
 #include <string.h>
 
-/* A walker may put an address in each reason. */
 enum {
-    MAX_REASONS = 32
+    /* A walker may put an address in each reason. */
+    MAX_REASONS = 32,
+    /* A shorter run would not win back the time that a table of repeats takes to make. */
+    LONG_RUN = 10000,
 };
 
 static void forget_faults(struct wk_tally *tally)
@@ -31,6 +33,7 @@ void wk_ledger_clear(struct wk_ledger *ledger)
         free(decline->reason);
     free(ledger->tallies.items);
     free(ledger->declines.items);
+    free(ledger->repeats);
 }
 
 void wk_ledger_withdraw_faults(struct wk_ledger *ledger)
@@ -74,6 +77,20 @@ void wk_ledger_add_fault(struct wk_ledger *ledger, const struct wk_fault *fault)
         free(fault->evidence);
     }
     (*known)->count = count;
+}
+
+void wk_ledger_expect_repeats(struct wk_ledger *ledger, const struct wk_fault *fault,
+                              const struct wk_sighted_walk *walk)
+{
+    const enum wk_verdict verdict = fault->diagnosis.verdict;
+    if (!walk->only_pcs || ledger->checked < LONG_RUN)
+        return;
+    if (!ledger->repeats)
+        ledger->repeats = wk_zalloc(WK_REPEAT_SLOTS, sizeof *ledger->repeats);
+    *wk_repeat_slot(ledger->repeats, walk->situation) = (struct wk_repeat){
+        {&ledger->verdicts[verdict], &wk_ledger_tally(ledger, fault->at)->here[verdict],
+         &wk_ledger_tally(ledger, fault->diagnosis.blames[0].site)->blamed[verdict]->count},
+        *walk};
 }
 
 void wk_ledger_add_decline(struct wk_ledger *ledger, const struct wk_site *at, const char *reason)

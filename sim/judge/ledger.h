@@ -3,6 +3,7 @@
 #define WK_JUDGE_LEDGER_H
 
 #include "judge/evidence.h"
+#include "judge/repeats.h"
 
 /* Equal faults of one or more steps. */
 struct wk_fault {
@@ -31,6 +32,7 @@ struct wk_tally {
 
 struct wk_ledger {
     uint64_t checked;
+    struct wk_repeat *repeats;           /* WK_REPEAT_SLOTS of them, once a run has proved long */
     uint64_t verdicts[WK_VERDICT_COUNT]; /* not `exact`, which is the rest */
     uint64_t guard[WK_GUARD_OUTCOME_COUNT];
     WK_ARRAY(struct wk_tally *) tallies; /* by site index */
@@ -43,6 +45,9 @@ void wk_ledger_withdraw_faults(struct wk_ledger *ledger);
 
 /* Blames the fault's first blame, and takes its evidence. */
 void wk_ledger_add_fault(struct wk_ledger *ledger, const struct wk_fault *fault);
+/* The fault, just added, came of this walk. */
+void wk_ledger_expect_repeats(struct wk_ledger *ledger, const struct wk_fault *fault,
+                              const struct wk_sighted_walk *walk);
 void wk_ledger_add_decline(struct wk_ledger *ledger, const struct wk_site *at, const char *reason);
 void wk_ledger_add_guard(struct wk_ledger *ledger, const struct wk_site *at,
                          const struct wk_guard_event *event);

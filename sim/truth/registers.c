@@ -36,15 +36,14 @@ void wk_registers_fetch(struct wk_registers *registers, uint64_t wanted)
 
 bool wk_registers_try(struct wk_registers *registers, int32_t number, uint64_t *value)
 {
-    if ((uint32_t)number < WK_CACHED_REGISTERS) {
-        const uint64_t bit = (uint64_t)1 << number;
-        /* Who asks for one callee-saved register, other than fp, asks for them all. */
-        const struct wk_target *target = registers->cache->target;
-        const bool alone =
-            number == target->fp || number == target->sp || !(registers->saved & bit);
-        wk_registers_fetch(registers, alone ? bit : registers->saved);
-        *value = registers->cache->registers[number];
-        return (registers->existing & bit) != 0;
+    struct wk_snapshot *cache = registers->cache;
+    if ((uint32_t)number < WK_CACHED_REGISTERS && (registers->existing >> number & 1)) {
+        if (!(cache->loaded >> number & 1)) {
+            cache->loaded |= (uint64_t)1 << number;
+            uc_reg_read(registers->engine, registers->unicorn[number], &cache->registers[number]);
+        }
+        *value = cache->registers[number];
+        return true;
     }
     const struct wk_register *known = wk_arch_register(registers->arch, number);
     *value = 0;

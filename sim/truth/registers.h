@@ -33,6 +33,12 @@ static inline uint64_t wk_registers_get(struct wk_registers *registers, int32_t 
     return value;
 }
 
+/* An instruction has run that leaves the registers in `unchanged` alone. */
+static inline void wk_registers_keep(struct wk_registers *registers, uint64_t unchanged)
+{
+    registers->cache->loaded &= unchanged;
+}
+
 static inline void wk_registers_forget(struct wk_registers *registers)
 {
     registers->cache->loaded = 0;

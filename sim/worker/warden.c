@@ -44,7 +44,7 @@ static void on_signal(int number)
         snprintf(mishap->detail, sizeof mishap->detail, "no answer in time");
     else
         snprintf(mishap->detail, sizeof mishap->detail, "SIG%s", sigabbrev_np(number));
-    _longjmp(warden->escape->jump, 1);
+    WK_ESCAPE(warden->escape);
 }
 
 /* A walker's exit() must not run the handlers that the worker inherited. */

@@ -15,9 +15,20 @@ struct wk_mishap {
     char detail[96];
 };
 
-/* The way back out of a walker. */
+/* The way back out of a walker. It is set before every walk, and the compiler's own setjmp costs a
+ * few stores; but clang has that only for some hosts. */
+#if defined(__x86_64__)
+typedef void *wk_jump_buffer[5];
+#define WK_SET_ESCAPE(escape) __builtin_setjmp((escape)->jump)
+#define WK_ESCAPE(escape) __builtin_longjmp((escape)->jump, 1)
+#else
+typedef jmp_buf wk_jump_buffer;
+#define WK_SET_ESCAPE(escape) _setjmp((escape)->jump)
+#define WK_ESCAPE(escape) _longjmp((escape)->jump, 1)
+#endif
+
 struct wk_escape {
-    jmp_buf jump;
+    wk_jump_buffer jump;
     struct wk_mishap mishap;
 };
 

@@ -1,0 +1,74 @@
+/* The quick way to `exact`, where the view is the call stack. It runs at every instruction. */
+#ifndef WK_JUDGE_MATCH_H
+#define WK_JUDGE_MATCH_H
+
+#include "judge/compare.h"
+
+#define WK_HOT static inline __attribute__((always_inline))
+
+/* For frames that claim sp and every register. A constant `saved_count` leaves no inner loop. */
+WK_HOT bool wk_match_full(const struct wk_frame *walked, const struct wk_frame *end,
+                          const struct wk_call *call, uint32_t saved_count)
+{
+    for (; walked < end; walked++) {
+        const struct wk_frame *truth = &(--call)->frame;
+        uint64_t differs = (walked->pc ^ truth->pc) | (walked->sp ^ truth->sp);
+#pragma GCC unroll 20
+        for (uint32_t i = 0; i < saved_count; i++)
+            differs |= walked->saved[i] ^ truth->saved[i];
+        if (differs)
+            return false;
+    }
+    return true;
+}
+
+WK_HOT bool wk_match_bare(const struct wk_frame *walked, const struct wk_frame *end,
+                          const struct wk_call *call)
+{
+    for (; walked < end; walked++)
+        if ((walked->pc ^ (--call)->frame.pc) | walked->flags | walked->known)
+            return false;
+    return true;
+}
+
+/* Equal values are right whether or not they are claimed, so the full comparison needs no look at
+ * the claims. Frames that claim only some values take the last loop. */
+WK_HOT bool wk_match_callers(const struct wk_frame *walked, const struct wk_frame *end,
+                             const struct wk_call *call, uint32_t saved_count)
+{
+    if (!(walked->flags | walked->known)) {
+        if (wk_match_bare(walked, end, call))
+            return true;
+    } else if (saved_count == 6    ? wk_match_full(walked, end, call, 6)
+               : saved_count == 11 ? wk_match_full(walked, end, call, 11)
+                                   : wk_match_full(walked, end, call, saved_count)) {
+        return true;
+    }
+    for (; walked < end; walked++)
+        if (walked->pc != (--call)->frame.pc || wk_wrong_values(walked, &call->frame))
+            return false;
+    return true;
+}
+
+/* If false, ask wk_diagnose. */
+WK_HOT bool wk_matches_call_stack(struct wk_truth *truth, const struct wk_walk *walk)
+{
+    const struct wk_stack *stack = truth->stack;
+    const struct wk_frame *top = walk->frames;
+    bool open;
+    const size_t judged = wk_judged_frames(stack, stack->calls.count, &open);
+    if ((walk->count != judged && (walk->count < judged || !open)) ||
+        top->pc != truth->site->address)
+        return false;
+    if (top->flags | top->known) {
+        struct wk_frame registers;
+        wk_registers_capture(truth->registers, &registers);
+        if (wk_wrong_values(top, &registers))
+            return false;
+    }
+    return judged == 1 ||
+           wk_match_callers(top + 1, top + judged, stack->calls.items + stack->calls.count,
+                            truth->target->saved_count);
+}
+
+#endif

@@ -1,0 +1,55 @@
+/* A walker that is wrong at all is wrong in the same way again and again. The same pcs, walked at
+ * the same instruction on the same call path as a fault already confirmed, are only counted. */
+#ifndef WK_JUDGE_REPEATS_H
+#define WK_JUDGE_REPEATS_H
+
+#include "truth/truth.h"
+
+#define WK_KEPT_PCS 32
+#define WK_REPEAT_SLOTS 1024
+
+/* A walk, and where it was made. */
+struct wk_sighted_walk {
+    uint64_t situation;
+    uint32_t count;
+    bool only_pcs; /* it claims nothing else, and all of them are kept */
+    uint64_t pcs[WK_KEPT_PCS];
+};
+
+struct wk_repeat {
+    uint64_t *counters[3];
+    struct wk_sighted_walk walk;
+};
+
+static inline uint64_t wk_situation(const struct wk_truth *truth)
+{
+    const struct wk_call *newest = wk_newest_call(truth->stack);
+    return wk_hash((newest ? newest->path : 0) + (truth->stack->anchor << 32), truth->site->index);
+}
+
+static inline struct wk_repeat *wk_repeat_slot(struct wk_repeat *repeats, uint64_t situation)
+{
+    return &repeats[situation % WK_REPEAT_SLOTS];
+}
+
+/* `repeats` is a ledger's, and may be NULL. */
+static inline bool wk_count_repeat(struct wk_repeat *repeats, const struct wk_truth *truth,
+                                   const struct wk_walk *walk)
+{
+    if (!repeats)
+        return false;
+    const uint64_t situation = wk_situation(truth);
+    const struct wk_repeat *known = wk_repeat_slot(repeats, situation);
+    if (known->walk.situation != situation || known->walk.count != walk->count)
+        return false;
+    for (uint32_t i = 0; i < walk->count; i++)
+        if ((walk->frames[i].pc ^ known->walk.pcs[i]) | walk->frames[i].flags |
+            walk->frames[i].known)
+            return false;
+    ++*known->counters[0];
+    ++*known->counters[1];
+    ++*known->counters[2];
+    return true;
+}
+
+#endif
