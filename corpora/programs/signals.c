@@ -23,7 +23,8 @@ static void inner(int signal)
 
 static void outer(int signal, siginfo_t *info, void *context)
 {
-    printf("outer on the %s stack\n", info->si_signo == signal && context ? which_stack() : "wrong");
+    printf("outer on the %s stack\n",
+           info->si_signo == signal && context ? which_stack() : "wrong");
     raise(SIGUSR2);
     puts("outer again");
 }

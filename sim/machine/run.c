@@ -81,7 +81,8 @@ static void explain_silent_stop(struct wk_machine *machine, uc_err failure)
     } else if (pc == 0) {
         machine->trap = (struct wk_trap){
             .kind = WK_TRAP_MEMORY, .signal = SIGSEGV, .access = UC_MEM_FETCH_UNMAPPED};
-    } else if (pc == machine->stop) {
+    } else if (pc == machine->stop ||
+               (has_stale_pc(machine) && machine->last_pc + machine->last_size == machine->stop)) {
         machine->reached_stop = true;
         wk_machine_exit(machine, 0);
     } else {
@@ -144,6 +145,7 @@ static void note_pc(uc_engine *engine, uint64_t pc, uint32_t size, void *context
 {
     struct wk_machine *machine = context;
     machine->last_pc = pc;
+    machine->last_size = size;
     if (machine->events->instruction)
         machine->events->instruction(engine, pc, size, machine->events->context);
 }
@@ -165,9 +167,10 @@ void wk_machine_run(struct wk_machine *machine, const struct wk_machine_events *
 
 static void count_step(uc_engine *engine, uint64_t pc, uint32_t size, void *context)
 {
-    (void)engine, (void)size;
+    (void)engine;
     struct wk_machine *machine = context;
     machine->last_pc = pc;
+    machine->last_size = size;
     if (machine->steps_left)
         machine->steps_left--;
     else

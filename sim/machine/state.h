@@ -60,6 +60,7 @@ struct wk_machine {
     uint64_t resume;  /* where the engine starts next, with its mode bit */
     uint64_t stop;    /* reaching this ends the run; 0 for nowhere */
     uint64_t last_pc; /* kept only where Unicorn's pc goes stale */
+    uint32_t last_size;
     uint64_t steps_left;
     uc_hook counter;
     struct wk_trap trap;

@@ -276,7 +276,7 @@ static void put_headers(struct writer *writer, uint64_t sections)
     put(writer, routine_address(writer, 0), writer->word);
     put(writer, header_size, writer->word);
     put(writer, sections, writer->word);
-    put(writer, arch->elf_flags, 4);
+    put(writer, writer->plan->elf_flags, 4);
     for (size_t i = 0; i < WK_COUNT(sizes); i++)
         put(writer, sizes[i], 2);
 

@@ -21,6 +21,7 @@ struct wk_routine {
 struct wk_synthetic {
     const char *name;
     const struct wk_arch *arch;
+    uint32_t elf_flags;
     uint64_t base;           /* 0 for a shared object; otherwise a program, writable throughout */
     const char *interpreter; /* or NULL */
     uint32_t spacing;        /* routines start at multiples of this */

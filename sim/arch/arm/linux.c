@@ -44,6 +44,7 @@ static const struct wk_linux_call calls[] = {
     {146, "writev"},
     {158, "sched_yield"},
     {162, "nanosleep"},
+    {168, "poll"},
     {173, "rt_sigreturn"},
     {174, "rt_sigaction"},
     {175, "rt_sigprocmask"},

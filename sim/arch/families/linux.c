@@ -25,6 +25,7 @@ const struct wk_linux_call wk_linux_generic_calls[] = {
     {65, "readv"},
     {66, "writev"},
     {67, "pread64"},
+    {73, "ppoll"},
     {78, "readlinkat"},
     {79, "fstatat"},
     {80, "fstat"},

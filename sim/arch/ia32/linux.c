@@ -58,11 +58,13 @@ static const struct wk_linux_call calls[] = {
     {120, "clone"},
     {122, "uname"},
     {125, "mprotect"},
+    {126, "sigprocmask"},
     {140, "_llseek"},
     {145, "readv"},
     {146, "writev"},
     {158, "sched_yield"},
     {162, "nanosleep"},
+    {168, "poll"},
     {173, "rt_sigreturn"},
     {174, "rt_sigaction"},
     {175, "rt_sigprocmask"},
@@ -106,7 +108,6 @@ static const struct wk_linux_call calls[] = {
     {407, "clock_nanosleep_time64"},
     {422, "futex"},
     {439, "faccessat"},
-    {126, "sigprocmask"},
     {0, NULL},
 };
 

@@ -54,6 +54,7 @@ static const struct wk_linux_call calls[] = {
     {4162, "sched_yield"},
     {4166, "nanosleep"},
     {4183, "socket"},
+    {4188, "poll"},
     {4193, "rt_sigreturn"},
     {4194, "rt_sigaction"},
     {4195, "rt_sigprocmask"},

@@ -52,6 +52,7 @@ static const struct wk_linux_call calls[] = {
     {146, "writev"},
     {158, "sched_yield"},
     {162, "nanosleep"},
+    {167, "poll"},
     {172, "rt_sigreturn"},
     {173, "rt_sigaction"},
     {174, "rt_sigprocmask"},
@@ -77,6 +78,7 @@ static const struct wk_linux_call calls[] = {
     {240, "timer_create"},
     {246, "clock_gettime"},
     {248, "clock_nanosleep"},
+    {249, "swapcontext"},
     {250, "tgkill"},
     {286, "openat"},
     {291, "fstatat"},
@@ -91,7 +93,6 @@ static const struct wk_linux_call calls[] = {
     {407, "clock_nanosleep_time64"},
     {422, "futex"},
     {439, "faccessat"},
-    {249, "swapcontext"},
     {0, NULL},
 };
 

@@ -30,6 +30,7 @@ static const struct wk_linux_call calls[] = {
     {4, "stat"},
     {5, "fstat"},
     {6, "stat"},
+    {7, "poll"},
     {8, "lseek"},
     {9, "mmap"},
     {10, "mprotect"},

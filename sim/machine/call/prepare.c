@@ -29,7 +29,8 @@ static struct wk_image *prepare_object(struct wk_survey *survey, const char *pat
     if (libgcc)
         wk_survey_file(survey, libgcc, error);
     wk_survey_finish(survey);
-    struct wk_image *stubs = wk_stubs_build(survey->arch, &survey->wanted, NULL, error);
+    struct wk_image *stubs =
+        wk_stubs_build(survey->arch, survey->elf_flags, &survey->wanted, NULL, error);
     struct wk_image *image = stubs ? wk_link(path, libgcc, survey->symbol, stubs, error) : NULL;
     if (image)
         wk_image_adopt_companion(image, stubs);
@@ -46,8 +47,8 @@ static struct wk_image *prepare_linked(struct wk_survey *survey, const char *pat
     if (!image || survey->type != ET_DYN || wk_image_function_named(image, "_start"))
         return image;
     wk_survey_finish(survey);
-    struct wk_image *stubs =
-        wk_stubs_build(survey->arch, &survey->wanted, survey->arch->linux_abi->interpreter, error);
+    struct wk_image *stubs = wk_stubs_build(survey->arch, survey->elf_flags, &survey->wanted,
+                                            survey->arch->linux_abi->interpreter, error);
     if (!stubs) {
         wk_image_destroy(image);
         return NULL;

@@ -94,7 +94,7 @@ static const struct wk_image *start(struct wk_machine *machine, const struct wk_
     const struct wk_target *target = &machine->arch->target;
     const struct wk_arch *mode = wk_arch_for_elf(target->elf_machine, target->word_size,
                                                  target->big_endian, function->mode_bit);
-    struct wk_image *made = wk_stubs_build(mode, &(wk_name_list){0}, NULL, error);
+    struct wk_image *made = wk_stubs_build(mode, mode->elf_flags, &(wk_name_list){0}, NULL, error);
     if (!made)
         return NULL;
     const bool loaded = wk_machine_load(machine, made, 0, error);

@@ -10,7 +10,9 @@
 int32_t wk_stubs_register(const struct wk_arch *arch)
 {
     const int32_t required = arch->linux_abi->entry_register;
-    return required != WK_REG_NONE ? required : arch->temporaries[0];
+    /* A callee-saved register never carries an argument. */
+    const struct wk_target *target = &arch->target;
+    return required != WK_REG_NONE ? required : target->saved[target->saved[0] == target->fp];
 }
 
 static struct wk_routine routine_of(const struct wk_arch *arch, const char *name,
@@ -47,11 +49,13 @@ static struct wk_routine returning_stub(const struct wk_arch *arch, const char *
     return routine_of(arch, name, ops, WK_COUNT(ops));
 }
 
-struct wk_image *wk_stubs_build(const struct wk_arch *arch, const wk_name_list *names,
-                                const char *interpreter, struct wk_error *error)
+struct wk_image *wk_stubs_build(const struct wk_arch *arch, uint32_t elf_flags,
+                                const wk_name_list *names, const char *interpreter,
+                                struct wk_error *error)
 {
     struct wk_synthetic plan = {.name = "[stubs]",
                                 .arch = arch,
+                                .elf_flags = elf_flags,
                                 .base = WK_STUBS_BASE,
                                 .interpreter = interpreter,
                                 .spacing = STUB_SPACING};

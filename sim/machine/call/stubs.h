@@ -15,6 +15,7 @@ struct wk_survey {
     const char *symbol;         /* the function to call */
     const struct wk_arch *arch; /* in that function's mode */
     uint32_t type;              /* ET_... */
+    uint32_t elf_flags;
     bool defines_symbol;
     wk_name_list defined;
     wk_name_list wanted;
@@ -28,8 +29,9 @@ void wk_survey_release(struct wk_survey *survey);
 
 /* A program whose entry calls the function in wk_stubs_register and then runs off its
  * end, with a returning stub for each of `names`. */
-struct wk_image *wk_stubs_build(const struct wk_arch *arch, const wk_name_list *names,
-                                const char *interpreter, struct wk_error *error);
+struct wk_image *wk_stubs_build(const struct wk_arch *arch, uint32_t elf_flags,
+                                const wk_name_list *names, const char *interpreter,
+                                struct wk_error *error);
 int32_t wk_stubs_register(const struct wk_arch *arch);
 
 /* `library` may be NULL. */

@@ -57,6 +57,7 @@ static void survey_member(struct wk_survey *survey, Elf *elf)
         return;
     if (!survey->type) {
         survey->type = file.e_type;
+        survey->elf_flags = file.e_flags;
         survey->arch = arch_of(&file, 0);
     }
     Elf_Data *versions = table_of_type(elf, SHT_GNU_versym, &header);

@@ -65,9 +65,22 @@ static int64_t call_timer_create(struct wk_machine *machine, const uint64_t *arg
 
 static int64_t call_setitimer(struct wk_machine *machine, const uint64_t *arguments)
 {
-    uint64_t times[4];
+    enum {
+        REAL_TIME = 0,
+        MICROSECOND = 1000
+    };
+    uint64_t times[4]; /* the interval, then the first delay */
     wk_integers_in(machine, arguments[1], times, WK_COUNT(times), wk_word_size(machine));
-    return times[2] || times[3] ? call_timer_create(machine, arguments) : 0;
+    const uint64_t delay = times[2] * WK_NANOSECONDS + times[3] * MICROSECOND;
+    if (delay && (arguments[0] != REAL_TIME || times[0] || times[1]))
+        return call_timer_create(machine, arguments);
+    /* This is alarm() on the newer ports. */
+    if (arguments[0] == REAL_TIME)
+        machine->process->alarm = delay ? machine->process->clock + delay : 0;
+    memset(times, 0, sizeof times);
+    return arguments[2] ? wk_integers_out(machine, arguments[2], times, WK_COUNT(times),
+                                          wk_word_size(machine))
+                        : 0;
 }
 
 static int64_t call_futex(struct wk_machine *machine, const uint64_t *arguments)

@@ -1,5 +1,7 @@
-/* System calls about signals. */
+/* System calls about signals, and waiting. */
 #include "machine/linux/signals.h"
+
+#include <poll.h>
 
 #define SET_BYTES 8
 #define SMALLEST_STACK 2048
@@ -104,6 +106,40 @@ static int64_t call_pause(struct wk_machine *machine, const uint64_t *arguments)
     return -EINTR;
 }
 
+/* Nothing here ever blocks, so whatever is open is ready. */
+static int64_t call_poll(struct wk_machine *machine, const uint64_t *arguments)
+{
+    enum {
+        ENTRY = 8,
+        WANTED_AT = 4,
+        READY_AT = 6
+    };
+    if (arguments[1] > WK_MAX_DESCRIPTORS)
+        return -EINVAL;
+    int64_t count = 0;
+    for (uint64_t entry = arguments[0]; entry < arguments[0] + ENTRY * arguments[1];
+         entry += ENTRY) {
+        uint64_t number;
+        uint64_t ready;
+        wk_integers_in(machine, entry, &number, 1, 4);
+        wk_integers_in(machine, entry + WANTED_AT, &ready, 1, 2);
+        ready = (int32_t)number < 0                      ? 0
+                : wk_process_descriptor(machine, number) ? ready & (POLLIN | POLLOUT)
+                                                         : POLLNVAL;
+        if (wk_integers_out(machine, entry + READY_AT, &ready, 1, 2))
+            return -EFAULT;
+        count += ready != 0;
+    }
+    return count;
+}
+
+/* The newer ports have no other pause. */
+static int64_t call_ppoll(struct wk_machine *machine, const uint64_t *arguments)
+{
+    return arguments[1] || arguments[2] ? call_poll(machine, arguments)
+                                        : call_pause(machine, arguments);
+}
+
 static int64_t call_sigsuspend(struct wk_machine *machine, const uint64_t *arguments)
 {
     struct wk_process *process = machine->process;
@@ -202,6 +238,8 @@ const struct wk_call_handler wk_signal_calls[] = {
     {"sigprocmask", call_sigprocmask}, /* ia32's swapcontext, whose sets have room for all 64 */
     {"rt_sigpending", call_sigpending},
     {"rt_sigsuspend", call_sigsuspend},
+    {"poll", call_poll},
+    {"ppoll", call_ppoll},
     {"pause", call_pause},
     {"alarm", call_alarm},
     {"sigaltstack", call_sigaltstack},

@@ -77,6 +77,7 @@ uint64_t wk_process_map_vdso(struct wk_machine *machine, struct wk_error *error)
     struct wk_synthetic plan = {
         .name = "[vdso]",
         .arch = wk_arch_for_elf(target->elf_machine, target->word_size, target->big_endian, 0),
+        .elf_flags = machine->arch->elf_flags,
         .spacing = ROUTINE_SPACING,
     };
     if (abi->call_routine_size) {

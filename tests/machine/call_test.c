@@ -1,0 +1,142 @@
+/* One function of an object, an archive, a library or a program. */
+#include "result/run.h"
+#include "support/linux.h"
+
+static void expect_result(const char *path, const char *function, const char *const *arguments,
+                          uint32_t result)
+{
+    const struct guest_outcome outcome = run_guest(
+        (struct guest){.path = path, .launch = {.call = function, .arguments = arguments}});
+    if (outcome.refusal || outcome.ending.kind != WK_ENDED_BY_EXIT)
+        fail_msg("%s %s", outcome.refusal ? outcome.refusal : outcome.ending.cause.message,
+                 outcome.output);
+    assert_int_equal(outcome.result, result);
+}
+
+static void expect_callee(const char *path)
+{
+    expect_result(path, "weigh", WORDS("1", "-2", "0x10", "0", "0", "0", "0", "1", "010", "2"),
+                  1 - 4 + 48 + 8 + 90 + 20);
+    const char *const *arguments = WORDS("buf:8:2", "AB");
+    expect_result(path, "copy_and_sum", arguments, 2 + 'A' + 2 + 'B');
+    const char *output;
+    struct wk_run *run = follow_guest(
+        (struct guest){.path = path, .launch = {.call = "copy_and_sum", .arguments = arguments}},
+        "cfi", (struct wk_settings){0}, &output);
+    assert_no_finding_in(run, "copy_and_sum,missing,walkcheck_start");
+    wk_run_destroy(run);
+}
+
+static void calls_into_an_object(void **state)
+{
+    expect_callee(cross_compile(*state, GUESTS "callee.c", "-c -fstack-protector-all"));
+}
+
+static void calls_into_an_object_without_floating_point(void **state)
+{
+    expect_callee(cross_compile("riscv32", GUESTS "callee.c", "-c -march=rv32imac -mabi=ilp32"));
+}
+
+static void calls_into_a_library(void **state)
+{
+    expect_callee(cross_compile(*state, GUESTS "callee.c", "-shared -fPIC"));
+}
+
+static void an_archives_members_win_over_stubs(void **state)
+{
+    const char *archive = scratch_path("an archive;.a");
+    must_run("%s rcs '%s' %s %s", cross_tool("arm64", "ar"), archive,
+             cross_compile("arm64", GUESTS "callee.c", "-c"),
+             cross_compile("arm64", scratch_file("missing.c", "int missing(int i) { return 100; }"),
+                           "-c"));
+    expect_result(archive, "copy_and_sum", WORDS("buf:4", "hex:0102"), 203);
+}
+
+static void lld_links_too(void **state)
+{
+    need_program("ld.lld");
+    const char *object = cross_compile(*state, GUESTS "callee.c", "-c");
+    const char *folder = scratch_path("only-lld");
+    must_run("mkdir -p %s && ln -sf $(command -v ld.lld) %s", folder, folder);
+    const char *path = text_of("%s", getenv("PATH"));
+    setenv("PATH", folder, 1);
+    const struct guest_outcome outcome = run_guest((struct guest){
+        .path = object, .launch = {.call = "copy_and_sum", .arguments = WORDS("buf:2", "A")}});
+    setenv("PATH", "/nonexistent", 1);
+    const char *refusal = run_guest((struct guest){.path = object, .launch.call = "weigh"}).refusal;
+    setenv("PATH", path, 1);
+    if (outcome.refusal)
+        fail_msg("%s", outcome.refusal);
+    assert_int_equal(outcome.result, 'A');
+    assert_contains(refusal, "or ld.lld, and neither is installed");
+}
+
+static void the_c_library_is_ready(void **state)
+{
+    const char *source = scratch_file(
+        "parse.c",
+        "#include <stdio.h>\nstatic int base;\n"
+        "__attribute__((constructor)) static void set(void) { base = 100; }\n"
+        "int parse(const char *text) { int n = 0; sscanf(text, \"n=%d\", &n); return base + n; }\n"
+        "#ifndef __PIC__\nint main(void) { return 1; }\n#endif\n");
+    expect_result(cross_compile(*state, source, "-static -fno-pie"), "parse", WORDS("n=23"), 123);
+    const char *library = scratch_path("a library: odd.so");
+    must_run("mv %s '%s'", cross_compile(*state, source, "-shared -fPIC"), library);
+    expect_result(library, "parse", WORDS(text_of("file:%s", scratch_file("text", "n=5"))), 105);
+}
+
+static void runs_a_freestanding_program(void **state)
+{
+    const char *source = scratch_file(
+        "bare.c",
+        "__attribute__((noinline)) int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }\n"
+        "void _start(void) { volatile int result = fib(5); if (result == 5) __builtin_trap(); for "
+        "(;;); }\n");
+    const char *path = cross_compile(
+        *state, source, "-static -nostdlib -fno-pic -fno-asynchronous-unwind-tables -Wl,-e,_start");
+    expect_result(path, "fib", WORDS("10"), 55);
+    assert_contains(run_guest((struct guest){.path = path}).ending.cause.message, " at _start");
+}
+
+static void bad_calls_are_refused(void **state)
+{
+    const char *object = cross_compile("ia32", GUESTS "callee.c", "-c");
+    const char *const cases[][3] = {
+        {"absent", "1", "has no function named absent"},
+        {"missing", "1", "has no function named missing"},
+        {"weigh", "4294967296", "does not fit in 32 bits"},
+        {"weigh", "-2147483649", "does not fit in 32 bits"},
+        {"weigh", "1.5", "for a string write str:1.5"},
+        {"weigh", "buf:1000000000", "at most 256 MiB"},
+        {"weigh", "buf:4:256", "expected buf:SIZE"},
+        {"weigh", "hex:123", "pairs of hexadecimal digits"},
+        {"weigh", "file:/nonexistent", "No such file"},
+    };
+    for (size_t i = 0; i < WK_COUNT(cases); i++)
+        assert_contains(run_guest((struct guest){.path = object,
+                                                 .launch = {.call = cases[i][0],
+                                                            .arguments = WORDS(cases[i][1])}})
+                            .refusal,
+                        cases[i][2]);
+    assert_contains(run_guest((struct guest){.path = object}).refusal,
+                    "name a function in it with --call");
+    assert_contains(run_guest((struct guest){.path = "Makefile", .launch.call = "f"}).refusal,
+                    "not an ELF file");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ON_ALL_TARGETS(calls_into_an_object),
+        cmocka_unit_test(calls_into_an_object_without_floating_point),
+        ON_LIBC_TARGETS(calls_into_a_library),
+        cmocka_unit_test(an_archives_members_win_over_stubs),
+        ON("thumb", lld_links_too),
+        ON("x64", lld_links_too),
+        ON("x64", the_c_library_is_ready),
+        ON("thumb", the_c_library_is_ready),
+        ON_ALL_TARGETS(runs_a_freestanding_program),
+        cmocka_unit_test(bad_calls_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
