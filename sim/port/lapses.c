@@ -56,7 +56,7 @@ wk_lapses wk_find_lapses(const struct wk_run *run, const struct wk_run *trusted)
         const struct wk_finding *finding = run->findings[i];
         const struct wk_lapse lapse = {finding->verdict, finding->function, finding->offset,
                                        finding->phase,   finding->step,     WK_EXACT};
-        if (trusted || !finding->expected)
+        if (!finding->expected)
             add_if_worse(&lapses, lapse, trusted);
     }
     for (size_t i = 0; trusted && i < run->listing_count; i++) {

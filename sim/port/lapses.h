@@ -19,9 +19,9 @@ struct wk_lapse {
 
 typedef WK_ARRAY(struct wk_lapse) wk_lapses;
 
-/* Without a `trusted` run, the unexpected findings. With one, each function and phase in which
- * `run` does worse: declining is worse than being exact, and a fault is worse than either. Both
- * runs then need their listings. The caller frees the items. */
+/* The unexpected findings. With a `trusted` run, only those in a function and phase where it has no
+ * fault, and also the places where `run` declines and it is exact; both then need their listings.
+ * The caller frees the items. */
 wk_lapses wk_find_lapses(const struct wk_run *run, const struct wk_run *trusted);
 
 #endif

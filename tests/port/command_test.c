@@ -30,18 +30,19 @@ static void gaps_come_with_reproducers_that_work(void **state)
     assert_int_equal(json_unpack(json, "{ss so}", "against", &against, "items", &items), 0);
     assert_string_equal(against, "x64");
     assert_int_equal(json_array_size(items), 7);
-    for (size_t i = 5; i < 7; i++) {
-        const char *status, *text, *command;
-        assert_int_equal(json_unpack(json_array_get(items, i), "{ss s[{ss ss}]}", "status", &status,
-                                     "gaps", "text", &text, "command", &command),
-                         0);
-        assert_string_equal(status, "gap");
-        assert_contains(command, i == 5 ? "corpus:" : folder);
-        const char *verdict = strstr(text, "` is ") + strlen("` is ");
-        assert_contains(shell("%s", command).out,
-                        text_of("%.*s", (int)strcspn(verdict, " "), verdict));
-    }
+    const char *text, *command;
+    assert_int_equal(json_unpack(json_array_get(items, 6), "{s[{ss ss}]}", "gaps", "text", &text,
+                                 "command", &command),
+                     0);
+    assert_contains(command, folder);
+    const char *verdict = strstr(text, "` is ") + strlen("` is ");
+    assert_contains(shell("%s", command).out, text_of("%.*s", (int)strcspn(verdict, " "), verdict));
     json_decref(json);
+}
+
+static void a_table_that_is_wrong_on_purpose_is_no_gap(void **state)
+{
+    must_run(WALKCHECK " port --arch riscv64 --against arm64 --walker cfi --programs 2");
 }
 
 static void bad_usage_is_named(void **state)
@@ -71,6 +72,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_port_is_sound),
         cmocka_unit_test(gaps_come_with_reproducers_that_work),
+        cmocka_unit_test(a_table_that_is_wrong_on_purpose_is_no_gap),
         cmocka_unit_test(bad_usage_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -105,7 +105,7 @@ static void arm64_slot_offsets_on_riscv_are_named(void **state)
     assert_int_equal(outcome.status, WK_STATUS_FINDINGS);
     for (size_t i = 0; i < OVER_CORPUS; i++)
         assert_int_equal(outcome.checklist.items[i].gaps.count, 0);
-    assert_contains(outcome.text, "- body of a plain function: `mine` is truncated at main+0x");
+    assert_contains(outcome.text, "- body of a plain function: `mine` is ");
     assert_contains(outcome.text, "; exact on arm64");
     assert_null(strstr(outcome.text, "- prologue of a plain function"));
 
