@@ -62,7 +62,7 @@ static bool write_headers(int file, const struct wk_loaded *program, const segme
     GElf_Ehdr header = {.e_type = ET_CORE,
                         .e_machine = (GElf_Half)target->elf_machine,
                         .e_version = EV_CURRENT,
-                        .e_flags = wk_image_layout(program->image)->elf_flags,
+                        .e_flags = wk_image_arch(program->image)->elf_flags,
                         .e_ident[EI_DATA] = target->big_endian ? ELFDATA2MSB : ELFDATA2LSB};
     bool written = gelf_newehdr(elf, target->word_size == 8 ? ELFCLASS64 : ELFCLASS32) &&
                    gelf_update_ehdr(elf, &header) && gelf_newphdr(elf, list->count);
