@@ -40,7 +40,7 @@ struct wk_image_layout {
     uint64_t headers;        /* address of the program headers; 0 if they are not loaded */
     uint32_t header_size;
     uint32_t header_count;
-
+    uint32_t elf_flags;
     bool executable_stack;
     WK_ARRAY(struct wk_image_segment) segments; /* by address, at least one */
     WK_ARRAY(struct wk_image_section) sections; /* the loaded ones */

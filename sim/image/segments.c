@@ -76,7 +76,7 @@ bool wk_image_read_segments(struct wk_image *image, const GElf_Ehdr *header, str
     struct wk_image_layout *layout = &image->layout;
     layout->movable = header->e_type == ET_DYN;
     layout->entry = header->e_entry;
-
+    layout->elf_flags = header->e_flags;
     layout->header_size = (uint32_t)gelf_fsize(image->elf, ELF_T_PHDR, 1, EV_CURRENT);
     layout->header_count = header->e_phnum;
     if (!wk_image_holds(image, header->e_phoff, (uint64_t)header->e_phnum * layout->header_size))
