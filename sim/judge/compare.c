@@ -140,7 +140,7 @@ void wk_diagnose(struct wk_truth *truth, struct wk_frames *frames, const struct 
 {
     const struct comparison c = {truth, frames, walk};
     frames->top.frame.flags = frames->top.frame.known = 0;
-    if (walk->count && (walk->frames[0].flags | walk->frames[0].known))
+    if (walk->count && wk_claims(walk->frames))
         wk_registers_capture(truth->registers, &frames->top.frame);
 
     size_t at = 0;

@@ -189,7 +189,7 @@ void wk_hindsight_hold(struct wk_hindsight *hindsight, struct wk_ledger *ledger,
     recent->walk.only_pcs = walk->count <= WK_KEPT_PCS;
     for (uint32_t i = 0; i < WK_MIN(walk->count, (uint32_t)WK_KEPT_PCS); i++) {
         recent->walk.pcs[i] = walk->frames[i].pc;
-        recent->walk.only_pcs &= !(walk->frames[i].flags | walk->frames[i].known);
+        recent->walk.only_pcs &= !wk_claims(&walk->frames[i]);
     }
     hindsight->truth->watched = true;
 }

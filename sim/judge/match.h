@@ -22,11 +22,12 @@ WK_HOT bool wk_match_full(const struct wk_frame *walked, const struct wk_frame *
     return true;
 }
 
+/* Frames that claim nothing but pc. */
 WK_HOT bool wk_match_bare(const struct wk_frame *walked, const struct wk_frame *end,
                           const struct wk_call *call)
 {
     for (; walked < end; walked++)
-        if ((walked->pc ^ (--call)->frame.pc) | walked->flags | walked->known)
+        if ((walked->pc ^ (--call)->frame.pc) | wk_claims(walked))
             return false;
     return true;
 }
@@ -36,14 +37,12 @@ WK_HOT bool wk_match_bare(const struct wk_frame *walked, const struct wk_frame *
 WK_HOT bool wk_match_callers(const struct wk_frame *walked, const struct wk_frame *end,
                              const struct wk_call *call, uint32_t saved_count)
 {
-    if (!(walked->flags | walked->known)) {
-        if (wk_match_bare(walked, end, call))
-            return true;
-    } else if (saved_count == 6    ? wk_match_full(walked, end, call, 6)
-               : saved_count == 11 ? wk_match_full(walked, end, call, 11)
-                                   : wk_match_full(walked, end, call, saved_count)) {
+    if (!wk_claims(walked))
+        return wk_match_bare(walked, end, call);
+    if (saved_count == 6    ? wk_match_full(walked, end, call, 6)
+        : saved_count == 11 ? wk_match_full(walked, end, call, 11)
+                            : wk_match_full(walked, end, call, saved_count))
         return true;
-    }
     for (; walked < end; walked++)
         if (walked->pc != (--call)->frame.pc || wk_wrong_values(walked, &call->frame))
             return false;
@@ -60,7 +59,7 @@ WK_HOT bool wk_matches_call_stack(struct wk_truth *truth, const struct wk_walk *
     if ((walk->count != judged && (walk->count < judged || !open)) ||
         top->pc != truth->site->address)
         return false;
-    if (top->flags | top->known) {
+    if (wk_claims(top)) {
         struct wk_frame registers;
         wk_registers_capture(truth->registers, &registers);
         if (wk_wrong_values(top, &registers))

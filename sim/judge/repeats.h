@@ -6,7 +6,7 @@
 #include "truth/truth.h"
 
 #define WK_KEPT_PCS 32
-#define WK_REPEAT_SLOTS 1024
+#define WK_REPEAT_SLOTS 2048
 
 /* A walk, and where it was made. */
 struct wk_sighted_walk {
@@ -27,9 +27,13 @@ static inline uint64_t wk_situation(const struct wk_truth *truth)
     return wk_hash((newest ? newest->path : 0) + (truth->stack->anchor << 32), truth->site->index);
 }
 
+/* A situation has two slots. This is the first, unless another situation has that. */
 static inline struct wk_repeat *wk_repeat_slot(struct wk_repeat *repeats, uint64_t situation)
 {
-    return &repeats[situation % WK_REPEAT_SLOTS];
+    struct wk_repeat *first = &repeats[situation % WK_REPEAT_SLOTS];
+    if (__builtin_expect(first->walk.situation == situation || !first->walk.situation, 1))
+        return first;
+    return &repeats[(situation >> 32) % WK_REPEAT_SLOTS];
 }
 
 /* `repeats` is a ledger's, and may be NULL. */
@@ -42,9 +46,9 @@ static inline bool wk_count_repeat(struct wk_repeat *repeats, const struct wk_tr
     const struct wk_repeat *known = wk_repeat_slot(repeats, situation);
     if (known->walk.situation != situation || known->walk.count != walk->count)
         return false;
-    for (uint32_t i = 0; i < walk->count; i++)
-        if ((walk->frames[i].pc ^ known->walk.pcs[i]) | walk->frames[i].flags |
-            walk->frames[i].known)
+    const struct wk_frame *frame = walk->frames;
+    for (const uint64_t *pc = known->walk.pcs, *end = pc + walk->count; pc < end; pc++, frame++)
+        if ((frame->pc ^ *pc) | wk_claims(frame))
             return false;
     ++*known->counters[0];
     ++*known->counters[1];

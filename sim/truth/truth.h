@@ -99,6 +99,12 @@ void wk_truth_handler_left(struct wk_truth *truth, struct wk_site *to);
  */
 uint64_t wk_truth_stack_top(struct wk_truth *truth);
 
+/* Zero if a frame holds nothing but its pc. Its two masks are read as one word. */
+static inline uint64_t wk_claims(const struct wk_frame *frame)
+{
+    return (uint64_t)frame->known << 32 | frame->flags;
+}
+
 /* NULL in the outermost function. */
 static inline struct wk_call *wk_newest_call(const struct wk_stack *stack)
 {

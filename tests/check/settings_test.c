@@ -129,6 +129,34 @@ static void corruption_hurts_the_walker_and_not_the_guest(void **state)
     assert_checked(run, 802, false);
 }
 
+/* A cap on visits that is never reached sends every step the general way, past the short cuts. */
+static void short_cuts_change_no_result(void **state)
+{
+    const char *const compilers[] = {"gcc", "i686-linux-gnu-gcc", "aarch64-linux-gnu-gcc"};
+    const char *const walkers[] = {"fp", "cfi", "scan"};
+    const char *path = scratch_path("workload");
+    for (size_t i = 0; i < WK_COUNT(compilers); i++) {
+        need_program(compilers[i]);
+        must_run(
+            "%s -O2 -static -fno-omit-frame-pointer -DROUNDS=200 -o %s corpora/programs/workload.c",
+            compilers[i], path);
+        for (size_t j = 0; j < WK_COUNT(walkers); j++) {
+            json_t *reports[2];
+            for (uint32_t general = 0; general < 2; general++) {
+                const struct wk_settings settings = {.max_visits = general * UINT32_MAX,
+                                                     .detail = WK_DETAIL_ALL};
+                struct wk_run *run = check_guest(path, wk_builtin_named(walkers[j]), settings);
+                assert_true(run->checked > 20000);
+                reports[general] = wk_run_to_json(run);
+                wk_run_destroy(run);
+            }
+            assert_true(json_equal(reports[0], reports[1]));
+            json_decref(reports[0]);
+            json_decref(reports[1]);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -137,6 +165,7 @@ int main(void)
         cmocka_unit_test(a_repeated_string_instruction_is_one_step),
         cmocka_unit_test(limits_end_the_run_and_say_where),
         cmocka_unit_test(a_run_that_checks_nothing_is_incomplete),
+        cmocka_unit_test(short_cuts_change_no_result),
         cmocka_unit_test(deep_recursion_is_exact),
         cmocka_unit_test(an_interrupt_overwrites_only_past_the_red_zone),
         cmocka_unit_test(corruption_hurts_the_walker_and_not_the_guest),

@@ -204,6 +204,8 @@ def fuzzing() -> None:
     one, two = medians({"one": fuzz(1), "two": fuzz(2)}).values()
     rows = [["1", f"{one.rate:.0f}", "-"], ["2", f"{two.rate:.0f}", f"{two.rate / one.rate:.2f}x"]]
     table("Fuzzing cfi on x64", ["jobs", "programs/s", "of one job"], rows)
+    print(flush=True)
+    subprocess.run([BUILD / "fuzz-rate", "x64", "arm64"], check=True)
 
 
 def main() -> None:

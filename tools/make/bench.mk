@@ -3,7 +3,7 @@
 BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,limit single_step trap_flag fp_plugin.so)
 
 .PHONY: bench
-bench: $(BUILD)/walkcheck $(BENCH_PROGRAMS)
+bench: $(BUILD)/walkcheck $(BUILD)/fuzz-rate $(BENCH_PROGRAMS)
 	python3 tools/bench/bench.py $(BUILD) $(BENCH)
 
 $(BENCH_PROGRAMS): | $(BUILD)/bench
