@@ -82,7 +82,7 @@ static void finish_run(const struct wk_moment *session, struct wk_survey *survey
     wk_fill_findings(survey, &examinee->ledger, run);
     apply_expectations(session, survey, examinee, run);
     if (detail != WK_DETAIL_NONE)
-        wk_fill_details(survey, &examinee->ledger, detail == WK_DETAIL_ALL, run);
+        wk_fill_details(survey, detail == WK_DETAIL_ALL, run);
     if (detail == WK_DETAIL_ALL && saw_every_check)
         wk_fill_listing(survey, &examinee->ledger, run);
 }

@@ -2,10 +2,17 @@
 
 #include <string.h>
 
-static int by_address(const void *left, const void *right)
+/* Generated code may put one function where another was; each keeps its own sites together. */
+static int by_place(const void *left, const void *right)
 {
     const struct wk_site *a = *(struct wk_site *const *)left;
     const struct wk_site *b = *(struct wk_site *const *)right;
+    if (a->place.start != b->place.start)
+        return WK_ORDER(a->place.start, b->place.start);
+    const int names =
+        a->place.function == b->place.function ? 0 : strcmp(a->place.function, b->place.function);
+    if (names)
+        return names;
     return a->address != b->address ? WK_ORDER(a->address, b->address)
                                     : WK_ORDER(a->index, b->index);
 }
@@ -17,12 +24,13 @@ void wk_survey_init(struct wk_survey *survey, const struct wk_sites *sites)
         .sites = wk_copy(sites->all.items, sites->all.count * sizeof *sites->all.items),
         .site_count = sites->all.count,
     };
-    qsort(survey->sites, survey->site_count, sizeof *survey->sites, by_address);
+    qsort(survey->sites, survey->site_count, sizeof *survey->sites, by_place);
 }
 
 void wk_survey_clear(struct wk_survey *survey)
 {
     free(survey->sites);
+    free(survey->examples.items);
     if (survey->disassembler)
         wk_disassembler_destroy(survey->disassembler);
 }
@@ -54,11 +62,13 @@ static bool are_neighbours(const struct wk_site *before, const struct wk_site *s
 }
 
 struct merger {
+    struct wk_survey *survey;
     struct wk_run *run;
     size_t finding_room;
     size_t guard_finding_room;
     /* The findings that reach the previous instruction, and so may grow. */
     struct wk_finding *growing[WK_VERDICT_COUNT];
+    size_t growing_index[WK_VERDICT_COUNT];
     size_t first_growing_guard;
     uint64_t previous_offset;
 };
@@ -74,6 +84,8 @@ static struct wk_finding *start_finding(struct merger *merger, const struct wk_s
     finding->first = offset_of(site);
     finding->phase = site->phase;
     finding->step = UINT64_MAX;
+    merger->growing_index[verdict] = run->finding_count;
+    WK_APPEND(&merger->survey->examples, NULL);
     run->findings =
         wk_make_room(run->findings, run->finding_count, &merger->finding_room, sizeof finding);
     return run->findings[run->finding_count++] = finding;
@@ -93,6 +105,7 @@ static void merge_faults(struct merger *merger, const struct wk_site *site,
         finding->last = offset_of(site);
         finding->count += fault->count;
         if (fault->step < finding->step) {
+            merger->survey->examples.items[merger->growing_index[verdict]] = fault;
             finding->step = fault->step;
             finding->offset = offset_of(site);
             finding->address = site->address;
@@ -142,10 +155,10 @@ static void merge_guard_events(struct merger *merger, const struct wk_site *site
     }
 }
 
-void wk_fill_findings(const struct wk_survey *survey, const struct wk_ledger *ledger,
-                      struct wk_run *run)
+void wk_fill_findings(struct wk_survey *survey, const struct wk_ledger *ledger, struct wk_run *run)
 {
-    struct merger merger = {.run = run};
+    struct merger merger = {.survey = survey, .run = run};
+    survey->examples.count = 0;
     const struct wk_site *previous = NULL;
     for (size_t i = 0; i < survey->site_count && ledger->tallies.count; i++) {
         const struct wk_site *site = survey->sites[i];
@@ -173,35 +186,13 @@ static char *instruction_text(struct wk_survey *survey, const struct wk_site *si
     return wk_strdup(text);
 }
 
-static const struct wk_fault *example_of(const struct wk_survey *survey,
-                                         const struct wk_ledger *ledger,
-                                         const struct wk_finding *finding)
-{
-    size_t low = 0;
-    for (size_t high = survey->site_count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (survey->sites[middle]->address < finding->address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    /* Rewritten code has several sites at one address. */
-    for (;; low++) {
-        const struct wk_tally *tally = wk_ledger_tally(ledger, survey->sites[low]);
-        const struct wk_fault *fault = tally ? tally->blamed[finding->verdict] : NULL;
-        if (fault && fault->step == finding->step)
-            return fault;
-    }
-}
-
-void wk_fill_details(struct wk_survey *survey, const struct wk_ledger *ledger, bool all,
-                     struct wk_run *run)
+void wk_fill_details(struct wk_survey *survey, bool all, struct wk_run *run)
 {
     for (size_t i = 0; i < run->finding_count; i++) {
         struct wk_finding *finding = run->findings[i];
         if (finding->expected && !all)
             continue;
-        const struct wk_fault *fault = example_of(survey, ledger, finding);
+        const struct wk_fault *fault = survey->examples.items[i];
         finding->instruction = instruction_text(survey, fault->diagnosis.blames[0].site);
         if (fault->evidence) {
             finding->detail = wk_evidence_detail(fault->evidence, &fault->diagnosis.blames[0]);

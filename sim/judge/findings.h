@@ -6,7 +6,8 @@
 
 struct wk_survey {
     struct wk_machine *machine;
-    struct wk_site **sites; /* by address */
+    WK_ARRAY(const struct wk_fault *) examples; /* one for each of the findings filled in last */
+    struct wk_site **sites;                     /* by function, then by address */
     size_t site_count;
     struct wk_disassembler *disassembler; /* made on first use */
 };
@@ -15,11 +16,9 @@ void wk_survey_init(struct wk_survey *survey, const struct wk_sites *sites);
 void wk_survey_clear(struct wk_survey *survey);
 
 void wk_fill_counts(const struct wk_ledger *ledger, struct wk_run *run);
-void wk_fill_findings(const struct wk_survey *survey, const struct wk_ledger *ledger,
-                      struct wk_run *run);
+void wk_fill_findings(struct wk_survey *survey, const struct wk_ledger *ledger, struct wk_run *run);
 /* Adds the instruction, detail and stacks to the run's findings: all, or the unexpected ones. */
-void wk_fill_details(struct wk_survey *survey, const struct wk_ledger *ledger, bool all,
-                     struct wk_run *run);
+void wk_fill_details(struct wk_survey *survey, bool all, struct wk_run *run);
 void wk_fill_listing(struct wk_survey *survey, const struct wk_ledger *ledger, struct wk_run *run);
 
 #endif
