@@ -56,6 +56,10 @@ void wk_machine_destroy(struct wk_machine *machine)
         return;
     wk_machine_destroy(machine->probe);
     wk_process_destroy(machine);
+    if (machine->own_state) {
+        uc_context_restore(machine->engine, machine->own_state);
+        uc_context_free(machine->own_state);
+    }
     if (machine->at_fault)
         uc_context_free(machine->at_fault);
     if (machine->engine)

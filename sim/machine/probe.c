@@ -26,8 +26,10 @@ static struct wk_machine *create_twin(struct wk_machine *machine)
     twin->stack = machine->stack;
     struct wk_error ignored;
     if (!wk_machine_open_engine(twin, &ignored) ||
-        uc_context_alloc(twin->engine, &twin->at_fault) != UC_ERR_OK)
+        uc_context_alloc(twin->engine, &twin->at_fault) != UC_ERR_OK ||
+        uc_context_alloc(twin->engine, &twin->own_state) != UC_ERR_OK)
         abort();
+    uc_context_save(twin->engine, twin->own_state);
     struct wk_memory *memory = &twin->memory;
     wk_memory_borrow(memory, twin->engine, &machine->memory);
     memory->own = machine->process->mappings.end + SCRATCH_DISTANCE;
@@ -54,6 +56,29 @@ static void remember_all_data(struct wk_machine *twin, uint64_t sp)
     }
 }
 
+/* With its mode bit. */
+static uint64_t pointer_to(struct wk_machine *machine, uint64_t address)
+{
+    const struct wk_loaded *loaded = wk_machine_module_at(machine, address);
+    const struct wk_symbol *symbol =
+        loaded ? wk_image_function_at(loaded->image, address - loaded->module.bias) : NULL;
+    return address | (symbol ? symbol->mode_bit : 0);
+}
+
+/* A static ARM program's unwinder searches only its own tables, so where glibc has a trampoline for
+ * its sigaction to use, that is the one. */
+static struct wk_signal_action action_for(struct wk_machine *machine, uint64_t function)
+{
+    struct wk_signal_action action = {.handler = pointer_to(machine, function),
+                                      .flags = machine->process->abi->numbers->action_siginfo};
+    struct wk_function restorer;
+    if (wk_machine_function_named(machine, "__default_rt_sa_restorer", &restorer)) {
+        action.restorer = pointer_to(machine, restorer.start);
+        action.flags |= WK_HAS_RESTORER;
+    }
+    return action;
+}
+
 static bool enter(struct wk_machine *twin, struct wk_machine *machine, struct wk_probe_call *call)
 {
     if (!wk_memory_mirror(&twin->memory, &machine->memory))
@@ -70,11 +95,7 @@ static bool enter(struct wk_machine *twin, struct wk_machine *machine, struct wk
     const uint64_t sp = wk_machine_get(machine, arch->target.sp);
     if (process->abi->hides_stores)
         remember_all_data(twin, sp);
-    const struct wk_loaded *loaded = wk_machine_module_at(machine, call->function);
-    const struct wk_symbol *symbol =
-        loaded ? wk_image_function_at(loaded->image, call->function - loaded->module.bias) : NULL;
-    struct wk_signal_action action = {.handler = call->function | (symbol ? symbol->mode_bit : 0),
-                                      .flags = process->abi->numbers->action_siginfo};
+    struct wk_signal_action action = action_for(machine, call->function);
     const uint64_t pcs = twin->memory.own + SPARE_STACK;
     /* A profiler that samples anywhere needs an alternate stack, so the walker is given one. */
     if (!wk_memory_allows(&twin->memory, sp - LEAST_STACK, LEAST_STACK, UC_PROT_WRITE)) {
@@ -91,7 +112,7 @@ static bool enter(struct wk_machine *twin, struct wk_machine *machine, struct wk
         else
             wk_machine_write_word(twin, frame + (i + 1) * arch->target.word_size, arguments[i]);
     }
-    call->trampoline = process->info_trampoline;
+    call->trampoline = wk_signal_restorer(process, &action) & arch->target.code_mask;
     return frame;
 }
 

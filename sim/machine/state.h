@@ -65,6 +65,8 @@ struct wk_machine {
     uc_hook counter;
     struct wk_trap trap;
     uc_context *at_fault; /* the registers when a memory access failed */
+    uc_context
+        *own_state; /* a twin's at birth; the original's holds pointers that uc_close frees */
     bool reached_stop;
     bool ended;
     struct wk_ending ending;

@@ -95,7 +95,7 @@ static void probe_sampled(struct wk_machine *machine, uint64_t pc, void *context
     const uint64_t mask = wk_image_arch(wk_machine_module(machine, 0)->image)->target.code_mask;
     assert_true(call.count >= 3);
     assert_true(is_in(machine, (pcs[0] & mask) - 1, "walk"));
-    assert_int_equal(pcs[1], call.trampoline);
+    assert_int_equal(pcs[1] & mask, call.trampoline);
     assert_in_range(pcs[2] & mask, pc, pc + 4); /* libgcc adds to it on MIPS */
 }
 

@@ -1,7 +1,6 @@
 /* The bytes of a signal frame. */
 #include "machine/linux/signals.h"
 
-#define HAS_RESTORER 0x04000000U
 #define FRAME_ALIGNMENT 16
 
 uint64_t wk_signal_get_set(const struct wk_target *target, const uint8_t *bytes)
@@ -48,7 +47,7 @@ const struct wk_signal_layout *wk_signal_layout_for(const struct wk_process *pro
 
 uint64_t wk_signal_restorer(const struct wk_process *process, const struct wk_signal_action *action)
 {
-    if (action->flags & HAS_RESTORER && action->restorer)
+    if (action->flags & WK_HAS_RESTORER && action->restorer)
         return action->restorer;
     return wk_signal_layout_for(process, action) == &process->abi->info_frame
                ? process->info_trampoline

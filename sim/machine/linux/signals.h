@@ -4,6 +4,8 @@
 
 #include "machine/linux/process.h"
 
+#define WK_HAS_RESTORER 0x04000000U /* SA_RESTORER */
+
 enum {
     WK_SIGNAL_DEFAULT,
     WK_SIGNAL_IGNORED

@@ -23,7 +23,8 @@ size_t walk(void *context, void **pcs, size_t max)
     memset(malloc(1 << 20), 1, 4096);
     (void)!write(1, "walker", 6);
 #ifdef USE_BACKTRACE
-    return context ? (size_t)backtrace(pcs, (int)max) : 0;
+    const volatile int count = backtrace(pcs, (int)max); /* no tail call */
+    return context ? (size_t)count : 0;
 #else
     void **next = pcs;
     _Unwind_Backtrace(add_frame, &next);
