@@ -48,8 +48,10 @@ static bool fail_arch(struct wk_parser *parser, const struct wk_word *word)
     struct wk_error known = {""};
     for (size_t i = 0; i < wk_arch_count(); i++)
         wk_offer(&known, wk_arch_at(i)->target.name);
-    return wk_parser_fail(parser, word, "unknown architecture `%s`; there are %s and %s",
-                          word->text, known.message, WK_LINK_GROUP);
+    for (size_t i = 0; wk_arch_group_at(i); i++)
+        wk_offer(&known, wk_arch_group_at(i)->name);
+    return wk_parser_fail(parser, word, "unknown architecture `%s`; there are %s", word->text,
+                          known.message);
 }
 
 bool wk_parse_arches(struct wk_parser *parser, char **list)
@@ -61,9 +63,10 @@ bool wk_parse_arches(struct wk_parser *parser, char **list)
         if (!word)
             return false;
         const struct wk_arch *arch = wk_arch_named(word->text);
-        if (!arch && strcasecmp(word->text, WK_LINK_GROUP) != 0)
+        const struct wk_arch_group *group = wk_arch_group_named(word->text);
+        if (!arch && !group)
             return fail_arch(parser, word);
-        const char *name = arch ? arch->target.name : WK_LINK_GROUP;
+        const char *name = arch ? arch->target.name : group->name;
         if (*list && wk_list_has(*list, name))
             continue;
         char *longer = *list ? wk_format("%s,%s", *list, name) : wk_strdup(name);

@@ -129,8 +129,9 @@ static bool list_takes_in(const char *list, const struct wk_arch *arch)
     bool found = false;
     for (char *name = strtok_r(names, ", ", &rest); name; name = strtok_r(NULL, ", ", &rest)) {
         const struct wk_arch *named = wk_arch_named(name);
-        found |= named ? strcmp(named->target.name, arch->target.name) == 0
-                       : strcasecmp(name, WK_LINK_GROUP) == 0 && arch->target.link != WK_REG_NONE;
+        const struct wk_arch_group *group = wk_arch_group_named(name);
+        found |=
+            named ? strcmp(named->target.name, arch->target.name) == 0 : group && group->has(arch);
     }
     free(names);
     return found;

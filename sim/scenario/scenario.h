@@ -10,7 +10,6 @@
 #define WK_SCENARIO_VERSION 1
 #define WK_SCENARIO_SUFFIX ".wk"
 #define WK_START_SYMBOL "_start"
-#define WK_LINK_GROUP "link-register" /* in a list of architectures: all that have one */
 
 #define WK_MAX_SCENARIO_BYTES (4U << 20)
 #define WK_MAX_FUNCTIONS 4096

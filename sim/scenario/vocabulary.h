@@ -77,6 +77,16 @@ extern const struct wk_form wk_conditions;
 const struct wk_vocabulary *wk_vocabulary_named(const char *runtime);
 const struct wk_vocabulary *wk_vocabulary_at(size_t index);
 
+struct wk_arch;
+
+/* A name that may stand in a list of architectures. The runtimes supply these too. */
+struct wk_arch_group {
+    const char *name;
+    bool (*has)(const struct wk_arch *arch);
+};
+const struct wk_arch_group *wk_arch_group_named(const char *name);
+const struct wk_arch_group *wk_arch_group_at(size_t index);
+
 size_t wk_stub_count(const struct wk_vocabulary *vocabulary);
 /* Finds `work` and `loop` too. */
 const struct wk_form *wk_statement_form(const struct wk_vocabulary *vocabulary,

@@ -179,6 +179,7 @@ static void not_applicable_is_told_from_an_error(void **state)
     assert_build("func f frame=low", "ia32", absent, "the call decides");
     assert_build("func f realign=32", "ppc32", absent, "back chain");
     assert_build("only link-register except arm\nfunc f", "arm", absent, "leaves out arm");
+    assert_build("only back-chain\nfunc f", "arm64", absent, "leaves out arm64");
     assert_build("only link-register\nfunc f", "x64", absent, "leaves out x64");
     assert_build("func f\nexpect cfi exact in f.cold", "x64", WK_BUILD_FAILED,
                  "t.wk:2:1: on x64, this scenario has no code named `f.cold`");
