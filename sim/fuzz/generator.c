@@ -11,7 +11,8 @@ enum {
     MOST_FUNCTIONS = 12,
     HASTY_ATTEMPTS = 24,
     WITNESS_FUNCTIONS = 2,
-    WITNESS_ATTEMPTS = 1000,
+    ATTEMPTS_ALONE = 50,
+    ATTEMPTS_IN_COMPANY = 1000,
 };
 
 /* Most of its choices spoil a table only together with another shape. */
@@ -64,23 +65,35 @@ static bool has_wanted_shape(void *context, const struct wk_scenario *scenario)
     return wk_shapes_of_scenario(search->shapes, scenario) & search->wanted;
 }
 
-/* The smallest scenario that has the shape; NULL if the runtime never accepts it. */
-static struct wk_scenario *find_witness(const struct wk_shapes *shapes, size_t shape)
+/* NULL if no attempt has the shape. */
+static struct wk_scenario *search_with(const struct wk_shapes *shapes, size_t shape,
+                                       wk_shape_set enabled, size_t attempts)
 {
     struct search search = {shapes, WK_SHAPE(shape)};
     const struct wk_brief brief = {.shapes = shapes,
-                                   .enabled = ~(wk_shape_set)0,
+                                   .enabled = enabled | search.wanted,
                                    .wished = search.wanted,
                                    .most_functions = WITNESS_FUNCTIONS};
     struct wk_draw draw = wk_draw_seeded(0, shape);
     struct wk_scenario *witness = NULL;
-    for (size_t attempt = 0; !witness && attempt < WITNESS_ATTEMPTS; attempt++) {
+    for (size_t attempt = 0; !witness && attempt < attempts; attempt++) {
         struct wk_scenario *scenario = wk_compose(&brief, &draw);
         if (has_wanted_shape(&search, scenario))
             witness = wk_shrink(scenario, has_wanted_shape, &search);
         wk_scenario_destroy(scenario);
     }
     return witness;
+}
+
+/* The smallest scenario that has the shape. It gets other shapes only if it cannot do without. */
+static struct wk_scenario *find_witness(const struct wk_shapes *shapes, size_t shape)
+{
+    struct wk_scenario *witness = search_with(shapes, shape, 0, ATTEMPTS_ALONE);
+    wk_shape_set attributes = 0;
+    for (size_t i = 0; i < shapes->count; i++)
+        if (shapes->items[i].kind == WK_SHAPE_ATTRIBUTE)
+            attributes |= WK_SHAPE(i);
+    return witness ? witness : search_with(shapes, shape, attributes, ATTEMPTS_IN_COMPANY);
 }
 
 static void probe_shapes(struct wk_generator *generator)

@@ -131,6 +131,8 @@ static bool is_smaller(const json_t *a, const json_t *b)
     for (size_t i = 0; i < WK_COUNT(measures); i++)
         if (!agree(a, b, measures[i]))
             return wk_json_count(a, measures[i]) < wk_json_count(b, measures[i]);
+    if (!agree(a, b, "shrunk"))
+        return json_is_true(json_object_get(a, "shrunk"));
     /* Shards may write to different folders. */
     const char *names[] = {strrchr(wk_json_string(a, "reproducer"), '/'),
                            strrchr(wk_json_string(b, "reproducer"), '/')};

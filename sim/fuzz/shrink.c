@@ -172,8 +172,9 @@ static enum edit simplify_statement(struct wk_scenario *scenario, size_t place)
     return simplify_in_one_way(scenario, spot, place % WAYS) ? EDIT_MADE : EDIT_CHANGES_NOTHING;
 }
 
-/* A value goes to its plainest, or else a number one above that, halfway there, or down by one. */
-#define VALUE_WAYS 4
+/* A value goes to its plainest. A number may also go to one above its least, or down by a half, a
+ * quarter and so on, which finds a threshold by bisection. */
+#define VALUE_WAYS 22
 #define PLACES_IN_FORM ((size_t)WK_MAX_FIELDS * VALUE_WAYS)
 
 static enum edit lower_value(const struct wk_form *form, struct wk_value *values, size_t place)
@@ -192,10 +193,10 @@ static enum edit lower_value(const struct wk_form *form, struct wk_value *values
         return EDIT_MADE;
     }
     const int64_t excess = field->type == WK_FIELD_NUMBER ? value->number - field->least : 0;
-    const int64_t lower[VALUE_WAYS] = {0, 1, excess / 2, excess - 1};
-    if (lower[way] >= excess || (way > 1 && lower[way] <= WK_MAX(lower[way - 1], 1)))
+    const int64_t lower = way == 1 ? 1 : excess - (excess >> (way - 1));
+    if (lower >= excess || (way > 1 && lower <= 1))
         return EDIT_CHANGES_NOTHING;
-    value->number = field->least + lower[way];
+    value->number = field->least + lower;
     return EDIT_MADE;
 }
 

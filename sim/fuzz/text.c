@@ -86,8 +86,9 @@ static void write_cause(FILE *out, const json_t *list, size_t first, size_t end)
             best = finding;
     }
     const uint64_t functions = wk_json_count(best, "functions");
-    PUT_LINE(out, "; %" PRIu64 " function%s, %" PRIu64 " instructions", functions,
-             plural(functions), wk_json_count(best, "instructions"));
+    PUT_LINE(out, "; %" PRIu64 " function%s, %" PRIu64 " instructions%s", functions,
+             plural(functions), wk_json_count(best, "instructions"),
+             json_is_true(json_object_get(best, "shrunk")) ? "" : " (not shrunk)");
     if (json_object_get(best, "reason"))
         PUT_LINE(out, "  %s", wk_json_string(best, "reason"));
     PUT_LINE(out, "  %s", wk_json_string(best, "replay"));

@@ -57,7 +57,7 @@ static json_t *names_of(const struct wk_shapes *shapes, wk_shape_set set)
 }
 
 static void report(const struct wk_triage *triage, const struct wk_case *subject,
-                   const struct wk_symptom *symptom, const struct wk_cause *cause)
+                   const struct wk_symptom *symptom, const struct wk_cause *cause, bool is_shrunk)
 {
     const struct wk_lane *lane = triage->lane;
     const struct wk_shapes *shapes = &lane->generator->shapes;
@@ -71,6 +71,7 @@ static void report(const struct wk_triage *triage, const struct wk_case *subject
         (json_int_t)symptom->step, "instructions", (json_int_t)run->steps, "functions",
         (json_int_t)subject->program->scenario->functions.count, "program",
         (json_int_t)subject->number);
+    json_object_set_new(finding, "shrunk", json_boolean(is_shrunk));
     if (*symptom->cause)
         json_object_set_new(finding, "cause", wk_json_text(symptom->cause));
     if (strcmp(symptom->verdict, WK_INCOMPLETE) == 0)
@@ -149,7 +150,7 @@ static void pursue(struct wk_triage *triage, const struct wk_case *subject,
                    const struct wk_symptom *symptom, struct wk_cause cause)
 {
     /* So that nothing is lost if the run is killed while it shrinks. */
-    report(triage, subject, symptom, &cause);
+    report(triage, subject, symptom, &cause, false);
 
     struct hunt hunt = {.triage = triage, .quarry = *symptom, .corruption = subject->corruption};
     struct wk_scenario *small = wk_shrink(subject->program->scenario, still_fails, &hunt);
@@ -165,7 +166,7 @@ static void pursue(struct wk_triage *triage, const struct wk_case *subject,
             cause.all = cause.own;
         report(triage,
                &(struct wk_case){&program, &hunt.trial, subject->corruption, subject->number},
-               again, &cause);
+               again, &cause, true);
     }
     WK_APPEND(&triage->causes, cause);
     forget_candidate(&hunt);

@@ -1,0 +1,140 @@
+#include "base/alloc.h"
+#include "cfi/sites.h"
+#include "cfi/step.h"
+#include "mutants.h"
+
+struct walker {
+    enum slip slip;
+    struct wk_cfi_sites sites;
+    uint64_t stack_low;
+    uint64_t stack_high;
+};
+
+union rule_copy {
+    struct wk_cfi_rule rule;
+    char room[sizeof(struct wk_cfi_rule) + (WK_CFI_COLUMNS + 1) * sizeof(struct wk_cfi_location)];
+};
+
+static enum wk_open_status open_walker(struct wk_setup *setup, void **state)
+{
+    *state = wk_copy(&(struct walker){.slip = slip_of(setup)}, sizeof(struct walker));
+    return WK_OPEN_READY;
+}
+
+static void close_walker(void *state)
+{
+    wk_cfi_sites_clear(&((struct walker *)state)->sites);
+    free(state);
+}
+
+static uint64_t lookup_address(enum slip slip, const struct wk_cfi_state *state)
+{
+    if (slip == CFI_NO_PC_MINUS_ONE)
+        return state->pc;
+    if (slip == CFI_ALWAYS_PC_MINUS_ONE)
+        return state->pc - 1;
+    return wk_cfi_lookup_address(state) & (slip == CFI_COARSE_KEY ? ~UINT64_C(3) : UINT64_MAX);
+}
+
+static void misread(enum slip slip, const struct wk_target *target, const struct wk_cfi_rule *right,
+                    struct wk_cfi_rule *rule)
+{
+    *rule = *right;
+    rule->count = 0;
+    for (uint32_t i = 0; i < right->count; i++)
+        if (slip != CFI_RESTORES_ONLY_FP || right->changed[i].column == target->fp)
+            rule->changed[rule->count++] = right->changed[i];
+    if (slip == CFI_NO_EXPRESSIONS && rule->cfa.ops && rule->cfa.kind != WK_CFI_REGISTER)
+        rule->cfa.kind = WK_CFI_UNDEFINED;
+    if (slip == CFI_RETURN_REGISTER_IS_LINK)
+        rule->return_address.reg = target->link;
+    if (slip == CFI_SHORT_OFFSET)
+        rule->cfa.offset = (int16_t)rule->cfa.offset;
+    if (slip == CFI_BASE_IS_SP_OR_FP && rule->cfa.reg != target->sp)
+        rule->cfa.reg = target->fp;
+}
+
+static void try_chain(const struct wk_cfi_state *state, struct wk_walk *walk)
+{
+    struct wk_snapshot *snapshot = state->snapshot;
+    uint64_t fp = 0;
+    uint64_t pc = 0;
+    if (wk_cfi_register(state, snapshot->target->fp, &fp) &&
+        wk_read_word(snapshot, fp + snapshot->target->word_size, &pc) && pc)
+        wk_add_frame(snapshot, walk, pc);
+}
+
+static bool step(struct walker *walker, struct wk_cfi_state *state, struct wk_walk *walk)
+{
+    const enum slip slip = walker->slip;
+    const struct wk_cfi_site *site =
+        wk_cfi_site_at(&walker->sites, state->snapshot, lookup_address(slip, state));
+    if (!site || !site->rule)
+        return false;
+    union rule_copy copy;
+    const struct wk_cfi_rule *rule = &copy.rule;
+    misread(slip, state->snapshot->target, site->rule, &copy.rule);
+    if (slip == CFI_CHAIN_AFTER_THE_END && rule->return_address.kind == WK_CFI_UNDEFINED)
+        try_chain(state, walk);
+    uint64_t cfa = 0;
+    uint64_t stored = 0;
+    if (!wk_cfi_cfa(state, rule, &cfa) ||
+        !wk_cfi_value(state, rule, &rule->return_address, cfa, &stored) ||
+        !wk_cfi_step(state, rule))
+        return false;
+    if (slip == CFI_KEEPS_SIGNATURE)
+        state->pc = stored & ~UINT64_C(1);
+    if (slip == CFI_KEEPS_THUMB_BIT)
+        state->pc |= stored & 1;
+    return true;
+}
+
+static bool gives_up(const struct walker *walker, const struct wk_cfi_state *caller,
+                     const struct wk_frame *callee, const struct wk_walk *walk)
+{
+    uint64_t sp = 0;
+    wk_cfi_register(caller, caller->snapshot->target->sp, &sp);
+    switch (walker->slip) {
+    case CFI_SP_MUST_RISE:
+        return sp <= callee->sp;
+    case CFI_PC_MUST_CHANGE:
+        return caller->pc == callee->pc;
+    case CFI_ONE_STACK:
+        return sp < walker->stack_low || sp > walker->stack_high;
+    case CFI_SMALL_BUFFER:
+        return walk->count == 16;
+    default:
+        return false;
+    }
+}
+
+static enum wk_walk_status walk_tables(void *context, struct wk_snapshot *snapshot,
+                                       struct wk_walk *walk)
+{
+    struct walker *walker = context;
+    if (!walker->stack_high)
+        snapshot->host->stack_bounds(snapshot, &walker->stack_low, &walker->stack_high);
+    struct wk_cfi_state state;
+    wk_cfi_start(&state, snapshot);
+    while (!wk_walk_is_full(walk)) {
+        struct wk_frame *frame = wk_add_frame(snapshot, walk, state.pc);
+        frame->sp = 0;
+        wk_cfi_claim(&state, frame);
+        if (walker->slip == CFI_CFA_IS_SP && walk->count > 1)
+            frame->sp += (uint64_t)snapshot->target->cfa_offset;
+        if (!step(walker, &state, walk) || gives_up(walker, &state, frame, walk))
+            break;
+    }
+    return WK_WALK_DONE;
+}
+
+/* On a wrong table any walk is luck, and a mutant's bad luck would be no catch. */
+const struct wk_walker cfi_family = {
+    .abi = WK_WALKER_ABI,
+    .size = sizeof(struct wk_walker),
+    .name = "cfi",
+    .needs = WK_NEEDS_RIGHT_TABLES,
+    .open = open_walker,
+    .walk = walk_tables,
+    .close = close_walker,
+};
