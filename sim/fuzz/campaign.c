@@ -53,13 +53,30 @@ static void work(void *context, size_t task, struct wk_warden *warden)
                       unit / foreman->lanes.count, warden);
 }
 
+static bool make_folder(const char *path, struct wk_error *error)
+{
+    char *partial = wk_strdup(path);
+    for (char *slash = partial; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        mkdir(partial, 0777);
+    }
+    free(partial);
+    char *inside = wk_format("%s/.", path);
+    const bool usable =
+        ((mkdir(path, 0777) == 0 || errno == EEXIST) && access(inside, W_OK) == 0) ||
+        wk_fail(error, "--out: %s: %s", path, strerror(errno));
+    free(inside);
+    return usable;
+}
+
 static bool write_reproducer(struct foreman *foreman, const json_t *finding)
 {
     const char *path = wk_json_string(finding, "reproducer");
     const char *text = wk_json_string(finding, "text");
     if (access(path, F_OK) != 0)
         json_object_set_new(foreman->created, path, json_true());
-    return wk_write_file(path, text, strlen(text), 0666, foreman->error);
+    return make_folder(foreman->plan->options.out, foreman->error) &&
+           wk_write_file(path, text, strlen(text), 0666, foreman->error);
 }
 
 /* A reproducer goes only once a better one is there, and only if this campaign made it. */
@@ -139,26 +156,10 @@ static bool tick(void *context, uint64_t walks)
     return !seconds || foreman->progress.seconds < (double)seconds;
 }
 
-static bool make_folder(const char *path, struct wk_error *error)
-{
-    char *partial = wk_strdup(path);
-    for (char *slash = partial; (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        mkdir(partial, 0777);
-    }
-    free(partial);
-    char *inside = wk_format("%s/.", path);
-    const bool usable =
-        ((mkdir(path, 0777) == 0 || errno == EEXIST) && access(inside, W_OK) == 0) ||
-        wk_fail(error, "--out: %s: %s", path, strerror(errno));
-    free(inside);
-    return usable;
-}
-
 json_t *wk_campaign_run(const struct wk_campaign *campaign, struct wk_error *error)
 {
     const struct wk_fuzz_plan *plan = campaign->plan;
-    if (plan->options.out && !make_folder(plan->options.out, error))
+    if (plan->options.out && !campaign->delays_folder && !make_folder(plan->options.out, error))
         return NULL;
     struct foreman foreman = {.campaign = campaign,
                               .plan = plan,
@@ -186,8 +187,10 @@ json_t *wk_campaign_run(const struct wk_campaign *campaign, struct wk_error *err
         json_decref(foreman.results);
         return NULL;
     }
-    if (campaign->input)
+    if (campaign->input) {
+        json_object_del(foreman.results, "seed");
         wk_fuzz_drop_idle_targets(foreman.results);
+    }
     wk_fuzz_conclude(foreman.results);
     return foreman.results;
 }

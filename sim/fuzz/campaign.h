@@ -17,6 +17,7 @@ struct wk_campaign {
     const uint8_t *input;
     size_t input_size;
     bool stops_at_a_finding;
+    bool delays_folder; /* makes it only for a first reproducer */
     /* Optional: about ten times a second. False interrupts the campaign. */
     bool (*watch)(void *context, const struct wk_fuzz_progress *progress);
     void *context;

@@ -126,6 +126,11 @@ static bool fill(struct wk_fuzz_plan *plan, struct wk_error *error)
     const struct wk_fuzz_options *options = &plan->options;
     if (!plan->check->subjects.count)
         return wk_fail(error, "`fuzz` needs --walker; see `walkcheck list`");
+    json_t *out = json_string(options->out ? options->out : "");
+    const bool is_text = out != NULL;
+    json_decref(out);
+    if (!is_text)
+        return wk_fail(error, "--out: the path is not UTF-8, so no report could name its files");
     if (options->corrupt && plan->check->options.limits.fail_on_guard)
         return wk_fail(error, "--corrupt leaves no truth to judge a guard by; drop --fail-on");
     if (!check_list(plan, options->runtimes, is_runtime, error) ||

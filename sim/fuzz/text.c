@@ -132,11 +132,12 @@ char *wk_fuzz_text(const json_t *results, const struct wk_style *style)
         fprintf(out, "%zu finding%s of %zu cause%s", count, plural(count), causes, plural(causes));
     else
         fputs("No findings", out);
-    fprintf(out, " in %" PRIu64 " program%s from seed %" PRIu64 "%s.\n", programs, plural(programs),
-            wk_json_count(results, "seed"),
-            json_is_true(json_object_get(results, "corrupt"))
-                ? "; state was corrupted, so only survival was checked"
-                : "");
+    fprintf(out, " in %" PRIu64 " program%s", programs, plural(programs));
+    if (json_object_get(results, "seed"))
+        fprintf(out, " from seed %" PRIu64, wk_json_count(results, "seed"));
+    if (json_is_true(json_object_get(results, "corrupt")))
+        fputs("; state was corrupted, so only survival was checked", out);
+    fputs(".\n", out);
     fclose(out);
     return text;
 }

@@ -10,18 +10,18 @@
 #define DEFAULT_OUT "findings"
 #define MAX_INPUT_BYTES (16U << 20)
 
-/* The command's own. The options after them are the library's. */
+/* From OUT on, the options are the library's. */
 enum {
     FROM_BYTES,
     LIST_SHAPES,
-    OWN_OPTIONS
+    OUT,
 };
 
 static const struct command_option options[] = {
     [FROM_BYTES] = {"from-bytes", "FILE",
                     "check and shrink the program that a libFuzzer input makes"},
     [LIST_SHAPES] = {"list-shapes", NULL, "list each runtime's shapes, and stop"},
-    {"out", "DIR", "where reproducers go (default: " DEFAULT_OUT ")"},
+    [OUT] = {"out", "DIR", "where reproducers go (default: " DEFAULT_OUT ")"},
     {"seed", "N", "one seed always gives the same programs and findings (default: 0)"},
     {"programs", "N", "for each walker, runtime and architecture (default: 1000)"},
     {"seconds", "N", "stop after this long"},
@@ -115,7 +115,8 @@ static enum wk_status run_plan(const struct invocation *invocation, const struct
 {
     struct wk_error error;
     struct progress_line line = {.when = invocation->check->options.progress};
-    struct wk_campaign campaign = {.plan = plan, .watch = watch, .context = &line};
+    struct wk_campaign campaign = {
+        .plan = plan, .delays_folder = !invocation->values[OUT], .watch = watch, .context = &line};
     const char *path = invocation->values[FROM_BYTES];
     uint8_t *input =
         path ? wk_read_file(path, MAX_INPUT_BYTES, &campaign.input_size, &error) : NULL;
@@ -141,7 +142,7 @@ static enum wk_status run(struct invocation *invocation)
         return WK_STATUS_BAD_INPUT;
     struct wk_error error;
     struct wk_fuzz_options chosen = {.out = DEFAULT_OUT, .program = invocation->program};
-    for (size_t i = OWN_OPTIONS; i < WK_COUNT(options); i++)
+    for (size_t i = OUT; i < WK_COUNT(options); i++)
         if (invocation->values[i] &&
             !wk_fuzz_options_set(&chosen, invocation->check, options[i].name,
                                  options[i].argument ? invocation->values[i] : NULL, &error))
