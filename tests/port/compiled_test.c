@@ -1,0 +1,33 @@
+/* Compiler output on the ports whose frames differ most. Offsets were read from objdump. */
+#include "support/walkers.h"
+
+static char *faults_in_mid(const char *arch)
+{
+    const char *clang = cross_compiler_for(arch)->clang;
+    need_debian_12(clang);
+    const char *program =
+        compile_with(clang, "-O2 -static -fasynchronous-unwind-tables corpora/programs/epilogue.c");
+    return findings_matching(text_of("%s --within main", program), "mid");
+}
+
+/* `addi r1,r1,32` at +0x24 releases the frame, and mtlr and blr follow with no new rule. The stale
+ * CFA is then main's, so the slot above it holds main's own return address. */
+static void clang_has_no_epilogue_rules_on_ppc32(void **state)
+{
+    assert_contains(faults_in_mid("ppc32"), "mid+0x28..0x2c missing-frame\n");
+}
+
+/* There are none here either, but the frame goes in the return's delay slot, which is last. */
+static void a_delay_slot_hides_that_on_mips32(void **state)
+{
+    assert_string_equal(faults_in_mid("mips32"), "");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(clang_has_no_epilogue_rules_on_ppc32),
+        cmocka_unit_test(a_delay_slot_hides_that_on_mips32),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
