@@ -13,6 +13,7 @@ struct kept_frame {
     uint64_t value;
     bool has_value;
     bool is_return_address;
+    const struct wk_place *place; /* as it was named then; NULL to look it up */
 };
 
 struct kept_stack {
@@ -36,16 +37,20 @@ struct wk_evidence {
     char mishap[96];
 };
 
-static void keep(struct kept_stack *stack, const struct wk_frame *frame, bool is_return_address)
+/* `call` is the true frame with the same pc, or NULL. */
+static void keep(struct kept_stack *stack, const struct wk_frame *frame, size_t index,
+                 const struct wk_call *call)
 {
     const bool has_value = frame->flags & WK_FRAME_VALUE;
-    stack->frames[stack->count++] =
-        (struct kept_frame){frame->pc, has_value ? frame->value : 0, has_value, is_return_address};
-}
-
-static bool is_return_address(const struct wk_call *call)
-{
-    return !call->interrupted && !call->to_handler && !(call->frame.flags & WK_FRAME_VALUE);
+    const struct wk_place *place = call ? &call->site->place : NULL;
+    stack->frames[stack->count++] = (struct kept_frame){
+        .pc = frame->pc,
+        .value = has_value ? frame->value : 0,
+        .has_value = has_value,
+        .is_return_address = index && !has_value,
+        .place = place && frame->pc >= place->start && frame->pc <= place->end && !has_value ? place
+                                                                                             : NULL,
+    };
 }
 
 static void keep_stacks(struct wk_evidence *evidence, const struct wk_frames *frames,
@@ -58,14 +63,11 @@ static void keep_stacks(struct wk_evidence *evidence, const struct wk_frames *fr
     evidence->walked.depth = (uint32_t)walked;
     evidence->truth.count = evidence->walked.count = 0;
     for (size_t i = evidence->first; i < WK_MIN(end, frames->judged); i++)
-        keep(&evidence->truth, &frames->list.items[i]->frame,
-             is_return_address(frames->list.items[i]));
+        keep(&evidence->truth, &frames->list.items[i]->frame, i, frames->list.items[i]);
     for (size_t i = evidence->first; i < WK_MIN(end, walked); i++) {
-        const bool agrees =
-            i < frames->judged && frames->list.items[i]->frame.pc == walk->frames[i].pc;
-        keep(&evidence->walked, &walk->frames[i],
-             agrees ? is_return_address(frames->list.items[i])
-                    : i && !(walk->frames[i].flags & WK_FRAME_VALUE));
+        const struct wk_call *call = i < frames->judged ? frames->list.items[i] : NULL;
+        keep(&evidence->walked, &walk->frames[i], i,
+             call && call->frame.pc == walk->frames[i].pc ? call : NULL);
     }
 }
 
@@ -128,7 +130,9 @@ static struct wk_shown_stack show(const struct kept_stack *stack, uint32_t first
     for (uint32_t i = 0; i < stack->count; i++) {
         const struct kept_frame *kept = &stack->frames[i];
         /* A call that ends its function returns to the start of the next. */
-        const struct wk_place place = wk_machine_place(machine, kept->pc - kept->is_return_address);
+        const struct wk_place place =
+            kept->place ? *kept->place
+                        : wk_machine_place(machine, kept->pc - kept->is_return_address);
         frames[i] = WK_NEW(struct wk_shown_frame);
         *frames[i] = (struct wk_shown_frame){
             .pc = kept->pc, .has_value = kept->has_value, .value = kept->value};
