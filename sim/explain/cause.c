@@ -45,7 +45,7 @@ static void put_source(FILE *out, const struct wk_scene *scene)
         return;
     put_holder(out, ", the value in ", scene, taken);
     put_taken(out, " (",
-              taken.kind == WK_IN_SLOT ? wk_moment_label_slot(scene->moment, taken.address)
+              taken.kind == WK_IN_SLOT ? wk_scene_slot_label(scene, taken.address)
                                        : wk_moment_label_register(scene->moment, taken.number));
     fputc(')', out);
 }
@@ -73,7 +73,15 @@ static bool frame_pointer_of(const struct wk_scene *scene, size_t index, uint64_
     return false;
 }
 
-/* Only where the walker is seen to have followed the frame pointer, or tried to. */
+/* Whether the walker is seen to have gone where the frame pointer leads, or to have stopped at a
+ * null one. */
+static bool followed(const struct wk_scene *scene, uint64_t frame_pointer)
+{
+    return wk_scene_was_read(scene, frame_pointer) ||
+           wk_scene_was_read(scene, frame_pointer - 2 * scene->arch->target.word_size) ||
+           (!frame_pointer && !scene->attempt.read_count && scene->attempt.walk->count == 1);
+}
+
 static void put_frame_pointer(FILE *out, const struct wk_scene *scene)
 {
     const struct wk_attempt *attempt = &scene->attempt;
@@ -81,8 +89,7 @@ static void put_frame_pointer(FILE *out, const struct wk_scene *scene)
     uint64_t own;
     uint64_t callers;
     if (!frame_pointer_of(scene, attempt->difference - 1, &own) ||
-        !frame_pointer_of(scene, attempt->difference, &callers) ||
-        !(wk_scene_was_read(scene, own) || wk_scene_was_read(scene, own - 2 * target->word_size)))
+        !frame_pointer_of(scene, attempt->difference, &callers) || !followed(scene, own))
         return;
     const char *name = wk_arch_register(scene->arch, target->fp)->name;
     const char *callee =
@@ -128,7 +135,7 @@ static bool differs_in_pc(const struct wk_scene *scene)
     const struct wk_attempt *attempt = &scene->attempt;
     const uint32_t index = attempt->difference;
     const bool walked = index < attempt->walk->count;
-    if (attempt->verdict < WK_MISSING_FRAME || attempt->verdict > WK_TRUNCATED)
+    if (attempt->verdict < WK_MISSING_FRAME || attempt->verdict > WK_TRUNCATED || scene->wrong)
         return false;
     if (index >= scene->depth)
         return walked;
@@ -148,14 +155,14 @@ static void put_fault(FILE *out, const struct wk_scene *scene)
     const struct wk_finding *finding = scene->review->finding;
     const bool has_detail = attempt->detail && *attempt->detail;
     if (blames_table(finding)) {
-        fprintf(out, "At %s+0x%" PRIx64 " the table has \"%s\"", finding->function, finding->offset,
-                finding->declared_rule);
+        const char *quote = strcmp(finding->declared_rule, "no entry") == 0 ? "" : "\"";
+        fprintf(out, "At %s+0x%" PRIx64 " the table has %s%s%s", finding->function, finding->offset,
+                quote, finding->declared_rule, quote);
         if (finding->right_rule)
             fprintf(out, ", where \"%s\" would be right", finding->right_rule);
         else if (has_detail)
             fprintf(out, ", so %s", attempt->detail);
-    } else if (differs_in_pc(scene) && !(has_detail && attempt->verdict != WK_TRUNCATED &&
-                                         attempt->walk->frames[0].flags & WK_FRAME_SP)) {
+    } else if (differs_in_pc(scene)) {
         put_difference(out, scene);
     } else {
         fprintf(out, "%s%s",

@@ -1,5 +1,6 @@
 /* Finds where the return address that a walker needed is, and where it took its own from. */
 #include "explain/scene.h"
+#include "judge/compare.h"
 
 enum {
     MAX_SEARCHED_WORDS = 1 << 16,
@@ -35,22 +36,38 @@ static bool is_live_return_address(char *label)
     return is_live;
 }
 
+static struct wk_holder search_stack(const struct wk_scene *scene, uint64_t pc, uint64_t from,
+                                     uint64_t to)
+{
+    const uint64_t word = scene->arch->target.word_size;
+    const uint64_t words = (WK_MAX(from, to) - WK_MIN(from, to)) / word;
+    for (uint64_t i = 0; i <= words && i < MAX_SEARCHED_WORDS; i++) {
+        const uint64_t address = from < to ? from + i * word : from - i * word;
+        if (slot_holds(scene, address, pc) &&
+            is_live_return_address(wk_moment_label_slot(scene->moment, address)))
+            return (struct wk_holder){.kind = WK_IN_SLOT, .address = address};
+    }
+    return (struct wk_holder){WK_NOWHERE};
+}
+
 /* From the caller's frame downwards, since in a recursion many slots hold the same address. */
 static struct wk_holder find_right_slot(const struct wk_scene *scene, size_t index)
 {
     const struct wk_target *target = &scene->arch->target;
     const struct wk_frame *frame = &scene->truth[index].frame;
     const uint64_t word = target->word_size;
-    const uint64_t callee_sp = scene->truth[index - 1].frame.sp;
-    uint64_t address = target->link == WK_REG_NONE
-                           ? frame->sp - word
-                           : frame->sp + WK_MAX((uint64_t)target->cfa_offset, word);
-    for (uint32_t i = 0; i < MAX_SEARCHED_WORDS && address + WORDS_BELOW_FRAME * word >= callee_sp;
-         i++, address -= word)
-        if (slot_holds(scene, address, frame->pc) &&
-            is_live_return_address(wk_moment_label_slot(scene->moment, address)))
-            return (struct wk_holder){.kind = WK_IN_SLOT, .address = address};
-    return (struct wk_holder){WK_NOWHERE};
+    if (scene->stack_register == target->sp)
+        return search_stack(scene, frame->pc,
+                            target->link == WK_REG_NONE
+                                ? frame->sp - word
+                                : frame->sp + WK_MAX((uint64_t)target->cfa_offset, word),
+                            scene->truth[index - 1].frame.sp - WORDS_BELOW_FRAME * word);
+    /* True frames do not give a runtime's own stack pointer, so only a first match is certain. */
+    for (size_t i = 1; i < index; i++)
+        if (scene->truth[i].frame.pc == frame->pc)
+            return (struct wk_holder){WK_NOWHERE};
+    return search_stack(scene, frame->pc, scene->sp,
+                        wk_machine_stack(scene->machine, scene->sp).end);
 }
 
 static struct wk_holder find_right_register(const struct wk_scene *scene, size_t index)
@@ -95,11 +112,24 @@ static struct wk_holder find_taken(const struct wk_scene *scene, size_t index)
     return (struct wk_holder){WK_NOWHERE};
 }
 
+static uint32_t find_wrong_values(const struct wk_scene *scene, size_t index)
+{
+    const struct wk_walk *walk = scene->attempt.walk;
+    if (index >= scene->depth || index >= walk->count ||
+        walk->frames[index].pc != scene->truth[index].frame.pc)
+        return 0;
+    return wk_wrong_values(&walk->frames[index], &scene->truth[index].frame);
+}
+
 void wk_scene_find_clues(struct wk_scene *scene)
 {
     const struct wk_attempt *attempt = &scene->attempt;
     const uint64_t location = attempt->walk->guard_location;
-    if (attempt->verdict >= WK_MISSING_FRAME && attempt->verdict <= WK_TRUNCATED) {
+    const bool compared =
+        attempt->verdict >= WK_MISSING_FRAME && attempt->verdict <= WK_WRONG_REGISTER;
+    if (compared)
+        scene->wrong = find_wrong_values(scene, attempt->difference);
+    if (compared && !scene->wrong) {
         scene->right = find_right(scene, attempt->difference);
         scene->taken = find_taken(scene, attempt->difference);
     }

@@ -44,6 +44,17 @@ static json_t *verdict_names(uint32_t verdicts)
     return names;
 }
 
+/* Adds the name of a function whose address ends the instruction. */
+static json_t *with_target(const struct wk_scene *scene, const char *text)
+{
+    const char *operand = strrchr(text, ' ');
+    const uint64_t address = operand ? strtoull(operand + 1 + (operand[1] == '#'), NULL, 0) : 0;
+    const struct wk_place place = wk_machine_place(scene->machine, address);
+    return place.is_function && place.start == address
+               ? wk_json_take(wk_format("%s <%s>", text, place.function))
+               : json_string(text);
+}
+
 static json_t *row_for(const struct wk_scene *scene, uint64_t address, const char *text,
                        const char *mark)
 {
@@ -51,8 +62,8 @@ static json_t *row_for(const struct wk_scene *scene, uint64_t address, const cha
                                   ? 1U << scene->attempt.verdict
                                   : scene->review->verdicts_at(scene->review->context, address);
     return json_pack(
-        "{so ss so so* ss*}", "at", wk_json_take(wk_scene_place(scene, address, false)), "text",
-        text, "verdicts", verdict_names(verdicts), "rule",
+        "{so so so so* ss*}", "at", wk_json_take(wk_scene_place(scene, address, false)), "text",
+        with_target(scene, text), "verdicts", verdict_names(verdicts), "rule",
         wk_json_take(wk_rule_text_at(scene->painter->rules, scene->moment, address)), "mark", mark);
 }
 

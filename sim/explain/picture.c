@@ -1,6 +1,7 @@
 #include "base/names.h"
 #include "explain/scene.h"
 #include "result/text.h"
+#include "truth/truth.h"
 
 #include <inttypes.h>
 
@@ -24,11 +25,23 @@ void wk_painter_destroy(struct wk_painter *painter)
     free(painter);
 }
 
-static json_t *frame_text(char *place, const struct wk_frame *frame)
+/* `place`, which it frees, with the runtime's value, or with the first of the `wrong` ones. */
+static json_t *frame_text(const struct wk_scene *scene, char *place, const struct wk_frame *frame,
+                          uint32_t wrong)
 {
-    if (!(frame->flags & WK_FRAME_VALUE))
+    if (!wrong && !(frame->flags & WK_FRAME_VALUE))
         return wk_json_take(place);
-    char *text = wk_format("%s [0x%" PRIx64 "]", place, frame->value);
+    const struct wk_target *target = &scene->arch->target;
+    char *text;
+    if (wrong) {
+        const int32_t saved = wrong & WK_BIT_SP ? -1 : __builtin_ctz(wrong);
+        text = wk_format(
+            "%s %s=0x%" PRIx64, place,
+            wk_arch_register(scene->arch, saved < 0 ? target->sp : target->saved[saved])->name,
+            saved < 0 ? frame->sp : frame->saved[saved]);
+    } else {
+        text = wk_format("%s [0x%" PRIx64 "]", place, frame->value);
+    }
     free(place);
     return wk_json_take(text);
 }
@@ -36,15 +49,18 @@ static json_t *frame_text(char *place, const struct wk_frame *frame)
 static json_t *frame_row(const struct wk_scene *scene, size_t index, bool differs)
 {
     const struct wk_walk *walk = scene->attempt.walk;
-    return json_pack("{sI so* so* so*}", "index", (json_int_t)index, "truth",
-                     index < scene->depth
-                         ? frame_text(wk_scene_true_place(scene, index), &scene->truth[index].frame)
-                         : NULL,
-                     "walked",
-                     index < walk->count
-                         ? frame_text(wk_scene_walked_place(scene, index), &walk->frames[index])
-                         : NULL,
-                     "differs", differs ? json_true() : NULL);
+    const uint32_t wrong = differs ? scene->wrong : 0;
+    json_t *row =
+        json_pack("{sI so*}", "index", (json_int_t)index, "differs", differs ? json_true() : NULL);
+    if (index < scene->depth)
+        json_object_set_new(row, "truth",
+                            frame_text(scene, wk_scene_true_place(scene, index),
+                                       &scene->truth[index].frame, wrong));
+    if (index < walk->count)
+        json_object_set_new(
+            row, "walked",
+            frame_text(scene, wk_scene_walked_place(scene, index), &walk->frames[index], wrong));
+    return row;
 }
 
 static json_t *frames_of(const struct wk_scene *scene)
@@ -90,18 +106,22 @@ json_t *wk_paint(struct wk_painter *painter, struct wk_moment *moment,
         return NULL;
     apply_hindsight(review, &scene.attempt);
     scene.snapshot = wk_moment_snapshot(moment);
-    scene.sp = wk_reg(scene.snapshot, scene.arch->target.sp);
+    scene.notes = wk_image_notes(wk_machine_module(scene.machine, 0)->image);
+    scene.stack_register = scene.notes && wk_arch_register(scene.arch, scene.notes->stack_register)
+                               ? scene.notes->stack_register
+                               : scene.arch->target.sp;
+    scene.sp = wk_reg(scene.snapshot, scene.stack_register);
     scene.truth = wk_moment_truth(moment, &scene.depth);
     wk_scene_find_clues(&scene);
     const enum wk_guard_outcome guard = scene.attempt.guard;
-    return json_pack("{sI so ss so ss ss* so so so so so sI sI}", "step",
-                     (json_int_t)wk_moment_step(moment), "at",
-                     wk_json_take(wk_scene_place(&scene, scene.snapshot->pc, false)), "arch",
-                     scene.arch->target.name, "walker", wk_json_text(review->walker), "verdict",
-                     wk_verdict_names[scene.attempt.verdict], "guard",
-                     guard == WK_GUARD_NONE ? NULL : wk_guard_outcome_names[guard], "cause",
-                     wk_json_take(wk_scene_cause(&scene)), "code", wk_scene_code(&scene),
-                     "registers", wk_scene_registers(&scene), "slots", wk_scene_slots(&scene),
-                     "frames", frames_of(&scene), "true-depth", (json_int_t)scene.depth,
-                     "walked-depth", (json_int_t)scene.attempt.walk->count);
+    return json_pack(
+        "{sI so ss so ss ss* so so so so so sI sI ss*}", "step", (json_int_t)wk_moment_step(moment),
+        "at", wk_json_take(wk_scene_place(&scene, scene.snapshot->pc, false)), "arch",
+        scene.arch->target.name, "walker", wk_json_text(review->walker), "verdict",
+        wk_verdict_names[scene.attempt.verdict], "guard",
+        guard == WK_GUARD_NONE ? NULL : wk_guard_outcome_names[guard], "cause",
+        wk_json_take(wk_scene_cause(&scene)), "code", wk_scene_code(&scene), "registers",
+        wk_scene_registers(&scene), "slots", wk_scene_slots(&scene), "frames", frames_of(&scene),
+        "true-depth", (json_int_t)scene.depth, "walked-depth",
+        (json_int_t)scene.attempt.walk->count, "note", wk_disassembler_note(scene.arch));
 }

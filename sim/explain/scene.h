@@ -28,14 +28,17 @@ struct wk_scene {
     const struct wk_arch *arch;
     const struct wk_review *review;
     struct wk_snapshot *snapshot;
-    uint64_t sp;
-    struct wk_attempt attempt; /* corrected by the review */
+    const struct wk_notes *notes; /* NULL for a real program */
+    int32_t stack_register;       /* the runtime's, which need not be the machine's */
+    uint64_t sp;                  /* its value */
+    struct wk_attempt attempt;    /* corrected by the review */
     const struct wk_true_frame *truth;
     size_t depth;
     /* At the first difference: the true return address, the walker's, and what the guard saw. */
     struct wk_holder right;
     struct wk_holder taken;
     struct wk_holder guarded;
+    uint32_t wrong; /* if the pc there is right: the values that are not, as truth.h numbers them */
 };
 
 /* clues.c */
@@ -49,6 +52,7 @@ char *wk_scene_true_place(const struct wk_scene *scene, size_t frame);
 char *wk_scene_walked_place(const struct wk_scene *scene, size_t frame);
 /* "sp+8" on the stack, and otherwise the address. */
 char *wk_scene_slot_name(const struct wk_scene *scene, uint64_t address);
+char *wk_scene_slot_label(const struct wk_scene *scene, uint64_t address);
 /* Frees `text`; NULL gives NULL, which json_pack's "o*" leaves out. */
 json_t *wk_json_take(char *text);
 

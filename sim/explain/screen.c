@@ -43,14 +43,21 @@ static void add_row(table *rows, enum wk_ink ink, const char *mark,
 #define ADD_ROW(rows, ink, mark, ...)                                                              \
     add_row((rows), (ink), (mark), (const char *const[MAX_COLUMNS]){__VA_ARGS__})
 
-/* Breaks at spaces. The text begins at `column`, and further lines at `indent`. */
+/* The length of `text` up to the first space that follows `from` and ends a `separator`. */
+static int next_break(const char *text, int from, const char *separator)
+{
+    const char *found = strstr(text + from, separator);
+    return (int)(found ? (size_t)(found - text) + strlen(separator) - 1 : strlen(text));
+}
+
+/* The text begins at `column`, and further lines at `indent`. */
 static void say_wrapped(const struct wk_page *page, enum wk_ink ink, int column, int indent,
-                        const char *text)
+                        const char *separator, const char *text)
 {
     while (*text) {
-        int length = (int)strcspn(text, " ");
+        int length = next_break(text, 0, separator);
         while (text[length]) {
-            const int longer = length + 1 + (int)strcspn(text + length + 1, " ");
+            const int longer = next_break(text, length + 1, separator);
             if (column + longer > SCREEN_COLUMNS)
                 break;
             length = longer;
@@ -76,7 +83,8 @@ static void print_row(const struct wk_page *page, const struct row *row, const i
         wk_say(page, row->ink, "%s%*s", row->cells[i], padding, "");
         column += wk_columns(row->cells[i]) + padding;
     }
-    say_wrapped(page, row->ink, column, WK_MIN(column, SCREEN_COLUMNS - 30), row->cells[last]);
+    say_wrapped(page, row->ink, column, WK_MIN(column, SCREEN_COLUMNS - 30), ", ",
+                row->cells[last]);
     wk_end_line(page);
 }
 
@@ -186,6 +194,10 @@ static void print_footnotes(const struct wk_page *page, const json_t *picture)
                text_in(json_array_get(others, i), "verdict"));
     if (count)
         wk_end_line(page);
+    if (has(picture, "note")) {
+        say_wrapped(page, WK_INK_FAINT, 0, 0, " ", text_in(picture, "note"));
+        wk_end_line(page);
+    }
     if (json_is_false(json_object_get(picture, "in-scope")))
         wk_line(page, WK_INK_WARNING, "A run does not check this step: see --within and --only.");
 }
@@ -201,7 +213,7 @@ void wk_page_picture(const struct wk_page *page, const json_t *picture)
            text_in(picture, "guard"));
     wk_line(page, WK_INK_PLAIN, " (%s on %s, step %lld)", text_in(picture, "walker"),
             text_in(picture, "arch"), number_in(picture, "step"));
-    say_wrapped(page, WK_INK_PLAIN, 0, 0, text_in(picture, "cause"));
+    say_wrapped(page, WK_INK_PLAIN, 0, 0, " ", text_in(picture, "cause"));
     wk_end_line(page);
 
     table rows = {0};

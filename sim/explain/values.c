@@ -53,22 +53,16 @@ static void choose_register(const struct wk_scene *scene, struct choice *choice,
 static void choose_wrong_registers(const struct wk_scene *scene, struct choice *choice)
 {
     const struct wk_target *target = &scene->arch->target;
-    const uint32_t index = scene->attempt.difference;
-    if (index >= scene->depth || index >= scene->attempt.walk->count ||
-        scene->attempt.verdict != WK_WRONG_REGISTER)
-        return;
-    const struct wk_frame *walked = &scene->attempt.walk->frames[index];
-    const struct wk_frame *truth = &scene->truth[index].frame;
     const size_t most = choice->count + MAX_WRONG_REGISTERS;
     for (uint32_t i = 0; i < target->saved_count && choice->count < most; i++)
-        if (((walked->known & truth->known) >> i & 1) && walked->saved[i] != truth->saved[i])
+        if (scene->wrong >> i & 1)
             choose_register(scene, choice, target->saved[i]);
 }
 
 static char *register_label(const struct wk_scene *scene, int32_t number, uint64_t value)
 {
     const struct wk_range stack = wk_machine_stack(scene->machine, scene->sp);
-    if (number == scene->arch->target.sp)
+    if (number == scene->stack_register)
         return wk_strdup("stack pointer");
     if (value < stack.start || value >= stack.end)
         return wk_moment_label_register(scene->moment, number);
@@ -83,7 +77,7 @@ json_t *wk_scene_registers(const struct wk_scene *scene)
     const struct wk_target *target = &scene->arch->target;
     const struct wk_holder clues[] = {scene->guarded, scene->right, scene->taken};
     struct choice choice = {0};
-    choose_register(scene, &choice, target->sp);
+    choose_register(scene, &choice, scene->stack_register);
     choose_register(scene, &choice, target->fp);
     choose_register(scene, &choice, target->link);
     for (size_t i = 0; i < WK_COUNT(clues); i++)
@@ -113,12 +107,20 @@ static void choose_slot(const struct wk_scene *scene, struct choice *choice, uin
         choose(choice, address);
 }
 
-static void choose_reads(const struct wk_scene *scene, struct choice *choice, size_t most)
+/* Reads away from the stack matter only where the runtime keeps its frames there. */
+static void choose_reads(const struct wk_scene *scene, struct choice *choice)
 {
     const struct wk_attempt *attempt = &scene->attempt;
-    for (size_t i = 0; i < attempt->read_count && choice->count < most; i++)
-        if (attempt->reads[i].end - attempt->reads[i].start == scene->arch->target.word_size)
-            choose_slot(scene, choice, attempt->reads[i].start);
+    const struct wk_range stack = wk_machine_stack(scene->machine, scene->sp);
+    const bool anywhere =
+        scene->notes && (scene->notes->view.logical || scene->notes->stacks.count);
+    const size_t most = anywhere ? MAX_SLOTS - 2 : choice->count + READS_FIRST;
+    for (size_t i = 0; i < attempt->read_count && choice->count < most; i++) {
+        const struct wk_range read = attempt->reads[i];
+        if (read.end - read.start == scene->arch->target.word_size &&
+            (anywhere || (read.start >= stack.start && read.start < stack.end)))
+            choose_slot(scene, choice, read.start);
+    }
 }
 
 /* The clues, then the walker's first reads, then the top of the stack. */
@@ -129,7 +131,7 @@ static void choose_slots(const struct wk_scene *scene, struct choice *choice)
     for (size_t i = 0; i < WK_COUNT(clues); i++)
         if (clues[i].kind == WK_IN_SLOT)
             choose_slot(scene, choice, clues[i].address);
-    choose_reads(scene, choice, choice->count + READS_FIRST);
+    choose_reads(scene, choice);
     for (uint64_t i = 0; i < MAX_SLOTS; i++)
         choose_slot(scene, choice, scene->sp - word + i * word);
 }
@@ -155,7 +157,7 @@ json_t *wk_scene_slots(const struct wk_scene *scene)
             rows,
             json_pack("{so so so so* so* ss*}", "name",
                       wk_json_take(wk_scene_slot_name(scene, address)), "value", hexadecimal(value),
-                      "label", wk_json_take(wk_moment_label_slot(scene->moment, address)), "read",
+                      "label", wk_json_take(wk_scene_slot_label(scene, address)), "read",
                       wk_scene_was_read(scene, address) ? json_true() : NULL, "gap",
                       after_gap ? json_true() : NULL, "note", note_on(scene, place)));
     }

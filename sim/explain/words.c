@@ -51,6 +51,22 @@ char *wk_scene_slot_name(const struct wk_scene *scene, uint64_t address)
     const int64_t offset = (int64_t)(address - scene->sp);
     if (offset <= -NEAR_SP || offset >= NEAR_SP)
         return wk_format("0x%" PRIx64, address);
-    return wk_format("%s%+" PRId64, wk_arch_register(scene->arch, scene->arch->target.sp)->name,
+    return wk_format("%s%+" PRId64, wk_arch_register(scene->arch, scene->stack_register)->name,
                      offset);
+}
+
+/* Only on the stack is every store followed, so only there is a slot known to be unwritten. */
+char *wk_scene_slot_label(const struct wk_scene *scene, uint64_t address)
+{
+    const struct wk_range stack = wk_machine_stack(scene->machine, scene->sp);
+    char *label = wk_moment_label_slot(scene->moment, address);
+    if (strcmp(label, "unwritten") != 0 || (address >= stack.start && address < stack.end))
+        return label;
+    free(label);
+    uint64_t value = 0;
+    wk_machine_read_word(scene->machine, address, &value);
+    const struct wk_place place = wk_machine_place(scene->machine, value);
+    return place.is_function
+               ? wk_format("off the stack: %s+0x%" PRIx64, place.function, value - place.start)
+               : wk_strdup("off the stack");
 }

@@ -13,7 +13,7 @@ function shareCell(runs) {
   const unexpected = runs.flatMap((run) => run.all).filter(fails).length;
   return element(`td.${unexpected ? "bad" : exact === checked ? "good" : "warning"}`,
     link(route, percent(exact, checked)),
-    faulty > 0 && element("small", `${percent(faulty, checked)} faulty`),
+    faulty > 0 && declined > 0 && element("small", `${percent(faulty, checked)} faulty`),
     declined > 0 && element("small", `${percent(declined, checked)} declined`),
     unexpected > 0 && element("small", `✗ ${unexpected} unexpected`));
 }
@@ -73,7 +73,8 @@ function overviewPage() {
     trail: [],
     body: [
       banner(),
-      section("Exact walks, by walker and architecture", table("numbers.shares", ["walker", ...archs], rows)),
+      section("Exact walks, by walker and architecture", table("numbers.shares", ["walker", ...archs], rows),
+        element("p.faint", "The rest are faulty unless marked as declined. A cell leads to its functions and findings.")),
       walkers.filter(([, runs]) => runs.some((run) => run.guard))
         .map(([walker, runs]) => guardTable(walker, runs, archs)),
       problems(report.runs),

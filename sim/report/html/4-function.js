@@ -32,7 +32,7 @@ function listingTable(runs, name) {
   const rows = instructions.map((instruction, index) => {
     const begins = instruction.phase !== instructions[index - 1]?.phase;
     return element(begins ? "tr.boundary" : "tr",
-      element("td", `+${hex(instruction.offset)}`), element("td", instruction.text),
+      element("td", `+${hex(instruction.offset)}`), element("td.label", instruction.text),
       element("td.faint", begins && instruction.phase !== "unknown" && instruction.phase),
       columns.map(({ listed, findings }) => verdictCell(listed.get(instruction.address), findings)));
   });

@@ -4,7 +4,7 @@ function codeTable(code) {
   const marks = { pc: "pc ▶", blamed: "blamed ▶" };
   return table("code.disassembly", ["", "address", "instruction", "verdict", "table rule"],
     code.map((line) => element(line.mark ? "tr.marked" : "tr",
-      element("td", marks[line.mark]), element("td", line.at), element("td", line.text),
+      element("td", marks[line.mark]), element("td", line.at), element("td.label", line.text),
       element(`td.${toneOf(line.verdicts)}`, line.verdicts.map(labelOf).join(", ") || "-"),
       element("td.wraps", line.rule ?? "none"))));
 }
@@ -16,7 +16,7 @@ function valueTable(kind, values) {
     values.map((value) => element(`tr.${value.note ? "warning" : ""}.${value.gap ? "boundary" : ""}`,
       element("td", value.name), element("td", value.value),
       isStack && element("td", value.read && "read"),
-      element("td", value.label, value.note && element("strong", ` ◀ ${value.note}`)))));
+      element("td.label", value.label, value.note && element("strong", ` ◀ ${value.note}`)))));
 }
 
 /** @param {{frames: object[], "true-depth": number, "walked-depth": number}} picture */
@@ -50,7 +50,8 @@ function advice(finding) {
     "Declared": finding["declared-rule"],
     "Should be": finding["right-rule"],
     "At fault": finding["at-fault"] && `the ${finding["at-fault"]}`,
-    "Fired on": finding.location && `${finding.location} = ${finding.value}, really: ${finding.cause}`,
+    "Fired on": finding.location && !finding.picture &&
+      `${finding.location} = ${finding.value}, really: ${finding.cause}`,
   }).filter(([, text]) => text);
   return facts.length > 0 &&
     element("ul", facts.map(([label, text]) => element("li", element("strong", label), `: ${text}`)));
@@ -60,7 +61,8 @@ function pictureOf({ picture, ...finding }) {
   if (!picture)
     return finding.truth && section("Frames", frameTable(framesWithoutPicture(finding)));
   return [
-    section(`Code at step ${picture.step}`, codeTable(picture.code)),
+    section(`Code at step ${picture.step}`, codeTable(picture.code),
+      picture.note && element("p.faint", picture.note)),
     element("div.columns",
       section("Stack", valueTable("slot", picture.slots)),
       element("section", section("Frames", frameTable(picture)),
