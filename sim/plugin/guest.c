@@ -5,6 +5,8 @@
 #include "plugin/adapter.h"
 #include "plugin/handler_frames.h"
 
+#include <elf.h>
+
 enum {
     /* Instructions for one walk, for each millisecond of --walk-timeout. */
     STEPS_PER_MS = 2500,
@@ -56,6 +58,20 @@ static bool find_function(struct visit *visit, struct wk_snapshot *snapshot)
     return visit->is_loaded;
 }
 
+/* What libgcc adds on purpose to the pc in a signal frame, to make it look like a return address.
+ */
+static uint64_t skew_of(const struct wk_target *target)
+{
+    static const struct {
+        uint32_t machine;
+        uint32_t skew;
+    } skews[] = {{EM_MIPS, 2}};
+    for (size_t i = 0; i < WK_COUNT(skews); i++)
+        if (skews[i].machine == target->elf_machine)
+            return skews[i].skew;
+    return 0;
+}
+
 static void add_frames(const struct visit *visit, struct wk_snapshot *snapshot,
                        struct wk_walk *walk)
 {
@@ -66,7 +82,10 @@ static void add_frames(const struct visit *visit, struct wk_snapshot *snapshot,
     /* _Unwind_Backtrace shows the end of the stack as a frame with no address. */
     if (count && !call->pcs[count - 1])
         count--;
-    for (size_t i = wk_handler_frames(&handler, call->pcs, count); i < count; i++)
+    const size_t first = wk_handler_frames(&handler, call->pcs, count);
+    if (first > 0 && first < count && call->pcs[first] == call->pc + skew_of(snapshot->target))
+        call->pcs[first] = call->pc;
+    for (size_t i = first; i < count; i++)
         wk_add_frame(snapshot, walk, call->pcs[i]);
 }
 

@@ -17,7 +17,7 @@ static struct outcome walk_grow(const char *compiler, const char *flags)
     const char *source = scratch_file("main.c", "void grow(void);\nint main(void) { grow(); }\n");
     const char *program =
         compile(compiler, text_of("%s%s", compiler, flags),
-                text_of("-static %s %s " FIXTURES "grow.S " LIBGCC, flags, source));
+                text_of("-static -fno-pie %s %s " FIXTURES "grow.S " LIBGCC, flags, source));
     return outcome_of("%s --within main --walker guest:libgcc_walk", program);
 }
 
@@ -30,7 +30,7 @@ static void libgcc_is_caught_only_at_a_late_directive(void **state)
     } targets[] = {
         {"x86_64-linux-gnu-gcc", 4}, {"i686-linux-gnu-gcc", 3}, {"aarch64-linux-gnu-gcc", 8}};
     for (size_t i = 0; i < 3; i++) {
-        const struct outcome right = walk_grow(targets[i].compiler, "-fno-pie");
+        const struct outcome right = walk_grow(targets[i].compiler, "");
         assert_true(verdicts_in(right.run, "exact") >= 8);
         assert_int_equal(right.status, 0);
 
@@ -38,6 +38,47 @@ static void libgcc_is_caught_only_at_a_late_directive(void **state)
         assert_contains(findings_in(late.run),
                         text_of(" grow+%d..%d\n", (int)targets[i].nop, (int)targets[i].nop));
         assert_int_equal(verdicts_in(late.run, "exact"), number_in(late.run, "checked") - 1);
+    }
+}
+
+static struct outcome walk_epilogue(const char *compiler, const char *flags, const char *peer)
+{
+    static int programs;
+    const char *program = compile(compiler, text_of("epilogue%d", ++programs),
+                                  text_of("%s corpora/programs/epilogue.c " LIBGCC, flags));
+    return outcome_of("%s --within main --detail all --walker guest:libgcc_walk,%s", program, peer);
+}
+
+static void libgcc_works_on_the_other_targets(void **state)
+{
+    static const char *const compilers[] = {"riscv64-linux-gnu-gcc", "powerpc-linux-gnu-gcc",
+                                            "mips-linux-gnu-gcc"};
+    for (size_t i = 0; i < sizeof compilers / sizeof compilers[0]; i++) {
+        const struct outcome outcome = walk_epilogue(compilers[i], "-static", "cfi");
+        assert_string_equal(findings_in(outcome.run), "");
+        assert_true(verdicts_in(outcome.run, "exact") > 10);
+    }
+}
+
+/* EHABI has no mark for a signal frame, so libgcc looks up the interrupted pc less 2. At a
+ * function's first instruction it therefore uses the entry of the function before. */
+static void on_arm_libgcc_fails_where_exidx_does(void **state)
+{
+    static const char *const flags[] = {"-marm -static", "-mthumb -static", "-mthumb"};
+    for (size_t i = 0; i < 3; i++) {
+        const struct outcome outcome = walk_epilogue("arm-linux-gnueabihf-gcc", flags[i], "exidx");
+        const json_t *libgcc = json_object_get(outcome.run, "listing");
+        const json_t *exidx = json_object_get(json_array_get(outcome.runs, 1), "listing");
+        size_t wrong = 0;
+        assert_int_equal(json_array_size(libgcc), json_array_size(exidx));
+        for (size_t row = 0; row < json_array_size(exidx); row++) {
+            if (number_in(json_array_get(exidx, row), "offset") == 0)
+                continue;
+            const int64_t exact = verdicts_in(json_array_get(exidx, row), "exact");
+            assert_int_equal(verdicts_in(json_array_get(libgcc, row), "exact"), exact);
+            wrong += !exact;
+        }
+        assert_in_range(wrong, 1, 4);
     }
 }
 
@@ -55,7 +96,7 @@ static void misbehaviour_is_a_verdict_and_leaves_no_trace(void **state)
 {
     assert_only_fault(run_unruly("reads_wildly"), "wild-read", 8, "reads_wildly");
     assert_only_fault(run_unruly("writes_wildly"), "crash", 8, "write");
-    assert_only_fault(run_unruly("aborts"), "crash", 8, "SIGABRT");
+    assert_only_fault(run_unruly("aborts"), "crash", 8, "Abort");
     assert_only_fault(run_unruly("exits"), "crash", 8, "exit(7)");
     assert_only_fault(run_unruly("loops"), "hang", 8, "still running");
     assert_only_fault(run_unruly("floods"), "hang", 8, "frames");
@@ -92,6 +133,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(libgcc_is_caught_only_at_a_late_directive),
+        cmocka_unit_test(libgcc_works_on_the_other_targets),
+        cmocka_unit_test(on_arm_libgcc_fails_where_exidx_does),
         cmocka_unit_test(misbehaviour_is_a_verdict_and_leaves_no_trace),
         cmocka_unit_test(a_walker_that_always_loops_is_given_up_on),
         cmocka_unit_test(backtrace_works_unchanged),
