@@ -25,8 +25,14 @@ bool wk_machine_load(struct wk_machine *machine, const struct wk_image *image, u
     if (module->start < WK_PAGE ||
         !wk_memory_is_free(&machine->memory, (struct wk_range){module->start, module->end}))
         return wk_fail(error, "%s: cannot be loaded at %#" PRIx64, module->name, module->start);
-    WK_EACH (segment, &wk_image_layout(image)->segments) {
-        if (!map_segment(&machine->memory, segment, bias))
+    const struct wk_image_layout *layout = wk_image_layout(image);
+    uint64_t mapped_to = wk_page_up(module->start);
+    WK_EACH (segment, &layout->segments) {
+        /* Holes are reserved, so that nothing mapped later seems to be part of this module. */
+        const struct wk_range hole = {mapped_to, wk_page_down(segment->address + bias)};
+        mapped_to = wk_page_up(segment->address + bias + segment->memory_size);
+        if ((layout->movable && !wk_memory_add(&machine->memory, hole, UC_PROT_NONE)) ||
+            !map_segment(&machine->memory, segment, bias))
             return wk_fail(error, "%s: needs more than the limit of %d mappings or %d GiB",
                            module->name, WK_MAX_REGIONS, (int)(WK_MAX_MAPPED >> 30));
         wk_memory_write(&machine->memory, segment->address + bias, module->file + segment->offset,

@@ -48,6 +48,18 @@ static void signals(void **state)
            "__vdso_rt_sigreturn,__kernel_sigtramp32,__kernel_sigtramp_rt32,__kernel_vsyscall");
 }
 
+/* On these targets the C library has tables too, so a handler's whole stack can be walked. */
+static void handlers_are_walked_through_to_main(void **state)
+{
+    const char *output;
+    const struct guest guest = {.path = cross_compile(*state, PROGRAMS "signals.c", "")};
+    const struct wk_settings settings = {.within = "main",
+                                         .only = WORDS("inner", "outer", "on_fault")};
+    struct wk_run *run = follow_guest(guest, "cfi", settings, &output);
+    assert_int_equal(run->verdicts[WK_EXACT], run->checked);
+    wk_run_destroy(run);
+}
+
 static void lazy_binding(void **state)
 {
     expect(cross_compile(*state, PROGRAMS "indirect.c", "-Wl,-z,lazy"), INDIRECT_OUTPUT,
@@ -160,6 +172,10 @@ int main(void)
         ON("mips32", coroutines),
         ON_MAIN_TARGETS(hand_written_switches),
         ON_LIBC_TARGETS(signals),
+        ON("x64", handlers_are_walked_through_to_main),
+        ON("ia32", handlers_are_walked_through_to_main),
+        ON("arm64", handlers_are_walked_through_to_main),
+        ON("ppc32", handlers_are_walked_through_to_main),
         ON_LIBC_TARGETS(lazy_binding),
         ON_MAIN_TARGETS(ifuncs),
         ON("x64", retpolines),

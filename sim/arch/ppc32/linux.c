@@ -150,6 +150,7 @@ const struct wk_linux_abi wk_ppc32_linux = {
     .numbers = &wk_linux_common_numbers,
     .stat = {.bytes = 104, .inode = 8, .mode = 16, .size = 48},
     .hides_stores = true,
+    .announces_vdso = true,
     .entry_register = WK_REG_NONE,
     .calls = calls,
     .exceptions = exceptions,
