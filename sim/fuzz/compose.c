@@ -2,7 +2,6 @@
  * here draws twice: C leaves the order open, and a seed must mean the same to every compiler. */
 #include "fuzz/compose.h"
 
-#include "base/names.h"
 #include "fuzz/values.h"
 
 enum {
@@ -18,7 +17,7 @@ enum {
 };
 
 /* What follows one of these never runs, unless it has a condition. */
-#define LEAVING_STATEMENTS "return, tail, exit, throw"
+static const char *const leaving_keywords[] = {"return", "tail", "exit", "throw"};
 
 struct pile {
     size_t count;
@@ -31,6 +30,7 @@ struct composer {
     struct wk_draw *draw;
     struct wk_scenario *scenario;
     bool is_deep;
+    const struct wk_form *leaving[WK_COUNT(leaving_keywords)];
     struct pile attributes;
     struct pile statements;
     struct pile calls; /* the statements that have a callee */
@@ -108,10 +108,12 @@ static void fill_field(struct composer *c, const struct wk_field *field, struct 
     }
 }
 
-static bool leaves(const struct wk_statement *statement)
+static bool leaves(const struct composer *c, const struct wk_statement *statement)
 {
-    return !statement->after && !statement->times &&
-           wk_list_has(LEAVING_STATEMENTS, statement->form->keyword);
+    for (size_t i = 0; i < WK_COUNT(c->leaving); i++)
+        if (statement->form == c->leaving[i])
+            return !statement->after && !statement->times;
+    return false;
 }
 
 struct spot {
@@ -125,7 +127,7 @@ static struct spot choose_spot(struct composer *c, size_t function, bool is_leav
     struct wk_block *block = &c->scenario->functions.items[function].body;
     for (size_t depth = 0;; depth++) {
         size_t end = 0;
-        while (end < block->count && !leaves(&block->items[end]))
+        while (end < block->count && !leaves(c, &block->items[end]))
             end++;
         const size_t index = is_leaving && !one_in(c, 8) ? end : end - below(c, end + 1);
         if (index == end || !block->items[index].form->has_block || depth == MAX_DEPTH ||
@@ -143,7 +145,7 @@ static struct wk_statement draft_statement(struct composer *c, const struct wk_f
     for (size_t i = 0; i < form->field_count; i++)
         fill_field(c, &form->fields[i], &statement.values[i]);
     const int32_t callee_field = wk_callee_field(form);
-    const uint32_t odds = leaves(&statement) && callee_field < 0 ? 2 : 10;
+    const uint32_t odds = leaves(c, &statement) && callee_field < 0 ? 2 : 10;
     if (callee_field >= 0)
         statement.values[callee_field].function = (int32_t)callee;
     if (takes(c, WK_SHAPE_AFTER, odds))
@@ -174,7 +176,8 @@ static bool insert(struct composer *c, struct spot spot, const struct wk_stateme
     *wk_block_insert(spot.block, spot.index, form) = *statement;
     const bool wraps = form->has_block && fill_block(spot, !one_in(c, 4));
     const bool multiplies = form->has_block || wk_callee_field(form) >= 0;
-    if ((!multiplies || wk_scenario_cost(c->scenario) <= MAX_COST) && is_sound(c))
+    if (form == &wk_work_form ||
+        ((!multiplies || wk_scenario_cost(c->scenario) <= MAX_COST) && is_sound(c)))
         return true;
     if (wraps)
         wk_block_unwrap(spot.block, spot.index);
@@ -198,7 +201,7 @@ static bool add_statement(struct composer *c, const struct wk_form *form, size_t
                           size_t callee)
 {
     const struct wk_statement statement = draft_statement(c, form, function, callee);
-    const struct spot spot = choose_spot(c, function, leaves(&statement));
+    const struct spot spot = choose_spot(c, function, leaves(c, &statement));
     if (!insert(c, spot, &statement))
         return false;
     complete_record(c, spot, statement);
@@ -273,6 +276,8 @@ static void add_something(struct composer *c)
 
 static void sort_into_piles(struct composer *c)
 {
+    for (size_t i = 0; i < WK_COUNT(c->leaving); i++)
+        c->leaving[i] = wk_statement_form(c->shapes->vocabulary, leaving_keywords[i]);
     for (size_t i = 0; i < c->shapes->count; i++) {
         const struct wk_shape *shape = &c->shapes->items[i];
         if (!(c->brief->enabled & WK_SHAPE(i)))
