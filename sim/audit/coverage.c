@@ -165,6 +165,9 @@ void wk_measure_coverage(const struct wk_job *job, struct wk_moment *moment, str
          index++) {
         size_t count;
         const struct wk_symbol *functions = wk_image_functions(loaded->image, &count);
+        /* Modules that walkcheck supplies, such as the stubs of a call, are not the user's. */
+        if (loaded->image != job->launch.image && !loaded->module.path)
+            continue;
         for (size_t i = 0; i < count; i++)
             if (only ? matches(only, functions[i].name)
                      : loaded->image == job->launch.image ||

@@ -222,7 +222,12 @@ struct wk_repair wk_repair_rule(struct wk_moment *moment, const struct wk_cfi_st
                    &(struct choices){0});
     } else if ((caller->flags & WK_FRAME_SP) && wk_cfi_register(frame, target->sp, &search.sp)) {
         search.cfa = caller->sp + (uint64_t)target->cfa_offset;
-        if (!has_right_cfa(&search))
+        const struct wk_range stack = wk_machine_stack(search.machine, search.sp);
+        const bool right = has_right_cfa(&search);
+        if (!right && (caller->sp < stack.start || caller->sp > stack.end))
+            return (struct wk_repair){
+                .right = wk_strdup("one for the frame being switched to: sp is on another stack")};
+        if (!right)
             mend_cfa(&search);
         check_return_address(&search);
         for (uint32_t i = 0; i < target->saved_count; i++)

@@ -40,6 +40,15 @@ static void each_walker_has_its_own_kind_of_table(void **state)
                         "main 1/1 false null\n");
 }
 
+static void the_stubs_of_a_call_are_left_out(void **state)
+{
+    const char *object =
+        compile_with("gcc", text_of("-O2 -c %s", scratch_file("f.c", "void f() {}")));
+    assert_string_equal(
+        query(text_of("run %s --call f --coverage", object), "[.runs[0].coverage[].function]"),
+        "[\"f\"]");
+}
+
 static void a_thin_run_fails_the_gate(void **state)
 {
     const char *guest = guest_from_assembly("x64", branches);
@@ -54,6 +63,7 @@ int main(void)
         cmocka_unit_test(functions_that_never_ran_are_listed),
         cmocka_unit_test(literal_pools_are_not_instructions),
         cmocka_unit_test(each_walker_has_its_own_kind_of_table),
+        cmocka_unit_test(the_stubs_of_a_call_are_left_out),
         cmocka_unit_test(a_thin_run_fails_the_gate),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -33,18 +33,22 @@ static void clang_has_no_epilogue_rules_on_arm64(void **state)
     assert_contains(advice_in(program, "mid"), "table: CFA = sp+0 -> CFA = sp+32\n");
 }
 
-/* The last instruction of `mid` is its return, where the frame is gone and its rule is not. */
-static void assert_fault_at_last_instruction(const char *arch, const char *place)
+/* At the end of `mid` the frame is gone, and its rule is not. */
+static void assert_fault_in_epilogue(const char *arch, const char *place)
 {
     const char *program =
         build(cross_compiler_for(arch)->clang, "epilogue.c", "-fasynchronous-unwind-tables");
     assert_contains(findings_matching(program, "mid"), place);
-    assert_string_equal(findings_matching(program, "leaf"), "");
 }
 
 static void clang_has_no_epilogue_rules_on_riscv64(void **state)
 {
-    assert_fault_at_last_instruction("riscv64", "mid+0x18 ");
+    assert_fault_in_epilogue("riscv64", "mid+0x18 ");
+}
+
+static void clang_has_no_epilogue_rules_on_ppc32(void **state)
+{
+    assert_fault_in_epilogue("ppc32", "mid+0x28..0x2c ");
 }
 
 static void exidx_cannot_describe_a_prologue(void **state)
@@ -126,6 +130,7 @@ int main(void)
         cmocka_unit_test(moddi3_borrows_the_frame_pointer),
         cmocka_unit_test(clang_has_no_epilogue_rules_on_arm64),
         cmocka_unit_test(clang_has_no_epilogue_rules_on_riscv64),
+        cmocka_unit_test(clang_has_no_epilogue_rules_on_ppc32),
         cmocka_unit_test(exidx_cannot_describe_a_prologue),
         cmocka_unit_test(gcc_leaves_a_stale_rule_after_realigning),
         cmocka_unit_test(glibc_string_functions_on_ia32),

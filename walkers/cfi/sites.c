@@ -40,22 +40,27 @@ static bool include(struct extent *extent, const struct wk_cfi_location *locatio
     const bool empty = extent->low == extent->high;
     extent->low = empty || location->offset < extent->low ? location->offset : extent->low;
     extent->high = empty || end > extent->high ? end : extent->high;
-    return extent->high - extent->low <= UINT16_MAX;
+    return true;
 }
 
 static void place_slots(struct wk_cfi_site *site, const struct wk_target *target,
-                        struct extent extent)
+                        struct extent extent, int32_t fp)
 {
     const struct wk_cfi_rule *rule = site->rule;
-    site->sp_offset = (int32_t)rule->cfa.offset - target->cfa_offset;
-    site->span = (uint16_t)(extent.high - extent.low);
-    site->lowest = site->span ? (int32_t)extent.low + target->cfa_offset : 0;
-    site->return_slot = (uint16_t)(rule->return_address.offset - extent.low);
+    site->slots_offset = (uint64_t)(rule->cfa.offset + extent.low);
+    site->sp_above_slots = (uint64_t)(-target->cfa_offset - extent.low);
+    site->span = (uint8_t)(extent.high - extent.low);
+    site->traits = rule->cfa.reg == fp ? WK_CFI_FROM_FP : 0;
+    site->return_slot = (uint8_t)(rule->return_address.offset - extent.low);
     for (uint32_t i = 0; i < rule->count; i++) {
-        const uint16_t slot = (uint16_t)(rule->changed[i].offset - extent.low);
+        const uint8_t slot = (uint8_t)(rule->changed[i].offset - extent.low);
         const int32_t index = wk_saved_index(target, rule->changed[i].column);
+        if (rule->changed[i].column == fp) {
+            site->traits |= WK_CFI_LOADS_FP;
+            site->fp_slot = slot;
+        }
         if (index >= 0) {
-            site->loads |= 1U << index;
+            site->traits |= 1U << index;
             site->slots[index] = slot;
         } else if (rule->changed[i].column == target->sp) {
             site->sp_slot = slot;
@@ -63,7 +68,8 @@ static void place_slots(struct wk_cfi_site *site, const struct wk_target *target
     }
 }
 
-static enum wk_cfi_form compact(struct wk_cfi_site *site, const struct wk_target *target)
+static enum wk_cfi_form compact(struct wk_cfi_site *site, const struct wk_target *target,
+                                int32_t fp)
 {
     const struct wk_cfi_rule *rule = site->rule;
     if (!rule || rule->return_address.kind == WK_CFI_UNDEFINED)
@@ -83,8 +89,23 @@ static enum wk_cfi_form compact(struct wk_cfi_site *site, const struct wk_target
         if (field_of(target, rule->changed[i].column) &&
             !include(&extent, &rule->changed[i], target))
             return WK_CFI_GENERAL;
-    place_slots(site, target, extent);
+    /* With slots that start below the caller's sp, a test of their bounds shows that sp rises. */
+    if (!leaf && !saves_sp && extent.low >= -target->cfa_offset)
+        extent.low = -target->cfa_offset - 1;
+    if (extent.high - extent.low > WK_CFI_MAX_SPAN)
+        return WK_CFI_GENERAL;
+    place_slots(site, target, extent, fp);
     return leaf ? WK_CFI_COMPACT_LEAF : saves_sp ? WK_CFI_COMPACT_SAVED_SP : WK_CFI_COMPACT;
+}
+
+void wk_cfi_sites_prepare(struct wk_cfi_sites *sites, const struct wk_target *target)
+{
+    sites->kept_registers = UINT64_C(1) << target->sp;
+    for (uint32_t i = 0; i < target->saved_count; i++) {
+        sites->kept_registers |= UINT64_C(1) << target->saved[i];
+        if (target->saved[i] == target->fp)
+            sites->fp_index = i;
+    }
 }
 
 struct wk_cfi_site *wk_cfi_add_site(struct wk_cfi_sites *sites, struct wk_snapshot *snapshot,
@@ -94,10 +115,18 @@ struct wk_cfi_site *wk_cfi_add_site(struct wk_cfi_sites *sites, struct wk_snapsh
     if (!rule && !snapshot->host->is_code(snapshot, address))
         return NULL;
     struct wk_cfi_site *site = wk_cache_add(&sites->cache, address, sizeof *site);
-    site->address = address;
+    site->return_address = address + 1;
     site->caller = site->successor = site;
     site->rule = rule;
-    site->form = (uint8_t)compact(site, snapshot->target);
+    const struct wk_target *target = snapshot->target;
+    const int32_t fp = target->saved[sites->fp_index];
+    site->form = (uint8_t)compact(site, target, fp);
+    if (site->form == WK_CFI_COMPACT && (rule->cfa.reg == target->sp || rule->cfa.reg == fp)) {
+        site->quick_offset = site->slots_offset;
+    } else {
+        site->quick_offset = UINT64_C(1) << 63;
+        site->traits &= ~(uint32_t)WK_CFI_FROM_FP;
+    }
     return site;
 }
 

@@ -90,7 +90,7 @@ bool wk_cfi_step(struct wk_cfi_state *state, const struct wk_cfi_rule *rule)
     uint64_t return_address;
     if (rule->return_address.kind == WK_CFI_UNDEFINED || !wk_cfi_cfa(state, rule, &cfa) ||
         !wk_cfi_value(state, rule, &rule->return_address, cfa, &return_address) ||
-        return_address == 0)
+        (return_address & target->code_mask) == 0)
         return false;
 
     /* Every rule speaks of the callee's registers, so none changes until all are worked out. */

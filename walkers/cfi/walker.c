@@ -13,6 +13,7 @@ static enum wk_open_status open_cfi(struct wk_setup *setup, void **state)
 {
     struct cfi_walker *walker = wk_walker_alloc(1, sizeof *walker);
     walker->walk_compact = wk_cfi_compact_walk_for(setup->target);
+    wk_cfi_sites_prepare(&walker->sites, setup->target);
     *state = walker;
     return WK_OPEN_READY;
 }
