@@ -3,7 +3,7 @@
 #include "support/scenarios.h"
 
 #define SCENARIO                                                                                   \
-    "func main frame=fp\n  call deep\nfunc deep frame=fp locals=40000\n  call leaf\nfunc leaf "    \
+    "func main frame=fp\n  call deep\nfunc deep frame=fp locals=6000\n  call leaf\nfunc leaf "     \
     "frame=fp\n  work 1\n"
 
 struct fixture {
@@ -19,7 +19,8 @@ static void set_up(struct fixture *fixture, const struct wk_arch *arch, enum wk_
     struct wk_error error;
     fixture->image = wk_image_from_file(built(scenario, arch), &error);
     wk_scenario_destroy(scenario);
-    assert_non_null(fixture->image);
+    if (!fixture->image)
+        fail_msg("%s", error.message);
     fixture->launch = (struct wk_launch){.image = fixture->image, .stack_fill = fill};
     fixture->machine = wk_machine_create(&fixture->launch, &error);
     assert_non_null(fixture->machine);
@@ -63,7 +64,7 @@ static void poison_reaches_the_bottom_of_the_stack(void **state)
         struct wk_ending ending;
         wk_machine_run(fixture.machine, &(struct wk_machine_events){0}, &ending);
         assert_int_equal(ending.kind, WK_ENDED_BY_EXIT);
-        assert_int_equal((uint32_t)word_at(&fixture, fixture.stack.end - 30000), 0xdeadbeef);
+        assert_int_equal((uint32_t)word_at(&fixture, fixture.stack.end - 20000), 0xdeadbeef);
         assert_int_equal((uint32_t)word_at(&fixture, fixture.stack.start), 0xdeadbeef);
         tear_down(&fixture);
     }

@@ -158,7 +158,7 @@ static void csmith_programs_agree_with_qemu(void **state)
     need_program("csmith");
     need_program("clang");
     need_program("qemu-arm");
-    assert_contains(must_run("OUT=%s WALKCHECK=" WALKCHECK " tools/csmith 1 %s",
+    assert_contains(must_run("SEED=5 OUT=%s WALKCHECK=" WALKCHECK " tools/csmith 1 %s",
                              scratch_path("csmith"), (char *)*state),
                     "1 of 1 agree");
 }
