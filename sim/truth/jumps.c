@@ -159,6 +159,19 @@ static bool is_plainly_local(const struct wk_truth *truth, const struct wk_site 
             !wk_in_same_function(to, newest->site));
 }
 
+/* A tail call on behalf of the caller, which has no frame: MIPS's lazy binding calls the resolver
+ * from a stub, and the resolver goes on with the return address that the stub was given. */
+static bool replaces_caller(struct wk_truth *truth, const struct wk_site *from,
+                            const struct wk_site *to, const struct wk_call *newest, uint64_t sp)
+{
+    const struct wk_call *older = truth->stack->calls.count > 1 ? newest - 1 : NULL;
+    return older && sp == newest->frame.sp &&
+           older->frame.sp == sp + wk_call_push_size(truth->target) &&
+           older->frame.pc != newest->frame.pc && !older->interrupted &&
+           from->instruction.flow == WK_FLOW_INDIRECT_JUMP && !wk_in_same_function(from, to) &&
+           !wk_in_same_function(newest->site, to) && return_address_is_ready(truth, older, sp);
+}
+
 static void account_in_outermost(struct wk_truth *truth, const struct wk_site *from,
                                  const struct wk_site *to)
 {
@@ -178,6 +191,10 @@ void wk_account_for_jump(struct wk_truth *truth, const struct wk_site *from,
     const uint64_t sp = wk_registers_get(truth->registers, truth->target->sp);
     const uint64_t moved = distance(sp, newest->frame.sp);
     struct wk_landing landing;
+    if (replaces_caller(truth, from, to, newest, sp)) {
+        wk_stack_return(truth, 0);
+        return;
+    }
     if (is_plainly_local(truth, from, to, newest, sp))
         return;
     if (find_return(truth, (struct wk_return){to->address, sp}, &landing)) {

@@ -64,6 +64,11 @@ static const struct flow flows[] = {
      "func fiber; 1: call probe; call yield; jmp 1b; endfunc fiber\n"
      ".bss; .space 4096; top: .space 8",
      "probe<fiber; probe<main<_start; probe<fiber; probe<main<_start"},
+    {"a resolver that tail-calls for its stub", "arm64",
+     "func main; stp x29,x30,[sp,-16]!; bl stub; ldp x29,x30,[sp],16; ret; endfunc main\n"
+     "func stub; mov x15,x30; bl resolve; endfunc stub\n"
+     "func resolve; mov x30,x15; adr x16,probe; br x16; endfunc resolve",
+     "probe<main<_start"},
     {"conditions that fail", "arm",
      "func main; push {r4,lr}; cmp r0,r0; blne f; popne {r4,pc}; bleq f; pop {r4,pc}; endfunc "
      "main\n"

@@ -227,6 +227,15 @@ static inline uint64_t wk_reg(struct wk_snapshot *snapshot, int32_t number)
     return value;
 }
 
+/* Several registers at once. Bit n of `wanted` is register n, which also indexes the result. */
+static inline const uint64_t *wk_regs(struct wk_snapshot *snapshot, uint64_t wanted)
+{
+    uint64_t value;
+    for (wanted &= ~snapshot->loaded; wanted; wanted &= wanted - 1)
+        snapshot->host->reg(snapshot, __builtin_ctzll(wanted), &value);
+    return snapshot->registers;
+}
+
 static inline bool wk_read_cached(struct wk_snapshot *snapshot, uint64_t address, uint64_t *value)
 {
     const uint64_t offset = address - snapshot->window_start;
