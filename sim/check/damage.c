@@ -2,8 +2,11 @@
 #include "base/random.h"
 #include "check/session.h"
 
+#include <string.h>
+
 enum {
     CLOBBERED_BYTES = 256,
+    CLOBBER_BYTE = 0xde,
     NEARBY_WORDS = 24,
 };
 
@@ -16,8 +19,14 @@ void wk_clobber_below_sp(struct wk_moment *session)
         return;
     const uint64_t end = (sp - target->red_zone) & -(uint64_t)target->word_size;
     const struct wk_range range = {end - WK_MIN(end - stack.start, (uint64_t)CLOBBERED_BYTES), end};
-    for (uint64_t at = range.start; at < range.end; at += target->word_size)
-        wk_machine_write_word(session->machine, at, 0xdeadbeefdeadbeefU);
+    for (uint64_t at = range.start; at < range.end;) {
+        const struct wk_region *region = wk_machine_region(session->machine, at);
+        if (!region || !(region->permissions & UC_PROT_WRITE))
+            return;
+        const uint64_t size = WK_MIN(range.end, region->end) - at;
+        memset(region->host + (at - region->start), CLOBBER_BYTE, size);
+        at += size;
+    }
     if (session->provenance)
         wk_provenance_overwritten(session->provenance, range);
 }

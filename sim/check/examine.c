@@ -1,6 +1,7 @@
 /* What follows a walk that is not plainly exact. */
 #include "base/names.h"
 #include "check/session.h"
+#include "judge/match.h"
 
 void wk_session_diagnose(struct wk_moment *session, enum wk_verdict ending,
                          struct wk_diagnosis *diagnosis)
@@ -9,6 +10,10 @@ void wk_session_diagnose(struct wk_moment *session, enum wk_verdict ending,
     diagnosis->verdict = ending;
     const bool only_survival_counts = session->job->settings.corruption != 0;
     if (ending == WK_DECLINED || (only_survival_counts && ending == WK_EXACT))
+        return;
+    /* A job that hears of every verdict comes here with its exact walks too. */
+    if (session->job->judged && ending == WK_EXACT && session->view_is_plain &&
+        wk_matches_call_stack(&session->truth, &session->walk))
         return;
     wk_view_frames(&session->truth, session->notes, &session->frames);
     if (only_survival_counts) {
