@@ -14,7 +14,8 @@
     ROW(riscv32) \
     ROW(riscv64) \
     ROW(ppc32) \
-    ROW(mips32)
+    ROW(mips32) \
+    ROW(s390x)
 // clang-format on
 
 /* What a folder's files give each other. */

@@ -150,6 +150,8 @@ static void floating_point_is_on(void **state)
         {"mips32", "2404002a4484000044020000"},  /* li a0; mtc1 a0, f0; mfc1 v0, f0 */
         /* li r4; stw r4, 0(r1); lfd f0, 0(r1); stfd f0, 8(r1); lwz r3, 8(r1) */
         {"ppc32", "3880002a90810000c8010000d801000880610008"},
+        /* lghi r3; ldgr f9, r3; lgdr r2, f9. Registers past f0, f2, f4 and f6 have a switch. */
+        {"s390x", "a739002ab3c10093b3cd0029"},
     };
     assert_int_equal(WK_COUNT(programs), wk_arch_count());
     for (size_t i = 0; i < WK_COUNT(programs); i++) {

@@ -38,6 +38,9 @@ static const struct toolchain toolchains[] = {
     {"mips32", "mips-linux-gnu -fno-pic", ".set noreorder", "mips:isa32r2 -EB",
      "addiu sp,sp,-8; sw ra,4(sp); sw s8,0(sp); move s8,sp; addiu sp,sp,-32; move sp,s8; "
      "lw ra,4(sp); lw s8,0(sp); addiu sp,sp,8; jr ra; nop"},
+    {"s390x", "s390x-linux-gnu -march=z14", "", "s390:64-bit -EB",
+     "aghi %r15,-16; stg %r11,0(%r15); stg %r14,8(%r15); lgr %r11,%r15; aghi %r15,-32; "
+     "lgr %r15,%r11; lg %r11,0(%r15); lg %r14,8(%r15); aghi %r15,16; br %r14"},
 };
 
 static const struct toolchain *toolchain_for(const struct wk_arch *arch)
