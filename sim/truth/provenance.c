@@ -26,6 +26,8 @@ struct wk_provenance {
     struct wk_truth *truth;
     int32_t link;
     uint64_t last_call;
+    uint64_t saver;       /* the activation that stored last... */
+    uint32_t saves;       /* ...and the callee-saved registers that it has saved */
     struct wk_map blocks; /* of BLOCK_SLOTS tags */
     struct wk_range stack;
     WK_ARRAY(struct tracked) registers; /* the link register first */
@@ -69,26 +71,45 @@ static void tag_slot(struct wk_provenance *provenance, uint64_t address, struct 
     *find_slot(provenance, address) = tag;
 }
 
-static const char *saved_register_with(const struct wk_provenance *provenance, uint64_t value)
+static struct tracked *find_register(const struct wk_provenance *provenance, int32_t number)
 {
-    const struct wk_truth *truth = provenance->truth;
-    const struct wk_call *newest = wk_newest_call(truth->stack);
-    const char *name = NULL;
-    for (uint32_t i = 0; newest && i < truth->target->saved_count; i++) {
-        if (newest->frame.saved[i] != value)
-            continue;
-        /* Several registers with one value: only a prologue's frame pointer is worth a guess. */
-        if (truth->target->saved[i] == truth->site->arch->target.fp &&
-            truth->site->phase == WK_PHASE_PROLOGUE)
-            return wk_arch_register(truth->site->arch, truth->target->saved[i])->name;
-        if (name)
-            return NULL;
-        name = wk_arch_register(truth->site->arch, truth->target->saved[i])->name;
-    }
-    return name;
+    WK_EACH (tracked, &provenance->registers)
+        if (tracked->number == number)
+            return tracked;
+    return NULL;
 }
 
-static struct tag tag_for_store(const struct wk_provenance *provenance, uint64_t value)
+/* The register that a store saves: it still holds its caller's value, and is not yet saved. Among
+ * several with one value only the frame pointer is worth a guess, as a function's first save. */
+static const char *save_register_with(struct wk_provenance *provenance, uint64_t value)
+{
+    const struct wk_truth *truth = provenance->truth;
+    const struct wk_arch *arch = truth->site->arch;
+    const struct wk_call *newest = wk_newest_call(truth->stack);
+    if (!newest)
+        return NULL;
+    if (provenance->saver != newest->serial) {
+        provenance->saver = newest->serial;
+        /* Back in an older activation, whose prologue is over. */
+        provenance->saves = newest->serial == truth->serial ? 0 : UINT32_MAX;
+    }
+    uint32_t candidates = 0;
+    uint32_t fp = 0;
+    for (uint32_t i = 0; i < arch->target.saved_count; i++) {
+        if (newest->frame.saved[i] == value &&
+            find_register(provenance, arch->target.saved[i])->holds.value == value)
+            candidates |= 1U << i;
+        fp |= (uint32_t)(arch->target.saved[i] == arch->target.fp) << i;
+    }
+    candidates &= ~provenance->saves;
+    if (candidates & (candidates - 1))
+        candidates &= provenance->saves ? 0 : fp;
+    provenance->saves |= candidates;
+    return candidates ? wk_arch_register(arch, arch->target.saved[__builtin_ctz(candidates)])->name
+                      : NULL;
+}
+
+static struct tag tag_for_store(struct wk_provenance *provenance, uint64_t value)
 {
     const struct wk_site *site = provenance->truth->site;
     for (size_t i = 0; i < site->mark_count; i++)
@@ -100,7 +121,7 @@ static struct tag tag_for_store(const struct wk_provenance *provenance, uint64_t
             return tag->kind == WK_ORIGIN_PLANTED ? tag_here(provenance, tag->kind, tag->label)
                                                   : *tag;
     }
-    const char *saved = saved_register_with(provenance, value);
+    const char *saved = save_register_with(provenance, value);
     return tag_here(provenance, saved ? WK_ORIGIN_SAVED_REGISTER : WK_ORIGIN_DATA, saved);
 }
 
@@ -157,14 +178,6 @@ void wk_provenance_destroy(struct wk_provenance *provenance)
     wk_map_clear(&provenance->blocks, free);
     free(provenance->registers.items);
     free(provenance);
-}
-
-static struct tracked *find_register(const struct wk_provenance *provenance, int32_t number)
-{
-    WK_EACH (tracked, &provenance->registers)
-        if (tracked->number == number)
-            return tracked;
-    return NULL;
 }
 
 static const struct tag *loaded_tag(const struct wk_provenance *provenance, uint64_t value)

@@ -94,12 +94,42 @@ static void a_slot_left_by_a_finished_call_is_stale(void **state)
     wk_run_destroy(run);
 }
 
+static bool label_top_slots(void *context, struct wk_moment *moment)
+{
+    const uint64_t sp = wk_reg(wk_moment_snapshot(moment), wk_moment_arch(moment)->target.sp);
+    const char **text = context;
+    for (int64_t word = -1; word < 5; word++) {
+        char *label = wk_moment_label_slot(moment, sp + 8 * word);
+        *text = text_of("%s%s; ", *text, label);
+        free(label);
+    }
+    return false;
+}
+
+static void slots_are_labelled_by_their_history(void **state)
+{
+    const char *path = guest_from_assembly(
+        "x64", "func main; mov $5,%ebx; call f; endfunc main\n"
+               "func f; push %rbp; push %rbx; push $5; sub $8,%rsp; call probe; hlt; endfunc f");
+    struct wk_error error;
+    struct wk_image *image = wk_image_from_file(path, &error);
+    const char *text = "";
+    const uint64_t at_halt = 10;
+    const struct wk_replay replay = {&at_halt, 1, true, &text, label_top_slots};
+    assert_true(wk_job_replay(&(struct wk_job){.input = path, .launch.image = image}, NULL, &replay,
+                              &error));
+    assert_string_equal(text, "stale return address into f; unwritten; data; saved rbx; saved rbp; "
+                              "return address into main; ");
+    wk_image_destroy(image);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_live_return_address_is_needed_or_needless),
         cmocka_unit_test(a_guard_on_one_word_misses_at_the_move),
         cmocka_unit_test(an_equal_value_is_a_false_positive),
+        cmocka_unit_test(slots_are_labelled_by_their_history),
         cmocka_unit_test(a_slot_left_by_a_finished_call_is_stale),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
