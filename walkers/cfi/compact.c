@@ -141,16 +141,17 @@ INLINE struct cursor start(struct wk_cfi_sites *sites, struct wk_snapshot *snaps
                            struct wk_walk *walk, struct shape shape)
 {
     const struct wk_target *target = snapshot->target;
+    const uint64_t *registers = wk_regs(snapshot, sites->kept_registers);
     struct wk_frame *frame = walk->frames;
     frame->pc = snapshot->pc;
     frame->flags = 0;
     frame->known = 0;
-    frame->sp = wk_reg(snapshot, target->sp);
+    frame->sp = registers[target->sp];
     UNROLLED
     for (uint32_t i = 0; i < shape.saved_count; i += 2) {
         /* Stored as it will be loaded, or the load would stall. */
-        const pair two = {wk_reg(snapshot, target->saved[i]),
-                          i + 1 < shape.saved_count ? wk_reg(snapshot, target->saved[i + 1]) : 0};
+        const pair two = {registers[target->saved[i]],
+                          i + 1 < shape.saved_count ? registers[target->saved[i + 1]] : 0};
         memcpy(&frame->saved[i], &two, sizeof two);
     }
 

@@ -212,8 +212,21 @@ static uint32_t branch_target(struct machine *machine, const struct wk_cfi_locat
     return location->op_count;
 }
 
-bool wk_cfi_evaluate(const struct wk_cfi_state *state, const struct wk_cfi_rule *rule,
-                     const struct wk_cfi_location *location, uint64_t cfa, uint64_t *result)
+/* A register plus an offset, perhaps dereferenced, is all that compilers write for realigned
+ * frames. Returns that operation, or NULL for any other expression. */
+static const Dwarf_Op *only_a_base(const struct wk_cfi_location *location, int32_t pc_column)
+{
+    const Dwarf_Op *op = location->ops;
+    const Dwarf_Op *const end = op + location->op_count;
+    op += op < end && op->atom == DW_OP_call_frame_cfa;
+    if (op == end || op->atom < DW_OP_breg0 || op->atom > DW_OP_breg31 ||
+        op->atom - DW_OP_breg0 == pc_column)
+        return NULL;
+    return op + 1 == end || (op + 2 == end && op[1].atom == DW_OP_deref) ? op : NULL;
+}
+
+static bool run(const struct wk_cfi_state *state, const struct wk_cfi_rule *rule,
+                const struct wk_cfi_location *location, uint64_t cfa, uint64_t *result)
 {
     struct machine machine = {.state = state, .rule = rule, .cfa = cfa};
     uint32_t operations = 0;
@@ -230,4 +243,17 @@ bool wk_cfi_evaluate(const struct wk_cfi_state *state, const struct wk_cfi_rule 
     }
     *result = pop(&machine);
     return !machine.failed;
+}
+
+bool wk_cfi_evaluate(const struct wk_cfi_state *state, const struct wk_cfi_rule *rule,
+                     const struct wk_cfi_location *location, uint64_t cfa, uint64_t *result)
+{
+    const Dwarf_Op *base = only_a_base(location, rule->pc_column);
+    if (!base)
+        return run(state, rule, location, cfa, result);
+    if (!wk_cfi_register(state, base->atom - DW_OP_breg0, result))
+        return false;
+    *result = (*result + base->number) & wk_word_mask(state->snapshot->target);
+    return base + 1 == location->ops + location->op_count ||
+           wk_read_word(state->snapshot, *result, result);
 }

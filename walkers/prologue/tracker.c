@@ -193,8 +193,10 @@ void wk_tracker_apply(struct wk_tracker *tracker, const struct wk_convention *co
 
 void wk_tracker_after_call(struct wk_tracker *tracker, const struct wk_convention *convention)
 {
+    /* gcc keeps constants in registers that it knows the callee to leave alone. */
     for (int32_t i = 0; i < WK_TRACKED_REGISTERS; i++)
-        if (i != convention->target->sp && wk_saved_index(convention->target, i) < 0)
+        if (i != convention->target->sp && tracker->registers[i].kind != WK_VALUE_CONSTANT &&
+            wk_saved_index(convention->target, i) < 0)
             tracker->registers[i] = unknown;
 }
 
