@@ -1,5 +1,6 @@
 /* Which findings the text report shows. Where there are too many it shows different ones, not one
  * fault on ten architectures. */
+#include "arch/arch.h"
 #include "base/map.h"
 #include "report/page.h"
 
@@ -57,6 +58,19 @@ static void collect(struct choice *choice, const struct wk_run *run, bool expect
     }
 }
 
+static void print_disassembler_note(const struct wk_page *page, const struct choice *choice)
+{
+    WK_EACH (candidate, &choice->candidates) {
+        if (!candidate->shown || !candidate->finding || !candidate->finding->instruction)
+            continue;
+        const struct wk_arch *arch = wk_arch_named(candidate->run->arch);
+        if (arch && wk_disassembler_note(arch)) {
+            wk_line(page, WK_INK_FAINT, "note: %s", wk_disassembler_note(arch));
+            return;
+        }
+    }
+}
+
 void wk_page_findings(const struct wk_page *page, const struct wk_report *report)
 {
     struct choice choice = {0};
@@ -78,6 +92,7 @@ void wk_page_findings(const struct wk_page *page, const struct wk_report *report
             wk_page_guard_finding(page, candidate->run, candidate->guard);
     }
     wk_page_mention_rest(page, seen, "findings");
+    print_disassembler_note(page, &choice);
     free(choice.candidates.items);
     wk_map_clear(&choice.seen, NULL);
 }

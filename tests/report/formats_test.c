@@ -68,6 +68,18 @@ static void a_rare_finding_is_not_crowded_out(void **state)
     wk_report_destroy(report);
 }
 
+static void raw_words_come_with_their_reason(void **state)
+{
+    for (size_t i = 0; i < wk_arch_count(); i++) {
+        struct wk_report *report = new_report();
+        struct wk_run *run = add_run(report, "a", wk_arch_at(i)->target.name, "fp", 1, 0);
+        add_finding(run, WK_TRUNCATED, "f")->instruction = wk_strdup(".2byte 0x0141");
+        assert_int_equal(strstr(rendered(report, "text"), "capstone") != NULL,
+                         wk_arch_at(i)->capstone_arch < 0);
+        wk_report_destroy(report);
+    }
+}
+
 static struct wk_report *hostile_report(void)
 {
     struct wk_report *report = new_report();
@@ -135,6 +147,7 @@ int main(void)
         cmocka_unit_test(a_finding_shows_both_stacks_and_its_command),
         cmocka_unit_test(every_architecture_fits_in_80_columns),
         cmocka_unit_test(a_rare_finding_is_not_crowded_out),
+        cmocka_unit_test(raw_words_come_with_their_reason),
         cmocka_unit_test(hostile_names_stay_text_in_a_terminal),
         cmocka_unit_test(hostile_names_stay_text_in_junit),
         cmocka_unit_test(junit_fails_when_nothing_was_checked),
