@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 
 #include <stdint.h>
+#include <string.h>
 
 typedef WK_ARRAY(uint8_t) wk_bytes;
 
@@ -24,8 +25,14 @@ static inline void wk_put_sleb(wk_bytes *out, int64_t value)
 
 static inline void wk_put_bytes(wk_bytes *out, const void *bytes, size_t size)
 {
-    for (size_t i = 0; i < size; i++)
-        WK_APPEND(out, ((const uint8_t *)bytes)[i]);
+    if (!size)
+        return;
+    if (out->count + size > out->capacity) {
+        out->capacity = 2 * (out->count + size);
+        out->items = wk_resize(out->items, out->capacity, 1);
+    }
+    memcpy(out->items + out->count, bytes, size);
+    out->count += size;
 }
 
 /* The low `size` bytes of `value`. */

@@ -126,10 +126,23 @@ static void assign(struct wk_frame_state *state, int32_t reg, struct wk_content 
     state->registers[reg] = content;
 }
 
-void wk_frame_state_apply(struct wk_frame_state *state, const struct wk_effect *effects,
+/* Most of a body only moves values that the caller has no claim to. */
+static bool is_idle(const struct wk_frame_state *state, const struct wk_effect *effect)
+{
+    return effect->kind != WK_EFFECT_TOGGLE_SIGNATURE &&
+           content_of(state, effect->reg, 0).kind == WK_CONTENT_UNKNOWN &&
+           (effect->kind == WK_EFFECT_CLOBBER ||
+            content_of(state, effect->base, effect->offset).kind == WK_CONTENT_UNKNOWN);
+}
+
+bool wk_frame_state_apply(struct wk_frame_state *state, const struct wk_effect *effects,
                           size_t count)
 {
+    bool changed = false;
     for (const struct wk_effect *effect = effects; effect < effects + count; effect++) {
+        if (is_idle(state, effect))
+            continue;
+        changed = true;
         const struct wk_content operand = content_of(state, effect->base, effect->offset);
         switch (effect->kind) {
         case WK_EFFECT_SET:
@@ -154,6 +167,7 @@ void wk_frame_state_apply(struct wk_frame_state *state, const struct wk_effect *
     for (size_t i = state->slot_count; i-- > 0;)
         if (state->slots[i].address.id == sp.id && state->slots[i].address.offset < sp.offset)
             forget_slot(state, i);
+    return changed;
 }
 
 /* An address as fp or sp plus an offset. */

@@ -38,8 +38,8 @@ struct wk_frame_state {
 /* At a function's first instruction, with the return address in `link` or else pushed. */
 void wk_frame_state_enter(struct wk_frame_state *state, const struct wk_arch *arch, int32_t link,
                           bool fp_based);
-/* The effects of one instruction. */
-void wk_frame_state_apply(struct wk_frame_state *state, const struct wk_effect *effects,
+/* The effects of one instruction. False if the row is sure to be the same. */
+bool wk_frame_state_apply(struct wk_frame_state *state, const struct wk_effect *effects,
                           size_t count);
 /* False if the CFA, the return address or a callee-saved register is nowhere to be found. */
 bool wk_frame_state_row(const struct wk_frame_state *state, struct wk_unwind_row *row);

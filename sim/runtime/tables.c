@@ -66,13 +66,14 @@ static bool add_rules(struct derivation *d, size_t instruction, const struct wk_
 static bool follow(struct derivation *d, struct path *path)
 {
     const size_t end = d->in[path->instruction]->end;
+    bool changed = true;
     for (size_t i = path->instruction; i < end && !d->rules_of[i]; i++) {
-        if (!add_rules(d, i, &path->state))
+        if (changed && !add_rules(d, i, &path->state))
             return false;
         d->rules_of[i] = (uint32_t)(d->rules.count - 1);
-        if (d->first_effect[i + 1] > d->first_effect[i])
-            wk_frame_state_apply(&path->state, &d->a->code.effects.items[d->first_effect[i]],
-                                 d->first_effect[i + 1] - d->first_effect[i]);
+        changed = d->first_effect[i + 1] > d->first_effect[i] &&
+                  wk_frame_state_apply(&path->state, &d->a->code.effects.items[d->first_effect[i]],
+                                       d->first_effect[i + 1] - d->first_effect[i]);
         if (d->a->steps.items[i].target)
             add_path(d, i, &path->state);
         if (d->a->steps.items[i].ends_flow)
