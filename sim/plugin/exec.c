@@ -1,6 +1,7 @@
 /* --walker exec:COMMAND. Each worker keeps one process for all of its programs, and replaces it
  * when it misbehaves. */
 #include "base/alloc.h"
+#include "base/names.h"
 #include "check/moment.h"
 #include "plugin/adapter.h"
 #include "plugin/child.h"
@@ -40,6 +41,7 @@ struct subprocess {
 
     uint64_t slowest_ms;
     bool was_silent;
+    bool broke_at_open;
     uint32_t program_restarts;
     uint32_t restarts;
 };
@@ -84,9 +86,18 @@ static bool is_listening(const struct subprocess *process)
     return wk_child_is_running(&process->child) && !process->in_dialogue;
 }
 
-/* Any refusal's reason is left in the child's `failure`. */
-static enum wk_open_status announce_program(struct subprocess *process)
+/* The first three are as in enum wk_open_status. */
+enum answer {
+    READY,
+    SKIP,
+    FAIL,
+    BROKEN,
+};
+
+/* Unless it is READY, the reason is left in the child's `failure`. */
+static enum answer announce_program(struct subprocess *process)
 {
+    static const char *const verbs[] = {[READY] = "ready", [SKIP] = "skip", [FAIL] = "fail"};
     struct wk_child *child = &process->child;
     wk_child_allow(child, START_TIMEOUTS * process->timeout_ms);
     const bool was_listening = is_listening(process);
@@ -95,18 +106,16 @@ static enum wk_open_status announce_program(struct subprocess *process)
     if ((!was_listening && !start(process)) ||
         !wk_child_send(child, process->opening, strlen(process->opening)) ||
         !(line = next_line(process))) {
-        wk_fail(&child->failure, "it did not answer `open`: %s", child->failure.message);
-        return WK_OPEN_FAILED;
+        wk_fail(&child->failure, "did not answer `open`: %s", child->failure.message);
+        return BROKEN;
     }
-    wk_fail(&child->failure, "it answered `open` with '%.80s', not ready, skip or fail", line);
-    const char *verb = wk_take_word(&line);
-    const bool skips = strcmp(verb, "skip") == 0;
-    if (skips || strcmp(verb, "fail") == 0)
-        wk_fail(&child->failure, "%s", *line ? line : "no reason given");
-    if (!skips && strcmp(verb, "ready") != 0)
-        return WK_OPEN_FAILED;
+    wk_fail(&child->failure, "answered `open` with '%.40s', not ready, skip or fail", line);
+    const int32_t answer = wk_name_index(verbs, WK_COUNT(verbs), wk_take_word(&line));
+    if (answer < 0)
+        return BROKEN;
+    wk_fail(&child->failure, "%s", *line ? line : "no reason given");
     process->in_dialogue = false;
-    return skips ? WK_OPEN_NOT_APPLICABLE : WK_OPEN_READY;
+    return (enum answer)answer;
 }
 
 static enum wk_open_status open_program(struct wk_setup *setup, void **state)
@@ -119,10 +128,16 @@ static enum wk_open_status open_program(struct wk_setup *setup, void **state)
     process->opening = wk_format("%.*s", (int)process->message_size, process->message);
     process->program_restarts = 0;
     setup->reason = process->child.failure.message;
+    if (process->restarts >= RESTARTS_PER_WORKER)
+        return WK_OPEN_READY;
     const bool is_reused = is_listening(process);
-    const enum wk_open_status status = announce_program(process);
+    enum answer answer = announce_program(process);
     /* It may have died after the last program, which is no fault of this one. */
-    return status == WK_OPEN_FAILED && is_reused ? announce_program(process) : status;
+    if (answer == BROKEN && is_reused && !process->child.timed_out)
+        answer = announce_program(process);
+    /* The first walk turns that into a verdict. */
+    process->broke_at_open = answer == BROKEN;
+    return answer == BROKEN ? WK_OPEN_READY : (enum wk_open_status)answer;
 }
 
 static enum wk_walk_status break_off(struct subprocess *process, struct wk_snapshot *snapshot,
@@ -180,8 +195,12 @@ static enum wk_walk_status walk_stack(void *state, struct wk_snapshot *snapshot,
         wk_snapshot_give_up(snapshot);
         return wk_decline(walk, "not asked: it had died or hung too often");
     }
-    if (!is_listening(process) && announce_program(process) != WK_OPEN_READY)
+    if (process->broke_at_open || (!is_listening(process) && announce_program(process) != READY)) {
+        /* Waiting for a start takes too long to try it often. */
+        process->restarts += process->child.timed_out ? RESTARTS_PER_WORKER / 2 : 0;
+        wk_snapshot_give_up(snapshot);
         return break_off(process, snapshot, walk, false);
+    }
     process->in_dialogue = true;
     rewind(process->out);
     wk_put_walk(process->out, snapshot);
@@ -217,7 +236,7 @@ static bool learn_declarations(struct subprocess *process, struct wk_error *erro
         return wk_parse_greeting(process->greeting, &process->walker, error);
     return wk_fail(error, "it did not write its first line, 'walkcheck %d name=NAME': %s%s",
                    WK_PROTOCOL_VERSION, process->child.failure.message,
-                   process->child.timed_out ? " (does it flush its output?)" : "");
+                   process->child.timed_out ? " (flush the output, or raise --walk-timeout)" : "");
 }
 
 struct wk_adapter *wk_exec_create(const char *command, uint32_t timeout_ms, struct wk_error *error)

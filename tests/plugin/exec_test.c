@@ -110,6 +110,27 @@ static void a_walker_that_always_dies_is_given_up_on(void **state)
     assert_int_equal(outcome.status, 1);
 }
 
+static void failing_at_open_costs_only_that_program(void **state)
+{
+    static const char *const cases[][2] = {
+        {"exit 4", "did not answer `open`: exit(4)"},
+        {"echo sure", "'sure', not ready"},
+        {"sleep 60", "no answer in time"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
+        const struct outcome outcome =
+            outcome_of("tests/plugin/fixtures/leaf.wk --arch x64,arm64 --only main --jobs 1 "
+                       "--walk-timeout 300 "
+                       "--walker-options : --walker 'exec:AT_OPEN=\"case \\$line in *=x64*) %s;; "
+                       "*) echo ready; esac\" " UNRULY "'",
+                       cases[i][0]);
+        const json_t *finding = json_array_get(json_object_get(outcome.run, "findings"), 0);
+        assert_contains(string_in(finding, "detail"), cases[i][1]);
+        assert_string_equal(string_in(outcome.run, "status"), "incomplete");
+        assert_true(verdicts_in(json_array_get(outcome.runs, 1), "exact") > 60);
+    }
+}
+
 static void a_command_that_cannot_be_used_is_refused(void **state)
 {
     static const char *const cases[][2] = {
@@ -121,8 +142,6 @@ static void a_command_that_cannot_be_used_is_refused(void **state)
         {"echo walkcheck 1 name=x needs=luck", "'luck'"},
         {"echo walkcheck 1 nmae=x", "'nmae'"},
         {"AT_OPEN=\"echo fail bad options\" " UNRULY, "bad options"},
-        {"AT_OPEN=\"echo sure\" " UNRULY, "'sure', not ready"},
-        {"AT_OPEN=\"exit 4\" " UNRULY, "did not answer `open`: exit(4)"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++)
         assert_refused(text_of(LEAF "--walker 'exec:%s'", cases[i][0]), cases[i][1]);
@@ -149,6 +168,7 @@ int main(void)
         cmocka_unit_test(questions_are_answered),
         cmocka_unit_test(one_process_serves_all_of_a_workers_programs),
         cmocka_unit_test(a_walker_that_always_dies_is_given_up_on),
+        cmocka_unit_test(failing_at_open_costs_only_that_program),
         cmocka_unit_test(a_command_that_cannot_be_used_is_refused),
         cmocka_unit_test(declarations_decide_what_applies),
     };

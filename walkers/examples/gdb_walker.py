@@ -110,7 +110,7 @@ class Gdb:
         return [(name, int(size)) for name, size, _ in sorted(rows, key=lambda row: int(row[2]))]
 
     def register_bytes(self, name: str, size: int) -> bytes:
-        key = self.keys.get(name) or self.keys.get(ALIASES.get(name, ""), "")
+        key = self.keys.get(name if name in self.keys else ALIASES.get(name, ""), "")
         value = int(self.registers.get("pc" if name == "pc" else key, "0"), 0)
         return value.to_bytes(size, "big" if self.target["endian"] == "big" else "little")
 
