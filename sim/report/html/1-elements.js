@@ -5,9 +5,14 @@
  * @param {string | number} text
  */
 function printable(text) {
-  return String(text).replace(/[\0-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g,
-    (character) => Array.from(new TextEncoder().encode(character),
-      (byte) => `\\x${byte.toString(16).padStart(2, "0")}`).join(""));
+  return String(text).replace(
+    /[\0-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g,
+    (character) =>
+      Array.from(
+        new TextEncoder().encode(character),
+        (byte) => `\\x${byte.toString(16).padStart(2, "0")}`,
+      ).join(""),
+  );
 }
 
 /**
@@ -28,14 +33,18 @@ function element(name, ...children) {
 
 /** @param {(string | number)[]} route @param {...*} children */
 function link(route, ...children) {
-  return Object.assign(element("a", children), { href: `#${route.map(encodeURIComponent).join("/")}` });
+  return Object.assign(element("a", children), {
+    href: `#${route.map(encodeURIComponent).join("/")}`,
+  });
 }
 
 /** @param {string} classes @param {string[]} headings @param {HTMLElement[]} rows */
 function table(classes, headings, rows) {
   const head = headings.map((text) => Object.assign(element("th", text), { scope: "col" }));
-  return element("div.scroll",
-    element(`table.${classes}`, element("thead", element("tr", head)), element("tbody", rows)));
+  return element(
+    "div.scroll",
+    element(`table.${classes}`, element("thead", element("tr", head)), element("tbody", rows)),
+  );
 }
 
 /** @param {string} text */
@@ -54,10 +63,16 @@ function section(title, ...children) {
  */
 function list(title, items, draw = (item) => item) {
   const shown = 30;
-  const drawAll = (some) => element("ul", some.map((item) => element("li", draw(item))));
+  const drawAll = (some) =>
+    element(
+      "ul",
+      some.map((item) => element("li", draw(item))),
+    );
   const rest = element("details", element("summary", `${items.length - shown} more`));
   rest.addEventListener("toggle", () => rest.append(drawAll(items.slice(shown))), { once: true });
-  return items.length > 0 && section(title, drawAll(items.slice(0, shown)), items.length > shown && rest);
+  return (
+    items.length > 0 && section(title, drawAll(items.slice(0, shown)), items.length > shown && rest)
+  );
 }
 
 /** @param {number} number */
@@ -72,7 +87,7 @@ function counted(count, noun) {
 
 /** Never rounded to all or nothing. @param {number} part @param {number} whole */
 function percent(part, whole) {
-  const share = 100 * part / whole;
+  const share = (100 * part) / whole;
   if (part === 0 || part === whole) return `${share}%`;
   return share < 0.1 ? "<0.1%" : share > 99.9 ? ">99.9%" : `${share.toFixed(1)}%`;
 }

@@ -4,8 +4,9 @@
 /** @typedef {{title: string, trail: [route: (string | number)[], text: string][], body: *}} Page */
 
 async function unpack() {
-  const packed = Uint8Array.from(atob(document.getElementById("data").textContent),
-    (character) => character.charCodeAt(0));
+  const packed = Uint8Array.from(atob(document.getElementById("data").textContent), (character) =>
+    character.charCodeAt(0),
+  );
   const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"));
   return new Response(stream).json();
 }
@@ -13,7 +14,7 @@ async function unpack() {
 const { program, report } = await unpack();
 report.runs.forEach((run, index) => {
   run.index = index;
-  run.all = [...run.findings, ...run["guard-findings"] ?? []];
+  run.all = [...run.findings, ...(run["guard-findings"] ?? [])];
   run.all.forEach((finding, number) => Object.assign(finding, { run, number }));
 });
 
@@ -57,16 +58,24 @@ function fails(finding) {
 
 function nameOf(finding) {
   const last = finding.last === finding.first ? "" : `..${hex(finding.last)}`;
-  return `${finding.function}+${hex(finding.first)}${last}: ` +
-    (finding.verdict ?? `guard ${finding.outcome}`);
+  return (
+    `${finding.function}+${hex(finding.first)}${last}: ` +
+    (finding.verdict ?? `guard ${finding.outcome}`)
+  );
 }
 
 function factsOf(finding) {
   const { run } = finding;
-  return [`${run.walker} on ${run.arch}`, run.input, finding.module,
-    finding.phase !== "unknown" && finding.phase, counted(finding.count, "time"),
+  return [
+    `${run.walker} on ${run.arch}`,
+    run.input,
+    finding.module,
+    finding.phase !== "unknown" && finding.phase,
+    counted(finding.count, "time"),
     finding.baselined ? "in the baseline" : finding.expected ? "expected" : "unexpected",
-  ].filter(Boolean).join(", ");
+  ]
+    .filter(Boolean)
+    .join(", ");
 }
 
 function findingLink(finding, text) {
@@ -78,5 +87,8 @@ function findingItem(finding) {
 }
 
 function trailTo(run) {
-  return [[[], "Overview"], [["runs", run.walker, run.arch], `${run.walker} on ${run.arch}`]];
+  return [
+    [[], "Overview"],
+    [["runs", run.walker, run.arch], `${run.walker} on ${run.arch}`],
+  ];
 }

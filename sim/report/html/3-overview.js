@@ -8,57 +8,89 @@ function shareCell(runs) {
   const { exact = 0, declined = 0 } = verdicts;
   const checked = total(verdicts);
   if (!checked)
-    return element("td", link(route, runs.some((run) => run.status === "incomplete") ? "none" : "n/a"));
+    return element(
+      "td",
+      link(route, runs.some((run) => run.status === "incomplete") ? "none" : "n/a"),
+    );
   const faulty = checked - exact - declined;
   const unexpected = runs.flatMap((run) => run.all).filter(fails).length;
-  return element(`td.${unexpected ? "bad" : exact === checked ? "good" : "warning"}`,
+  return element(
+    `td.${unexpected ? "bad" : exact === checked ? "good" : "warning"}`,
     link(route, percent(exact, checked)),
     faulty > 0 && declined > 0 && element("small", `${percent(faulty, checked)} faulty`),
     declined > 0 && element("small", `${percent(declined, checked)} declined`),
-    unexpected > 0 && element("small", `✗ ${unexpected} unexpected`));
+    unexpected > 0 && element("small", `✗ ${unexpected} unexpected`),
+  );
 }
 
 /** @param {string} walker @param {object[]} runs @param {string[]} archs */
 function guardTable(walker, runs, archs) {
   const meanings = {
-    "needed": "fired, and saved the walk",
-    "needless": "fired, though the walk would have been right",
+    needed: "fired, and saved the walk",
+    needless: "fired, though the walk would have been right",
     "false-positive": "fired on a value that only looked like a return address",
-    "missed": "stayed silent, and the walk went wrong",
+    missed: "stayed silent, and the walk went wrong",
   };
   const cell = (outcome, arch) => {
     const guarded = runs.filter((run) => run.arch === arch && run.guard);
     const count = addUp(guarded.map((run) => run.guard))[outcome] ?? 0;
     const isWrong = count > 0 && (outcome === "false-positive" || outcome === "missed");
-    return isWrong ? element("td.warning", link(["runs", walker, arch], count))
+    return isWrong
+      ? element("td.warning", link(["runs", walker, arch], count))
       : element("td", guarded.length ? count : "-");
   };
-  return section(`The entry-stub guard of ${walker}`, table("numbers.guard", ["outcome", ...archs],
-    Object.entries(meanings).map(([outcome, title]) => element("tr",
-      Object.assign(rowHeading(outcome), { title }), archs.map((arch) => cell(outcome, arch))))));
+  return section(
+    `The entry-stub guard of ${walker}`,
+    table(
+      "numbers.guard",
+      ["outcome", ...archs],
+      Object.entries(meanings).map(([outcome, title]) =>
+        element(
+          "tr",
+          Object.assign(rowHeading(outcome), { title }),
+          archs.map((arch) => cell(outcome, arch)),
+        ),
+      ),
+    ),
+  );
 }
 
 function banner() {
   const findings = report.runs.flatMap((run) => run.all);
   const applied = report.runs.filter((run) => run.status !== "not-applicable");
   const checked = applied.reduce((sum, run) => sum + run.checked, 0);
-  const [tone, result] = { 0: ["good", "✓ Passed"], 1: ["bad", "✗ Failed"] }[report.exit] ??
-    ["warning", "Incomplete"];
-  return element(`p.banner.${tone}`, element("strong", result), ": ",
-    counted(findings.filter(fails).length, "unexpected finding"), ", ",
-    findings.filter((finding) => finding.verdict && finding.expected).length, " expected. ",
+  const [tone, result] = { 0: ["good", "✓ Passed"], 1: ["bad", "✗ Failed"] }[report.exit] ?? [
+    "warning",
+    "Incomplete",
+  ];
+  return element(
+    `p.banner.${tone}`,
+    element("strong", result),
+    ": ",
+    counted(findings.filter(fails).length, "unexpected finding"),
+    ", ",
+    findings.filter((finding) => finding.verdict && finding.expected).length,
+    " expected. ",
     `${counted(checked, "walk")} checked in ${counted(applied.length, "run")}.`,
-    applied.some((run) => run.sampled) && " Sampled: not every instruction was checked.");
+    applied.some((run) => run.sampled) && " Sampled: not every instruction was checked.",
+  );
 }
 
 /** @param {object[]} runs */
 function problems(runs) {
   return [
     list("Unexpected findings", runs.flatMap((run) => run.all).filter(fails), findingItem),
-    list("Expectations not met", runs.flatMap((run) =>
-      (run.unmet ?? []).map((line) => `${line} (${run.walker} on ${run.arch})`))),
-    list("Incomplete runs", runs.filter((run) => run.status === "incomplete"),
-      (run) => `${run.input} (${run.walker} on ${run.arch}): ${run.reason}`),
+    list(
+      "Expectations not met",
+      runs.flatMap((run) =>
+        (run.unmet ?? []).map((line) => `${line} (${run.walker} on ${run.arch})`),
+      ),
+    ),
+    list(
+      "Incomplete runs",
+      runs.filter((run) => run.status === "incomplete"),
+      (run) => `${run.input} (${run.walker} on ${run.arch}): ${run.reason}`,
+    ),
   ];
 }
 
@@ -66,16 +98,28 @@ function problems(runs) {
 function overviewPage() {
   const archs = [...new Set(report.runs.map((run) => run.arch))];
   const walkers = [...groupBy(report.runs, (run) => run.walker)];
-  const rows = walkers.map(([walker, runs]) => element("tr", rowHeading(walker),
-    archs.map((arch) => shareCell(runs.filter((run) => run.arch === arch)))));
+  const rows = walkers.map(([walker, runs]) =>
+    element(
+      "tr",
+      rowHeading(walker),
+      archs.map((arch) => shareCell(runs.filter((run) => run.arch === arch))),
+    ),
+  );
   return {
     title: "walkcheck report",
     trail: [],
     body: [
       banner(),
-      section("Exact walks, by walker and architecture", table("numbers.shares", ["walker", ...archs], rows),
-        element("p.faint", "The rest are faulty unless marked as declined. A cell leads to its functions and findings.")),
-      walkers.filter(([, runs]) => runs.some((run) => run.guard))
+      section(
+        "Exact walks, by walker and architecture",
+        table("numbers.shares", ["walker", ...archs], rows),
+        element(
+          "p.faint",
+          "The rest are faulty unless marked as declined. A cell leads to its functions and findings.",
+        ),
+      ),
+      walkers
+        .filter(([, runs]) => runs.some((run) => run.guard))
         .map(([walker, runs]) => guardTable(walker, runs, archs)),
       problems(report.runs),
       list("Too little was checked", report.shortfalls),
@@ -98,27 +142,53 @@ function functionsOf(run) {
 
 function runRow(run) {
   const verdicts = Object.entries(run.verdicts).filter(([, count]) => count);
-  return element("tr", rowHeading(run.input),
-    element(`td.${toneOf(verdicts.map(([verdict]) => verdict))}`,
-      verdicts.map(([verdict, count]) => element("div", `${labelOf(verdict)} ${count}`))),
-    element("td.wraps", functionsOf(run),
-      (run.declines ?? []).map(({ reason, count }) => element("small.faint", `declined ${count}: ${reason}`))));
+  return element(
+    "tr",
+    rowHeading(run.input),
+    element(
+      `td.${toneOf(verdicts.map(([verdict]) => verdict))}`,
+      verdicts.map(([verdict, count]) => element("div", `${labelOf(verdict)} ${count}`)),
+    ),
+    element(
+      "td.wraps",
+      functionsOf(run),
+      (run.declines ?? []).map(({ reason, count }) =>
+        element("small.faint", `declined ${count}: ${reason}`),
+      ),
+    ),
+  );
 }
 
 /** @param {string} walker @param {string} arch @returns {Page | undefined} */
 function runsPage(walker, arch) {
   const runs = report.runs.filter((run) => run.walker === walker && run.arch === arch);
   const applied = runs.filter((run) => run.status !== "not-applicable");
-  return runs[0] && {
-    title: `${walker} on ${arch}`,
-    trail: [[[], "Overview"]],
-    body: [
-      problems(runs),
-      applied.length > 0 && section("Programs",
-        table("runs", ["input", "verdicts", "functions (✗ counts findings)"], applied.map(runRow))),
-      list("Findings of the guard", runs.flatMap((run) => run["guard-findings"] ?? []), findingItem),
-      list("Not applicable", runs.filter((run) => run.status === "not-applicable"),
-        (run) => `${run.input}: ${run.reason}`),
-    ],
-  };
+  return (
+    runs[0] && {
+      title: `${walker} on ${arch}`,
+      trail: [[[], "Overview"]],
+      body: [
+        problems(runs),
+        applied.length > 0 &&
+          section(
+            "Programs",
+            table(
+              "runs",
+              ["input", "verdicts", "functions (✗ counts findings)"],
+              applied.map(runRow),
+            ),
+          ),
+        list(
+          "Findings of the guard",
+          runs.flatMap((run) => run["guard-findings"] ?? []),
+          findingItem,
+        ),
+        list(
+          "Not applicable",
+          runs.filter((run) => run.status === "not-applicable"),
+          (run) => `${run.input}: ${run.reason}`,
+        ),
+      ],
+    }
+  );
 }

@@ -2,21 +2,38 @@
 
 function codeTable(code) {
   const marks = { pc: "pc ▶", blamed: "blamed ▶" };
-  return table("code.disassembly", ["", "address", "instruction", "verdict", "table rule"],
-    code.map((line) => element(line.mark ? "tr.marked" : "tr",
-      element("td", marks[line.mark]), element("td", line.at), element("td.label", line.text),
-      element(`td.${toneOf(line.verdicts)}`, line.verdicts.map(labelOf).join(", ") || "-"),
-      element("td.wraps", line.rule ?? "none"))));
+  return table(
+    "code.disassembly",
+    ["", "address", "instruction", "verdict", "table rule"],
+    code.map((line) =>
+      element(
+        line.mark ? "tr.marked" : "tr",
+        element("td", marks[line.mark]),
+        element("td", line.at),
+        element("td.label", line.text),
+        element(`td.${toneOf(line.verdicts)}`, line.verdicts.map(labelOf).join(", ") || "-"),
+        element("td.wraps", line.rule ?? "none"),
+      ),
+    ),
+  );
 }
 
 /** @param {string} kind "register" or "slot" @param {object[]} values */
 function valueTable(kind, values) {
   const isStack = kind === "slot";
-  return table(`code.${kind}s`, [kind, "value", ...isStack ? ["walker"] : [], "really"],
-    values.map((value) => element(`tr.${value.note ? "warning" : ""}.${value.gap ? "boundary" : ""}`,
-      element("td", value.name), element("td", value.value),
-      isStack && element("td", value.read && "read"),
-      element("td.label", value.label, value.note && element("strong", ` ◀ ${value.note}`)))));
+  return table(
+    `code.${kind}s`,
+    [kind, "value", ...(isStack ? ["walker"] : []), "really"],
+    values.map((value) =>
+      element(
+        `tr.${value.note ? "warning" : ""}.${value.gap ? "boundary" : ""}`,
+        element("td", value.name),
+        element("td", value.value),
+        isStack && element("td", value.read && "read"),
+        element("td.label", value.label, value.note && element("strong", ` ◀ ${value.note}`)),
+      ),
+    ),
+  );
 }
 
 /** @param {{frames: object[], "true-depth": number, "walked-depth": number}} picture */
@@ -24,10 +41,22 @@ function frameTable(picture) {
   const cell = (frame, side, depth) =>
     element("td", frame[side] ?? (frame.index === depth && "(end)"));
   return [
-    table("code.frames", ["frame", "true stack", "walked"], picture.frames.map((frame) =>
-      element(frame.differs ? "tr.bad" : "tr", element("td", `#${frame.index}`, frame.differs && " ✗"),
-        cell(frame, "truth", picture["true-depth"]), cell(frame, "walked", picture["walked-depth"])))),
-    element("p.faint", `${counted(picture["true-depth"], "true frame")}, ${picture["walked-depth"]} walked.`),
+    table(
+      "code.frames",
+      ["frame", "true stack", "walked"],
+      picture.frames.map((frame) =>
+        element(
+          frame.differs ? "tr.bad" : "tr",
+          element("td", `#${frame.index}`, frame.differs && " ✗"),
+          cell(frame, "truth", picture["true-depth"]),
+          cell(frame, "walked", picture["walked-depth"]),
+        ),
+      ),
+    ),
+    element(
+      "p.faint",
+      `${counted(picture["true-depth"], "true frame")}, ${picture["walked-depth"]} walked.`,
+    ),
   ];
 }
 
@@ -38,35 +67,54 @@ function framesWithoutPicture({ truth, walked, difference }) {
     return frame && (frame.function ? `${frame.function}+${hex(frame.offset)}` : frame.pc);
   };
   const length = Math.max(truth.frames.length, walked?.frames.length ?? 0);
-  const frames = Array.from({ length }, (_, row) => row + truth.first).map((index) => (
-    { index, truth: placeAt(truth, index), walked: placeAt(walked, index), differs: index === difference }));
+  const frames = Array.from({ length }, (_, row) => row + truth.first).map((index) => ({
+    index,
+    truth: placeAt(truth, index),
+    walked: placeAt(walked, index),
+    differs: index === difference,
+  }));
   return { frames, "true-depth": truth.depth, "walked-depth": walked?.depth ?? 0 };
 }
 
 function advice(finding) {
   const facts = Object.entries({
-    "Source": finding.source,
-    "Detail": finding.detail,
-    "Declared": finding["declared-rule"],
+    Source: finding.source,
+    Detail: finding.detail,
+    Declared: finding["declared-rule"],
     "Should be": finding["right-rule"],
     "At fault": finding["at-fault"] && `the ${finding["at-fault"]}`,
-    "Fired on": finding.location && !finding.picture &&
+    "Fired on":
+      finding.location &&
+      !finding.picture &&
       `${finding.location} = ${finding.value}, really: ${finding.cause}`,
   }).filter(([, text]) => text);
-  return facts.length > 0 &&
-    element("ul", facts.map(([label, text]) => element("li", element("strong", label), `: ${text}`)));
+  return (
+    facts.length > 0 &&
+    element(
+      "ul",
+      facts.map(([label, text]) => element("li", element("strong", label), `: ${text}`)),
+    )
+  );
 }
 
 function pictureOf({ picture, ...finding }) {
   if (!picture)
     return finding.truth && section("Frames", frameTable(framesWithoutPicture(finding)));
   return [
-    section(`Code at step ${picture.step}`, codeTable(picture.code),
-      picture.note && element("p.faint", picture.note)),
-    element("div.columns",
+    section(
+      `Code at step ${picture.step}`,
+      codeTable(picture.code),
+      picture.note && element("p.faint", picture.note),
+    ),
+    element(
+      "div.columns",
       section("Stack", valueTable("slot", picture.slots)),
-      element("section", section("Frames", frameTable(picture)),
-        section("Registers", valueTable("register", picture.registers)))),
+      element(
+        "section",
+        section("Frames", frameTable(picture)),
+        section("Registers", valueTable("register", picture.registers)),
+      ),
+    ),
   ];
 }
 
@@ -74,16 +122,24 @@ function pictureOf({ picture, ...finding }) {
 function findingPage(index, number) {
   const run = report.runs[Number(index)];
   const finding = run?.all[Number(number)];
-  return finding && {
-    title: nameOf(finding),
-    trail: [...trailTo(run), [["function", run.index, finding.function], finding.function]],
-    body: [
-      element("p.faint", factsOf(finding)),
-      finding.picture && element("p.banner.cause", finding.picture.cause),
-      advice(finding),
-      pictureOf(finding),
-      run.replay && section("Replay",
-        element("p", element("code", `${program} explain --step ${finding.step} ${run.replay}`))),
-    ],
-  };
+  return (
+    finding && {
+      title: nameOf(finding),
+      trail: [...trailTo(run), [["function", run.index, finding.function], finding.function]],
+      body: [
+        element("p.faint", factsOf(finding)),
+        finding.picture && element("p.banner.cause", finding.picture.cause),
+        advice(finding),
+        pictureOf(finding),
+        run.replay &&
+          section(
+            "Replay",
+            element(
+              "p",
+              element("code", `${program} explain --step ${finding.step} ${run.replay}`),
+            ),
+          ),
+      ],
+    }
+  );
 }

@@ -1,6 +1,10 @@
 // The address's fragment names the page, so Back and bookmarks work.
 
-const pages = new Map([["runs", runsPage], ["function", functionPage], ["finding", findingPage]]);
+const pages = new Map([
+  ["runs", runsPage],
+  ["function", functionPage],
+  ["finding", findingPage],
+]);
 
 /** @returns {Page} */
 function currentPage() {
@@ -18,7 +22,11 @@ function show() {
   const heading = Object.assign(element("h1", title), { tabIndex: -1 });
   document.title = printable(title);
   document.querySelector("nav").replaceChildren(
-    element("div", trail.map(([route, text]) => [link(route, text), " › "])));
+    element(
+      "div",
+      trail.map(([route, text]) => [link(route, text), " › "]),
+    ),
+  );
   document.querySelector("main").replaceChildren(heading, element("div", body));
   // A table that is wider than the window must be reachable, to be scrolled by the arrow keys.
   for (const box of document.querySelectorAll(".scroll"))

@@ -1,4 +1,4 @@
-"""Usage: html_check.py BUILD. Reads HTML reports in Chromium, and leaves pictures in BUILD/browser."""
+"""Usage: html_check.py BUILD. Reads HTML reports in Chromium; screenshots go to BUILD/browser."""
 
 import json
 import subprocess
@@ -64,14 +64,16 @@ class HtmlReport(unittest.TestCase):
         """Tabs to the first link with this in its address or its text, and presses Enter."""
         for _ in range(200):
             self.browser.press("Tab")
-            if part in self.browser.evaluate("(a => `${a.hash} ${a.text}`)(document.activeElement)"):
+            focused = self.browser.evaluate("(a => `${a.hash} ${a.text}`)(document.activeElement)")
+            if part in focused:
                 return self.leave_by("Enter")
         self.fail(f"the keyboard does not reach {part}")
 
     def look(self, name: str) -> None:
         for device, width in (("phone", 390), ("desktop", 1200)):
             self.browser.resize(width, 800)
-            self.assertLessEqual(self.browser.evaluate("document.documentElement.scrollWidth"), width)
+            needed = self.browser.evaluate("document.documentElement.scrollWidth")
+            self.assertLessEqual(needed, width)
             self.browser.photograph(FOLDER / f"{name}-{device}.png")
 
     def test_the_whole_corpus_is_small_and_adds_up(self) -> None:
