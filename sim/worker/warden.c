@@ -57,6 +57,8 @@ static void exit_at_once(int status, void *unused)
 void wk_warden_install(struct wk_warden *warden)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    /* Each new engine would have a huge page cleared for a few kilobytes of translated code. */
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     on_exit(exit_at_once, NULL);
     /* What a walker prints must stay out of the report. */
