@@ -1,8 +1,11 @@
 /* The rate of `walkcheck fuzz --walker cfi` on one core, against a bare Unicorn open, run and close
- * of the same images. Usage: rate [ARCH...] */
-#include "fuzz/campaign.h"
+ * of the same images, under a hook that only counts. The command is beside this program. Usage:
+ * rate [ARCH...] */
+#include "fuzz/results.h"
 #include "fuzz/steering.h"
+#include "result/text.h"
 
+#include <libgen.h>
 #include <sys/resource.h>
 
 enum {
@@ -99,18 +102,21 @@ static double time_bare(const programs *all)
     return cpu_seconds() - start;
 }
 
-static double time_campaign(const struct wk_fuzz_plan *plan, uint64_t instructions)
+static double time_command(const char *walkcheck, const char *arch, uint64_t instructions)
 {
-    struct wk_error error;
+    char *command = wk_format("%s fuzz --walker cfi --arch %s --programs %d --jobs 1 --format json",
+                              walkcheck, arch, PROGRAMS);
     const double start = cpu_seconds();
-    json_t *results = wk_campaign_run(&(struct wk_campaign){.plan = plan}, &error);
+    FILE *report = popen(command, "r"); // NOLINT(cert-env33-c): every word is quoted or our own
+    json_t *results = report ? json_loadf(report, 0, NULL) : NULL;
+    if (!results || pclose(report) != 0)
+        fail(command);
     const double seconds = cpu_seconds() - start;
-    if (!results)
-        fail(error.message);
     const json_t *target = json_array_get(json_object_get(results, "targets"), 0);
     if (wk_json_count(target, "instructions") != instructions)
-        fail("the campaign ran other programs");
+        fail("the command ran other programs");
     json_decref(results);
+    free(command);
     return seconds;
 }
 
@@ -125,12 +131,11 @@ static double median_rate(double seconds[ROUNDS])
     return PROGRAMS / seconds[ROUNDS / 2];
 }
 
-static void measure(const char *arch)
+static void measure(const char *walkcheck, const char *arch)
 {
     struct wk_error error;
     struct wk_check *check = wk_check_create();
-    if (!wk_check_set(check, "walker", "cfi") || !wk_check_set(check, "arch", arch) ||
-        !wk_check_set(check, "jobs", "1"))
+    if (!wk_check_set(check, "walker", "cfi") || !wk_check_set(check, "arch", arch))
         fail(wk_check_error(check));
     struct wk_fuzz_plan *plan =
         wk_fuzz_plan_create(check, &(struct wk_fuzz_options){.programs = PROGRAMS}, &error);
@@ -144,7 +149,8 @@ static void measure(const char *arch)
     double fuzzed[ROUNDS];
     for (size_t round = 0; round < ROUNDS; round++) {
         bare[round] = time_bare(&all);
-        fuzzed[round] = time_campaign(plan, instructions);
+        fuzzed[round] =
+            time_command(walkcheck, plan->lanes.items[0].arch->target.name, instructions);
     }
     printf("  %-7s  %12.0f  %6.0f  %6.0f  %6.2fx\n", arch, (double)instructions / PROGRAMS,
            median_rate(bare), median_rate(fuzzed), median_rate(fuzzed) / median_rate(bare));
@@ -161,9 +167,13 @@ int main(int count, char **arguments)
         "\nPrograms a second of processor time: fuzzing cfi, and bare Unicorn on the same images\n"
         "  %-7s  %12s  %6s  %6s  %7s\n",
         "arch", "instructions", "bare", "fuzz", "of bare");
+    char *path = wk_format("%s/walkcheck", dirname(arguments[0]));
+    char *walkcheck = wk_shell_word(path);
     for (int i = 1; i < count; i++)
-        measure(arguments[i]);
+        measure(walkcheck, arguments[i]);
     for (size_t i = 0; count == 1 && i < wk_arch_count(); i++)
-        measure(wk_arch_at(i)->target.name);
+        measure(walkcheck, wk_arch_at(i)->target.name);
+    free(walkcheck);
+    free(path);
     return EXIT_SUCCESS;
 }

@@ -19,7 +19,7 @@ $(BUILD)/mutant-table: $(BUILD)/tests/fuzz/mutant_table.o $(BUILD)/tests/libsupp
 mutants: $(BUILD)/mutant-table
 	@$<
 
-$(BUILD)/fuzz-rate: $(BUILD)/tools/fuzz/rate.o $(BUILD)/libwalkcheck.a
+$(BUILD)/fuzz-rate: $(BUILD)/tools/fuzz/rate.o $(BUILD)/libwalkcheck.a | $(BUILD)/walkcheck
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 bench-fuzz: $(BUILD)/fuzz-rate
