@@ -91,6 +91,9 @@ static void back_chain_frames(void **state)
                 "stwu r1,-16(r1)|mflr r0|stw r0,20(r1)|bl <g>|lwz r0,20(r1)|mtlr r0|addi r1,r1,16|"
                 "blr|");
     assert_table("ppc32", "", "LOC CFA ra|0 r1+0 u|4 r1+16 u|12 r1+16 c+4|24 r1+16 u|28 r1+0 u");
+    assert_table("s390x", "",
+                 "LOC CFA ra r15|0 r15+160 u v-160|6 r15+160 c-48 v-160|14 r15+320 c-48 v-160|"
+                 "30 r15+160 c-48 v-160|36 r15+160 u v-160");
 }
 
 static void wrong_tables_are_wrong_as_stated(void **state)

@@ -6,6 +6,7 @@ static void gdb_gives_the_true_backtrace(void **state)
     static const char *const emulators[][2] = {
         {"x64", "qemu-x86_64"},      {"thumb", "qemu-arm"}, {"arm64", "qemu-aarch64"},
         {"riscv64", "qemu-riscv64"}, {"ppc32", "qemu-ppc"}, {"mips32", "qemu-mips"},
+        {"s390x", "qemu-s390x"},
     };
     need_program("gdb-multiarch");
     struct wk_scenario *scenario = parsed("func main\ncall outer\n"
