@@ -6,6 +6,7 @@ const struct mutant mutants[] = {
     {&cfi_family, CFI_KEEPS_SIGNATURE, "arm64", "does not strip signatures"},
     {&cfi_family, CFI_KEEPS_THUMB_BIT, "thumb", "keeps the Thumb bit"},
     {&cfi_family, CFI_RESTORES_ONLY_FP, "x64", "restores no saved register but fp"},
+    {&cfi_family, CFI_CFA_IS_SP, "s390x", "reports the CFA as the caller's sp"},
     {&cfi_family, CFI_NO_EXPRESSIONS, "x64", "stops at a DWARF expression"},
     {&cfi_family, CFI_RETURN_REGISTER_IS_LINK, "arm64",
      "reads LR for a return address in any register"},
