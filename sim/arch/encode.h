@@ -8,8 +8,8 @@
 void wk_put_little(struct wk_code *code, uint64_t bits, size_t size);
 void wk_put_big(struct wk_code *code, uint64_t bits, size_t size);
 
-/* The distance to `target` from `ahead` bytes past the start of the next instruction. Sets
- * wk_code.out_of_reach if it is no signed number of `width` bits. */
+/* The distance to `target` from `ahead` bytes past the start of the instruction about to be added.
+ * Sets wk_code.out_of_reach if it is no signed number of `width` bits. */
 uint32_t wk_reach(struct wk_code *code, uint64_t target, uint32_t ahead, uint32_t width);
 
 /* Whether `value` is a signed number of `width` bits. */

@@ -162,6 +162,13 @@ static void floating_point_is_on(void **state)
     }
 }
 
+static void x86_has_sse4(void **state)
+{
+    const char *ptest = "660f3817c1";
+    uc_close(run(wk_arch_named("ia32"), ptest));
+    uc_close(run(wk_arch_named("x64"), ptest));
+}
+
 static void the_instruction_set_follows_execution(void **state)
 {
     const struct wk_arch *arm = wk_arch_named("arm");
@@ -223,6 +230,7 @@ int main(void)
         cmocka_unit_test(riscv_is_decoded_or_the_listing_says_why_not),
         cmocka_unit_test(nothing_is_read_past_the_end_of_code),
         cmocka_unit_test(floating_point_is_on),
+        cmocka_unit_test(x86_has_sse4),
         cmocka_unit_test(the_instruction_set_follows_execution),
         cmocka_unit_test(the_top_of_user_memory_is_usable),
         cmocka_unit_test(a_new_engine_has_no_memory),

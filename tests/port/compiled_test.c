@@ -17,6 +17,12 @@ static void clang_has_no_epilogue_rules_on_ppc32(void **state)
     assert_contains(faults_in_mid("ppc32"), "mid+0x28..0x2c missing-frame\n");
 }
 
+/* `lmg` at +0x1a restores sp with the rest, and the return follows it. */
+static void clang_has_no_epilogue_rules_on_s390x(void **state)
+{
+    assert_contains(faults_in_mid("s390x"), "mid+0x20 ");
+}
+
 /* There are none here either, but the frame goes in the return's delay slot, which is last. */
 static void a_delay_slot_hides_that_on_mips32(void **state)
 {
@@ -27,6 +33,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(clang_has_no_epilogue_rules_on_ppc32),
+        cmocka_unit_test(clang_has_no_epilogue_rules_on_s390x),
         cmocka_unit_test(a_delay_slot_hides_that_on_mips32),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

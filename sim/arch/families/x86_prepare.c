@@ -7,6 +7,11 @@ enum {
 
 uc_err wk_x86_prepare(uc_engine *engine)
 {
+    /* Unicorn 2.1's default CPU has nothing past SSE3. */
+    const uc_err status = uc_ctl_set_cpu_model(engine, UC_CPU_X86_HASWELL);
+    if (status)
+        return status;
+
     /* Without these bits fxsave skips the XMM registers, and lazy binding loses arguments. */
     uint64_t cr4 = 0;
     uc_reg_read(engine, UC_X86_REG_CR4, &cr4);
