@@ -48,6 +48,7 @@ struct wk_moment {
     struct wk_ending ending;
     bool reached_max_steps;
     bool adapter_gave_up;
+    bool has_scouted;
 
     bool clobbers;
     bool signal_is_due;
@@ -77,6 +78,9 @@ void wk_session_stop(struct wk_moment *session);
 
 /* step.c */
 void wk_session_run(struct wk_moment *session);
+
+/* scout.c. Fails the truth now if the guest is about to pass the depth limit. */
+void wk_session_scout(struct wk_moment *session);
 
 /* sampling.c */
 bool wk_session_samples(struct wk_moment *session);

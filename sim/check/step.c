@@ -36,13 +36,14 @@ WK_HOT bool follow(struct wk_moment *session, struct wk_site *site)
     if (UNLIKELY(site == truth->site) && (site->instruction.flags & WK_INSN_REPEATS))
         return false;
     wk_truth_follow(truth, site);
-    if (UNLIKELY(truth->failed)) {
-        wk_session_stop(session);
-        return false;
-    }
-    if (UNLIKELY(session->walk.capacity <= 2 * (truth->stack->calls.count + truth->logical.count)))
+    const size_t depth = truth->stack->calls.count + truth->logical.count;
+    if (UNLIKELY(session->walk.capacity <= 2 * depth) && !truth->failed) {
         wk_snapshot_provide(session, &session->walk);
-    return true;
+        wk_session_scout(session);
+    }
+    if (UNLIKELY(truth->failed))
+        wk_session_stop(session);
+    return !truth->failed;
 }
 
 WK_HOT void arrive(struct wk_moment *session, struct wk_site *site)

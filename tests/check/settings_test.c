@@ -67,6 +67,13 @@ static void limits_end_the_run_and_say_where(void **state)
         "depth limit of 40 calls reached at main+0x1");
 }
 
+static void a_runaway_recursion_is_refused_long_before_the_limit(void **state)
+{
+    struct wk_run *run = check("func main; nop; call main; endfunc main", (struct wk_settings){0});
+    assert_true(run->checked < WK_DEFAULT_MAX_DEPTH / 10);
+    assert_incomplete(run, "depth limit of 50000 calls reached at main+0x1");
+}
+
 static void a_run_that_checks_nothing_is_incomplete(void **state)
 {
     assert_incomplete(
@@ -164,6 +171,7 @@ int main(void)
         cmocka_unit_test(visits_are_counted_for_each_call_path),
         cmocka_unit_test(a_repeated_string_instruction_is_one_step),
         cmocka_unit_test(limits_end_the_run_and_say_where),
+        cmocka_unit_test(a_runaway_recursion_is_refused_long_before_the_limit),
         cmocka_unit_test(a_run_that_checks_nothing_is_incomplete),
         cmocka_unit_test(short_cuts_change_no_result),
         cmocka_unit_test(deep_recursion_is_exact),
