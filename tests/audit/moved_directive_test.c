@@ -78,6 +78,14 @@ static const struct sample samples[] = {
       "sw $31, 28($29)", ".cfi_offset 31, -4", "li $16, 77", "bal @; nop", "lw $16, 24($29)",
       ".cfi_restore 16", "lw $31, 28($29)", ".cfi_restore 31", "addiu $29, $29, 32",
       "!.cfi_def_cfa_offset 0", "nop", "jr $31; nop"}},
+    {"s390x",
+     "",
+     "r15",
+     "br %r14",
+     ".cfi_undefined 14; aghi %r15, -160; brasl %r14, main; lghi %r2, 0; svc 1",
+     {"stg %r13, 104(%r15)", "=.cfi_offset 13, -56", "stg %r14, 112(%r15)", ".cfi_offset 14, -48",
+      "aghi %r15, -160", "!.cfi_def_cfa_offset 320", "lghi %r13, 77", "brasl %r14, @",
+      "aghi %r15, 160", "!.cfi_def_cfa_offset 160", "lmg %r13, %r14, 104(%r15)", "br %r14"}},
 };
 
 struct listing {

@@ -13,6 +13,8 @@ const struct cross_compiler cross_compilers[] = {
     {"riscv64", "riscv64-linux-gnu-gcc", "clang --target=riscv64-linux-gnu", "qemu-riscv64"},
     {"ppc32", "powerpc-linux-gnu-gcc", "clang --target=powerpc-linux-gnu", "qemu-ppc"},
     {"mips32", "mips-linux-gnu-gcc", "clang --target=mips-linux-gnu", "qemu-mips"},
+    {"s390x", "s390x-linux-gnu-gcc -mbackchain", "clang --target=s390x-linux-gnu -mbackchain",
+     "qemu-s390x"},
     {0},
 };
 

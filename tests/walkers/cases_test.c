@@ -51,6 +51,12 @@ static void clang_has_no_epilogue_rules_on_ppc32(void **state)
     assert_fault_in_epilogue("ppc32", "mid+0x28..0x2c ");
 }
 
+/* The offset is that of the build with -mbackchain. */
+static void clang_has_no_epilogue_rules_on_s390x(void **state)
+{
+    assert_fault_in_epilogue("s390x", "mid+0x2a ");
+}
+
 static void exidx_cannot_describe_a_prologue(void **state)
 {
     const char *program =
@@ -131,6 +137,7 @@ int main(void)
         cmocka_unit_test(clang_has_no_epilogue_rules_on_arm64),
         cmocka_unit_test(clang_has_no_epilogue_rules_on_riscv64),
         cmocka_unit_test(clang_has_no_epilogue_rules_on_ppc32),
+        cmocka_unit_test(clang_has_no_epilogue_rules_on_s390x),
         cmocka_unit_test(exidx_cannot_describe_a_prologue),
         cmocka_unit_test(gcc_leaves_a_stale_rule_after_realigning),
         cmocka_unit_test(glibc_string_functions_on_ia32),
