@@ -1,4 +1,7 @@
 /* The adapters to libdw and libunwind. */
+#include "builtin.h"
+#include "result/run.h"
+#include "support/guests.h"
 #include "support/walkers.h"
 
 static void assert_exact(const char *walker, const char *compiler, const char *flags)
@@ -53,6 +56,24 @@ static void libunwind_says_what_it_lacks(void **state)
                    "only x64");
 }
 
+/* In this process, where the leak checker sees what the adapters keep. */
+static void assert_exact_here(const char *walker)
+{
+    const char *program = compile_with("gcc", "-O2 -DROUNDS=1 corpora/programs/workload.c");
+    struct wk_run *run =
+        check_guest(program, wk_builtin_named(walker), (struct wk_settings){.within = "main"});
+    assert_true(run->checked > 0);
+    assert_int_equal(run->verdicts[WK_EXACT], run->checked);
+    wk_run_destroy(run);
+}
+
+static void the_adapters_release_what_they_open(void **state)
+{
+    assert_exact_here("libdw");
+    need_libunwind();
+    assert_exact_here("libunwind");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -60,6 +81,7 @@ int main(void)
         cmocka_unit_test(libdw_walks_scenarios_on_every_target_that_it_supports),
         cmocka_unit_test(libunwind_walks_x64),
         cmocka_unit_test(libunwind_says_what_it_lacks),
+        cmocka_unit_test(the_adapters_release_what_they_open),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
