@@ -142,13 +142,21 @@ static void search_registers(const struct search *search, struct wanted wanted,
 
 /* Looks in the value's own register, in the frame, in the other registers, and last just outside
  * the frame: PowerPC saves into its caller's, and a leaf may use the red zone. */
-static struct choices locate(const struct search *search, struct wanted wanted)
+static struct choices locate(const struct search *search, struct wanted wanted,
+                             const struct wk_cfi_location *declared)
 {
     const struct wk_target *target = &search->arch->target;
     struct choices choices = {0};
-    if (in_register(search, wanted.column, wanted))
+    /* If the table names a slot, the register is about to be used, and another slot will last. */
+    const bool was_saved = declared && declared->kind == WK_CFI_AT_CFA;
+    if (was_saved)
+        search_slots(search, search->sp, search->cfa, wanted, &choices);
+    if (in_register(search, wanted.column, wanted)) {
+        choices.count = WK_MIN(choices.count, MAX_CHOICES - 1U);
         offer(&choices, WK_CFI_REGISTER, wanted.column, wanted.column, 0);
-    search_slots(search, search->sp, search->cfa, wanted, &choices);
+    }
+    if (!was_saved)
+        search_slots(search, search->sp, search->cfa, wanted, &choices);
     if (!choices.count)
         search_registers(search, wanted, &choices);
     if (!choices.count)
@@ -174,7 +182,7 @@ static void check_return_address(struct search *search)
     const struct wk_cfi_location *declared = search->rule ? &search->rule->return_address : NULL;
     if (declared && gives(search, declared, search->cfa, wanted))
         return;
-    const struct choices choices = locate(search, wanted);
+    const struct choices choices = locate(search, wanted, declared);
     add_clause(search, wk_strdup("ra"), declared, &choices);
 }
 
@@ -189,7 +197,7 @@ static void check_register(struct search *search, uint32_t index)
     if (declared->kind == WK_CFI_UNDEFINED || gives(search, declared, search->cfa, wanted))
         return;
     /* A value that is nowhere may be one that the function returns changed on purpose. */
-    const struct choices choices = locate(search, wanted);
+    const struct choices choices = locate(search, wanted, declared);
     if (choices.count || !search->repair.right)
         add_clause(search, wk_register_text(search->arch, number), search->rule ? declared : NULL,
                    &choices);
