@@ -144,6 +144,9 @@ static enum wk_walk_status break_off(struct subprocess *process, struct wk_snaps
                                      struct wk_walk *walk, bool hung)
 {
     wk_child_stop(&process->child);
+    if (process->child.timed_out)
+        wk_fail(&process->child.failure, "%s (does it flush its output?)",
+                process->child.failure.message);
     process->was_silent |= process->child.timed_out;
     hung |= process->child.timed_out;
     process->program_restarts += hung ? HANG_WEIGHT : 1;

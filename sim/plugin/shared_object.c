@@ -4,6 +4,7 @@
 #include "plugin/child.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -16,11 +17,23 @@ struct shared_object {
     void *handle;
 };
 
+static void explain_refusal(const char *path, const char *cause, struct wk_error *error)
+{
+    /* dlopen passes over a file for another machine as if it were not there. */
+    const bool is_foreign = access(path, R_OK) == 0 && strncmp(cause, path, strlen(path)) == 0 &&
+                            (strstr(cause, strerror(ENOENT)) || strstr(cause, "ELF class"));
+    if (is_foreign)
+        wk_fail(error, "it is built for another machine; a plug-in runs on the host, whichever "
+                       "architecture it walks");
+    else
+        wk_fail(error, "cannot load it: %s", cause);
+}
+
 static const struct wk_walker *load(const char *path, void **handle, struct wk_error *error)
 {
     *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!*handle) {
-        wk_fail(error, "cannot load it (a plug-in is a shared object for the host): %s", dlerror());
+        explain_refusal(path, dlerror(), error);
         return NULL;
     }
     const struct wk_walker *(*entry)(void) = dlsym(*handle, "wk_plugin");

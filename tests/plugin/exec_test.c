@@ -50,7 +50,7 @@ static void floods_and_silence_are_a_hang_at_their_step(void **state)
         assert_only_fault(outcome_of(LEAF "--walk-timeout 250 --walker exec:" UNRULY
                                           " --walker-options '%s'",
                                      silences[i]),
-                          "hang", 8, "no answer in time");
+                          "hang", 8, "no answer in time (does it flush");
 }
 
 static void it_can_report_its_own_mishaps(void **state)

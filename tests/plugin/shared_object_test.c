@@ -67,6 +67,11 @@ static void a_plug_in_that_cannot_be_used_is_refused(void **state)
     }
     assert_refused(LEAF "--walker absent.so", "No such file");
     assert_refused(LEAF "--walker ./Makefile", "cannot load it");
+    need_program("aarch64-linux-gnu-gcc");
+    const char *foreign = scratch_path("foreign.so");
+    must_run("aarch64-linux-gnu-gcc -shared -fPIC -Isim/include walkers/examples/fp_plugin.c -o %s",
+             foreign);
+    assert_refused(text_of(LEAF "--walker %s", foreign), "built for another machine");
 }
 
 static void a_structure_that_has_grown_is_accepted(void **state)
