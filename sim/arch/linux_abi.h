@@ -26,8 +26,9 @@ enum {
 /* One number that Unicorn's interrupt hook reports. Lists end with a zero `signal`. */
 struct wk_linux_exception {
     uint32_t number;
-    int32_t signal;  /* or WK_EXCEPTION_SYSTEM_CALL */
-    int32_t overrun; /* how far pc is past the instruction, or WK_ONE_INSTRUCTION */
+    int32_t signal;    /* or WK_EXCEPTION_SYSTEM_CALL */
+    int32_t overrun;   /* how far pc is past the instruction, or WK_ONE_INSTRUCTION */
+    const char *doubt; /* where the number has several causes, words that cover them all */
 };
 
 /* Offsets in the 64-bit form of `struct stat`. */
@@ -79,7 +80,9 @@ struct wk_linux_abi {
     uint64_t hardware_capabilities;
     const struct wk_linux_numbers *numbers;
     struct wk_linux_stat stat;
-    bool stale_pc;          /* after an exception Unicorn's pc register cannot be trusted */
+    bool stale_pc;    /* after an exception Unicorn's pc register cannot be trusted */
+    bool loses_flags; /* a stop loses the condition code, unless it comes straight after a jump */
+    bool hides_unmapped;    /* a bad address may give an exception, and no call of Unicorn's hook */
     bool hides_stores;      /* some instructions write memory without calling Unicorn's hook */
     bool wide_hash_table;   /* DT_HASH has 64-bit entries */
     bool describes_got;     /* the dynamic loader insists on the DT_MIPS_... entries */

@@ -84,6 +84,8 @@ void wk_machine_report_fault(struct wk_machine *machine)
                            instruction[0] == 'v' && machine->arch->unicorn_arch == UC_ARCH_X86
                                ? " (AVX is not emulated)"
                                : "");
+    else if (trap->doubt)
+        wk_machine_give_up(machine, trap->pc, "guest fault: %s in `%s`", trap->doubt, instruction);
     else if (trap->signal > 0)
         wk_machine_give_up(machine, trap->pc, "guest fault: `%s` raised signal %d (%s)",
                            instruction, trap->signal, strsignal(trap->signal));

@@ -30,6 +30,7 @@ static void on_exception(uc_engine *engine, uint32_t number, void *context)
                         ? wk_machine_mode(machine)->instruction_alignment
                         : (uint32_t)known->overrun;
         trap->signal = known->signal;
+        trap->doubt = known->doubt;
         if (known->signal == WK_EXCEPTION_SYSTEM_CALL && machine->process)
             trap->kind = WK_TRAP_SYSTEM_CALL;
     }
@@ -144,8 +145,12 @@ static void execute(struct wk_machine *machine)
 static void note_pc(uc_engine *engine, uint64_t pc, uint32_t size, void *context)
 {
     struct wk_machine *machine = context;
+    machine->jumped = pc != machine->last_pc + machine->last_size;
     machine->last_pc = pc;
     machine->last_size = size;
+    if (machine->stack_ready > machine->stack.start && machine->arch->linux_abi->hides_unmapped)
+        wk_machine_extend_stack(machine,
+                                wk_machine_get(machine, machine->arch->target.sp) - WK_PAGE);
     if (machine->events->instruction)
         machine->events->instruction(engine, pc, size, machine->events->context);
 }
@@ -203,7 +208,8 @@ void wk_machine_stop_counting(struct wk_machine *machine)
 
 bool wk_machine_interrupt(struct wk_machine *machine, uint64_t pc, int32_t signal)
 {
-    if (!machine->process || machine->trap.kind != WK_TRAP_NONE)
+    if (!machine->process || machine->trap.kind != WK_TRAP_NONE ||
+        (machine->process->abi->loses_flags && !machine->jumped))
         return false;
     signal = wk_signal_for_target(machine->process, signal);
     if (!wk_signal_deliverable(machine, pc, signal))

@@ -27,6 +27,7 @@ struct wk_trap {
     uint64_t pc;
     uint32_t number; /* of the exception */
     int32_t signal;  /* that a fault raises, by its x86 and ARM number; 0 if none does */
+    const char *doubt;
     uc_mem_type access;
     uint64_t address;
 };
@@ -61,6 +62,7 @@ struct wk_machine {
     uint64_t stop;    /* reaching this ends the run; 0 for nowhere */
     uint64_t last_pc; /* kept only where Unicorn's pc goes stale */
     uint32_t last_size;
+    bool jumped; /* to last_pc */
     uint64_t steps_left;
     uc_hook counter;
     struct wk_trap trap;

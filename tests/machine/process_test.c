@@ -70,6 +70,15 @@ static void early_ends_are_named(void **state)
     }
 }
 
+static void an_s390x_fault_is_placed(void **state)
+{
+    const struct wk_ending ending =
+        run_guest((struct guest){.path = errands("s390x"), .launch.arguments = WORDS("load")})
+            .ending;
+    assert_contains(ending.cause.message, " address");
+    assert_contains(ending.cause.message, " at main+0x");
+}
+
 static void vet(struct wk_machine *machine, uint64_t pc, void *context)
 {
     wk_machine_vet(machine, pc);
@@ -246,7 +255,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON_LIBC_TARGETS(takes_arguments_input_and_files),
-        ON_LIBC_TARGETS(early_ends_are_named),
+        ON_MAIN_TARGETS(early_ends_are_named),
+        ON("ppc32", early_ends_are_named),
+        ON("mips32", early_ends_are_named),
+        cmocka_unit_test(an_s390x_fault_is_placed),
         cmocka_unit_test(instructions_that_unicorn_lacks_are_named),
         cmocka_unit_test(every_run_is_the_same),
         cmocka_unit_test(memory_grows_until_a_stated_limit),

@@ -170,6 +170,7 @@ int main(void)
         ON_MAIN_TARGETS(exceptions),
         ON_MAIN_TARGETS(coroutines),
         ON("mips32", coroutines),
+        ON("s390x", coroutines),
         ON_MAIN_TARGETS(hand_written_switches),
         ON_LIBC_TARGETS(signals),
         ON("x64", handlers_are_walked_through_to_main),

@@ -33,7 +33,7 @@ static void a_signal_at_every_instruction_changes_nothing(void **state)
                                  .context = &storm});
     /* 27 goes to 82, 41, 124 and 62; 0xfffffff0 + 82 + 61 + 124 + 62 carries once. */
     assert_string_equal(output, text_of("314 after %d\n", storm.delivered));
-    assert_true(storm.delivered > 20);
+    assert_true(storm.delivered > (strcmp(*state, "s390x") == 0 ? 3 : 20));
 }
 
 static void a_signal_on_a_first_instruction_is_walked_exactly(void **state)

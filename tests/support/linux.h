@@ -16,7 +16,8 @@
 #define ON_MAIN_TARGETS(test)                                                                      \
     ON("x64", test), ON("ia32", test), ON("arm", test), ON("thumb", test), ON("arm64", test),      \
         ON("riscv64", test)
-#define ON_LIBC_TARGETS(test) ON_MAIN_TARGETS(test), ON("ppc32", test), ON("mips32", test)
+#define ON_LIBC_TARGETS(test)                                                                      \
+    ON_MAIN_TARGETS(test), ON("ppc32", test), ON("mips32", test), ON("s390x", test)
 #define ON_ALL_TARGETS(test) ON_LIBC_TARGETS(test), ON("riscv32", test)
 
 /* The target's binutils program, such as "ar". */

@@ -92,10 +92,10 @@ static const struct wk_linux_call calls[] = {
 };
 
 static const struct wk_linux_exception exceptions[] = {
-    {2, WK_EXCEPTION_SYSTEM_CALL, WK_ONE_INSTRUCTION},
-    {1, SIGILL, 0},
-    {4, SIGBUS, 0},
-    {7, SIGTRAP, 0},
+    {2, WK_EXCEPTION_SYSTEM_CALL, WK_ONE_INSTRUCTION, NULL},
+    {1, SIGILL, 0, NULL},
+    {4, SIGBUS, 0, NULL},
+    {7, SIGTRAP, 0, NULL},
     {0},
 };
 

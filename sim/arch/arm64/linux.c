@@ -8,11 +8,11 @@ enum {
 };
 
 static const struct wk_linux_exception exceptions[] = {
-    {2, WK_EXCEPTION_SYSTEM_CALL, 4},
-    {1, SIGILL, 0},
-    {3, SIGSEGV, 0},
-    {4, SIGBUS, 0},
-    {7, SIGTRAP, 0},
+    {2, WK_EXCEPTION_SYSTEM_CALL, 4, NULL},
+    {1, SIGILL, 0, NULL},
+    {3, SIGSEGV, 0, NULL},
+    {4, SIGBUS, 0, NULL},
+    {7, SIGTRAP, 0, NULL},
     {0},
 };
 

@@ -84,12 +84,12 @@ const struct wk_linux_numbers wk_linux_riscv_numbers = {
 };
 
 const struct wk_linux_exception wk_linux_riscv_exceptions[] = {
-    {8, WK_EXCEPTION_SYSTEM_CALL, 4},
-    {11, WK_EXCEPTION_SYSTEM_CALL, 4},
-    {2, SIGILL, 4},
-    {3, SIGTRAP, 4},
-    {4, SIGBUS, 4},
-    {6, SIGBUS, 4},
+    {8, WK_EXCEPTION_SYSTEM_CALL, 4, NULL},
+    {11, WK_EXCEPTION_SYSTEM_CALL, 4, NULL},
+    {2, SIGILL, 4, NULL},
+    {3, SIGTRAP, 4, NULL},
+    {4, SIGBUS, 4, NULL},
+    {6, SIGBUS, 4, NULL},
     {0},
 };
 

@@ -112,7 +112,11 @@ static const struct wk_linux_call calls[] = {
 };
 
 static const struct wk_linux_exception exceptions[] = {
-    {0x80, WK_EXCEPTION_SYSTEM_CALL, 2}, {0, SIGFPE, 0}, {3, SIGTRAP, 1}, {13, SIGSEGV, 0}, {0},
+    {0x80, WK_EXCEPTION_SYSTEM_CALL, 2, NULL},
+    {0, SIGFPE, 0, NULL},
+    {3, SIGTRAP, 1, NULL},
+    {13, SIGSEGV, 0, NULL},
+    {0},
 };
 
 static const int32_t frame_registers[] = {

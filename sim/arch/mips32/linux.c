@@ -113,16 +113,16 @@ static const struct wk_linux_numbers numbers = {
 };
 
 static const struct wk_linux_exception exceptions[] = {
-    {17, WK_EXCEPTION_SYSTEM_CALL, 0},
-    {12, SIGBUS, 0},
-    {13, SIGBUS, 0},
-    {18, SIGTRAP, 0},
-    {19, SIGILL, 0},
-    {20, SIGILL, 0},
-    {21, SIGFPE, 0},
-    {22, SIGTRAP, 0},
-    {26, SIGSEGV, 0},
-    {27, SIGSEGV, 0},
+    {17, WK_EXCEPTION_SYSTEM_CALL, 0, NULL},
+    {12, SIGBUS, 0, NULL},
+    {13, SIGBUS, 0, NULL},
+    {18, SIGTRAP, 0, NULL},
+    {19, SIGILL, 0, NULL},
+    {20, SIGILL, 0, NULL},
+    {21, SIGFPE, 0, NULL},
+    {22, SIGTRAP, 0, NULL},
+    {26, SIGSEGV, 0, NULL},
+    {27, SIGSEGV, 0, NULL},
     {0},
 };
 

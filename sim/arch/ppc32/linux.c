@@ -97,7 +97,11 @@ static const struct wk_linux_call calls[] = {
 };
 
 static const struct wk_linux_exception exceptions[] = {
-    {8, WK_EXCEPTION_SYSTEM_CALL, 4}, {5, SIGBUS, 4}, {6, SIGILL, 4}, {96, SIGILL, 4}, {0},
+    {8, WK_EXCEPTION_SYSTEM_CALL, 4, NULL},
+    {5, SIGBUS, 4, NULL},
+    {6, SIGILL, 4, NULL},
+    {96, SIGILL, 4, NULL},
+    {0},
 };
 
 static const int32_t frame_registers[] = {

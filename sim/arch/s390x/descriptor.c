@@ -81,4 +81,5 @@ const struct wk_arch wk_s390x_arch = {
     .classify = wk_s390x_classify,
     .samples = wk_s390x_samples,
     .emit = wk_s390x_emit,
+    .linux_abi = &wk_s390x_linux,
 };

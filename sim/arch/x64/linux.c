@@ -99,9 +99,9 @@ static const struct wk_linux_call calls[] = {
 };
 
 static const struct wk_linux_exception exceptions[] = {
-    {0, SIGFPE, 0},
-    {3, SIGTRAP, 1},
-    {13, SIGSEGV, 0},
+    {0, SIGFPE, 0, NULL},
+    {3, SIGTRAP, 1, NULL},
+    {13, SIGSEGV, 0, NULL},
     {0},
 };
 

@@ -152,7 +152,7 @@ bool wk_call_start(struct wk_machine *machine, struct wk_error *error)
     set_saved_registers(machine, function->mode_bit);
     if (!pass_arguments(machine, error))
         return false;
-    wk_machine_set(machine, wk_stubs_register(machine->arch),
+    wk_machine_set(machine, wk_stubs_register(wk_image_arch(stubs)),
                    function->start + function->mode_bit +
                        wk_machine_module(machine, 0)->module.bias);
     size_t count;

@@ -10,9 +10,10 @@
 int32_t wk_stubs_register(const struct wk_arch *arch)
 {
     const int32_t required = arch->linux_abi->entry_register;
-    /* A callee-saved register never carries an argument. */
+    /* Temporaries may carry arguments; the last callee-saved registers never do. */
     const struct wk_target *target = &arch->target;
-    return required != WK_REG_NONE ? required : target->saved[target->saved[0] == target->fp];
+    const int32_t *last = &target->saved[target->saved_count - 1];
+    return required != WK_REG_NONE ? required : *last == target->fp ? last[-1] : *last;
 }
 
 static struct wk_routine routine_of(const struct wk_arch *arch, const char *name,
