@@ -32,6 +32,7 @@ static void gdb_shows_the_true_backtrace_of_a_program(void **state)
         {"riscv64-linux-gnu-gcc", "-static"},
         {"powerpc-linux-gnu-gcc", "-static"},
         {"mips-linux-gnu-gcc", "-static"},
+        {"s390x-linux-gnu-gcc", "-static"},
     };
     for (size_t i = 0; i < sizeof builds / sizeof builds[0]; i++)
         assert_backtrace(compile(builds[i][0], builds[i][1]), "--at leaf", "/", "leaf mid main ");

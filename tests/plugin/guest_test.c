@@ -52,7 +52,7 @@ static struct outcome walk_epilogue(const char *compiler, const char *flags, con
 static void libgcc_works_on_the_other_targets(void **state)
 {
     static const char *const compilers[] = {"riscv64-linux-gnu-gcc", "powerpc-linux-gnu-gcc",
-                                            "mips-linux-gnu-gcc"};
+                                            "mips-linux-gnu-gcc", "s390x-linux-gnu-gcc"};
     for (size_t i = 0; i < sizeof compilers / sizeof compilers[0]; i++) {
         const struct outcome outcome = walk_epilogue(compilers[i], "-static", "cfi");
         assert_string_equal(findings_in(outcome.run), "");
