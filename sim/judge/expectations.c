@@ -29,6 +29,10 @@ void wk_mark_expected(const struct wk_notes *notes, const char *walker, struct w
             continue;
         for (size_t i = 0; i < run->finding_count; i++) {
             struct wk_finding *found = run->findings[i];
+            /* Another walker's faults in general are no licence to die. */
+            if (line->kind == WK_EXPECT_ANY_FAULT && found->verdict >= WK_WILD_READ &&
+                strcasecmp(walker, run->walker) != 0)
+                continue;
             found->expected |=
                 names_fault(line, found->verdict) && covers(line, found->function, found->phase);
         }

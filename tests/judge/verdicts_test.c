@@ -9,7 +9,8 @@
 
 static const char scenario[] = "func main frame=fp\n  call middle\n"
                                "func middle frame=fp saves=1\n  call leaf\n"
-                               "func leaf frame=fp\n  work 2\n";
+                               "func leaf frame=fp\n  work 2\n"
+                               "allow scan fault\n";
 
 /* At leaf's entry a right walk is leaf, middle, main, _start. */
 typedef enum wk_walk_status spoiler(struct wk_snapshot *snapshot, struct wk_walk *walk);
@@ -104,6 +105,7 @@ static const struct fault {
 
 static spoiler *spoil;
 static bool everywhere;
+static const char *expect_as;
 
 static enum wk_walk_status walk_badly(void *state, struct wk_snapshot *snapshot,
                                       struct wk_walk *walk)
@@ -123,6 +125,8 @@ static struct wk_report *check_broken(const char *arch)
     struct wk_check *check = wk_check_create();
     wk_check_add_scenario(check, "three-deep", scenario);
     wk_check_add_walker(check, &broken);
+    if (expect_as)
+        wk_check_set(check, "expect-as", expect_as);
     wk_check_set(check, "arch", arch);
     wk_check_set(check, "walk-timeout", "300");
     struct wk_report *report = wk_check_run(check);
@@ -181,14 +185,28 @@ static void a_walker_that_declines_everything_checked_nothing(void **state)
     wk_report_destroy(report);
 }
 
+static void borrowed_allowances_do_not_cover_a_death(void **state)
+{
+    expect_as = "scan";
+    everywhere = false;
+    for (int dies = 0; dies < 2; dies++) {
+        spoil = dies ? reads_wild : skips_caller;
+        struct wk_report *report = check_broken("x64");
+        assert_int_equal(wk_report_status(report), dies ? WK_STATUS_FINDINGS : WK_STATUS_OK);
+        wk_report_destroy(report);
+    }
+    expect_as = NULL;
+}
+
 int main(void)
 {
-    struct CMUnitTest tests[2 + WK_COUNT(faults)] = {
+    struct CMUnitTest tests[3 + WK_COUNT(faults)] = {
+        cmocka_unit_test(borrowed_allowances_do_not_cover_a_death),
         cmocka_unit_test(every_step_gets_its_verdict_from_a_walker_that_always_dies),
         cmocka_unit_test(a_walker_that_declines_everything_checked_nothing),
     };
     for (size_t i = 0; i < WK_COUNT(faults); i++)
-        tests[2 + i] =
+        tests[3 + i] =
             (struct CMUnitTest){faults[i].name, earns_its_verdict, NULL, NULL, (void *)&faults[i]};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
