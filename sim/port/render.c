@@ -59,7 +59,8 @@ static void write_gaps(const struct wk_page *page, const struct wk_item *item)
     wk_page_mention_rest(page, seen, "gaps");
 }
 
-static void write_result(const struct wk_page *page, const wk_checklist *checklist)
+static void write_result(const struct wk_page *page, const wk_checklist *checklist,
+                         const struct wk_arch *against)
 {
     size_t gaps = 0;
     WK_EACH (item, checklist)
@@ -67,10 +68,14 @@ static void write_result(const struct wk_page *page, const wk_checklist *checkli
     wk_end_line(page);
     if (gaps)
         wk_line(page, WK_INK_BAD, "%zu gap%s.", gaps, wk_plural(gaps));
-    else if (wk_checklist_status(checklist) == WK_STATUS_OK)
-        wk_line(page, WK_INK_GOOD, "No gaps.");
-    else
+    else if (wk_checklist_status(checklist) != WK_STATUS_OK)
         wk_line(page, WK_INK_WARNING, "Incomplete: an item had nothing to check.");
+    else if (against)
+        wk_line(page, WK_INK_GOOD,
+                "No gaps. Faults that %s has too are not counted: `run` lists those.",
+                against->target.name);
+    else
+        wk_line(page, WK_INK_GOOD, "No gaps.");
 }
 
 char *wk_port_text(const struct wk_port *port, const wk_checklist *checklist,
@@ -87,7 +92,7 @@ char *wk_port_text(const struct wk_port *port, const wk_checklist *checklist,
         write_item(&page, item);
     WK_EACH (item, checklist)
         write_gaps(&page, item);
-    write_result(&page, checklist);
+    write_result(&page, checklist, port->against);
     fclose(page.out);
     return text;
 }

@@ -23,6 +23,12 @@ struct wk_skip {
     uint64_t count;
 };
 
+struct wk_shares {
+    uint64_t checked;
+    uint64_t exact;
+    uint64_t declined;
+};
+
 struct wk_sweep {
     const struct wk_port *port;
     const struct wk_walker_request *walker; /* NULL: each scenario's usual ones */
@@ -31,6 +37,7 @@ struct wk_sweep {
     struct wk_error *error;
     WK_ARRAY(struct wk_gap_key) keys;
     WK_ARRAY(struct wk_skip) skips;
+    struct wk_shares shares[2]; /* on the port, and on the trusted one */
 };
 
 /* These two fill in the item, all but its title. False on bad input. */

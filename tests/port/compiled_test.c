@@ -1,9 +1,9 @@
 /* Compiler output on the ports whose frames differ most. Offsets were read from objdump. */
 #include "support/walkers.h"
 
-static char *faults_in_mid(const char *arch)
+static char *faults_in_mid(const char *machine)
 {
-    const char *clang = cross_compiler_for(arch)->clang;
+    const char *clang = text_of("clang --target=%s-linux-gnu", machine);
     need_debian_12(clang);
     const char *program =
         compile_with(clang, "-O2 -static -fasynchronous-unwind-tables corpora/programs/epilogue.c");
@@ -14,7 +14,7 @@ static char *faults_in_mid(const char *arch)
  * CFA is then main's, so the slot above it holds main's own return address. */
 static void clang_has_no_epilogue_rules_on_ppc32(void **state)
 {
-    assert_contains(faults_in_mid("ppc32"), "mid+0x28..0x2c missing-frame\n");
+    assert_contains(faults_in_mid("powerpc"), "mid+0x28..0x2c missing-frame\n");
 }
 
 /* `lmg` at +0x1a restores sp with the rest, and the return follows it. */
@@ -26,7 +26,7 @@ static void clang_has_no_epilogue_rules_on_s390x(void **state)
 /* There are none here either, but the frame goes in the return's delay slot, which is last. */
 static void a_delay_slot_hides_that_on_mips32(void **state)
 {
-    assert_string_equal(faults_in_mid("mips32"), "");
+    assert_string_equal(faults_in_mid("mips"), "");
 }
 
 int main(void)

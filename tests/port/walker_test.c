@@ -127,6 +127,7 @@ static void declining_is_a_gap(void **state)
         validate(riscv_against_arm64, (struct wk_walker){.walk = decline_on_riscv});
     assert_int_equal(outcome.status, WK_STATUS_FINDINGS);
     assert_contains(outcome.text, "- body of a plain function: `mine` is declined at");
+    assert_contains(outcome.text, "on riscv64: 0% exact, 100% declined, 0% faulty");
     wk_checklist_clear(&outcome.checklist);
 }
 
