@@ -116,6 +116,18 @@ static void an_undefined_register_is_not_claimed(void **state)
     assert_int_equal(faults(x64_guest(text_of(format, ".cfi_register rbx,r8"))), 0);
 }
 
+static void a_value_in_a_vector_register_is_no_fault(void **state)
+{
+    const char *guest = guest_from_assembly(
+        "x64",
+        "func main\npush %rbp\n.cfi_def_cfa_offset 16\n.cfi_offset rbp,-16\nmov %rsp,%rbp\n"
+        ".cfi_def_cfa_register rbp\ncall f\npop %rbp\n.cfi_def_cfa rsp,8\nret\nendfunc main\n"
+        "func f\nmovq %rbp,%xmm0\n.cfi_register rbp,17\nxor %ebp,%ebp\nmovq %xmm0,%rbp\n"
+        ".cfi_restore rbp\nret\nendfunc f");
+    assert_string_equal(findings_of(guest), "");
+    assert_string_equal(query(text_of("run %s", guest), ".runs[0].verdicts.declined"), "2");
+}
+
 static void scratch_registers_are_carried_across_calls(void **state)
 {
     assert_int_equal(faults(x64_guest("pop %r9\n.cfi_def_cfa_offset 0\n.cfi_register rip,r9\n"
@@ -176,6 +188,7 @@ int main(void)
         cmocka_unit_test(every_operation_computes_its_value),
         cmocka_unit_test(a_bad_expression_ends_the_walk),
         cmocka_unit_test(an_undefined_register_is_not_claimed),
+        cmocka_unit_test(a_value_in_a_vector_register_is_no_fault),
         cmocka_unit_test(scratch_registers_are_carried_across_calls),
         cmocka_unit_test(the_link_register_is_lost_in_a_caller),
         cmocka_unit_test(a_table_that_leads_in_circles_is_no_hang),

@@ -18,6 +18,7 @@ static void set(struct wk_cfi_state *state, int32_t number, bool known, uint64_t
         return;
     const uint64_t bit = UINT64_C(1) << slot;
     state->live &= ~bit;
+    state->hidden &= ~bit;
     state->known = known ? state->known | bit : state->known & ~bit;
     state->values[slot] = value;
 }
@@ -83,6 +84,19 @@ bool wk_cfi_value(const struct wk_cfi_state *state, const struct wk_cfi_rule *ru
     return true;
 }
 
+/* A snapshot has only integer registers, but gcc for s390x saves those in floating-point ones. */
+static bool is_hidden(const struct wk_cfi_state *state, const struct wk_cfi_location *location)
+{
+    if (location->kind != WK_CFI_REGISTER)
+        return false;
+    const int32_t slot = slot_of(state->snapshot->target, location->reg);
+    if (slot >= 0 && (state->hidden >> slot & 1))
+        return true;
+    uint64_t value;
+    return location->column != WK_CFI_CFA_COLUMN && location->reg != location->column &&
+           !state->snapshot->host->reg(state->snapshot, location->reg, &value);
+}
+
 bool wk_cfi_step(struct wk_cfi_state *state, const struct wk_cfi_rule *rule)
 {
     const struct wk_target *target = state->snapshot->target;
@@ -90,19 +104,25 @@ bool wk_cfi_step(struct wk_cfi_state *state, const struct wk_cfi_rule *rule)
     uint64_t return_address;
     if (rule->return_address.kind == WK_CFI_UNDEFINED || !wk_cfi_cfa(state, rule, &cfa) ||
         !wk_cfi_value(state, rule, &rule->return_address, cfa, &return_address) ||
-        (return_address & target->code_mask) == 0)
+        (return_address & target->code_mask) == 0) {
+        state->blocked = is_hidden(state, &rule->cfa) || is_hidden(state, &rule->return_address);
         return false;
+    }
 
     /* Every rule speaks of the callee's registers, so none changes until all are worked out. */
     bool known[WK_CFI_COLUMNS + 1];
+    uint64_t hidden = 0;
     uint64_t values[WK_CFI_COLUMNS + 1];
     for (uint32_t i = 0; i < rule->count; i++) {
         values[i] = 0;
         known[i] = wk_cfi_value(state, rule, &rule->changed[i], cfa, &values[i]);
+        if (!known[i] && is_hidden(state, &rule->changed[i]))
+            hidden |= UINT64_C(1) << slot_of(target, rule->changed[i].column);
     }
     set(state, target->sp, true, (cfa - (uint64_t)target->cfa_offset) & wk_word_mask(target));
     for (uint32_t i = 0; i < rule->count; i++)
         set(state, rule->changed[i].column, known[i], values[i]);
+    state->hidden |= hidden;
     /* The call overwrote whatever the caller had in this register. */
     set(state, rule->return_address.column, false, 0);
     state->pc = return_address & target->code_mask;

@@ -12,6 +12,8 @@ struct wk_cfi_state {
     uint64_t known;
     uint64_t live;   /* not yet read, and still as in the snapshot */
     bool *hit_a_gap; /* if not NULL, set when a rule asks for a register that is neither */
+    uint64_t hidden; /* unknown, but only because it was saved where a snapshot does not reach */
+    bool blocked;    /* a step failed for want of such a value */
     uint64_t values[WK_CFI_COLUMNS + 1];
 };
 

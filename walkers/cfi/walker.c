@@ -26,21 +26,23 @@ static void close_cfi(void *state)
 }
 
 /* The compact way follows no scratch register. If a later rule wants one, all starts again. */
-static __attribute__((noinline)) void finish(struct wk_cfi_sites *sites,
-                                             struct wk_snapshot *snapshot, struct wk_walk *walk)
+static __attribute__((noinline)) enum wk_walk_status
+finish(struct wk_cfi_sites *sites, struct wk_snapshot *snapshot, struct wk_walk *walk)
 {
     struct wk_cfi_state state;
-    if (--walk->count > 0) {
-        bool hit_a_gap = false;
+    bool start_again = --walk->count == 0;
+    if (!start_again) {
         wk_cfi_start_at(&state, snapshot, &walk->frames[walk->count]);
-        state.hit_a_gap = &hit_a_gap;
+        state.hit_a_gap = &start_again;
         wk_cfi_walk_general(sites, &state, walk);
-        if (!hit_a_gap)
-            return;
     }
-    walk->count = 0;
-    wk_cfi_start(&state, snapshot);
-    wk_cfi_walk_general(sites, &state, walk);
+    if (start_again) {
+        walk->count = 0;
+        wk_cfi_start(&state, snapshot);
+        wk_cfi_walk_general(sites, &state, walk);
+    }
+    return state.blocked ? wk_decline(walk, "a rule needs a floating-point or vector register")
+                         : WK_WALK_DONE;
 }
 
 static enum wk_walk_status walk_cfi(void *state, struct wk_snapshot *snapshot, struct wk_walk *walk)
@@ -51,7 +53,7 @@ static enum wk_walk_status walk_cfi(void *state, struct wk_snapshot *snapshot, s
         walker->generation = snapshot->generation;
     }
     if (!walker->walk_compact(&walker->sites, snapshot, walk))
-        finish(&walker->sites, snapshot, walk);
+        return finish(&walker->sites, snapshot, walk);
     return WK_WALK_DONE;
 }
 

@@ -1,5 +1,4 @@
-/* z/Architecture. Only instructions that build frames or constants are followed: compilers put
- * nothing else in r14 or r15 until both are saved. */
+/* z/Architecture: what builds frames, and the common families that write a register. */
 #include "decode.h"
 
 enum {
@@ -38,7 +37,7 @@ static void decode_2(uint64_t word, struct wk_decoded *out)
         out->conditional = r1 != ALWAYS;
     } else if (opcode == 0x0d && r2) { /* basr */
         out->exit = WK_EXIT_CALL;
-    } else if (opcode == 0x0d) {
+    } else if (opcode == 0x0d || (opcode >> 4 == 1 && opcode != 0x15 && opcode != 0x19)) {
         wk_act_clobber(out, r1);
     } else if (opcode == 0) {
         out->exit = WK_EXIT_TRAP;
@@ -58,7 +57,8 @@ static void decode_4(uint64_t word, struct wk_decoded *out)
         wk_act_jump(out, 2 * immediate, true);
     else if (form == 0xa709 || form == 0xa70b) /* lghi, aghi */
         wk_act_set(out, r1, form == 0xa70b ? r1 : WK_REG_NONE, immediate);
-    else if (form == 0xa507) /* nill */
+    else if (word >> 24 == 0xa5 || form == 0xa708 || form == 0xa70a ||
+             form == 0x5800) /* nill, lhi, ahi, l */
         wk_act_clobber(out, r1);
     else if (form == 0x4100) /* la */
         wk_act_set(out, r1, or_zero(wk_field(word, 15, 12)), wk_field(word, 11, 0));
@@ -67,7 +67,9 @@ static void decode_4(uint64_t word, struct wk_decoded *out)
     else if (word >> 16 == 0xb908 || word >> 16 == 0xb909) /* agr, sgr */
         wk_act_sum(out, wk_field(word, 7, 4), wk_field(word, 7, 4), wk_field(word, 3, 0),
                    word >> 16 == 0xb908 ? 1 : -1);
-    else if (word >> 16 == 0xb980 || word >> 16 == 0xb3cd) /* ngr, lgdr */
+    else if (word >> 16 == 0xb3cd ||
+             (word >> 24 == 0xb9 &&
+              (word >> 16 & 0xee) != 0x20)) /* lgdr, and arithmetic but for comparisons */
         wk_act_clobber(out, wk_field(word, 7, 4));
 }
 
@@ -106,6 +108,10 @@ static void decode_6(uint64_t word, struct wk_decoded *out)
         wk_act_access(out, split == 0xe304, r1, base, offset);
     else if (split == 0xeb04 || split == 0xeb24) /* lmg, stmg */
         transfer_range(split == 0xeb04, r1, second, base, offset, out);
+    else if (split == 0xec55 || split == 0xec59 || split == 0xecd9 ||
+             (split >= 0xeb0a && split <= 0xeb0d) || split == 0xe304 || split == 0xe314 ||
+             split == 0xe316 || split == 0xe371) /* risbg, aghik, shifts, other loads */
+        wk_act_clobber(out, r1);
     else if (split == 0xec64 || split == 0xec65 || split == 0xec76 || split == 0xec77 ||
              (split >= 0xec7c && split <= 0xec7f)) /* compare and branch */
         wk_act_jump(out, 2 * wk_signed_field(word, 31, 16), true);
