@@ -197,11 +197,11 @@ void wk_account_for_jump(struct wk_truth *truth, const struct wk_site *from,
     }
     if (is_plainly_local(truth, from, to, newest, sp))
         return;
-    if (find_return(truth, (struct wk_return){to->address, sp}, &landing)) {
-        land(truth, landing, to);
-    } else if (to->address == newest->frame.pc && moved < UNBALANCED && !newest->interrupted) {
+    const bool is_known = find_return(truth, (struct wk_return){to->address, sp}, &landing);
+    if (!is_known && to->address == newest->frame.pc && moved < UNBALANCED &&
+        !newest->interrupted) {
         wk_stack_return(truth, WK_BIT_SP);
-    } else if (find_handler(truth->stack, to, sp, &landing)) {
+    } else if (is_known || find_handler(truth->stack, to, sp, &landing)) {
         land(truth, landing, to);
     } else if (!stays_in_activation(truth, from, to, newest, sp)) {
         if (moved >= NEARBY && !wk_map_get(&truth->return_addresses, to->address))

@@ -14,14 +14,14 @@ static bool is_inside(struct wk_machine *machine, const char *function, uint64_t
            address >= found.start && address < found.end;
 }
 
-static bool is_selected(const struct wk_sites *sites, const struct wk_site *site)
+bool wk_only_selects(struct wk_machine *machine, const char *const *globs, const char *function,
+                     uint64_t address)
 {
-    if (!sites->only || !*sites->only)
+    if (!globs || !*globs)
         return true;
-    for (const char *const *glob = sites->only; *glob; glob++)
-        if (fnmatch(*glob, site->place.function, 0) == 0 ||
-            strcmp(*glob, site->place.function) == 0 ||
-            is_inside(sites->machine, *glob, site->address))
+    for (; *globs; globs++)
+        if (fnmatch(*globs, function, 0) == 0 || strcmp(*globs, function) == 0 ||
+            is_inside(machine, *globs, address))
             return true;
     return false;
 }
@@ -43,7 +43,9 @@ static void locate(const struct wk_sites *sites, struct wk_site *site)
     const struct wk_site *neighbour = neighbour_in_function(sites, site);
     site->in_anchor =
         neighbour ? neighbour->in_anchor : is_inside(sites->machine, sites->anchor, site->address);
-    site->selected = neighbour ? neighbour->selected : is_selected(sites, site);
+    site->selected = neighbour ? neighbour->selected
+                               : wk_only_selects(sites->machine, sites->only, site->place.function,
+                                                 site->address);
     if (is_inside(sites->machine, sites->entry_stub, site->address))
         site->span_flags |= WK_SPAN_ENTRY_STUB;
     if (!sites->notes)

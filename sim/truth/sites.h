@@ -53,6 +53,10 @@ struct wk_site *wk_sites_at(struct wk_sites *sites, uint64_t address, uint32_t s
 void wk_sites_unsettle(struct wk_sites *sites, uint64_t start, uint64_t end);
 void wk_sites_clear(struct wk_sites *sites);
 
+/* Whether --only takes in an address in `function`: by a glob, the very name, or an alias. */
+bool wk_only_selects(struct wk_machine *machine, const char *const *globs, const char *function,
+                     uint64_t address);
+
 static inline bool wk_site_starts_function(const struct wk_site *site)
 {
     return site->place.is_function && site->place.start == site->address;

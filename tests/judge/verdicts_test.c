@@ -65,7 +65,8 @@ SPOILER(aborts, walk->count = 1; abort())
 SPOILER(exits, exit(0))
 SPOILER(is_killed, raise(SIGKILL))
 SPOILER(floods, walk->count = 1; for (;;) wk_add_frame(snapshot, walk, 0))
-SPOILER(reads_forever, walk->count = 1; for (;;) wk_load_word(snapshot, walk->frames[0].sp))
+SPOILER(reads_forever, walk->count = 1;
+        for (;;) wk_load_word(snapshot, wk_reg(snapshot, snapshot->target->sp)))
 SPOILER(spins, walk->count = 1; spin())
 SPOILER(spins_deaf, block_signals(); spin())
 

@@ -161,15 +161,14 @@ def architectures() -> None:
 
 def growth() -> None:
     rows = []
-    for title, walker, flags in [
-        ("cfi", "cfi", []),
-        ("fp, mostly wrong", "fp", ["-fomit-frame-pointer"]),
+    for title, walker, flag in [
+        ("cfi", "cfi", "-fno-omit-frame-pointer"),
+        ("fp, mostly wrong", "fp", "-fomit-frame-pointer"),
     ]:
-        samples = medians(
-            {n: check(guest("x64", WORKLOAD, f"-DROUNDS={n}", *flags), walker) for n in ("20000", "200000")}
-        )
-        short, long = samples.values()
-        rows.append([title, f"{long.seconds / short.seconds:.1f}x", f"{long.megabytes / short.megabytes:.2f}x"])
+        programs = [guest("x64", WORKLOAD, f"-DROUNDS={n}", flag) for n in (20000, 200000)]
+        short, long = medians({program: check(program, walker) for program in programs}).values()
+        time_ratio, memory_ratio = long.seconds / short.seconds, long.megabytes / short.megabytes
+        rows.append([title, f"{time_ratio:.1f}x", f"{memory_ratio:.2f}x"])
     table("Ten times the instructions", ["walker", "time", "memory"], rows)
 
     depths = [10, 100, 1000, 10000]
