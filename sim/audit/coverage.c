@@ -1,10 +1,10 @@
 #include "audit/coverage.h"
 
+#include "truth/sites.h"
 #include "walkers/builtin.h"
 #include "walkers/cfi/tables.h"
 #include "walkers/exidx/index.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -144,14 +144,6 @@ static bool was_checked(const struct measurer *measurer, const struct wk_loaded 
     return false;
 }
 
-static bool matches(const char *const *globs, const char *name)
-{
-    for (; *globs; globs++)
-        if (fnmatch(*globs, name, 0) == 0)
-            return true;
-    return false;
-}
-
 void wk_measure_coverage(const struct wk_job *job, struct wk_moment *moment, struct wk_run **runs)
 {
     struct measurer measurer = {.job = job,
@@ -169,7 +161,8 @@ void wk_measure_coverage(const struct wk_job *job, struct wk_moment *moment, str
         if (loaded->image != job->launch.image && !loaded->module.path)
             continue;
         for (size_t i = 0; i < count; i++)
-            if (only ? matches(only, functions[i].name)
+            if (only ? wk_only_selects(wk_moment_machine(moment), only, functions[i].name,
+                                       functions[i].start + loaded->module.bias)
                      : loaded->image == job->launch.image ||
                            was_checked(&measurer, loaded, &functions[i]))
                 measure(&measurer, loaded, &functions[i]);

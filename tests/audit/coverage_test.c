@@ -25,6 +25,13 @@ static void functions_that_never_ran_are_listed(void **state)
     assert_contains(text, "bare 0/1 false 0x0\n");
 }
 
+static void a_function_is_found_by_its_alias(void **state)
+{
+    const char *source = "func main\nret\nendfunc main\n.weak other\n.set other,main";
+    assert_contains(coverage("x64", source, "--only other"), " 1/1 true null\n");
+    assert_contains(coverage("x64", source, "--only main"), " 1/1 true null\n");
+}
+
 static void literal_pools_are_not_instructions(void **state)
 {
     const char *source = "func main\n ldr r0,=0x12345678\n add.w r0,r0,#1\n bx lr\n.ltorg\n"
@@ -61,6 +68,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(unreached_instructions_are_listed_without_padding),
         cmocka_unit_test(functions_that_never_ran_are_listed),
+        cmocka_unit_test(a_function_is_found_by_its_alias),
         cmocka_unit_test(literal_pools_are_not_instructions),
         cmocka_unit_test(each_walker_has_its_own_kind_of_table),
         cmocka_unit_test(the_stubs_of_a_call_are_left_out),
