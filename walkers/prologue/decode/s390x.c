@@ -85,6 +85,14 @@ static void transfer_range(bool load, int32_t first, int32_t last, int32_t base,
         wk_act_access(out, load, base, base, offset + 8 * ((base - first) & 15));
 }
 
+/* risbg, aghik, shifts and loads. */
+static bool writes_first_operand(uint64_t opcode)
+{
+    return opcode == 0xec55 || opcode == 0xec59 || opcode == 0xecd9 ||
+           (opcode >= 0xeb0a && opcode <= 0xeb0d) || opcode == 0xe304 || opcode == 0xe314 ||
+           opcode == 0xe316 || opcode == 0xe371;
+}
+
 static void decode_6(uint64_t word, struct wk_decoded *out)
 {
     const int32_t r1 = wk_field(word, 39, 36);
@@ -100,21 +108,17 @@ static void decode_6(uint64_t word, struct wk_decoded *out)
         call(r1, immediate, out);
     else if (form == 0xc001 || form == 0xc208) /* lgfi, agfi */
         wk_act_set(out, r1, form == 0xc208 ? r1 : WK_REG_NONE, immediate);
-    else if (word >> 40 == 0xc0)
-        wk_act_clobber(out, r1);
     else if (split == 0xe371 && !second) /* lay */
         wk_act_set(out, r1, base, offset);
     else if ((split == 0xe304 || split == 0xe324) && !second) /* lg, stg */
         wk_act_access(out, split == 0xe304, r1, base, offset);
     else if (split == 0xeb04 || split == 0xeb24) /* lmg, stmg */
         transfer_range(split == 0xeb04, r1, second, base, offset, out);
-    else if (split == 0xec55 || split == 0xec59 || split == 0xecd9 ||
-             (split >= 0xeb0a && split <= 0xeb0d) || split == 0xe304 || split == 0xe314 ||
-             split == 0xe316 || split == 0xe371) /* risbg, aghik, shifts, other loads */
-        wk_act_clobber(out, r1);
     else if (split == 0xec64 || split == 0xec65 || split == 0xec76 || split == 0xec77 ||
              (split >= 0xec7c && split <= 0xec7f)) /* compare and branch */
         wk_act_jump(out, 2 * wk_signed_field(word, 31, 16), true);
+    else if (word >> 40 == 0xc0 || writes_first_operand(split))
+        wk_act_clobber(out, r1);
 }
 
 void wk_decode_s390x(const struct wk_decoder_input *input, struct wk_decoded *out)
