@@ -124,18 +124,19 @@ static bool mark(struct wk_baseline *baseline, const struct wk_run *run, const c
     return entry;
 }
 
-/* Which way a walk goes astray in a real program depends on the stray word that it reads, and so
- * on the link. There, an entry for one wrong pc stands for them all. */
+/* Which way a walk goes astray in a real program depends on the link: on the stray word that it
+ * reads, and on whether a caller's rules use the sp or the saved register that came out wrong.
+ * There, an entry for one wrong walk stands for them all. */
 static bool mark_any(struct wk_baseline *baseline, const struct wk_run *run, const char *verdict,
                      const char *function)
 {
-    const char *const *wrong_pcs = &wk_verdict_names[WK_MISSING_FRAME];
-    const size_t count = WK_TRUNCATED - WK_MISSING_FRAME + 1;
-    if (run->scenario || wk_name_index(wrong_pcs, count, verdict) < 0)
+    const char *const *wrong_walks = &wk_verdict_names[WK_MISSING_FRAME];
+    const size_t count = WK_WRONG_REGISTER - WK_MISSING_FRAME + 1;
+    if (run->scenario || wk_name_index(wrong_walks, count, verdict) < 0)
         return mark(baseline, run, verdict, function);
     bool listed = false;
     for (size_t i = 0; i < count; i++)
-        listed |= mark(baseline, run, wrong_pcs[i], function);
+        listed |= mark(baseline, run, wrong_walks[i], function);
     return listed;
 }
 
@@ -199,12 +200,45 @@ static void find_gone(struct wk_baseline *baseline, struct wk_report *report)
     wk_map_clear(&partial, NULL);
 }
 
+static bool is_ascii(const char *text)
+{
+    for (; text && *text; text++)
+        if ((unsigned char)*text >= 0x80)
+            return false;
+    return true;
+}
+
+static bool has_unexpected_accents(const struct wk_report *report)
+{
+    WK_EACH (run, &report->runs)
+        for (size_t i = 0; i < (*run)->finding_count; i++)
+            if (!(*run)->findings[i]->expected &&
+                !(is_ascii((*run)->findings[i]->function) && is_ascii((*run)->scenario)))
+                return true;
+    return false;
+}
+
+/* Two spellings of an accented letter look the same on the screen. */
+static void hint_at_accents(const struct wk_baseline *baseline, struct wk_report *report)
+{
+    bool suspect = false;
+    WK_EACH (entry, &baseline->entries)
+        suspect |= !(*entry)->occurs && !(is_ascii((*entry)->columns[WK_BASELINE_FUNCTION]) &&
+                                          is_ascii((*entry)->columns[WK_BASELINE_SCENARIO]));
+    if (suspect && has_unexpected_accents(report))
+        wk_strings_add_new(
+            &report->notes,
+            wk_strdup("in a baseline, an accented letter must have the same case and the same "
+                      "Unicode form (composed or not) as in the finding"));
+}
+
 void wk_baseline_apply(struct wk_baseline *baseline, struct wk_report *report)
 {
     if (!baseline->entries.count)
         return;
     match_all(baseline, report, false);
     find_gone(baseline, report);
+    hint_at_accents(baseline, report);
 }
 
 void wk_baseline_update(struct wk_baseline *baseline, struct wk_report *report)

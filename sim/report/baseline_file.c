@@ -66,11 +66,22 @@ static const char *fault_named(const char *name)
     return outcome >= WK_GUARD_FALSE_POSITIVE ? wk_guard_outcome_names[outcome] : NULL;
 }
 
+static bool is_utf8(const char *word)
+{
+    json_t *text = json_string(word);
+    const bool valid = text;
+    json_decref(text);
+    return valid;
+}
+
 static bool read_entry(struct wk_baseline *baseline, struct line *line, struct wk_error *error)
 {
     if (line->count <= WK_BASELINE_FUNCTION || line->count > WK_BASELINE_COLUMNS)
         return wk_fail(error, "expected ARCH WALKER VERDICT FUNCTION [SCENARIO], with double "
                               "quotes around a name that has spaces");
+    for (size_t i = 0; i < line->count; i++)
+        if (!is_utf8(line->words[i]))
+            return wk_fail(error, "'%s' is not UTF-8; save the file as UTF-8", line->words[i]);
     const struct wk_arch *arch = wk_arch_named(line->words[WK_BASELINE_ARCH]);
     if (!arch)
         return wk_fail(error, "'%s' is not an architecture", line->words[WK_BASELINE_ARCH]);

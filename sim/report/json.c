@@ -52,8 +52,8 @@ static void add_new_strings(wk_strings *strings, const json_t *array)
 {
     for (size_t i = 0; i < json_array_size(array); i++) {
         const char *text = json_string_value(json_array_get(array, i));
-        if (text && !wk_strings_have(strings, text))
-            WK_APPEND(strings, wk_strdup(text));
+        if (text)
+            wk_strings_add_new(strings, wk_strdup(text));
     }
 }
 

@@ -21,6 +21,14 @@ bool wk_strings_have(const wk_strings *strings, const char *text)
     return false;
 }
 
+void wk_strings_add_new(wk_strings *strings, char *text)
+{
+    if (wk_strings_have(strings, text))
+        free(text);
+    else
+        WK_APPEND(strings, text);
+}
+
 void wk_report_destroy(struct wk_report *report)
 {
     if (!report)

@@ -11,6 +11,8 @@ typedef WK_ARRAY(char *) wk_strings;
 void wk_strings_clear(wk_strings *strings);
 /* In exactly this spelling. */
 bool wk_strings_have(const wk_strings *strings, const char *text);
+/* Takes `text`, and frees it if it is there already. */
+void wk_strings_add_new(wk_strings *strings, char *text);
 
 /* What fails a check, besides findings and incomplete runs. */
 struct wk_limits {
@@ -36,6 +38,8 @@ struct wk_report {
 void wk_report_sort(struct wk_report *report);
 /* Decides the status, once the runs are all there and any baseline is applied. */
 void wk_report_assess(struct wk_report *report);
+/* After that: whether too little was checked, even if findings decide the status. */
+bool wk_report_is_incomplete(const struct wk_report *report);
 
 struct wk_counts {
     uint64_t unexpected; /* with the guard's, where those fail the check */

@@ -43,16 +43,17 @@ static void every_column_must_match(void **state)
 {
     static const char *const other[] = {
         HEAD "ia32 cfi truncated caf\xc3\xa9\n",     HEAD "x64 fp truncated caf\xc3\xa9\n",
-        HEAD "x64 cfi wrong-register caf\xc3\xa9\n", HEAD "x64 cfi truncated Caf\xc3\xa9\n",
+        HEAD "x64 cfi wild-read caf\xc3\xa9\n",      HEAD "x64 cfi truncated Caf\xc3\xa9\n",
         HEAD "x64 cfi truncated caf\xc3\xa9 leaf\n",
     };
     for (size_t i = 0; i < WK_COUNT(other); i++)
         assert_int_equal(status_under(other[i]), WK_STATUS_FINDINGS);
 }
 
-static void wrong_pcs_are_alike_only_in_a_real_program(void **state)
+static void wrong_walks_are_alike_only_in_a_real_program(void **state)
 {
     assert_int_equal(status_under(HEAD "x64 cfi wrong-frame caf\xc3\xa9\n"), WK_STATUS_OK);
+    assert_int_equal(status_under(HEAD "x64 cfi wrong-register caf\xc3\xa9\n"), WK_STATUS_OK);
     struct wk_report *report = new_report();
     struct wk_run *run = add_run(report, "leaf.wk", "x64", "cfi", 9, 0);
     run->scenario = wk_strdup("leaf");
@@ -60,6 +61,19 @@ static void wrong_pcs_are_alike_only_in_a_real_program(void **state)
     apply(report, HEAD "x64 cfi wrong-frame f leaf\n");
     assert_int_equal(status_of(report), WK_STATUS_FINDINGS);
     wk_report_destroy(report);
+}
+
+static void another_unicode_form_earns_a_hint(void **state)
+{
+    for (size_t decomposed = 0; decomposed < 2; decomposed++) {
+        struct wk_report *report = new_report();
+        add_finding(add_run(report, "prog", "x64", "cfi", 9, 0), WK_HANG, "caf\xc3\xa9");
+        apply(report, text_of(HEAD "x64 cfi hang %s", decomposed ? "cafe\xcc\x81" : "caf\xc3\xa9"));
+        assert_int_equal(report->notes.count, decomposed);
+        if (decomposed)
+            assert_contains(report->notes.items[0], "Unicode form");
+        wk_report_destroy(report);
+    }
 }
 
 static void bad_files_name_line_and_cause(void **state)
@@ -71,6 +85,7 @@ static void bad_files_name_line_and_cause(void **state)
         {HEAD "\r\nx64 cfi truncated\n", "known:3: expected ARCH"},
         {HEAD "x64 cfi truncated a b c\n", "known:2: expected ARCH"},
         {HEAD "\033[1mx64 cfi hang f\n", "known:2: the line has a terminal's escape codes"},
+        {HEAD "x64 cfi hang caf\xe9\n", "known:2: 'caf\xe9' is not UTF-8"},
         {HEAD "vax cfi truncated f\n", "known:2: 'vax' is not an architecture"},
         {HEAD "x64 cfi exact f\n", "known:2: 'exact' is not a fault"},
         {HEAD "x64 cfi hang \"f\n", "known:2: a double quote is not closed"},
@@ -134,7 +149,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(files_as_people_save_them),
         cmocka_unit_test(every_column_must_match),
-        cmocka_unit_test(wrong_pcs_are_alike_only_in_a_real_program),
+        cmocka_unit_test(wrong_walks_are_alike_only_in_a_real_program),
+        cmocka_unit_test(another_unicode_form_earns_a_hint),
         cmocka_unit_test(bad_files_name_line_and_cause),
         cmocka_unit_test(only_a_whole_run_shows_that_a_finding_is_gone),
         cmocka_unit_test(any_name_survives_the_file),
