@@ -15,6 +15,7 @@ struct wk_check {
     WK_ARRAY(struct wk_adapter *) adapters;
     bool (*watch)(void *context, const struct wk_progress *progress);
     void *watch_context;
+    bool only_replays; /* so no expectation is checked */
     bool failed;
     struct wk_error error;
 };
@@ -60,6 +61,8 @@ void wk_prepared_release(struct wk_prepared *prepared);
 /* Runs a task in a worker, and sends its messages: see sim/library/work.c. */
 void wk_task_work(const struct wk_check *check, const struct wk_task *task,
                   struct wk_warden *warden);
+/* For wk_job.finished: fills in `unmatched` of each run. */
+void wk_list_unmatched(const struct wk_job *job, struct wk_moment *moment, struct wk_run **runs);
 /* A run with no results, for a subject that could not be checked. */
 struct wk_run *wk_task_empty_run(const struct wk_task *task, size_t subject,
                                  enum wk_run_status status, const char *reason);

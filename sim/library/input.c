@@ -8,6 +8,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <gelf.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -175,6 +176,31 @@ bool wk_inputs_add_path(wk_inputs *inputs, const char *path, struct wk_error *er
                     built_in ? "" : "file or "));
 }
 
+static bool needs_libraries(const struct wk_input *input)
+{
+    Elf *elf = elf_memory((char *)input->unread, input->unread_size);
+    bool needs = false;
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
+        if (header.p_type != PT_DYNAMIC)
+            continue;
+        Elf_Data *entries =
+            elf_getdata_rawchunk(elf, (int64_t)header.p_offset, header.p_filesz, ELF_T_DYN);
+        GElf_Dyn entry;
+        for (int n = 0; gelf_getdyn(entries, n, &entry) && entry.d_tag != DT_NULL; n++)
+            needs |= entry.d_tag == DT_NEEDED;
+    }
+    elf_end(elf);
+    return needs;
+}
+
+/* Older linkers give every library an entry point, but no loader to bring what it needs. */
+static bool is_only_a_library(const struct wk_input *input, const struct wk_image *image)
+{
+    const struct wk_image_layout *layout = wk_image_layout(image);
+    return layout->movable && (!layout->entry || (!layout->interpreter && needs_libraries(input)));
+}
+
 static bool read_image(struct wk_input *input, const char *call, struct wk_error *error)
 {
     struct wk_image *image;
@@ -188,6 +214,13 @@ static bool read_image(struct wk_input *input, const char *call, struct wk_error
         image = wk_image_from_bytes(input->name, input->unread, input->unread_size, error);
     if (!image)
         return false;
+    if (!call && !input->call && is_only_a_library(input, image)) {
+        wk_image_destroy(image);
+        return wk_fail(error,
+                       "%s: is a shared library; name a function in it with --call, or load a "
+                       "plug-in with --walker",
+                       input->name);
+    }
     if (input->image)
         wk_image_destroy(input->image);
     input->image = image;

@@ -21,19 +21,23 @@ static const char *const whens[] = {
 #define NOTHING .reach = WK_AFFECTS_NOTHING
 #define RESULTS .reach = WK_AFFECTS_RESULTS
 #define REPLAY .reach = WK_AFFECTS_REPLAY
+#define ADDS .repeat = WK_REPEAT_ADDS
+#define OVERRIDES .repeat = WK_REPEAT_OVERRIDES
 #define BY(kind) .parse = wk_option_##kind
 #define AS(kind, member) BY(kind), .offset = offsetof(struct wk_options, member)
 #define CHOICE(names, member)                                                                      \
     AS(choice, member), .choices = (names), .choice_count = WK_COUNT(names)
-#define OF_WALKERS(member) BY(of_walkers), .offset = offsetof(struct wk_walker_request, member)
+#define OF_WALKERS(member)                                                                         \
+    BY(of_walkers), .repeat = WK_REPEAT_PER_WALKER,                                                \
+                    .offset = offsetof(struct wk_walker_request, member)
 
 static const struct wk_option table[] = {
     {"walkers", "arch", "LIST", "architectures, or `all` (default: all; an ELF file's own)",
-     RESULTS, BY(archs)},
+     RESULTS, BY(archs), ADDS},
     {"walkers", "walker", "LIST",
      "built-in names, ./plugin.so, guest:SYMBOL or exec:COMMAND (default: a scenario's usual "
      "walkers; cfi for a program)",
-     RESULTS, BY(walkers)},
+     RESULTS, BY(walkers), ADDS},
     {"walkers", "walker-options", "TEXT", "passed to the walkers of the --walker before it",
      RESULTS, OF_WALKERS(options)},
     {"walkers", "expect-as", "WALKER",
@@ -43,7 +47,7 @@ static const struct wk_option table[] = {
     {"scope", "within", "SYMBOL",
      "check only while SYMBOL is on the stack, and only as far as its caller", REPLAY,
      AS(text, settings.within)},
-    {"scope", "only", "GLOBS", "check only inside functions that match", REPLAY, BY(only)},
+    {"scope", "only", "GLOBS", "check only inside functions that match", REPLAY, BY(only), ADDS},
     {"scope", "every", "N", "sample: check one instruction in N", RESULTS,
      AS(positive_u64, settings.every)},
     {"scope", "max-visits", "N", "sample: check an instruction at most N times on each call path",
@@ -56,9 +60,9 @@ static const struct wk_option table[] = {
     {"guest", "sysroot", "DIR", "where ld.so and libraries are (default: the cross toolchain's)",
      REPLAY, AS(text, launch.sysroot)},
     {"guest", "read", "PATH", "let the guest read this file or folder; may be repeated", REPLAY,
-     BY(readable)},
+     BY(readable), ADDS},
     {"guest", "env", "NAME=VALUE", "a variable for the guest, which inherits none; may be repeated",
-     REPLAY, BY(environment)},
+     REPLAY, BY(environment), ADDS},
     {"guest", "stdin", "FILE", "the guest's standard input (default: walkcheck's)", REPLAY,
      AS(text, standard_input)},
     {"guest", "perf-map", "FILE", "names for code that the guest generates", REPLAY,
@@ -98,27 +102,27 @@ static const struct wk_option table[] = {
      NOTHING, AS(text, write_baseline)},
 
     {"scale", "jobs", "N", "worker processes (default: one for each core)", NOTHING,
-     AS(positive_u32, jobs)},
+     AS(positive_u32, jobs), OVERRIDES},
     {"scale", "shard", "I/N", "do part I of N, counting from 1; `merge` joins the reports", NOTHING,
      BY(shard)},
 
     {"report", "format", "FORMAT", "text (default), json, junit or html", NOTHING,
-     CHOICE(wk_format_names, format)},
+     CHOICE(wk_format_names, format), OVERRIDES},
     {"report", "output", "FILE", "write to FILE instead of standard output", NOTHING,
      AS(text, output)},
     {"report", "coverage", NULL, "list what was checked and never reached, by function", RESULTS,
      AS(flag, coverage)},
     {"report", "detail", "WHICH",
      "findings that keep their stacks: unexpected (default), none, or all, with a listing", NOTHING,
-     CHOICE(details, settings.detail)},
+     CHOICE(details, settings.detail), OVERRIDES},
     {"report", "show-expected", NULL, "show expected findings, and the guard's, too", NOTHING,
      AS(flag, show_expected)},
     {"report", "max-shown", "N", "items in each list of a text report (default: 20; 0 for all)",
-     NOTHING, AS(u64, max_shown)},
+     NOTHING, AS(u64, max_shown), OVERRIDES},
     {"report", "color", "WHEN", "auto (default: on a terminal), always or never", NOTHING,
-     CHOICE(whens, color)},
+     CHOICE(whens, color), OVERRIDES},
     {"report", "progress", "WHEN", "auto (default: on long runs), always or never", NOTHING,
-     CHOICE(whens, progress)},
+     CHOICE(whens, progress), OVERRIDES},
 };
 
 const struct wk_option *wk_option_at(size_t index)

@@ -51,6 +51,19 @@ static const struct wk_option *option_named(const char *name)
     return option;
 }
 
+const struct wk_given_option *wk_options_replaced(const struct wk_options *options,
+                                                  const struct wk_option *option)
+{
+    for (size_t i = options->given.count; option->repeat != WK_REPEAT_ADDS && i--;) {
+        const struct wk_given_option *given = &options->given.items[i];
+        if (given->option == option)
+            return given;
+        if (option->repeat == WK_REPEAT_PER_WALKER && strcmp(given->option->name, "walker") == 0)
+            break;
+    }
+    return NULL;
+}
+
 bool wk_options_set(struct wk_options *options, const char *name, const char *value,
                     struct wk_error *error)
 {
@@ -62,7 +75,11 @@ bool wk_options_set(struct wk_options *options, const char *name, const char *va
     value = wk_options_keep(options, value);
     if (!option->parse(options, option, value, error))
         return wk_fail(error, "--%s: %s", name, error->message);
-    WK_APPEND(&options->given, (struct wk_given_option){option, value});
+    const struct wk_given_option *replaced = wk_options_replaced(options, option);
+    if (replaced)
+        options->given.items[replaced - options->given.items].value = value;
+    else
+        WK_APPEND(&options->given, (struct wk_given_option){option, value});
     return true;
 }
 

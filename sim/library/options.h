@@ -69,6 +69,14 @@ enum wk_option_reach {
     WK_AFFECTS_REPLAY,  /* so `explain` needs it too */
 };
 
+/* What it means to give an option again, with another value. */
+enum wk_option_repeat {
+    WK_REPEAT_CONFLICTS,  /* the earlier value would be lost, and a check with it */
+    WK_REPEAT_PER_WALKER, /* the same, unless a --walker came between */
+    WK_REPEAT_ADDS,
+    WK_REPEAT_OVERRIDES, /* harmlessly */
+};
+
 struct wk_option {
     const char *group; /* "walkers", "scope", "guest", "limits", "gates", "scale" or "report" */
     const char *name;
@@ -81,6 +89,7 @@ struct wk_option {
     size_t offset;
     const char *const *choices; /* in an enumeration's order; an unused value is NULL */
     size_t choice_count;
+    enum wk_option_repeat repeat;
 };
 
 /* NULL past the last. Those of one group are together. */
@@ -90,6 +99,9 @@ void wk_options_init(struct wk_options *options);
 void wk_options_release(struct wk_options *options);
 bool wk_options_set(struct wk_options *options, const char *name, const char *value,
                     struct wk_error *error);
+/* The earlier value that setting the option would replace; NULL if there is none. */
+const struct wk_given_option *wk_options_replaced(const struct wk_options *options,
+                                                  const struct wk_option *option);
 void wk_options_add_argument(struct wk_options *options, const char *argument);
 /* Gives a copy that lasts as long as the options. */
 char *wk_options_keep(struct wk_options *options, const char *text);

@@ -69,21 +69,49 @@ static void add_task(struct planner *planner, const struct wk_input *input,
         free(task.subjects.items);
 }
 
-static bool has_own_walker(const struct wk_check *check)
-{
-    WK_EACH (subject, &check->subjects)
-        if (!wk_builtin_named(subject->name))
-            return true;
-    return false;
-}
-
 static bool is_mentioned(const struct planner *planner, const char *walker)
 {
     return wk_name_index(planner->mentioned.items, planner->mentioned.count, walker) >= 0;
 }
 
-/* A line for a walker that nobody knows is a slip, unless the user brings walkers of their own:
- * then it may be for another of those. */
+static bool is_path_of(const char *word, const char *spec)
+{
+    if (!spec || !wk_names_adapter(word))
+        return false;
+    return strcasecmp(basename(word), basename(spec)) == 0;
+}
+
+/* Other near misses may be the names of a user's other walkers: mine, mine2. */
+static bool has_letters_swapped(const char *word, const char *name)
+{
+    while (*word && strncasecmp(word, name, 1) == 0) {
+        word++;
+        name++;
+    }
+    return *word && *name && strncasecmp(word, name + 1, 1) == 0 &&
+           strncasecmp(word + 1, name, 1) == 0 && strcasecmp(word + 2, name + 2) == 0;
+}
+
+static bool is_no_slip(const struct wk_check *check, const char *walker, const char *where,
+                       struct wk_error *error)
+{
+    for (size_t i = 0; i < check->subjects.count; i++) {
+        const char *name = check->subjects.items[i].name;
+        const char *spec = check->options.walkers.items[i].spec;
+        if (is_path_of(walker, spec))
+            return wk_fail(error, "%s: a line takes a walker's name, and %s is named '%s'", where,
+                           spec, name);
+        if (has_letters_swapped(walker, name))
+            return wk_fail(error, "%s: no walker is named '%s'; did you mean '%s'?", where, walker,
+                           name);
+    }
+    return check->subjects.count || check->only_replays ||
+           wk_fail(error, "%s: no walker is named '%s'; load your own with --walker", where,
+                   walker);
+}
+
+/* A line for a walker that nobody knows is a slip, unless the user chose the walkers: then it may
+ * be for one that was left out. */
 static bool check_named_walker(struct planner *planner, const char *walker, const char *where,
                                struct wk_error *error)
 {
@@ -94,13 +122,25 @@ static bool check_named_walker(struct planner *planner, const char *walker, cons
     if (wk_builtin_named(walker) || has_subject(&check->subjects, walker) ||
         check->options.settings.ignore_expectations)
         return true;
-    if (!has_own_walker(check))
-        return wk_fail(error, "%s: no walker is named '%s'; load your own with --walker", where,
-                       walker);
+    if (!is_no_slip(check, walker, where, error))
+        return false;
     WK_APPEND(
         &planner->plan->notes,
         wk_format("%s: no walker is named '%s', so its lines were not checked", where, walker));
     return true;
+}
+
+static void note_unreached(struct wk_plan *plan, const struct wk_scenario *scenario)
+{
+    bool *reached = wk_scenario_reached(scenario);
+    const char *entry = wk_scenario_function_name(scenario, wk_scenario_entry(scenario));
+    WK_EACH (routine, &scenario->functions)
+        if (!reached[routine - scenario->functions.items])
+            WK_APPEND(&plan->notes,
+                      wk_format("%s:%" PRIu32
+                                ": nothing leads from `%s` to `%s`, so it was not checked",
+                                scenario->path, routine->position.line, entry, routine->name));
+    free(reached);
 }
 
 static bool plan_scenario(struct planner *planner, const struct wk_input *input,
@@ -114,6 +154,7 @@ static bool plan_scenario(struct planner *planner, const struct wk_input *input,
         if (!known)
             return false;
     }
+    note_unreached(planner->plan, input->scenario);
     const struct wk_options *options = &planner->check->options;
     WK_EACH (arch, &options->archs)
         add_task(planner, input, *arch);

@@ -4,6 +4,8 @@
 #include "report/baseline.h"
 #include "worker/pool.h"
 
+#include <sys/stat.h>
+
 struct gathering {
     struct wk_check *check;
     const struct wk_plan *plan;
@@ -103,24 +105,6 @@ static bool gather(struct wk_check *check, const struct wk_plan *plan, struct wk
     return gathered;
 }
 
-bool wk_conclude(const struct wk_options *options, struct wk_report *report, struct wk_error *error)
-{
-    struct wk_baseline *baseline =
-        options->baseline ? wk_baseline_load(options->baseline, error) : wk_baseline_create();
-    if (!baseline)
-        return false;
-    wk_baseline_apply(baseline, report);
-    bool sound = true;
-    if (options->write_baseline) {
-        wk_baseline_update(baseline, report);
-        sound = wk_baseline_save(baseline, options->write_baseline, error);
-    }
-    wk_baseline_destroy(baseline);
-    wk_report_assess(report);
-    return sound;
-}
-
-/* A bad baseline should not have to wait for a long run to end. */
 static bool baseline_is_readable(const char *path, struct wk_error *error)
 {
     struct wk_baseline *baseline = path ? wk_baseline_load(path, error) : NULL;
@@ -129,13 +113,56 @@ static bool baseline_is_readable(const char *path, struct wk_error *error)
     return readable;
 }
 
+static bool baseline_is_replaceable(const char *path, struct wk_error *error)
+{
+    struct stat file;
+    const bool has_contents =
+        path && stat(path, &file) == 0 && S_ISREG(file.st_mode) && file.st_size;
+    return !has_contents || baseline_is_readable(path, error) ||
+           wk_fail(error,
+                   "--write-baseline replaces only a baseline; remove the file or name another: %s",
+                   error->message);
+}
+
+/* An incomplete check would drop the entries for all that it did not reach. */
+static bool write_baseline(struct wk_baseline *baseline, const char *path, struct wk_report *report,
+                           struct wk_error *error)
+{
+    if (!baseline_is_replaceable(path, error))
+        return false;
+    if (wk_report_is_incomplete(report)) {
+        WK_APPEND(&report->notes,
+                  wk_format("%s was not written, since the check is incomplete", path));
+        return true;
+    }
+    wk_baseline_update(baseline, report);
+    wk_report_assess(report);
+    return wk_baseline_save(baseline, path, error);
+}
+
+bool wk_conclude(const struct wk_options *options, struct wk_report *report, struct wk_error *error)
+{
+    struct wk_baseline *baseline =
+        options->baseline ? wk_baseline_load(options->baseline, error) : wk_baseline_create();
+    if (!baseline)
+        return false;
+    wk_baseline_apply(baseline, report);
+    wk_report_assess(report);
+    const bool sound = !options->write_baseline ||
+                       write_baseline(baseline, options->write_baseline, report, error);
+    wk_baseline_destroy(baseline);
+    return sound;
+}
+
 struct wk_report *wk_check_run(struct wk_check *check)
 {
     if (check->failed)
         return NULL;
     struct wk_plan *plan = wk_plan_create(check, &check->error);
     struct wk_report *report = plan ? start_report(check, plan) : NULL;
+    /* A bad baseline should not have to wait for a long run to end. */
     check->failed = !plan || !baseline_is_readable(check->options.baseline, &check->error) ||
+                    !baseline_is_replaceable(check->options.write_baseline, &check->error) ||
                     !gather(check, plan, report) ||
                     !wk_conclude(&check->options, report, &check->error);
     wk_plan_destroy(plan);

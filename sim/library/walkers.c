@@ -59,6 +59,22 @@ static const struct wk_walker *walker_named(struct wk_check *check, const char *
     return !symbol || guest_walker_can_run(check, symbol, error) ? adapter->walker : NULL;
 }
 
+static bool is_built_in(const struct wk_walker_request *request)
+{
+    return request->spec && !wk_names_adapter(request->spec);
+}
+
+/* One --walker-options may reach several walkers, and is in order if any is the user's. */
+static bool options_have_a_taker(const struct wk_options *options,
+                                 const struct wk_walker_request *request, struct wk_error *error)
+{
+    WK_EACH (other, &options->walkers)
+        if (other->options == request->options && !is_built_in(other))
+            return true;
+    return !request->options ||
+           wk_fail(error, "--walker-options: %s is built in, and takes no options", request->spec);
+}
+
 bool wk_check_find_walker(struct wk_check *check, const struct wk_walker_request *request,
                           struct wk_subject *subject, struct wk_error *error)
 {
@@ -66,7 +82,8 @@ bool wk_check_find_walker(struct wk_check *check, const struct wk_walker_request
         request->walker ? request->walker : walker_named(check, request->spec, error);
     if (!walker || !wk_walker_is_sound(walker, error))
         return false;
-    *subject = (struct wk_subject){walker, walker->name, request->options, request->expect_as};
+    *subject = (struct wk_subject){
+        walker, walker->name, is_built_in(request) ? NULL : request->options, request->expect_as};
     return true;
 }
 
@@ -77,7 +94,8 @@ bool wk_check_resolve(struct wk_check *check, struct wk_error *error)
     check->subjects.count = 0;
     WK_EACH (request, &check->options.walkers) {
         struct wk_subject subject = {0};
-        if (!wk_check_find_walker(check, request, &subject, error))
+        if (!wk_check_find_walker(check, request, &subject, error) ||
+            !options_have_a_taker(&check->options, request, error))
             return false;
         request->walker = subject.walker;
         WK_EACH (earlier, &check->subjects)

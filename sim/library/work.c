@@ -16,8 +16,14 @@ static void send_json(struct wk_warden *warden, json_t *json)
     json_decref(json);
 }
 
+static void list_unmatched(void *job, struct wk_moment *moment, struct wk_run **runs)
+{
+    wk_list_unmatched(job, moment, runs);
+}
+
 static void measure_coverage(void *job, struct wk_moment *moment, struct wk_run **runs)
 {
+    wk_list_unmatched(job, moment, runs);
     wk_measure_coverage(job, moment, runs);
 }
 
@@ -31,10 +37,9 @@ static bool run_prepared(const struct wk_options *options, const struct wk_task 
         return true;
     }
     struct wk_job *job = &prepared->job;
-    if (options->coverage || options->limits.min_coverage > 0) {
-        job->context = job;
-        job->finished = measure_coverage;
-    }
+    job->context = job;
+    job->finished =
+        options->coverage || options->limits.min_coverage > 0 ? measure_coverage : list_unmatched;
     if (!wk_job_run(job, warden, runs, error))
         return false;
     job->finished = NULL;

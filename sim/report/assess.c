@@ -53,6 +53,42 @@ static void assess_program(struct wk_report *report, const struct wk_grid *grid,
     }
 }
 
+static bool is_unmatched(const struct wk_run *run, const char *pattern)
+{
+    for (size_t i = 0; i < run->unmatched_count; i++)
+        if (strcmp(run->unmatched[i], pattern) == 0)
+            return true;
+    return false;
+}
+
+static void assess_pattern(struct wk_report *report, const char *pattern)
+{
+    WK_EACH (run, &report->runs)
+        if ((*run)->steps && !is_unmatched(*run, pattern))
+            return;
+    wk_strings_add_new(report->limits.min_coverage > 0 ? &report->shortfalls : &report->notes,
+                       wk_format("--only: no function matches '%s'", pattern));
+}
+
+/* A pattern may be meant for another input, and so for another shard. */
+static void assess_patterns(struct wk_report *report)
+{
+    WK_EACH (run, &report->runs) {
+        for (size_t i = 0; report->shard.count <= 1 && i < (*run)->unmatched_count; i++)
+            assess_pattern(report, (*run)->unmatched[i]);
+        if ((*run)->steps)
+            return;
+    }
+}
+
+bool wk_report_is_incomplete(const struct wk_report *report)
+{
+    WK_EACH (run, &report->runs)
+        if ((*run)->status == WK_RUN_INCOMPLETE)
+            return true;
+    return report->shortfalls.count > 0;
+}
+
 void wk_report_assess(struct wk_report *report)
 {
     wk_strings_clear(&report->shortfalls);
@@ -61,16 +97,15 @@ void wk_report_assess(struct wk_report *report)
         assess_walker(report, grid, i);
 
     struct wk_counts counts = {0};
-    bool incomplete = false;
     bool checked = false;
     WK_EACH (run, &report->runs) {
         wk_count_findings(report, *run, &counts);
         assess_coverage(report, *run);
         assess_program(report, grid, *run);
-        incomplete |= (*run)->status == WK_RUN_INCOMPLETE;
         checked |= (*run)->checked > 0;
     }
     wk_grid_destroy(grid);
+    assess_patterns(report);
     if (!checked && !report->shortfalls.count) {
         const char *reason = report->runs.count ? report->runs.items[0]->reason : NULL;
         SHORTFALL(report, "nothing was checked: %s", reason ? reason : "there was nothing to run");
@@ -79,6 +114,5 @@ void wk_report_assess(struct wk_report *report)
     if (counts.unexpected || counts.unmet)
         report->status = WK_STATUS_FINDINGS;
     else
-        report->status =
-            incomplete || report->shortfalls.count ? WK_STATUS_INCOMPLETE : WK_STATUS_OK;
+        report->status = wk_report_is_incomplete(report) ? WK_STATUS_INCOMPLETE : WK_STATUS_OK;
 }

@@ -144,6 +144,7 @@ static const struct wk_key run_fields[] = {
     FIELD("replay", TEXT, replay),
     FIELD("order", U64, order, ALWAYS),
     FIELD("scenario", TEXT, scenario),
+    FIELD("unmatched", TEXTS, unmatched, LENGTH(unmatched_count)),
 };
 const struct wk_record wk_run_record = RECORD(run_fields);
 #undef OWNER

@@ -74,6 +74,9 @@ static bool check_name(const struct wk_directory *directory, const struct wk_rou
         return wk_scenario_fail(scenario, routine->position, error,
                                 "a function's name is one word, with no `=`, `,` or quote, that "
                                 "does not start with `#` or `$`");
+    if (name[strlen(name) - 1] == ':')
+        return wk_scenario_fail(scenario, routine->position, error,
+                                "a function's name takes no `:` after it");
     if (!wk_directory_find(directory, name, &other) && strcasecmp(name, WK_START_SYMBOL) != 0 &&
         !parent_length(scenario, name))
         return true;

@@ -114,6 +114,8 @@ __attribute__((format(printf, 4, 5))) bool wk_scenario_fail(const struct wk_scen
 
 /* The function that runs first: `main`, or else the first one. */
 int32_t wk_scenario_entry(const struct wk_scenario *scenario);
+/* For each function, whether the entry calls or mentions it, at any remove. The caller frees it. */
+bool *wk_scenario_reached(const struct wk_scenario *scenario);
 /* The name of a function or WK_STUB. */
 const char *wk_scenario_function_name(const struct wk_scenario *scenario, int32_t function);
 /* At most this many statements and function entries run, with `work N` counted as N. Saturates.

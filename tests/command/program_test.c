@@ -116,6 +116,31 @@ static void objects_and_archives_can_be_called(void **state)
     assert_command(text_of("run %s", archive), 2, "--call");
 }
 
+static void a_pattern_that_matches_nothing_is_reported(void **state)
+{
+    const char *run = program("right", 0, 0, 0);
+    assert_command(text_of("%s --only my_frist", run), 0,
+                   "note: --only: no function matches 'my_frist'");
+    assert_command(text_of("%s --only my_frist --min-coverage 1", run), 3,
+                   "no function matches 'my_frist'");
+    assert_command(text_of("%s --only my_unused --min-coverage 1", run), 0, "PASSED");
+}
+
+static void a_library_is_not_a_program(void **state)
+{
+    need_program(CC);
+    const char *source = scratch_file("tiny.c", "int main(void) { return 0; }\n");
+    const char *path = scratch_path("tiny");
+    const char *const libraries[] = {"-shared", "-shared -Wl,-e,main,--no-as-needed"};
+    for (size_t i = 0; i < 2; i++) {
+        must_run(CC " %s %s -o %s", libraries[i], source, path);
+        assert_command(text_of("run %s", path), 2, "is a shared library; name a function");
+        assert_command(text_of("run %s --call main", path), 0, "PASSED");
+    }
+    must_run(CC " -static-pie %s -o %s", source, path);
+    assert_command(text_of("run %s --within main", path), 0, "PASSED");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -124,6 +149,8 @@ int main(void)
         cmocka_unit_test(a_finding_says_what_to_mend),
         cmocka_unit_test(the_printed_command_replays_the_guest),
         cmocka_unit_test(a_baseline_survives_relinking),
+        cmocka_unit_test(a_pattern_that_matches_nothing_is_reported),
+        cmocka_unit_test(a_library_is_not_a_program),
         cmocka_unit_test(objects_and_archives_can_be_called),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -32,11 +32,12 @@ static void expectations_decide_the_status(void **state)
                    "unmet.wk:5");
 }
 
-static void a_line_for_an_unknown_walker_is_refused(void **state)
+static void a_line_for_an_unknown_walker_is_never_silent(void **state)
 {
     const char *path = two_frames("slip.wk", "expect cfj exact\n");
     assert_command(on_x64(path, ""), 2, "slip.wk:5:1: no walker is named 'cfj'");
-    assert_command(on_x64(path, "--walker cfi"), 2, "no walker is named 'cfj'");
+    assert_command(on_x64(path, "--walker cfi"), 0, "'cfj', so its lines were not checked");
+    assert_command(text_of("explain %s --step 3", path), 0, "'cfj', so its lines were not checked");
 }
 
 static void lines_add_to_the_usual_walkers(void **state)
@@ -143,7 +144,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_corpus_passes_on_one_screen),
         cmocka_unit_test(expectations_decide_the_status),
-        cmocka_unit_test(a_line_for_an_unknown_walker_is_refused),
+        cmocka_unit_test(a_line_for_an_unknown_walker_is_never_silent),
         cmocka_unit_test(lines_add_to_the_usual_walkers),
         cmocka_unit_test(checking_nothing_exits_3),
         cmocka_unit_test(gates_on_a_guard),

@@ -13,6 +13,7 @@ struct command_option {
 /* A command line, parsed. */
 struct invocation {
     const char *program;
+    const struct command *command;
     struct wk_check *check; /* has the shared options, and the guest's arguments; no inputs yet */
     const char **values;    /* by the command's own options: NULL if absent, "" for a flag */
     wk_words operands;
@@ -44,14 +45,16 @@ void command_print_help(const struct command *command);
 
 /* Prints "walkcheck: ..." on standard error, as harmless text. Gives WK_STATUS_BAD_INPUT. */
 __attribute__((format(printf, 1, 2))) enum wk_status command_fail(const char *format, ...);
+/* The same for a remark, where there is no report to hold it. */
+void command_note(const char *note);
 
 /* Adds the operands to the check as its inputs. False once it has printed why not. */
 bool command_add_inputs(struct invocation *invocation);
 
 /* How to show results, from --color, --output, NO_COLOR and the terminal. */
 struct wk_style command_style(const struct invocation *invocation);
-/* Spares the user a long run whose result has nowhere to go, or would replace an input. `path` may
- * be NULL. */
+/* Spares the user a long run whose result has nowhere to go, or would replace a file that the
+ * command reads or writes otherwise. `path` is an option's own value, not a copy; or NULL. */
 bool command_can_write(const struct invocation *invocation, const char *path,
                        struct wk_error *error);
 /* Writes to --output, atomically, or else to standard output. False once it has printed why not. */

@@ -120,9 +120,12 @@ static void done(void *context, size_t task, const char *failure)
 static void draw(struct request *request)
 {
     struct wk_check *check = request->invocation->check;
+    check->only_replays = true;
     struct wk_plan *plan = wk_plan_create(check, &request->error);
     if (!plan)
         return;
+    WK_EACH (note, &plan->notes)
+        command_note(*note);
     request->task = plan->tasks.items;
     const struct wk_pool pool = {.task_count = 1,
                                  .workers = 1,

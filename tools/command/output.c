@@ -4,9 +4,7 @@
 #include "result/text.h"
 
 #include <errno.h>
-#include <libgen.h>
 #include <stdarg.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -25,6 +23,11 @@ enum wk_status command_fail(const char *format, ...)
     fprintf(stderr, "walkcheck: %s\n", printable);
     free(printable);
     return WK_STATUS_BAD_INPUT;
+}
+
+void command_note(const char *note)
+{
+    command_fail("note: %s", note);
 }
 
 static bool is_terminal(int descriptor)
@@ -50,35 +53,6 @@ struct wk_style command_style(const struct invocation *invocation)
         .color = options->color == WK_WHEN_AUTO ? fits : options->color == WK_WHEN_ALWAYS,
         .show_expected = options->show_expected,
         .max_shown = options->max_shown};
-}
-
-static bool is_operand(const struct invocation *invocation, const struct stat *file)
-{
-    struct stat other;
-    WK_EACH (operand, &invocation->operands)
-        if (stat(*operand, &other) == 0 && other.st_dev == file->st_dev &&
-            other.st_ino == file->st_ino)
-            return true;
-    return false;
-}
-
-bool command_can_write(const struct invocation *invocation, const char *path,
-                       struct wk_error *error)
-{
-    if (!path || strcmp(path, "-") == 0)
-        return true;
-    struct stat file;
-    if (stat(path, &file) == 0) {
-        if (S_ISDIR(file.st_mode))
-            return wk_fail(error, "%s: %s", path, strerror(EISDIR));
-        return !is_operand(invocation, &file) ||
-               wk_fail(error, "%s: is an input, and would be overwritten", path);
-    }
-    char *copy = wk_strdup(path);
-    const bool writable =
-        access(dirname(copy), W_OK) == 0 || wk_fail(error, "%s: %s", path, strerror(errno));
-    free(copy);
-    return writable;
 }
 
 bool command_write(const struct invocation *invocation, const char *text)

@@ -61,16 +61,43 @@ static int lengthen(const long_options *list, int code)
     return code;
 }
 
+static bool is_only_value(const char *name, const char *earlier, const char *value,
+                          struct wk_error *error)
+{
+    return !earlier || strcmp(earlier, value) == 0 ||
+           wk_fail(error, "--%s may be given only once, but has both '%s' and '%s'", name, earlier,
+                   value);
+}
+
+static bool take_shared(struct wk_options *options, const struct wk_option *option,
+                        struct wk_error *error)
+{
+    const struct wk_given_option *earlier = wk_options_replaced(options, option);
+    if (earlier && option->repeat != WK_REPEAT_OVERRIDES &&
+        !is_only_value(option->name, earlier->value, optarg, error))
+        return false;
+    return wk_options_set(options, option->name, optarg, error);
+}
+
+static bool take_own(const struct command_option *option, const char **value,
+                     struct wk_error *error)
+{
+    const char *earlier = *value;
+    *value = optarg ? optarg : "";
+    return is_only_value(option->name, earlier, *value, error);
+}
+
 static bool take_option(const struct command *command, struct invocation *invocation, int code,
                         const char *typed, struct wk_error *error)
 {
     if (code == OPERAND)
         wk_words_add(&invocation->operands, optarg);
     else if (code >= FIRST_SHARED)
-        return wk_options_set(&invocation->check->options,
-                              wk_option_at((size_t)code - FIRST_SHARED)->name, optarg, error);
+        return take_shared(&invocation->check->options, wk_option_at((size_t)code - FIRST_SHARED),
+                           error);
     else if (code >= FIRST_OWN)
-        invocation->values[code - FIRST_OWN] = optarg ? optarg : "";
+        return take_own(&command->options[code - FIRST_OWN], &invocation->values[code - FIRST_OWN],
+                        error);
     else if (code == ':')
         return wk_fail(error, "%s needs a value", typed);
     else if (optopt >= FIRST_OWN)
@@ -98,6 +125,13 @@ static bool take_rest(const struct command *command, struct invocation *invocati
            wk_fail(error, "usage: walkcheck %s %s", command->name, command->operands);
 }
 
+static bool can_write_outputs(const struct invocation *invocation, struct wk_error *error)
+{
+    const struct wk_options *options = &invocation->check->options;
+    return command_can_write(invocation, options->output, error) &&
+           command_can_write(invocation, options->write_baseline, error);
+}
+
 static enum wk_status parse_and_run(const struct command *command, const long_options *list,
                                     struct invocation *invocation, int count, char **arguments)
 {
@@ -114,10 +148,8 @@ static enum wk_status parse_and_run(const struct command *command, const long_op
         if (!take_option(command, invocation, lengthen(list, code), typed, &error))
             return command_fail("%s", error.message);
     }
-    const struct wk_options *options = &invocation->check->options;
     if (!take_rest(command, invocation, arguments + optind, &error) ||
-        !command_can_write(invocation, options->output, &error) ||
-        !command_can_write(invocation, options->write_baseline, &error))
+        !can_write_outputs(invocation, &error))
         return command_fail("%s", error.message);
     return command->run(invocation);
 }
@@ -127,6 +159,7 @@ enum wk_status command_main(const struct command *command, const char *program, 
 {
     const long_options list = options_of(command);
     struct invocation invocation = {.program = program,
+                                    .command = command,
                                     .check = wk_check_create(),
                                     .values = wk_zalloc(command->option_count, sizeof(char *))};
     const enum wk_status status = parse_and_run(command, &list, &invocation, count, arguments);
@@ -145,5 +178,10 @@ bool command_add_inputs(struct invocation *invocation)
             return false;
         }
     }
-    return true;
+    /* Only now is it known which files a folder brings. */
+    struct wk_error error;
+    if (can_write_outputs(invocation, &error))
+        return true;
+    command_fail("%s", error.message);
+    return false;
 }

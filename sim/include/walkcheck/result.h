@@ -168,6 +168,8 @@ struct wk_run {
     char *replay;   /* shell-quoted arguments of `walkcheck explain`, other than the step */
     uint64_t order; /* its place among the runs of all shards */
     char *scenario; /* the name of the scenario that was built; NULL for any other program */
+    size_t unmatched_count;
+    char **unmatched; /* patterns of "only" that match no function of this program */
 };
 
 #endif

@@ -1,0 +1,48 @@
+/* Patterns of --only that select nothing. */
+#include "check/session.h"
+#include "library/check.h"
+
+#include <fnmatch.h>
+
+static bool matches(const char *pattern, const char *name)
+{
+    return fnmatch(pattern, name, 0) == 0 || strcmp(pattern, name) == 0;
+}
+
+static bool matches_a_symbol(struct wk_machine *machine, const char *pattern)
+{
+    const struct wk_loaded *loaded;
+    for (size_t index = 0; (loaded = wk_machine_module(machine, index)); index++) {
+        size_t count;
+        const struct wk_symbol *functions = wk_image_functions(loaded->image, &count);
+        for (size_t i = 0; i < count; i++)
+            if (matches(pattern, functions[i].name))
+                return true;
+    }
+    struct wk_function alias;
+    return wk_machine_function_named(machine, pattern, &alias);
+}
+
+/* Generated code, unloaded libraries and names such as [.plt] are in no symbol table. */
+static bool matches_what_ran(const struct wk_moment *moment, const char *pattern)
+{
+    WK_EACH (site, &moment->sites.all)
+        if (matches(pattern, (*site)->place.function))
+            return true;
+    return false;
+}
+
+void wk_list_unmatched(const struct wk_job *job, struct wk_moment *moment, struct wk_run **runs)
+{
+    for (const char *const *pattern = job->settings.only; pattern && *pattern; pattern++) {
+        if (matches_a_symbol(wk_moment_machine(moment), *pattern) ||
+            matches_what_ran(moment, *pattern))
+            continue;
+        for (size_t i = 0; i < job->subject_count; i++) {
+            struct wk_run *run = runs[i];
+            run->unmatched =
+                wk_resize(run->unmatched, run->unmatched_count + 1, sizeof *run->unmatched);
+            run->unmatched[run->unmatched_count++] = wk_strdup(*pattern);
+        }
+    }
+}
