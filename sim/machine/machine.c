@@ -62,6 +62,11 @@ void wk_machine_destroy(struct wk_machine *machine)
     }
     if (machine->at_fault)
         uc_context_free(machine->at_fault);
+    /* uc_close leaks what it keeps about pages that were both run and written. */
+    WK_EACH (region, &machine->memory.regions)
+        if ((*region)->permissions == UC_PROT_ALL)
+            wk_memory_forget_code(&machine->memory,
+                                  (struct wk_range){(*region)->start, (*region)->end});
     if (machine->engine)
         uc_close(machine->engine);
     wk_memory_close(&machine->memory);

@@ -124,6 +124,8 @@ const char *wk_machine_keep_text(struct wk_machine *machine, const char *text)
 
 static const char *bracketed(struct wk_machine *machine, const char *name)
 {
+    if (name[0] == '[')
+        return name;
     char text[256];
     snprintf(text, sizeof text, "[%.250s]", name);
     return wk_machine_keep_text(machine, text);

@@ -102,7 +102,7 @@ static void finish_frame(uc_engine *engine, uint8_t *frame, uint64_t address, bo
                          address + PLAIN_REGISTERS);
 }
 
-/* Unicorn's names for the access registers reach the general ones, so the guest has to do it. */
+/* Unicorn 2.0 cannot write the access registers, so the guest has to do it. */
 static void set_thread_pointer(uc_engine *engine, uint64_t address)
 {
     /* sar %a1,%r0; srlg %r0,%r0,32; sar %a0,%r0 */

@@ -93,6 +93,11 @@ uint64_t wk_process_map_vdso(struct wk_machine *machine, struct wk_error *error)
         return 0;
     const uint64_t base = wk_memory_find_gap(&machine->memory, process->mappings,
                                              wk_page_up(wk_image_layout(image)->end));
+    if (!base) {
+        wk_image_destroy(image);
+        return wk_fail(error, "%s: leaves no room for other mappings",
+                       wk_machine_module(machine, 0)->module.name);
+    }
     const bool loaded = wk_machine_load(machine, image, base, error);
     machine->modules.items[machine->modules.count - 1]->owned = image;
     process->info_trampoline =
