@@ -74,6 +74,8 @@ struct wk_arch {
     uc_err (*prepare)(uc_engine *engine);
     /* Where one machine has several instruction sets, the one now running; otherwise NULL. */
     const struct wk_arch *(*current)(uc_engine *engine);
+    /* Optional: reads a register that is not in the table, but that unwind tables may name. */
+    bool (*read_unlisted)(uc_engine *engine, int32_t dwarf, uint64_t *value);
     int32_t capstone_arch; /* -1 if the linked capstone lacks it */
     uint32_t capstone_mode;
 

@@ -47,6 +47,8 @@ bool wk_registers_try(struct wk_registers *registers, int32_t number, uint64_t *
     }
     const struct wk_register *known = wk_arch_register(registers->arch, number);
     *value = 0;
+    if (!known && registers->arch->read_unlisted)
+        return registers->arch->read_unlisted(registers->engine, number, value);
     return known && uc_reg_read(registers->engine, known->unicorn, value) == UC_ERR_OK;
 }
 

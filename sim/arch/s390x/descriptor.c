@@ -2,6 +2,7 @@
 
 #include <capstone/capstone.h>
 #include <elf.h>
+#include <string.h>
 
 static const struct wk_register registers[] = {
     {"r0", 0, UC_S390X_REG_R0},         {"r1", 1, UC_S390X_REG_R1},
@@ -18,6 +19,8 @@ static const struct wk_register registers[] = {
 #define PSW_64_BIT_ADDRESSES UINT64_C(0x180000000)
 #define SETUP_PAGE UINT64_C(0x1000) /* below where any guest has code */
 #define PAGE_SIZE 0x1000
+#define DWARF_F0 16
+#define VECTOR_BYTES 16
 
 /* Control register 0 switches on the vector registers, and the floating-point ones other than f0,
  * f2, f4 and f6. Unicorn has no name for it, so the guest has to load it. */
@@ -43,6 +46,38 @@ static uc_err prepare(uc_engine *engine)
     const uint64_t mask = PSW_64_BIT_ADDRESSES;
     const uc_err status = uc_reg_write(engine, UC_S390X_REG_PSWM, &mask);
     return status ? status : enable_all_registers(engine);
+}
+
+/* Unicorn has no access to the floating-point registers, but a saved context holds them, as the
+ * first halves of the vector registers that follow the general ones. What comes before those
+ * depends on its version, so they are found by their values. */
+static bool read_from_context(uc_engine *engine, const uc_context *context, size_t number,
+                              uint64_t *value)
+{
+    uint64_t general[16];
+    for (size_t i = 0; i < WK_COUNT(general); i++)
+        uc_reg_read(engine, registers[i].unicorn, &general[i]);
+    const uint8_t *end = (const uint8_t *)context + uc_context_size(engine);
+    const uint8_t *found = memmem(context, uc_context_size(engine), general, sizeof general);
+    const size_t offset = sizeof general + number * VECTOR_BYTES;
+    if (!found || offset + sizeof *value > (size_t)(end - found))
+        return false;
+    memcpy(value, found + offset, sizeof *value);
+    return true;
+}
+
+/* In leaf functions gcc saves general registers, sp among them, in floating-point ones. */
+static bool read_floating_point(uc_engine *engine, int32_t dwarf, uint64_t *value)
+{
+    static const uint8_t in_dwarf_order[] = {0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 12, 14, 9, 11, 13, 15};
+    const uint32_t index = (uint32_t)dwarf - DWARF_F0;
+    uc_context *context = NULL;
+    if (index >= WK_COUNT(in_dwarf_order) || uc_context_alloc(engine, &context))
+        return false;
+    const bool read = !uc_context_save(engine, context) &&
+                      read_from_context(engine, context, in_dwarf_order[index], value);
+    uc_context_free(context);
+    return read;
 }
 
 const struct wk_arch wk_s390x_arch = {
@@ -76,6 +111,7 @@ const struct wk_arch wk_s390x_arch = {
     .unicorn_arch = UC_ARCH_S390X,
     .unicorn_mode = UC_MODE_BIG_ENDIAN,
     .prepare = prepare,
+    .read_unlisted = read_floating_point,
     .capstone_arch = CS_ARCH_SYSZ,
     .capstone_mode = (uint32_t)CS_MODE_BIG_ENDIAN,
     .classify = wk_s390x_classify,
