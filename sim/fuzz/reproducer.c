@@ -8,38 +8,75 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+static bool is_same_line(const struct wk_expectation *a, const struct wk_expectation *b)
+{
+    return a->kind == b->kind && a->verdict == b->verdict && a->outcome == b->outcome &&
+           a->phase == b->phase && strcmp(a->walker, b->walker) == 0 &&
+           strcmp(a->function ? a->function : "", b->function ? b->function : "") == 0 &&
+           strcmp(a->cause ? a->cause : "", b->cause ? b->cause : "") == 0;
+}
+
+/* Adds a line, unless it is there already or names a symbol that scenarios cannot. */
 static void claim(struct wk_scenario *scenario, const char *walker, struct wk_expectation line)
 {
     line.walker = (char *)walker;
+    WK_EACH (known, &scenario->claims)
+        if (is_same_line(&known->expectation, &line))
+            return;
     wk_scenario_add_claim(scenario, &(struct wk_claim){.expectation = line});
+    struct wk_error ignored;
+    if (!wk_scenario_validate(scenario, &ignored))
+        wk_scenario_remove_claim(scenario, scenario->claims.count - 1);
 }
 
-static bool allow_ignored(struct wk_scenario *scenario, const char *walker, const char *ignored)
+static bool is_elsewhere(const struct wk_symptom *symptom, const char *function,
+                         enum wk_phase phase)
 {
-    const size_t before = scenario->claims.count;
+    return strcmp(function, symptom->function) != 0 ||
+           (phase != symptom->phase && phase != WK_PHASE_UNKNOWN);
+}
+
+/* A reproducer tests its own fault alone. A wrong answer is fixed only by no fault in that place;
+ * a walker that died is fixed once it gives any answer. */
+static void allow_other_faults(struct wk_scenario *scenario, const struct wk_criteria *criteria,
+                               const struct wk_run *run, const struct wk_symptom *symptom)
+{
+    const bool died =
+        wk_name_index(wk_verdict_names, WK_VERDICT_COUNT, symptom->verdict) >= WK_WILD_READ;
     for (enum wk_verdict verdict = WK_MISSING_FRAME; verdict < WK_VERDICT_COUNT; verdict++)
-        if (wk_list_has(ignored, wk_verdict_names[verdict]))
-            claim(scenario, walker,
+        if ((died && verdict < WK_WILD_READ) ||
+            (criteria->ignored && wk_list_has(criteria->ignored, wk_verdict_names[verdict])))
+            claim(scenario, run->walker,
                   (struct wk_expectation){.kind = WK_EXPECT_VERDICT, .verdict = verdict});
-    for (enum wk_phase phase = WK_PHASE_PROLOGUE; phase < WK_PHASE_COUNT; phase++)
-        if (wk_list_has(ignored, wk_phase_names[phase]))
-            claim(scenario, walker,
-                  (struct wk_expectation){.kind = WK_EXPECT_ANY_FAULT, .phase = phase});
-    return scenario->claims.count > before;
+    for (size_t i = 0; !died && i < run->finding_count; i++) {
+        const struct wk_finding *found = run->findings[i];
+        if (is_elsewhere(symptom, found->function, found->phase))
+            claim(scenario, run->walker,
+                  (struct wk_expectation){.kind = WK_EXPECT_ANY_FAULT,
+                                          .function = found->function,
+                                          .phase = found->phase});
+    }
 }
 
-static void allow_ignored_guard(struct wk_scenario *scenario, const char *walker,
-                                const char *ignored)
+static void allow_other_guard_findings(struct wk_scenario *scenario, const struct wk_run *run,
+                                       const struct wk_symptom *symptom)
 {
-    for (enum wk_guard_outcome outcome = WK_GUARD_FALSE_POSITIVE; outcome <= WK_GUARD_MISSED;
-         outcome++) {
-        struct wk_expectation line = {.kind = WK_EXPECT_GUARD, .outcome = outcome};
-        if (wk_list_has(ignored, wk_guard_outcome_names[outcome]))
-            claim(scenario, walker, line);
-        for (line.phase = WK_PHASE_PROLOGUE; line.phase < WK_PHASE_COUNT; line.phase++)
-            if (wk_list_has(ignored, wk_phase_names[line.phase]))
-                claim(scenario, walker, line);
+    for (size_t i = 0; i < run->guard_finding_count; i++) {
+        const struct wk_guard_finding *found = run->guard_findings[i];
+        if (is_elsewhere(symptom, found->function, found->phase) ||
+            strcmp(found->cause ? found->cause : "", symptom->cause) != 0)
+            claim(scenario, run->walker,
+                  (struct wk_expectation){.kind = WK_EXPECT_GUARD,
+                                          .outcome = found->outcome,
+                                          .cause = found->cause,
+                                          .function = found->function,
+                                          .phase = found->phase});
     }
+}
+
+static bool is_of_guard(const struct wk_symptom *symptom)
+{
+    return wk_name_index(wk_guard_outcome_names, WK_GUARD_OUTCOME_COUNT, symptom->verdict) >= 0;
 }
 
 /* A false positive is no fault. Where it is the only reason to decline, asking for exact walks
@@ -83,14 +120,15 @@ static void add_claims(struct wk_scenario *scenario, const struct wk_criteria *c
                        const struct wk_case *subject, const struct wk_symptom *symptom)
 {
     const char *walker = criteria->subject.name;
-    const char *ignored = criteria->ignored ? criteria->ignored : "";
     if (!wk_is_one_word(walker) || subject->corruption || criteria->reference)
         return;
-    if (!allow_ignored(scenario, walker, ignored))
+    allow_other_faults(scenario, criteria, subject->trial->run, symptom);
+    /* Some line must name the walker, or a plain `run` could pass without it. */
+    if (!scenario->claims.count)
         claim(scenario, walker,
               (struct wk_expectation){.required = true, .kind = WK_EXPECT_NO_FAULT});
-    if (criteria->guard)
-        allow_ignored_guard(scenario, walker, ignored);
+    if (is_of_guard(symptom))
+        allow_other_guard_findings(scenario, subject->trial->run, symptom);
     if (*symptom->cause)
         expect_no_false_positive(scenario, walker, subject, symptom);
     excuse_others(scenario, criteria->subject.walker);
@@ -104,7 +142,7 @@ static void put_word(FILE *out, const char *before, const char *text)
 }
 
 static char *replay_options(const struct wk_fuzz_plan *plan, const struct wk_lane *lane,
-                            uint64_t corruption)
+                            const struct wk_symptom *symptom, uint64_t corruption)
 {
     char *text = NULL;
     size_t size;
@@ -115,7 +153,7 @@ static char *replay_options(const struct wk_fuzz_plan *plan, const struct wk_lan
     put_word(out, " --walker ", lane->spec);
     if (lane->criteria.subject.options)
         put_word(out, " --walker-options ", lane->criteria.subject.options);
-    if (lane->criteria.guard)
+    if (is_of_guard(symptom))
         fputs(" --fail-on guard", out);
     if (corruption)
         fprintf(out, " --corrupt %" PRIu64, corruption);
@@ -161,7 +199,7 @@ void wk_add_reproducer(json_t *finding, const struct wk_fuzz_plan *plan, const s
     add_claims(scenario, &lane->criteria, subject, symptom);
     char *body = wk_scenario_print(scenario);
     char *summary = summary_of(subject, symptom);
-    char *options = replay_options(plan, lane, subject->corruption);
+    char *options = replay_options(plan, lane, symptom, subject->corruption);
     char *path = path_for(plan, lane, symptom->verdict,
                           wk_hash_text(wk_hash_text(wk_hash_text(0, body), summary), options));
     char *program_word = wk_shell_word(plan->options.program);

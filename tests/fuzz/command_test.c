@@ -139,6 +139,26 @@ static void a_reproducer_fails_until_the_walker_is_fixed(void **state)
     }
 }
 
+/* The example plug-in loses callers in prologues both before and after its reads are checked. */
+static void a_reproducer_tests_its_own_fault_alone(void **state)
+{
+    const char *walker = scratch_path("raw.so");
+    const char *build =
+        "sed '%s' walkers/examples/fp_plugin.c | cc -shared -fPIC -Isim/include -xc - -o %s";
+    must_run(build,
+             "s/wk_read_word(snapshot, record, &next)/record \\&\\& (next = wk_load_word(snapshot, "
+             "record), 1)/",
+             walker);
+    const json_t *report =
+        fuzz("own", text_of("--walker %s --arch x64 --shapes scratch=fp --programs 10", walker), 1);
+    const json_t *wild = finding_with(report, "wild-read", "scratch=fp");
+    const json_t *lost = finding_with(report, "missing-frame in a function's prologue", "call f1");
+    assert_reproduces(wild, 60);
+    must_run(build, "", walker);
+    must_run("%s", wk_json_string(wild, "replay"));
+    assert_reproduces(lost, 60);
+}
+
 static void ignored_phases_are_allowed_in_reproducers(void **state)
 {
     const char *options =
@@ -207,6 +227,7 @@ static void bad_usage_is_named(void **state)
         {"--walker cfi --arch x64 --shapes table=late", "--wrong-tables"},
         {"--walker cfi --runtime dart", "walks only native"},
         {"--walker cfi --ignore exact", "--ignore"},
+        {"--walker cfi --expect-as fp", "--ignore prologue,epilogue"},
         {"--walker cfi --format html", "text or json"},
         {"--walker cfi --arch x64 --out Makefile", "Makefile: Not a directory"},
         {"--walker cfi --arch x64 --from-bytes absent", "absent"},
@@ -251,6 +272,7 @@ int main(void)
         cmocka_unit_test(it_rediscovers_the_lost_caller_and_the_borrowed_frame_pointer),
         cmocka_unit_test(jobs_and_shards_change_nothing),
         cmocka_unit_test(a_reproducer_fails_until_the_walker_is_fixed),
+        cmocka_unit_test(a_reproducer_tests_its_own_fault_alone),
         cmocka_unit_test(ignored_phases_are_allowed_in_reproducers),
         cmocka_unit_test(wrong_tables_are_opt_in),
         cmocka_unit_test(corrupt_state_asks_only_for_survival),

@@ -8,12 +8,15 @@
 #include <signal.h>
 
 #define DEFAULT_OUT "findings"
+#define FRAME_POINTER_OPTIONS                                                                      \
+    "--ignore prologue,epilogue --shapes saves,locals,tail,recursion,plant,stack-fill"
 #define MAX_INPUT_BYTES (16U << 20)
 
 /* From OUT on, the options are the library's. */
 enum {
     FROM_BYTES,
     LIST_SHAPES,
+    EXPECT_AS,
     OUT,
 };
 
@@ -21,6 +24,7 @@ static const struct command_option options[] = {
     [FROM_BYTES] = {"from-bytes", "FILE",
                     "check and shrink the program that a libFuzzer input makes"},
     [LIST_SHAPES] = {"list-shapes", NULL, "list each runtime's shapes, and stop"},
+    [EXPECT_AS] = {"expect-as", "WALKER", "only for `run`: here, use --ignore and --shapes"},
     [OUT] = {"out", "DIR", "where reproducers go (default: " DEFAULT_OUT ")"},
     {"seed", "N", "one seed always gives the same programs and findings (default: 0)"},
     {"programs", "N", "for each walker, runtime and architecture (default: 1000)"},
@@ -138,6 +142,9 @@ static enum wk_status run(struct invocation *invocation)
 {
     if (invocation->values[LIST_SHAPES])
         return list_shapes();
+    if (invocation->values[EXPECT_AS])
+        return command_fail("--expect-as: generated programs have no expectations to borrow. For a "
+                            "frame-pointer walker, try " FRAME_POINTER_OPTIONS);
     if (!has_usable_format(invocation))
         return WK_STATUS_BAD_INPUT;
     struct wk_error error;
