@@ -50,7 +50,7 @@ static void grow_heap(void)
 static void fragment(void)
 {
     for (int i = 0;; i++)
-        mmap(NULL, 4096, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        (void)mmap(NULL, 4096, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
 __attribute__((noinline)) static int recurse(int depth)
