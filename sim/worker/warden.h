@@ -15,9 +15,9 @@ struct wk_mishap {
     char detail[96];
 };
 
-/* The way back out of a walker. It is set before every walk, and the compiler's own setjmp costs a
- * few stores; but clang has that only for some hosts. */
-#if defined(__x86_64__)
+/* The way back out of a walker. It is set before every walk, and gcc's own setjmp costs only a few
+ * stores. clang's is missing on some hosts, and loses registers under its sanitizers. */
+#if !defined(__clang__)
 typedef void *wk_jump_buffer[5];
 #define WK_SET_ESCAPE(escape) __builtin_setjmp((escape)->jump)
 #define WK_ESCAPE(escape) __builtin_longjmp((escape)->jump, 1)
