@@ -13,7 +13,8 @@ void wk_session_diagnose(struct wk_moment *session, enum wk_verdict ending,
         return;
     /* A job that hears of every verdict comes here with its exact walks too. */
     if (session->job->judged && ending == WK_EXACT && session->view_is_plain &&
-        wk_matches_call_stack(&session->truth, &session->walk))
+        wk_matches_call_stack(&session->truth, &session->outline, &session->walk,
+                              session->truth.site->address))
         return;
     wk_view_frames(&session->truth, session->notes, &session->frames);
     if (only_survival_counts) {

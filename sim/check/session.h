@@ -25,6 +25,7 @@ struct wk_moment {
     struct wk_truth truth;
     struct wk_registers registers;
     struct wk_walk walk;
+    struct wk_outline outline;
     uint64_t step;
     uint64_t max_steps;
     int32_t read_budget;
@@ -125,8 +126,7 @@ void wk_repair_snapshot(struct wk_moment *session, const struct wk_damage *damag
 
 static inline bool wk_session_in_scope(const struct wk_moment *session)
 {
-    return session->truth.site->selected &&
-           (!session->needs_anchor || session->truth.stack->anchor != WK_NO_ANCHOR);
+    return session->truth.site->selected && (!session->needs_anchor || session->outline.anchored);
 }
 
 #endif

@@ -48,11 +48,8 @@ WK_HOT bool follow(struct wk_moment *session, struct wk_site *site)
 
 WK_HOT void arrive(struct wk_moment *session, struct wk_site *site)
 {
-    struct wk_stack *stack = session->truth.stack;
     session->step++;
     session->truth.site = site;
-    if (site->in_anchor && stack->anchor == WK_NO_ANCHOR)
-        stack->anchor = stack->calls.count;
     session->snapshot.pc = site->address;
     session->snapshot.target = &site->arch->target;
 }
@@ -69,8 +66,21 @@ WK_HOT bool advance(struct wk_moment *session, struct wk_site *site)
         wk_session_stop(session);
         return false;
     }
+    struct wk_stack *stack = session->truth.stack;
+    if (site->in_anchor && stack->anchor == WK_NO_ANCHOR)
+        stack->anchor = stack->calls.count;
+    session->outline = wk_outline_of(stack);
     arrive(session, site);
     return true;
+}
+
+WK_HOT bool settles_quickly(struct wk_moment *session, const struct wk_examinee *examinee)
+{
+    const struct wk_site *site = session->truth.site;
+    const struct wk_outline *outline = &session->outline;
+    return (site->has_repeats && wk_count_repeat(examinee->ledger.repeats,
+                                                 wk_situation(outline, site), &session->walk)) ||
+           wk_matches_call_stack(&session->truth, outline, &session->walk, site->address);
 }
 
 static void examine(struct wk_moment *session, struct wk_examinee *examinee)
@@ -83,9 +93,7 @@ static void examine(struct wk_moment *session, struct wk_examinee *examinee)
         return;
     }
     const enum wk_verdict ending = wk_examinee_call(session, examinee, walk);
-    if (UNLIKELY(ending != WK_EXACT || session->has_extras) ||
-        (!wk_matches_call_stack(&session->truth, walk) &&
-         !wk_count_repeat(examinee->ledger.repeats, &session->truth, walk)))
+    if (UNLIKELY(ending != WK_EXACT || session->has_extras) || !settles_quickly(session, examinee))
         wk_session_record(session, examinee, ending);
 }
 
@@ -195,7 +203,7 @@ static void on_instruction(uc_engine *engine, uint64_t address, uint32_t size, v
     }
     struct wk_site *site = from && from->plain ? from->successors[0] : NULL;
     if (!site || site->address != address || site->unsettled || session->truth.delayed ||
-        session->step == session->max_steps) {
+        (site->in_anchor && !session->outline.anchored) || session->step == session->max_steps) {
         step(session, address, size);
         return;
     }

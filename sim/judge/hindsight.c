@@ -184,7 +184,8 @@ void wk_hindsight_hold(struct wk_hindsight *hindsight, struct wk_ledger *ledger,
         &hindsight->recent[(hindsight->oldest + hindsight->recent_count++) % RECENT_FAULTS];
     recent->ledger = ledger;
     recent->fault = *fault;
-    recent->walk.situation = wk_situation(hindsight->truth);
+    const struct wk_outline outline = wk_outline_of(hindsight->truth->stack);
+    recent->walk.situation = wk_situation(&outline, fault->at);
     recent->walk.count = walk->count;
     recent->walk.only_pcs = walk->count <= WK_KEPT_PCS;
     for (uint32_t i = 0; i < WK_MIN(walk->count, (uint32_t)WK_KEPT_PCS); i++) {

@@ -33,6 +33,8 @@ void wk_ledger_clear(struct wk_ledger *ledger)
         free(decline->reason);
     free(ledger->tallies.items);
     free(ledger->declines.items);
+    for (size_t i = 0; ledger->repeats && i < WK_REPEAT_SLOTS; i++)
+        free(ledger->repeats[i]);
     free(ledger->repeats);
 }
 
@@ -87,10 +89,17 @@ void wk_ledger_expect_repeats(struct wk_ledger *ledger, const struct wk_fault *f
         return;
     if (!ledger->repeats)
         ledger->repeats = wk_zalloc(WK_REPEAT_SLOTS, sizeof *ledger->repeats);
-    *wk_repeat_slot(ledger->repeats, walk->situation) = (struct wk_repeat){
-        {&ledger->verdicts[verdict], &wk_ledger_tally(ledger, fault->at)->here[verdict],
-         &wk_ledger_tally(ledger, fault->diagnosis.blames[0].site)->blamed[verdict]->count},
-        *walk};
+    struct wk_repeat **slot = wk_repeat_slot(ledger->repeats, walk->situation);
+    const size_t pcs_size = walk->count * sizeof walk->pcs[0];
+    struct wk_repeat *repeat = *slot = wk_resize(*slot, 1, sizeof *repeat + pcs_size);
+    fault->at->has_repeats = true;
+    repeat->situation = walk->situation;
+    repeat->counters[0] = &ledger->verdicts[verdict];
+    repeat->counters[1] = &wk_ledger_tally(ledger, fault->at)->here[verdict];
+    repeat->counters[2] =
+        &wk_ledger_tally(ledger, fault->diagnosis.blames[0].site)->blamed[verdict]->count;
+    repeat->count = walk->count;
+    memcpy(repeat->pcs, walk->pcs, pcs_size);
 }
 
 void wk_ledger_add_decline(struct wk_ledger *ledger, const struct wk_site *at, const char *reason)

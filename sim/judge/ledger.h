@@ -32,7 +32,7 @@ struct wk_tally {
 
 struct wk_ledger {
     uint64_t checked;
-    struct wk_repeat *repeats;           /* WK_REPEAT_SLOTS of them, once a run has proved long */
+    struct wk_repeat **repeats;          /* WK_REPEAT_SLOTS of them, once a run has proved long */
     uint64_t verdicts[WK_VERDICT_COUNT]; /* not `exact`, which is the rest */
     uint64_t guard[WK_GUARD_OUTCOME_COUNT];
     WK_ARRAY(struct wk_tally *) tallies; /* by site index */

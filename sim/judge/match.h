@@ -49,15 +49,12 @@ WK_HOT bool wk_match_callers(const struct wk_frame *walked, const struct wk_fram
     return true;
 }
 
-/* If false, ask wk_diagnose. */
-WK_HOT bool wk_matches_call_stack(struct wk_truth *truth, const struct wk_walk *walk)
+/* If false, ask wk_diagnose. `pc` is the interrupted one. */
+WK_HOT bool wk_matches_call_stack(struct wk_truth *truth, const struct wk_outline *outline,
+                                  const struct wk_walk *walk, uint64_t pc)
 {
-    const struct wk_stack *stack = truth->stack;
     const struct wk_frame *top = walk->frames;
-    bool open;
-    const size_t judged = wk_judged_frames(stack, stack->calls.count, &open);
-    if ((walk->count != judged && (walk->count < judged || !open)) ||
-        top->pc != truth->site->address)
+    if (walk->count - outline->judged > outline->spare || top->pc != pc)
         return false;
     if (wk_claims(top)) {
         struct wk_frame registers;
@@ -65,9 +62,8 @@ WK_HOT bool wk_matches_call_stack(struct wk_truth *truth, const struct wk_walk *
         if (wk_wrong_values(top, &registers))
             return false;
     }
-    return judged == 1 ||
-           wk_match_callers(top + 1, top + judged, stack->calls.items + stack->calls.count,
-                            truth->target->saved_count);
+    return outline->judged == 1 || wk_match_callers(top + 1, top + outline->judged,
+                                                    outline->calls_end, truth->target->saved_count);
 }
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef WK_JUDGE_REPEATS_H
 #define WK_JUDGE_REPEATS_H
 
-#include "truth/truth.h"
+#include "truth/view.h"
 
 #define WK_KEPT_PCS 32
 #define WK_REPEAT_SLOTS 2048
@@ -16,38 +16,40 @@ struct wk_sighted_walk {
     uint64_t pcs[WK_KEPT_PCS];
 };
 
+/* No longer than it needs to be, so that a loop's repeats stay in the processor's nearest cache. */
 struct wk_repeat {
+    uint64_t situation;
     uint64_t *counters[3];
-    struct wk_sighted_walk walk;
+    uint64_t count;
+    uint64_t pcs[];
 };
 
-static inline uint64_t wk_situation(const struct wk_truth *truth)
+/* The path is a hash already, so the site's share of this one needs no further mixing. */
+static inline uint64_t wk_situation(const struct wk_outline *outline, const struct wk_site *site)
 {
-    const struct wk_call *newest = wk_newest_call(truth->stack);
-    return wk_hash((newest ? newest->path : 0) + (truth->stack->anchor << 32), truth->site->index);
+    return outline->path ^ site->hash;
 }
 
 /* A situation has two slots. This is the first, unless another situation has that. */
-static inline struct wk_repeat *wk_repeat_slot(struct wk_repeat *repeats, uint64_t situation)
+static inline struct wk_repeat **wk_repeat_slot(struct wk_repeat **repeats, uint64_t situation)
 {
-    struct wk_repeat *first = &repeats[situation % WK_REPEAT_SLOTS];
-    if (__builtin_expect(first->walk.situation == situation || !first->walk.situation, 1))
+    struct wk_repeat **first = &repeats[situation % WK_REPEAT_SLOTS];
+    if (__builtin_expect(!*first || (*first)->situation == situation, 1))
         return first;
     return &repeats[(situation >> 32) % WK_REPEAT_SLOTS];
 }
 
 /* `repeats` is a ledger's, and may be NULL. */
-static inline bool wk_count_repeat(struct wk_repeat *repeats, const struct wk_truth *truth,
+static inline bool wk_count_repeat(struct wk_repeat **repeats, uint64_t situation,
                                    const struct wk_walk *walk)
 {
     if (!repeats)
         return false;
-    const uint64_t situation = wk_situation(truth);
-    const struct wk_repeat *known = wk_repeat_slot(repeats, situation);
-    if (known->walk.situation != situation || known->walk.count != walk->count)
+    const struct wk_repeat *known = *wk_repeat_slot(repeats, situation);
+    if (!known || known->situation != situation || known->count != walk->count)
         return false;
     const struct wk_frame *frame = walk->frames;
-    for (const uint64_t *pc = known->walk.pcs, *end = pc + walk->count; pc < end; pc++, frame++)
+    for (const uint64_t *pc = known->pcs, *end = pc + walk->count; pc < end; pc++, frame++)
         if ((frame->pc ^ *pc) | wk_claims(frame))
             return false;
     ++*known->counters[0];

@@ -114,6 +114,7 @@ struct wk_site *wk_sites_at(struct wk_sites *sites, uint64_t address, uint32_t s
         site->address = site->after = address;
         site->arch = sites->arch;
         site->index = (uint32_t)sites->all.count;
+        site->hash = wk_hash(0, site->index + 1U);
         site->successors[0] = site->successors[1] = site;
         locate(sites, site);
         WK_APPEND(&sites->all, site);

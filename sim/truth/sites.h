@@ -12,13 +12,15 @@ struct wk_site {
     struct wk_site *successors[2]; /* the last two; guesses that save a look-up */
     const struct wk_arch *arch;
     uint64_t checks;
+    uint64_t hash;  /* of `index` */
     bool plain;     /* the truth has nothing to do once it has run */
     bool unsettled; /* its memory is writable or was remapped, so the code may have changed */
     bool retired;   /* other code has taken its address */
     bool in_anchor; /* inside the function that --within names */
     bool selected;  /* by --only */
     bool has_run;
-    bool has_called; /* it has been seen to make a call */
+    bool has_repeats; /* some walker's fault here is likely to come again */
+    bool has_called;  /* it has been seen to make a call */
     uint32_t index;
     struct wk_instruction instruction;
     uint64_t after; /* where a call from here returns */

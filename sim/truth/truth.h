@@ -102,7 +102,10 @@ uint64_t wk_truth_stack_top(struct wk_truth *truth);
 /* Zero if a frame holds nothing but its pc. Its two masks are read as one word. */
 static inline uint64_t wk_claims(const struct wk_frame *frame)
 {
-    return (uint64_t)frame->known << 32 | frame->flags;
+    _Static_assert(offsetof(struct wk_frame, known) == offsetof(struct wk_frame, flags) + 4, "");
+    uint64_t claims;
+    memcpy(&claims, (const uint8_t *)frame + offsetof(struct wk_frame, flags), sizeof claims);
+    return claims;
 }
 
 /* NULL in the outermost function. */

@@ -23,6 +23,25 @@ static inline size_t wk_judged_frames(const struct wk_stack *stack, size_t depth
     return anchored ? depth - stack->anchor + 2 : depth + 1;
 }
 
+/* What the quick paths need to know of the call stack. It holds until the stack changes. */
+struct wk_outline {
+    uint32_t judged;
+    uint32_t spare; /* how many more frames a walk may have */
+    const struct wk_call *calls_end;
+    uint64_t path; /* a hash of the call sites, and of how far they are judged */
+    bool anchored;
+};
+
+static inline struct wk_outline wk_outline_of(const struct wk_stack *stack)
+{
+    const struct wk_call *newest = wk_newest_call(stack);
+    bool open;
+    const uint32_t judged = (uint32_t)wk_judged_frames(stack, stack->calls.count, &open);
+    return (struct wk_outline){judged, open ? INT32_MAX : 0, newest ? newest + 1 : NULL,
+                               (newest ? newest->path : 0) + ((uint64_t)judged << 32),
+                               stack->anchor != WK_NO_ANCHOR};
+}
+
 /* `notes` may be NULL. Reuses the list in `frames`, which the caller frees. */
 void wk_view_frames(struct wk_truth *truth, const struct wk_notes *notes, struct wk_frames *frames);
 

@@ -1,11 +1,26 @@
 /* `fp`: the frame-pointer chain and nothing else, as DTrace's ustack() walks it. */
+#include "../common/cache.h"
 #include "../common/words.h"
 #include "chain.h"
 
+#include <stdlib.h>
+
+struct fp_walker {
+    struct wk_chain_layout layout;
+    uint32_t pair_word_size; /* 0 unless records are two little-endian words, the link first */
+};
+
 static enum wk_open_status open_fp(struct wk_setup *setup, void **state)
 {
-    *state = (void *)wk_chain_layout_for(setup);
-    return *state ? WK_OPEN_READY : WK_OPEN_NOT_APPLICABLE;
+    const struct wk_chain_layout *layout = wk_chain_layout_for(setup);
+    if (!layout)
+        return WK_OPEN_NOT_APPLICABLE;
+    struct fp_walker *walker = *state = wk_walker_alloc(1, sizeof *walker);
+    walker->layout = *layout;
+    if (!layout->back_chain && !setup->target->big_endian &&
+        layout->return_offset == layout->next_offset + (int32_t)layout->word_size)
+        walker->pair_word_size = layout->word_size;
+    return WK_OPEN_READY;
 }
 
 /* wk_chain_follow for two-word records within one little-endian mapping, which is nearly all of
@@ -50,16 +65,15 @@ static __attribute__((noinline)) void follow(const struct wk_chain_layout *layou
 
 static enum wk_walk_status walk_fp(void *state, struct wk_snapshot *snapshot, struct wk_walk *walk)
 {
-    const struct wk_chain_layout *layout = state;
+    const struct fp_walker *walker = state;
     wk_add_frame(snapshot, walk, snapshot->pc);
-    uint64_t record = wk_reg(snapshot, wk_chain_register(layout, snapshot->target));
-    if (record && !layout->back_chain && !snapshot->target->big_endian &&
-        layout->return_offset == layout->next_offset + (int32_t)layout->word_size)
-        record = layout->word_size == 8
-                     ? follow_in_view(snapshot, walk, record, layout->next_offset, 8)
-                     : follow_in_view(snapshot, walk, record, layout->next_offset, 4);
+    uint64_t record = wk_reg(snapshot, wk_chain_register(&walker->layout, snapshot->target));
+    if (walker->pair_word_size == 8)
+        record = follow_in_view(snapshot, walk, record, walker->layout.next_offset, 8);
+    else if (walker->pair_word_size == 4)
+        record = follow_in_view(snapshot, walk, record, walker->layout.next_offset, 4);
     if (record)
-        follow(layout, snapshot, walk, record);
+        follow(&walker->layout, snapshot, walk, record);
     return WK_WALK_DONE;
 }
 
@@ -70,4 +84,5 @@ const struct wk_walker wk_fp_walker = {
     .summary = "follows the frame-pointer chain, as DTrace's ustack() does",
     .open = open_fp,
     .walk = walk_fp,
+    .close = free,
 };
