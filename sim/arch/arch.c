@@ -56,15 +56,6 @@ const struct wk_register *wk_arch_register(const struct wk_arch *arch, int32_t d
     return NULL;
 }
 
-const struct wk_register *wk_arch_register_named(const struct wk_arch *arch, const char *name)
-{
-    for (uint32_t i = 0; i < arch->register_count; i++) {
-        if (strcasecmp(arch->registers[i].name, name) == 0)
-            return &arch->registers[i];
-    }
-    return NULL;
-}
-
 /* Unicorn copies only as many bytes as the register has, which suits a little-endian host. */
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the host must be little-endian");
 

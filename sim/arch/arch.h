@@ -99,9 +99,6 @@ const struct wk_arch *wk_arch_for_elf(uint32_t machine, uint32_t word_size, bool
 /* NULL if there is none. */
 const struct wk_register *wk_arch_register(const struct wk_arch *arch, int32_t dwarf);
 
-/* By name, in any letter case; NULL if there is none. */
-const struct wk_register *wk_arch_register_named(const struct wk_arch *arch, const char *name);
-
 /* One register of an engine, by DWARF number. An unknown one reads as 0 and ignores writes. */
 uint64_t wk_arch_get(const struct wk_arch *arch, uc_engine *engine, int32_t dwarf);
 void wk_arch_set(const struct wk_arch *arch, uc_engine *engine, int32_t dwarf, uint64_t value);

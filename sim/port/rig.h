@@ -41,7 +41,6 @@ const struct wk_trace *wk_rig_run(struct wk_rig *rig, const struct wk_code *code
 uint64_t wk_state_get(const struct wk_arch *arch, const struct wk_state *state, int32_t number);
 void wk_state_set(const struct wk_arch *arch, struct wk_state *state, int32_t number,
                   uint64_t value);
-bool wk_state_knows(const struct wk_arch *arch, const struct wk_state *state, int32_t number);
 void wk_state_forget(const struct wk_arch *arch, struct wk_state *state, int32_t number);
 /* Outside the data page these read 0 and write nothing. */
 uint64_t wk_state_load(const struct wk_arch *arch, const struct wk_state *state, uint64_t address);

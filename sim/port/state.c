@@ -26,11 +26,6 @@ void wk_state_set(const struct wk_arch *arch, struct wk_state *state, int32_t nu
     state->unknown &= ~(UINT64_C(1) << place_of(arch, number));
 }
 
-bool wk_state_knows(const struct wk_arch *arch, const struct wk_state *state, int32_t number)
-{
-    return !(state->unknown >> place_of(arch, number) & 1);
-}
-
 void wk_state_forget(const struct wk_arch *arch, struct wk_state *state, int32_t number)
 {
     state->unknown |= UINT64_C(1) << place_of(arch, number);

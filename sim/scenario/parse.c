@@ -1,4 +1,3 @@
-#include "base/file.h"
 #include "scenario/parser.h"
 
 #include <strings.h>
@@ -264,15 +263,4 @@ struct wk_scenario *wk_scenario_parse(const char *path, const char *text, size_t
         return scenario;
     wk_scenario_destroy(scenario);
     return NULL;
-}
-
-struct wk_scenario *wk_scenario_load(const char *path, struct wk_error *error)
-{
-    size_t size = 0;
-    uint8_t *text = wk_read_file(path, WK_MAX_SCENARIO_BYTES, &size, error);
-    if (!text)
-        return NULL;
-    struct wk_scenario *scenario = wk_scenario_parse(path, (const char *)text, size, error);
-    free(text);
-    return scenario;
 }

@@ -96,10 +96,9 @@ struct wk_scenario *wk_scenario_create(const char *path, const struct wk_vocabul
 struct wk_scenario *wk_scenario_copy(const struct wk_scenario *scenario);
 void wk_scenario_destroy(struct wk_scenario *scenario);
 
-/* Both validate. NULL on failure, with "path:line:column: cause". */
+/* Validates too. NULL on failure, with "path:line:column: cause". */
 struct wk_scenario *wk_scenario_parse(const char *path, const char *text, size_t size,
                                       struct wk_error *error);
-struct wk_scenario *wk_scenario_load(const char *path, struct wk_error *error);
 bool wk_scenario_validate(const struct wk_scenario *scenario, struct wk_error *error);
 /* Text that parses to the same tree. The caller frees it. */
 char *wk_scenario_print(const struct wk_scenario *scenario);
