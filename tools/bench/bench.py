@@ -204,7 +204,7 @@ def fuzzing() -> None:
     rows = [["1", f"{one.rate:.0f}", "-"], ["2", f"{two.rate:.0f}", f"{two.rate / one.rate:.2f}x"]]
     table("Fuzzing cfi on x64", ["jobs", "programs/s", "of one job"], rows)
     print(flush=True)
-    subprocess.run([BUILD / "fuzz-rate", "x64", "arm64"], check=True)
+    subprocess.run([BUILD / "fuzz-rate", "x64", "arm64", "riscv64"], check=True)
 
 
 def main() -> None:
