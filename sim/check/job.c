@@ -32,12 +32,24 @@ static char *why_nothing_checked(const struct wk_moment *session)
                             : wk_strdup("nothing was checked");
 }
 
+/* An ARM program starts in the C library's instruction set. Its own is that of its `main`. */
+static const char *arch_name(const struct wk_image *image)
+{
+    const struct wk_arch *arch = wk_image_arch(image);
+    const struct wk_symbol *own =
+        wk_image_notes(image) ? NULL : wk_image_function_named(image, "main");
+    if (own)
+        arch = wk_arch_for_elf(arch->target.elf_machine, arch->target.word_size,
+                               arch->target.big_endian, own->mode_bit);
+    return arch->target.name;
+}
+
 static struct wk_run *start_run(const struct wk_moment *session, const struct wk_examinee *examinee)
 {
     const struct wk_notes *notes = session->notes;
     struct wk_run *run = WK_NEW(struct wk_run);
     run->input = wk_strdup(session->job->input);
-    run->arch = wk_strdup(wk_image_arch(session->job->launch.image)->target.name);
+    run->arch = wk_strdup(arch_name(session->job->launch.image));
     run->runtime = wk_strdup(notes ? notes->runtime : "native");
     run->walker = wk_strdup(examinee->subject->name);
     run->status = examinee->status;

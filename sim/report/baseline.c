@@ -1,5 +1,6 @@
 #include "report/baseline.h"
 
+#include "arch/arch.h"
 #include "base/names.h"
 #include "result/text.h"
 
@@ -44,11 +45,23 @@ static char *as_column(const char *text)
     return column;
 }
 
+/* Whether a real program counts as arm or as thumb can change with the link. */
+static const char *machine_name(const char *name)
+{
+    const struct wk_arch *arch = wk_arch_named(name);
+    return arch ? wk_arch_for_elf(arch->target.elf_machine, arch->target.word_size,
+                                  arch->target.big_endian, 0)
+                      ->target.name
+                : name;
+}
+
 static struct wk_baseline_entry entry_of(const char *const columns[WK_BASELINE_COLUMNS])
 {
     struct wk_baseline_entry entry = {0};
     for (size_t i = 0; i < WK_BASELINE_COLUMNS; i++)
-        entry.columns[i] = as_column(columns[i]);
+        entry.columns[i] = as_column(i == WK_BASELINE_ARCH && !columns[WK_BASELINE_SCENARIO]
+                                         ? machine_name(columns[i])
+                                         : columns[i]);
     return entry;
 }
 

@@ -74,6 +74,19 @@ static void a_runaway_recursion_is_refused_long_before_the_limit(void **state)
     assert_incomplete(run, "depth limit of 50000 calls reached at main+0x1");
 }
 
+static void an_arm_program_is_named_for_its_main(void **state)
+{
+    const char *const sets[] = {"arm", "thumb"};
+    for (size_t i = 0; i < 2; i++) {
+        const char *path = guest_from_assembly(
+            sets[1 - i], text_of(".%s; func main; bx lr; endfunc main", sets[i]));
+        struct wk_run *run =
+            check_guest(path, wk_builtin_named("cfi"), (struct wk_settings){.within = "main"});
+        assert_string_equal(run->arch, sets[i]);
+        assert_checked(run, 1, false);
+    }
+}
+
 static void a_run_that_checks_nothing_is_incomplete(void **state)
 {
     assert_incomplete(
@@ -172,6 +185,7 @@ int main(void)
         cmocka_unit_test(a_repeated_string_instruction_is_one_step),
         cmocka_unit_test(limits_end_the_run_and_say_where),
         cmocka_unit_test(a_runaway_recursion_is_refused_long_before_the_limit),
+        cmocka_unit_test(an_arm_program_is_named_for_its_main),
         cmocka_unit_test(a_run_that_checks_nothing_is_incomplete),
         cmocka_unit_test(short_cuts_change_no_result),
         cmocka_unit_test(deep_recursion_is_exact),

@@ -50,6 +50,19 @@ static void every_column_must_match(void **state)
         assert_int_equal(status_under(other[i]), WK_STATUS_FINDINGS);
 }
 
+static void arm_and_thumb_are_alike_only_in_a_real_program(void **state)
+{
+    for (int is_scenario = 0; is_scenario < 2; is_scenario++) {
+        struct wk_report *report = new_report();
+        struct wk_run *run = add_run(report, "prog", "thumb", "cfi", 9, 0);
+        run->scenario = is_scenario ? wk_strdup("leaf") : NULL;
+        add_finding(run, WK_TRUNCATED, "f");
+        apply(report, HEAD "arm cfi truncated f\narm cfi truncated f leaf\n");
+        assert_int_equal(status_of(report), is_scenario ? WK_STATUS_FINDINGS : WK_STATUS_OK);
+        wk_report_destroy(report);
+    }
+}
+
 static void wrong_walks_are_alike_only_in_a_real_program(void **state)
 {
     assert_int_equal(status_under(HEAD "x64 cfi wrong-frame caf\xc3\xa9\n"), WK_STATUS_OK);
@@ -149,6 +162,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(files_as_people_save_them),
         cmocka_unit_test(every_column_must_match),
+        cmocka_unit_test(arm_and_thumb_are_alike_only_in_a_real_program),
         cmocka_unit_test(wrong_walks_are_alike_only_in_a_real_program),
         cmocka_unit_test(another_unicode_form_earns_a_hint),
         cmocka_unit_test(bad_files_name_line_and_cause),
