@@ -29,10 +29,10 @@ static struct wk_content content_of(const struct wk_frame_state *state, int32_t 
 }
 
 void wk_frame_state_enter(struct wk_frame_state *state, const struct wk_arch *arch, int32_t link,
-                          bool fp_based)
+                          int32_t fp)
 {
     const struct wk_target *target = &arch->target;
-    *state = (struct wk_frame_state){.arch = arch, .fp_based = fp_based};
+    *state = (struct wk_frame_state){.arch = arch, .fp = fp};
     for (uint32_t i = 0; i < target->saved_count; i++)
         state->registers[target->saved[i]] = callers(target->saved[i]);
     const struct wk_content sp = {WK_CONTENT_ADDRESS, 0, -wk_entry_row(arch).cfa.offset};
@@ -90,8 +90,7 @@ static void keep_newest_copy_of_sp(struct wk_frame_state *state)
     const struct wk_target *target = &state->arch->target;
     int32_t newest = WK_REG_NONE;
     for (int32_t reg = 0; reg < WK_TRACKED_REGISTERS; reg++) {
-        if (!is_anchored(state->registers[reg], 0) || reg == target->sp ||
-            (reg == target->fp && state->fp_based))
+        if (!is_anchored(state->registers[reg], 0) || reg == target->sp || reg == state->fp)
             continue;
         int32_t older = reg;
         if (reg != state->arch->scratch &&
@@ -175,8 +174,8 @@ static bool locate(const struct wk_frame_state *state, struct wk_content address
                    enum wk_location_kind kind, struct wk_location *location)
 {
     const struct wk_target *target = &state->arch->target;
-    const bool from_fp = state->fp_based && is_anchored(state->registers[target->fp], address.id);
-    const int32_t base = from_fp ? target->fp : target->sp;
+    const bool from_fp = is_anchored(content_of(state, state->fp, 0), address.id);
+    const int32_t base = from_fp ? state->fp : target->sp;
     *location = (struct wk_location){(int16_t)kind, (int16_t)base,
                                      address.offset - state->registers[base].offset};
     return is_anchored(state->registers[base], address.id);

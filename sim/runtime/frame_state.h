@@ -22,7 +22,7 @@ struct wk_content {
 
 struct wk_frame_state {
     const struct wk_arch *arch;
-    bool fp_based;
+    int32_t fp; /* the runtime's, if the table counts from it; otherwise WK_REG_NONE */
     bool is_signed;
     int16_t anchors;
     struct wk_content registers[WK_TRACKED_REGISTERS];
@@ -37,7 +37,7 @@ struct wk_frame_state {
 
 /* At a function's first instruction, with the return address in `link` or else pushed. */
 void wk_frame_state_enter(struct wk_frame_state *state, const struct wk_arch *arch, int32_t link,
-                          bool fp_based);
+                          int32_t fp);
 /* The effects of one instruction. False if the row is sure to be the same. */
 bool wk_frame_state_apply(struct wk_frame_state *state, const struct wk_effect *effects,
                           size_t count);

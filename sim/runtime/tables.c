@@ -86,7 +86,7 @@ static bool follow_function(struct derivation *d, const struct wk_procedure *pro
 {
     struct path path = {.instruction = procedure->first};
     wk_frame_state_enter(&path.state, d->b->arch, procedure->link,
-                         procedure->flags & WK_CODE_FP_BASED);
+                         procedure->flags & WK_CODE_FP_BASED ? d->b->fp : WK_REG_NONE);
     while (follow(d, &path)) {
         if (!d->paths.count)
             return true;

@@ -66,6 +66,15 @@ static void a_planted_stack_address_is_not_taken_for_the_cfa(void **state)
                         "a=2 main=1");
 }
 
+/* On thumb Dart's frame pointer is r11, not the C convention's r7. */
+static void a_table_counts_from_the_runtimes_own_frame_pointer(void **state)
+{
+    const char *path = scratch_file("aligned.wk", "runtime dart\nfunc main\ncall f\n"
+                                                  "func f\nscratch-lr sp+5\nleaf-call g\nwork 2\n"
+                                                  "func g code=native\n");
+    assert_contains(must_run(WALKCHECK " run %s --walker dart-precise", path), "PASSED");
+}
+
 static void a_last_call_to_the_next_function_is_still_a_call(void **state)
 {
     assert_string_equal(entries("func main\ncall a\nfunc a frame=none return=register\ncall b\n"
@@ -209,6 +218,7 @@ int main(void)
         cmocka_unit_test(cold_blocks_come_back),
         cmocka_unit_test(a_fiber_goes_on_where_it_yielded_and_runs_once),
         cmocka_unit_test(a_planted_stack_address_is_not_taken_for_the_cfa),
+        cmocka_unit_test(a_table_counts_from_the_runtimes_own_frame_pointer),
         cmocka_unit_test(a_last_call_to_the_next_function_is_still_a_call),
         cmocka_unit_test(an_image_says_what_it_provides),
         cmocka_unit_test(random_programs_keep_their_promises),
