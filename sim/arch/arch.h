@@ -70,6 +70,7 @@ struct wk_arch {
 
     uc_arch unicorn_arch;
     uc_mode unicorn_mode;
+    const char *qemu_name; /* optional: ends the names of Unicorn's own functions for it */
     /* Called first on a new engine: chooses the CPU and turns on what user code expects. */
     uc_err (*prepare)(uc_engine *engine);
     /* Where one machine has several instruction sets, the one now running; otherwise NULL. */

@@ -119,4 +119,8 @@ struct wk_place wk_machine_place(struct wk_machine *machine, uint64_t address);
 bool wk_machine_function_named(struct wk_machine *machine, const char *name,
                                struct wk_function *found);
 
+/* Makes the guest's stores to the page at `address` quicker for a while, and changes nothing else.
+ * False if that cannot be done. */
+bool wk_machine_quicken_stores(struct wk_machine *machine, uint64_t address);
+
 #endif

@@ -37,11 +37,18 @@ struct wk_module_entry {
     struct wk_image *owned;
 };
 
+struct wk_quick_stores {
+    bool looked;
+    void *cpu; /* NULL if this Unicorn's stores are left as they are */
+    void (*set_dirty)(void *cpu, uint64_t address);
+};
+
 struct wk_machine {
     const struct wk_launch *launch;
     const struct wk_arch *arch;
     uc_engine *engine;
     struct wk_memory memory;
+    struct wk_quick_stores quick_stores;
 
     struct wk_range stack;
     uint64_t stack_ready; /* the stack below this is mapped and filled on first use */

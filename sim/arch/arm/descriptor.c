@@ -33,6 +33,7 @@ const struct wk_arch wk_arm_arch = {
     .result = 0,
     .unicorn_arch = UC_ARCH_ARM,
     .unicorn_mode = UC_MODE_ARM,
+    .qemu_name = "arm",
     .prepare = wk_arm_prepare,
     .current = wk_arm_current,
     .capstone_arch = CS_ARCH_ARM,

@@ -102,6 +102,7 @@ const struct wk_arch wk_arm64_arch = {
     .result = 0,
     .unicorn_arch = UC_ARCH_ARM64,
     .unicorn_mode = UC_MODE_ARM,
+    .qemu_name = "aarch64",
     .prepare = prepare,
     .capstone_arch = CS_ARCH_ARM64,
     .capstone_mode = CS_MODE_ARM,

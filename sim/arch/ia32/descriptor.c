@@ -37,6 +37,7 @@ const struct wk_arch wk_ia32_arch = {
     .result = 0,
     .unicorn_arch = UC_ARCH_X86,
     .unicorn_mode = UC_MODE_32,
+    .qemu_name = "x86_64",
     .prepare = wk_x86_prepare,
     .capstone_arch = CS_ARCH_X86,
     .capstone_mode = CS_MODE_32,

@@ -56,6 +56,7 @@ const struct wk_arch wk_mips32_arch = {
     .result = 2,
     .unicorn_arch = UC_ARCH_MIPS,
     .unicorn_mode = UC_MODE_MIPS32 | UC_MODE_BIG_ENDIAN,
+    .qemu_name = "mips",
     .prepare = prepare,
     .capstone_arch = CS_ARCH_MIPS,
     .capstone_mode = CS_MODE_MIPS32 | (uint32_t)CS_MODE_BIG_ENDIAN,

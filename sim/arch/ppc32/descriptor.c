@@ -65,6 +65,7 @@ const struct wk_arch wk_ppc32_arch = {
     .result = 3,
     .unicorn_arch = UC_ARCH_PPC,
     .unicorn_mode = UC_MODE_PPC32 | UC_MODE_BIG_ENDIAN,
+    .qemu_name = "ppc",
     .prepare = prepare,
     .capstone_arch = CS_ARCH_PPC,
     .capstone_mode = CS_MODE_32 | (uint32_t)CS_MODE_BIG_ENDIAN,

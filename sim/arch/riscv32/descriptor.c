@@ -32,6 +32,7 @@ const struct wk_arch wk_riscv32_arch = {
     .result = 10,
     .unicorn_arch = UC_ARCH_RISCV,
     .unicorn_mode = UC_MODE_RISCV32,
+    .qemu_name = "riscv32",
     .prepare = wk_riscv_prepare,
     .capstone_arch = WK_RISCV_CAPSTONE_ARCH,
     .capstone_mode = WK_RISCV_CAPSTONE_MODE(32),

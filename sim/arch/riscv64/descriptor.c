@@ -32,6 +32,7 @@ const struct wk_arch wk_riscv64_arch = {
     .result = 10,
     .unicorn_arch = UC_ARCH_RISCV,
     .unicorn_mode = UC_MODE_RISCV64,
+    .qemu_name = "riscv64",
     .prepare = wk_riscv_prepare,
     .capstone_arch = WK_RISCV_CAPSTONE_ARCH,
     .capstone_mode = WK_RISCV_CAPSTONE_MODE(64),

@@ -110,6 +110,7 @@ const struct wk_arch wk_s390x_arch = {
     .result = 2,
     .unicorn_arch = UC_ARCH_S390X,
     .unicorn_mode = UC_MODE_BIG_ENDIAN,
+    .qemu_name = "s390x",
     .prepare = prepare,
     .read_unlisted = read_floating_point,
     .capstone_arch = CS_ARCH_SYSZ,
