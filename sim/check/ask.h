@@ -7,32 +7,31 @@
 /* The walk was left through the escape. */
 enum wk_verdict wk_examinee_recover(struct wk_moment *session, struct wk_examinee *examinee,
                                     struct wk_walk *walk);
-/* The walk returned, but not simply with its frames. */
-enum wk_verdict wk_examinee_ending(struct wk_moment *session, struct wk_examinee *examinee,
-                                   struct wk_walk *walk, enum wk_walk_status status);
 
-/* As wk_examinee_ask, for a caller that has set `session->escape`. */
-static inline __attribute__((always_inline)) enum wk_verdict
-wk_examinee_call(struct wk_moment *session, struct wk_examinee *examinee, struct wk_walk *walk)
+static inline void wk_session_empty_walk(struct wk_moment *session, struct wk_walk *walk)
 {
-    struct wk_warden *warden = session->warden;
-    const struct wk_walker *walker = examinee->walker;
     walk->count = 0;
     walk->reason = NULL;
     walk->guard = WK_GUARD_NOT_RUN;
     walk->entry_count = 0;
     session->snapshot.reads_left = session->read_budget;
+}
+
+/* For a caller that has set `session->escape`. False if this call killed an earlier worker: it is
+ * then as if the escape had been taken. */
+static inline bool wk_examinee_call(struct wk_moment *session, struct wk_examinee *examinee,
+                                    struct wk_walk *walk, enum wk_walk_status *status)
+{
+    struct wk_warden *warden = session->warden;
+    wk_session_empty_walk(session, walk);
     warden->escape = &session->escape;
-    if (!wk_warden_enter(warden, walker)) {
+    if (!wk_warden_enter(warden, examinee->walker)) {
         session->escape.mishap = wk_warden_take_death(warden);
-        return wk_examinee_recover(session, examinee, walk);
+        return false;
     }
-    const enum wk_walk_status status = walker->walk(examinee->state, &session->snapshot, walk);
+    *status = examinee->walker->walk(examinee->state, &session->snapshot, walk);
     wk_warden_leave(warden);
-    if (status == WK_WALK_DONE && session->snapshot.reads_left >= 0 &&
-        walk->count <= walk->capacity)
-        return WK_EXACT;
-    return wk_examinee_ending(session, examinee, walk, status);
+    return true;
 }
 
 #endif

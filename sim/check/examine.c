@@ -1,7 +1,6 @@
 /* What follows a walk that is not plainly exact. */
 #include "base/names.h"
-#include "check/session.h"
-#include "judge/match.h"
+#include "check/step.h"
 
 void wk_session_diagnose(struct wk_moment *session, enum wk_verdict ending,
                          struct wk_diagnosis *diagnosis)
@@ -101,4 +100,29 @@ void wk_session_record(struct wk_moment *session, struct wk_examinee *examinee,
         wk_hindsight_hold(&session->hindsight, ledger, &fault, &session->walk);
     else if (session->job->judged)
         wk_session_settled(session, ledger, &fault);
+}
+
+static bool is_packed_and_exact(struct wk_moment *session, enum wk_walk_status status)
+{
+    return status == WK_WALK_PACKED && session->snapshot.reads_left >= 0 &&
+           session->view_is_plain && session->walk.guard == WK_GUARD_NOT_RUN &&
+           !session->job->settings.corruption &&
+           wk_equals_repacked_stack(&session->truth, &session->outline, &session->walk);
+}
+
+void wk_session_conclude(struct wk_moment *session, struct wk_examinee *examinee,
+                         enum wk_walk_status status)
+{
+    if (is_packed_and_exact(session, status)) {
+        if (session->job->judged)
+            wk_session_settled(session, &examinee->ledger,
+                               &(struct wk_fault){.diagnosis.verdict = WK_EXACT,
+                                                  .at = session->truth.site,
+                                                  .guard = WK_GUARD_NONE,
+                                                  .step = session->step});
+        return;
+    }
+    const enum wk_verdict ending = wk_examinee_ending(session, examinee, &session->walk, status);
+    if (ending != WK_EXACT || session->has_extras || !wk_session_settles_quickly(session, examinee))
+        wk_session_record(session, examinee, ending);
 }

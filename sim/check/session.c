@@ -104,7 +104,9 @@ void wk_session_destroy(struct wk_moment *session)
     wk_map_clear(&session->visits, NULL);
     free(session->examinees);
     free(session->walk.frames);
+    free(session->walk.packed);
     free(session->unguarded.frames);
+    free(session->unguarded.packed);
     free(session->frames.list.items);
     free(session->reads.items);
     free(session->true_frames.items);
@@ -116,5 +118,6 @@ void wk_session_destroy(struct wk_moment *session)
 void wk_session_stop(struct wk_moment *session)
 {
     session->stopped = session->has_extras = true;
+    session->quick.until = 0;
     wk_machine_stop(session->machine);
 }

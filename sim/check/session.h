@@ -19,6 +19,15 @@ struct wk_examinee {
     char *reason;
 };
 
+/* What the quick path keeps at hand. */
+struct wk_quick {
+    uint64_t until;     /* the step at which it closes; 0 if it is closed */
+    uint64_t asked_for; /* sp and fp, as bits, if a walker has ever asked: then it will again */
+    const struct wk_walker *walker;
+    void *state;
+    struct wk_pulse *pulse;
+};
+
 /* To the library's other parts, a session in progress is a moment. */
 struct wk_moment {
     struct wk_snapshot snapshot; /* first, so that a snapshot leads to its session */
@@ -28,6 +37,8 @@ struct wk_moment {
     struct wk_outline outline;
     uint64_t step;
     uint64_t max_steps;
+    uint64_t next_chores;
+    struct wk_quick quick;
     int32_t read_budget;
     bool stopped;
     bool has_extras; /* anything is asked for that the usual step leaves out */
@@ -99,8 +110,14 @@ void wk_examinee_close(struct wk_moment *session, struct wk_examinee *examinee);
 /* WK_EXACT for a finished walk, WK_DECLINED, or a mishap, which `escape.mishap` describes. */
 enum wk_verdict wk_examinee_ask(struct wk_moment *session, struct wk_examinee *examinee,
                                 struct wk_walk *walk);
+/* The same for a call that has returned. A packed walk is unpacked. */
+enum wk_verdict wk_examinee_ending(struct wk_moment *session, struct wk_examinee *examinee,
+                                   struct wk_walk *walk, enum wk_walk_status status);
 
 /* examine.c */
+/* Judges and counts `session->walk`, which has returned. */
+void wk_session_conclude(struct wk_moment *session, struct wk_examinee *examinee,
+                         enum wk_walk_status status);
 void wk_session_diagnose(struct wk_moment *session, enum wk_verdict ending,
                          struct wk_diagnosis *diagnosis);
 /* Judges the guard's part in `session->walk`, which may take a second walk. */

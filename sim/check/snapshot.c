@@ -75,19 +75,24 @@ static void move_window(struct wk_snapshot *snapshot, struct wk_section memory)
 static void view_memory(struct wk_snapshot *snapshot, uint64_t address, struct wk_section *view)
 {
     *view = writable_around(session_of(snapshot), address);
+    if (view->size)
+        snapshot->view = *view;
     move_window(snapshot, *view);
 }
 
 void wk_snapshot_forget_memory(struct wk_moment *session)
 {
-    session->snapshot.window_size = 0;
+    session->snapshot.window_size = session->snapshot.view.size = 0;
     session->snapshot.generation = wk_machine_generation(session->machine);
 }
 
 static bool get_register(struct wk_snapshot *snapshot, int32_t number, uint64_t *value)
 {
+    struct wk_moment *session = session_of(snapshot);
+    if ((uint32_t)number < WK_CACHED_REGISTERS)
+        session->quick.asked_for |= session->registers.bases & UINT64_C(1) << number;
     if (number != WK_REG_PC)
-        return wk_registers_try(&session_of(snapshot)->registers, number, value);
+        return wk_registers_try(&session->registers, number, value);
     *value = snapshot->pc;
     return true;
 }
@@ -205,6 +210,11 @@ void wk_snapshot_provide(struct wk_moment *session, struct wk_walk *walk)
     free(walk->frames);
     walk->frames = wk_zalloc(capacity, sizeof *walk->frames);
     walk->capacity = capacity;
+    free(walk->packed);
+    walk->packed = wk_resize(NULL, capacity, WK_PACKED_LONGEST * sizeof *walk->packed);
+    walk->packed_limit = walk->packed + (size_t)(capacity - 1) * WK_PACKED_LONGEST;
+    walk->packed_end = walk->packed;
+    walk->packed_fp = session->registers.fp_index;
     session->read_budget =
         (int32_t)WK_MIN(LEAST_READS + (uint64_t)READS_PER_FRAME * capacity, (uint64_t)INT32_MAX);
 }

@@ -1,11 +1,13 @@
-/* What happens before each instruction. The usual step is kept short: it is the hot path. */
+/* What happens before an instruction, in general. quick.c stands in for this where it can. */
+#include "check/step.h"
 #include "check/ask.h"
-#include "judge/match.h"
 
-#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+enum {
+    /* A prime, so that a guest's loop does not meet it at the same depth each time. */
+    STEPS_BETWEEN_CHORES = 1021,
+};
 
-static __attribute__((noinline)) struct wk_site *look_up_site(struct wk_moment *session,
-                                                              uint64_t address, uint32_t size)
+struct wk_site *wk_session_look_up_site(struct wk_moment *session, uint64_t address, uint32_t size)
 {
     struct wk_site *from = session->truth.site;
     struct wk_site *site = wk_sites_at(&session->sites, address, size ? size : UINT32_MAX);
@@ -16,101 +18,28 @@ static __attribute__((noinline)) struct wk_site *look_up_site(struct wk_moment *
     return site;
 }
 
-WK_HOT struct wk_site *site_at(struct wk_moment *session, uint64_t address, uint32_t size)
-{
-    const struct wk_site *from = session->truth.site;
-    if (from) {
-        struct wk_site *guess = from->successors[0];
-        if (guess->address != address)
-            guess = from->successors[1];
-        if (guess->address == address && !guess->unsettled)
-            return guess;
-    }
-    return look_up_site(session, address, size);
-}
-
-/* Follows whatever the last instruction did. False if there is no step to check. */
-WK_HOT bool follow(struct wk_moment *session, struct wk_site *site)
-{
-    struct wk_truth *truth = &session->truth;
-    if (UNLIKELY(site == truth->site) && (site->instruction.flags & WK_INSN_REPEATS))
-        return false;
-    wk_truth_follow(truth, site);
-    const size_t depth = truth->stack->calls.count + truth->logical.count;
-    if (UNLIKELY(session->walk.capacity <= 2 * depth) && !truth->failed) {
-        wk_snapshot_provide(session, &session->walk);
-        wk_session_scout(session);
-    }
-    if (UNLIKELY(truth->failed))
-        wk_session_stop(session);
-    return !truth->failed;
-}
-
-WK_HOT void arrive(struct wk_moment *session, struct wk_site *site)
-{
-    session->step++;
-    session->truth.site = site;
-    session->snapshot.pc = site->address;
-    session->snapshot.target = &site->arch->target;
-}
-
-/* Brings the truth and the snapshot to `site`. False if there is no step to check. */
-WK_HOT bool advance(struct wk_moment *session, struct wk_site *site)
-{
-    const struct wk_site *from = session->truth.site;
-    wk_registers_keep(&session->registers, from ? from->instruction.keeps : 0);
-    if (!follow(session, site))
-        return false;
-    if (UNLIKELY(session->step == session->max_steps)) {
-        session->reached_max_steps = true;
-        wk_session_stop(session);
-        return false;
-    }
-    struct wk_stack *stack = session->truth.stack;
-    if (site->in_anchor && stack->anchor == WK_NO_ANCHOR)
-        stack->anchor = stack->calls.count;
-    session->outline = wk_outline_of(stack);
-    arrive(session, site);
-    return true;
-}
-
-WK_HOT bool settles_quickly(struct wk_moment *session, const struct wk_examinee *examinee)
-{
-    const struct wk_site *site = session->truth.site;
-    const struct wk_outline *outline = &session->outline;
-    return (site->has_repeats && wk_count_repeat(examinee->ledger.repeats,
-                                                 wk_situation(outline, site), &session->walk)) ||
-           wk_matches_call_stack(&session->truth, outline, &session->walk, site->address);
-}
-
 static void examine(struct wk_moment *session, struct wk_examinee *examinee)
 {
-    struct wk_walk *walk = &session->walk;
     examinee->ledger.checked++;
-    if (UNLIKELY(WK_SET_ESCAPE(&session->escape) != 0)) {
+    if (WK_SET_ESCAPE(&session->escape) != 0) {
         wk_session_record(session, examinee,
                           wk_examinee_recover(session, examinee, &session->walk));
         return;
     }
-    const enum wk_verdict ending = wk_examinee_call(session, examinee, walk);
-    if (UNLIKELY(ending != WK_EXACT || session->has_extras) || !settles_quickly(session, examinee))
-        wk_session_record(session, examinee, ending);
+    enum wk_walk_status status;
+    if (wk_examinee_call(session, examinee, &session->walk, &status))
+        wk_session_conclude(session, examinee, status);
+    else
+        wk_session_record(session, examinee,
+                          wk_examinee_recover(session, examinee, &session->walk));
 }
 
-static __attribute__((noinline)) void examine_all(struct wk_moment *session)
+static void check(struct wk_moment *session)
 {
+    session->truth.site->checks++;
     for (size_t i = 0; i < session->examinee_count; i++)
         if (session->examinees[i].is_asked)
             examine(session, &session->examinees[i]);
-}
-
-WK_HOT void check(struct wk_moment *session)
-{
-    session->truth.site->checks++;
-    if (session->examinee_count == 1 && session->examinees->is_asked)
-        examine(session, session->examinees);
-    else
-        examine_all(session);
 }
 
 static bool deliver_signal(struct wk_moment *session, const struct wk_site *site)
@@ -161,17 +90,51 @@ static void check_with_extras(struct wk_moment *session)
         wk_repair_snapshot(session, &damage);
 }
 
-static __attribute__((noinline)) void step_with_extras(struct wk_moment *session, uint64_t address,
-                                                       uint32_t size)
+/* Brings the truth to `site`. False if there is no step to check. */
+static bool advance(struct wk_moment *session, struct wk_site *site)
+{
+    struct wk_truth *truth = &session->truth;
+    if (truth->site)
+        wk_session_leave(session, truth->site);
+    else
+        wk_registers_forget(&session->registers);
+    if (site == truth->site && (site->instruction.flags & WK_INSN_REPEATS))
+        return false;
+    wk_truth_follow(truth, site);
+    return true;
+}
+
+/* False if the run stops here. */
+static bool enter(struct wk_moment *session, struct wk_site *site)
+{
+    struct wk_truth *truth = &session->truth;
+    if (wk_session_is_short_of_frames(session) && !truth->failed) {
+        wk_snapshot_provide(session, &session->walk);
+        wk_session_scout(session);
+    }
+    session->reached_max_steps = !truth->failed && session->step == session->max_steps;
+    if (truth->failed || session->reached_max_steps) {
+        wk_session_stop(session);
+        return false;
+    }
+    if (site->in_anchor && truth->stack->anchor == WK_NO_ANCHOR)
+        truth->stack->anchor = truth->stack->calls.count;
+    session->outline = wk_outline_of(truth->stack);
+    session->snapshot.target = &site->arch->target;
+    wk_session_arrive(session, site);
+    return true;
+}
+
+static void step_with_extras(struct wk_moment *session, uint64_t address, uint32_t size)
 {
     if (session->stopped)
         return;
     const struct wk_site *from = session->truth.site;
-    struct wk_site *site = site_at(session, address, size);
+    struct wk_site *site = wk_session_site_at(session, address, size);
     if (session->job->settings.signal && !session->signal_delivered &&
         deliver_signal(session, site))
         return;
-    if (!advance(session, site))
+    if (!advance(session, site) || !enter(session, site))
         return;
     if (session->provenance)
         wk_provenance_follow(session->provenance, from);
@@ -183,34 +146,36 @@ static __attribute__((noinline)) void step_with_extras(struct wk_moment *session
         check_with_extras(session);
 }
 
-static __attribute__((noinline)) void step(struct wk_moment *session, uint64_t address,
-                                           uint32_t size)
+static void do_chores(struct wk_moment *session)
 {
-    if (advance(session, site_at(session, address, size)) && wk_session_in_scope(session))
-        check(session);
+    /* The tracing of values needs to hear of every store. */
+    if (session->step && !session->provenance)
+        wk_machine_quicken_stores(
+            session->machine,
+            wk_arch_get(session->sites.arch, session->registers.engine, session->truth.target->sp));
+    session->next_chores = session->step + STEPS_BETWEEN_CHORES;
 }
 
-/* Most instructions follow one that is no call or return, as they did before. That case makes no
- * call until the walker's, and so needs no frame. */
-static void on_instruction(uc_engine *engine, uint64_t address, uint32_t size, void *context)
+void wk_session_finish_step(struct wk_moment *session, struct wk_site *site)
 {
-    (void)engine;
-    struct wk_moment *session = context;
-    const struct wk_site *from = session->truth.site;
-    if (UNLIKELY(session->has_extras)) {
+    session->quick.until = 0;
+    if (!enter(session, site) || !wk_session_in_scope(session))
+        return;
+    check(session);
+    wk_session_allow_quick_steps(session, WK_MIN(session->max_steps, session->next_chores));
+}
+
+void wk_session_step(struct wk_moment *session, uint64_t address, uint32_t size)
+{
+    if (session->step >= session->next_chores)
+        do_chores(session);
+    if (session->has_extras) {
         step_with_extras(session, address, size);
         return;
     }
-    struct wk_site *site = from && from->plain ? from->successors[0] : NULL;
-    if (!site || site->address != address || site->unsettled || session->truth.delayed ||
-        (site->in_anchor && !session->outline.anchored) || session->step == session->max_steps) {
-        step(session, address, size);
-        return;
-    }
-    wk_registers_keep(&session->registers, from->instruction.keeps);
-    arrive(session, site);
-    if (wk_session_in_scope(session))
-        check(session);
+    struct wk_site *site = wk_session_site_at(session, address, size);
+    if (advance(session, site))
+        wk_session_finish_step(session, site);
 }
 
 static void tell_truth(struct wk_moment *session, uint64_t pc,
@@ -218,6 +183,7 @@ static void tell_truth(struct wk_moment *session, uint64_t pc,
 {
     if (session->stopped)
         return;
+    session->quick.until = 0;
     wk_registers_forget(&session->registers);
     event(&session->truth, wk_sites_at(&session->sites, pc, 0));
 }
@@ -250,7 +216,7 @@ void wk_session_run(struct wk_moment *session)
 {
     const struct wk_machine_events events = {
         .context = session,
-        .instruction = on_instruction,
+        .instruction = wk_session_on_instruction,
         .interrupted = on_interrupted,
         .handler_entered = on_handler_entered,
         .handler_left = on_handler_left,

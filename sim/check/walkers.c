@@ -112,6 +112,7 @@ static enum wk_verdict suffer(struct wk_moment *session, enum wk_verdict verdict
 static void retire(struct wk_moment *session, struct wk_examinee *examinee)
 {
     session->adapter_gave_up = false;
+    session->quick.until = 0;
     examinee->is_asked = false;
     examinee->status = WK_RUN_INCOMPLETE;
     examinee->reason = wk_format(
@@ -121,6 +122,9 @@ static void retire(struct wk_moment *session, struct wk_examinee *examinee)
 enum wk_verdict wk_examinee_ending(struct wk_moment *session, struct wk_examinee *examinee,
                                    struct wk_walk *walk, enum wk_walk_status status)
 {
+    if (status == WK_WALK_DONE && session->snapshot.reads_left >= 0 &&
+        walk->count <= walk->capacity)
+        return WK_EXACT;
     if (session->adapter_gave_up)
         retire(session, examinee);
     if (walk->count > walk->capacity) {
@@ -131,6 +135,10 @@ enum wk_verdict wk_examinee_ending(struct wk_moment *session, struct wk_examinee
         return suffer(session, WK_CRASH, walk->reason);
     if (session->snapshot.reads_left < 0)
         return suffer(session, WK_HANG, "used up its budget of reads");
+    if (status == WK_WALK_PACKED)
+        return wk_unpack_walk(&session->snapshot, walk)
+                   ? WK_EXACT
+                   : suffer(session, WK_CRASH, "returned a malformed packed walk");
     if (status == WK_WALK_HUNG)
         return suffer(session, WK_HANG, walk->reason ? walk->reason : "used up its budget");
     if (status == WK_WALK_WILD_READ)
@@ -154,5 +162,8 @@ enum wk_verdict wk_examinee_ask(struct wk_moment *session, struct wk_examinee *e
 {
     if (WK_SET_ESCAPE(&session->escape) != 0)
         return wk_examinee_recover(session, examinee, walk);
-    return wk_examinee_call(session, examinee, walk);
+    enum wk_walk_status status;
+    return wk_examinee_call(session, examinee, walk, &status)
+               ? wk_examinee_ending(session, examinee, walk, status)
+               : wk_examinee_recover(session, examinee, walk);
 }

@@ -3,8 +3,10 @@
 #define WK_JUDGE_MATCH_H
 
 #include "judge/compare.h"
+#include "truth/packed.h"
 
 #define WK_HOT static inline __attribute__((always_inline))
+#define WK_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 /* For frames that claim sp and every register. A constant `saved_count` leaves no inner loop. */
 WK_HOT bool wk_match_full(const struct wk_frame *walked, const struct wk_frame *end,
@@ -65,5 +67,19 @@ WK_HOT bool wk_matches_call_stack(struct wk_truth *truth, const struct wk_outlin
     return outline->judged == 1 || wk_match_callers(top + 1, top + outline->judged,
                                                     outline->calls_end, truth->target->saved_count);
 }
+
+/* A packed walk is right if it is the truth's own packing, word for word. */
+WK_HOT bool wk_equals_packed_stack(const struct wk_registers *registers,
+                                   const struct wk_outline *outline, const struct wk_walk *walk)
+{
+    const size_t size = (uintptr_t)walk->packed_end - (uintptr_t)walk->packed;
+    return size - outline->packed_size <= outline->spare &&
+           wk_packed_is_current(registers, outline->packed) &&
+           memcmp(walk->packed, outline->packed, outline->packed_size) == 0;
+}
+
+/* The same, once the truth has been packed to list the registers that the walk lists. */
+bool wk_equals_repacked_stack(struct wk_truth *truth, struct wk_outline *outline,
+                              const struct wk_walk *walk);
 
 #endif

@@ -30,11 +30,7 @@ static bool has_linked(struct wk_truth *truth, const struct wk_site *from)
 
 static void follow_jump(struct wk_truth *truth, struct wk_site *from, const struct wk_site *to)
 {
-    const struct wk_call *newest = wk_newest_call(truth->stack);
-    /* pc alone would not do: in a recursion, a jump table can lead to the return address. */
-    if (newest && newest->frame.pc == to->address && !newest->interrupted &&
-        wk_registers_get(truth->registers, truth->target->sp) ==
-            newest->frame.sp + from->instruction.popped)
+    if (wk_returns_to_caller(truth, from, to))
         wk_stack_return(truth, 0);
     else if (fell_through(from, to))
         return;

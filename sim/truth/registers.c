@@ -12,8 +12,27 @@ void wk_registers_init(struct wk_registers *registers, struct wk_snapshot *cache
         }
     }
     registers->saved = (uint64_t)1 << arch->target.sp;
-    for (uint32_t i = 0; i < arch->target.saved_count; i++)
+    for (uint32_t i = 0; i < arch->target.saved_count; i++) {
         registers->saved |= (uint64_t)1 << arch->target.saved[i];
+        if (arch->target.saved[i] == arch->target.fp)
+            registers->fp_index = i;
+    }
+    const int32_t bases[] = {arch->target.sp, arch->target.fp};
+    registers->sp_bit = (uint64_t)1 << arch->target.sp;
+    for (size_t i = 0; i < WK_COUNT(bases); i++) {
+        registers->bases |= (uint64_t)1 << bases[i];
+        registers->base_names[i] = registers->unicorn[bases[i]];
+        registers->base_places[i] = &cache->registers[bases[i]];
+    }
+}
+
+uint32_t wk_doubts_after(const struct wk_target *target, uint64_t keeps)
+{
+    uint32_t doubts = 0;
+    for (uint32_t i = 0; i < target->saved_count; i++)
+        if (target->saved[i] != target->fp)
+            doubts |= (uint32_t)(~keeps >> target->saved[i] & 1) << i;
+    return doubts;
 }
 
 /* Unicorn writes only the low half of a 32-bit register's cache slot, so the high half stays 0. */
@@ -56,8 +75,11 @@ void wk_registers_capture(struct wk_registers *registers, struct wk_frame *frame
 {
     const struct wk_target *target = &registers->arch->target;
     const uint64_t *values = registers->cache->registers;
-    if (registers->saved & ~registers->cache->loaded)
-        wk_registers_fetch(registers, registers->saved);
+    const uint64_t missing = registers->saved & ~registers->cache->loaded;
+    if (missing & ~registers->bases)
+        wk_registers_fetch(registers, missing);
+    else if (missing)
+        wk_registers_fetch_bases(registers, missing);
     frame->flags = WK_FRAME_SP;
     frame->known = (1U << target->saved_count) - 1;
     frame->sp = values[target->sp];

@@ -11,6 +11,13 @@ struct wk_registers {
     const struct wk_arch *arch;
     uint64_t existing; /* bit n: the target has register n */
     uint64_t saved;    /* bit n: it is sp, or callee-saved */
+    uint32_t fp_index; /* in wk_target.saved */
+    uint32_t
+        doubtful; /* bit i: saved[i], which is not fp, may have changed since the newest call */
+    uint64_t sp_bit;
+    uint64_t bases; /* sp and fp, as bits */
+    int base_names[2];
+    void *base_places[2];
     int unicorn[WK_CACHED_REGISTERS];
 };
 
@@ -33,15 +40,22 @@ static inline uint64_t wk_registers_get(struct wk_registers *registers, int32_t 
     return value;
 }
 
-/* An instruction has run that leaves the registers in `unchanged` alone. */
-static inline void wk_registers_keep(struct wk_registers *registers, uint64_t unchanged)
+/* The same for sp, fp or both, which must be missing. These are most of all that is read. */
+static inline void wk_registers_fetch_bases(struct wk_registers *registers, uint64_t wanted)
 {
-    registers->cache->loaded &= unchanged;
+    const size_t first = !(wanted & registers->sp_bit);
+    registers->cache->loaded |= wanted;
+    uc_reg_read_batch(registers->engine, &registers->base_names[first],
+                      &registers->base_places[first], 1 + (wanted == registers->bases));
 }
+
+/* What an instruction adds to `doubtful`, given its `keeps`. */
+uint32_t wk_doubts_after(const struct wk_target *target, uint64_t keeps);
 
 static inline void wk_registers_forget(struct wk_registers *registers)
 {
     registers->cache->loaded = 0;
+    registers->doubtful = wk_doubts_after(&registers->arch->target, 0);
 }
 
 #endif

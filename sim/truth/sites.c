@@ -1,5 +1,7 @@
 #include "truth/sites.h"
 
+#include "truth/registers.h"
+
 #include <fnmatch.h>
 #include <string.h>
 
@@ -79,6 +81,9 @@ static void decode(const struct wk_sites *sites, struct wk_site *site, uint32_t 
     const struct wk_instruction *instruction = &site->instruction;
     const uint32_t slots = instruction->flags & WK_INSN_DELAY_SLOT ? 2 : 1;
     site->after = site->address + slots * instruction->size;
+    site->doubts = wk_doubts_after(&arch->target, instruction->keeps);
+    if (!site->mark_count && !instruction->flags && instruction->flow != WK_FLOW_INDIRECT_JUMP)
+        site->simple_flow = instruction->flow;
     site->plain = instruction->flow == WK_FLOW_PLAIN && !site->mark_count &&
                   !(instruction->flags & (WK_INSN_DELAY_SLOT | WK_INSN_REPEATS));
 }
@@ -115,6 +120,7 @@ struct wk_site *wk_sites_at(struct wk_sites *sites, uint64_t address, uint32_t s
         site->arch = sites->arch;
         site->index = (uint32_t)sites->all.count;
         site->hash = wk_hash(0, site->index + 1U);
+        site->onward_address = WK_NO_ADDRESS;
         site->successors[0] = site->successors[1] = site;
         locate(sites, site);
         WK_APPEND(&sites->all, site);
@@ -142,9 +148,11 @@ void wk_sites_unsettle(struct wk_sites *sites, uint64_t start, uint64_t end)
 {
     if (!may_hold_sites(sites, start, end))
         return;
-    WK_EACH (site, &sites->all)
+    WK_EACH (site, &sites->all) {
+        (*site)->onward_address = WK_NO_ADDRESS;
         if ((*site)->address >= start && (*site)->address < end)
             (*site)->unsettled = true;
+    }
 }
 
 void wk_sites_clear(struct wk_sites *sites)

@@ -6,9 +6,15 @@
 #include "machine/machine.h"
 
 #define WK_LONGEST_INSTRUCTION 16
+#define WK_NO_ADDRESS UINT64_MAX
 
 struct wk_site {
     uint64_t address;
+    /* Where it led last time, if that step needs no more than a check; else WK_NO_ADDRESS. */
+    uint64_t onward_address;
+    struct wk_site *onward;
+    uint32_t doubts;          /* wk_doubts_after */
+    enum wk_flow simple_flow; /* a call or return with no flag or mark; otherwise WK_FLOW_PLAIN */
     struct wk_site *successors[2]; /* the last two; guesses that save a look-up */
     const struct wk_arch *arch;
     uint64_t checks;

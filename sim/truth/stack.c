@@ -1,5 +1,7 @@
 #include "truth/stack.h"
 
+#include "truth/packed.h"
+
 #include <inttypes.h>
 
 /* An activation that calls at ever new values of sp, as alloca in a loop does, forgets the rest. */
@@ -12,6 +14,7 @@ static struct wk_stack *create_stack(bool open)
     struct wk_stack *stack = WK_NEW(struct wk_stack);
     stack->anchor = WK_NO_ANCHOR;
     stack->open = open;
+    wk_packed_make_room(stack);
     return stack;
 }
 
@@ -19,6 +22,7 @@ static void destroy_stack(void *value)
 {
     struct wk_stack *stack = value;
     free(stack->calls.items);
+    free(stack->packed.room);
     free(stack->returns.items);
     free(stack);
 }
@@ -110,14 +114,19 @@ struct wk_call *wk_stack_call(struct wk_truth *truth, struct wk_site *from, uint
         from->has_called = true;
         wk_map_put(&truth->return_addresses, return_address, from);
     }
-    if (stack->calls.count == stack->calls.capacity)
+    if (stack->calls.count == stack->calls.capacity) {
         stack->calls.items = wk_make_room(stack->calls.items, stack->calls.count,
                                           &stack->calls.capacity, sizeof(struct wk_call));
+        wk_packed_make_room(stack);
+    }
+    if (!wk_packed_is_current(truth->registers, stack->packed.newest))
+        wk_repack_newest(truth, stack->packed.newest[WK_PACKED_MASK]);
     const struct wk_call *caller = wk_newest_call(stack);
     struct wk_call *call = &stack->calls.items[stack->calls.count++];
     wk_registers_capture(truth->registers, &call->frame);
     call->frame.pc = return_address;
     call->frame.sp += pushed;
+    wk_packed_push(truth, call);
     remember_return(stack, caller, from, (struct wk_return){return_address, call->frame.sp});
     call->stack_top =
         truth->stack_register == truth->target->sp ? call->frame.sp : wk_truth_stack_top(truth);
@@ -143,7 +152,9 @@ static void depart(struct wk_truth *truth, struct wk_stack *stack, struct wk_cal
 
 static void pop(struct wk_stack *stack)
 {
-    stack->returns.count = stack->calls.items[--stack->calls.count].first_return;
+    const struct wk_call *call = &stack->calls.items[--stack->calls.count];
+    stack->returns.count = call->first_return;
+    stack->packed.newest = stack->packed.end - call->older_words;
     if (stack->calls.count < stack->anchor)
         stack->anchor = WK_NO_ANCHOR;
 }
@@ -151,7 +162,9 @@ static void pop(struct wk_stack *stack)
 void wk_stack_return(struct wk_truth *truth, uint32_t changed)
 {
     announce(truth, NULL, 0);
-    depart(truth, truth->stack, wk_newest_call(truth->stack), WK_RETURNED, changed);
+    struct wk_call *call = wk_newest_call(truth->stack);
+    depart(truth, truth->stack, call, WK_RETURNED, changed);
+    truth->registers->doubtful |= call->doubtful;
     pop(truth->stack);
 }
 
@@ -178,6 +191,7 @@ void wk_stack_land(struct wk_truth *truth, struct wk_landing landing, uint64_t p
 {
     struct wk_stack *left = truth->stack;
     announce(truth, &landing, pc);
+    wk_registers_forget(truth->registers);
     if (left->calls.count)
         depart(truth, left, wk_newest_call(left), WK_JUMPED_OUT, 0);
     if (landing.stack != left) {

@@ -19,6 +19,9 @@ struct wk_call {
     uint64_t serial;     /* names the activation that the call began */
     uint64_t path;       /* a hash of the call sites down to here */
     size_t first_return; /* where that activation's entries in `returns` begin */
+    size_t older_words;  /* in the packed stack, of the calls before it */
+    uint32_t doubtful;   /* the registers' mask of that name, just before it */
+    uint32_t asked_mask; /* used within wk_repack_as */
     bool interrupted;    /* no call but a signal: the pc is exact */
     bool to_handler;     /* the call that the kernel feigns, from the signal's trampoline */
     void *held;          /* the observer's */
@@ -30,8 +33,16 @@ struct wk_return {
     uint64_t sp;
 };
 
+/* The calls again, as a packed walk would list them: newest first, so it grows downwards. */
+struct wk_packed_stack {
+    uint64_t *room;
+    uint64_t *newest;
+    uint64_t *end;
+};
+
 struct wk_stack {
     WK_ARRAY(struct wk_call) calls; /* oldest first */
+    struct wk_packed_stack packed;
     WK_ARRAY(struct wk_return) returns;
     size_t anchor; /* the depth at which the function of --within was entered */
     bool open;     /* made by the guest itself, so what lies past its oldest frame is unknown */

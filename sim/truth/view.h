@@ -26,20 +26,30 @@ static inline size_t wk_judged_frames(const struct wk_stack *stack, size_t depth
 /* What the quick paths need to know of the call stack. It holds until the stack changes. */
 struct wk_outline {
     uint32_t judged;
-    uint32_t spare; /* how many more frames a walk may have */
+    uint32_t spare; /* how much longer a walk may be */
     const struct wk_call *calls_end;
-    uint64_t path; /* a hash of the call sites, and of how far they are judged */
+    const uint64_t *packed;
+    size_t packed_size; /* in bytes, of the calls that are judged */
+    uint64_t path;      /* a hash of the call sites, and of how far they are judged */
     bool anchored;
 };
 
 static inline struct wk_outline wk_outline_of(const struct wk_stack *stack)
 {
-    const struct wk_call *newest = wk_newest_call(stack);
     bool open;
-    const uint32_t judged = (uint32_t)wk_judged_frames(stack, stack->calls.count, &open);
-    return (struct wk_outline){judged, open ? INT32_MAX : 0, newest ? newest + 1 : NULL,
-                               (newest ? newest->path : 0) + ((uint64_t)judged << 32),
-                               stack->anchor != WK_NO_ANCHOR};
+    const size_t judged = wk_judged_frames(stack, stack->calls.count, &open);
+    struct wk_outline outline = {.judged = (uint32_t)judged,
+                                 .spare = open ? INT32_MAX : 0,
+                                 .packed = stack->packed.newest,
+                                 .path = (uint64_t)judged << 32,
+                                 .anchored = stack->anchor != WK_NO_ANCHOR};
+    if (stack->calls.count) {
+        outline.calls_end = stack->calls.items + stack->calls.count;
+        const uint64_t *end = stack->packed.end - (outline.calls_end + 1 - judged)->older_words;
+        outline.packed_size = (uintptr_t)end - (uintptr_t)outline.packed;
+        outline.path += outline.calls_end[-1].path;
+    }
+    return outline;
 }
 
 /* `notes` may be NULL. Reuses the list in `frames`, which the caller frees. */

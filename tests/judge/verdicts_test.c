@@ -112,7 +112,8 @@ static enum wk_walk_status walk_badly(void *state, struct wk_snapshot *snapshot,
                                       struct wk_walk *walk)
 {
     struct wk_function leaf = {0};
-    wk_builtin_named("cfi")->walk(state, snapshot, walk);
+    if (wk_builtin_named("cfi")->walk(state, snapshot, walk) == WK_WALK_PACKED)
+        wk_unpack_walk(snapshot, walk);
     snapshot->host->function_named(snapshot, "leaf", &leaf);
     return everywhere || snapshot->pc == leaf.start ? spoil(snapshot, walk) : WK_WALK_DONE;
 }

@@ -21,6 +21,7 @@ static enum wk_open_status open_both(struct wk_setup *setup, void **state)
     struct comparison *comparison = *state = WK_NEW(struct comparison);
     comparison->builtin = wk_builtin_named(setup->options);
     comparison->layout = wk_chain_layout_for(setup);
+    wk_cfi_sites_prepare(&comparison->sites, setup->target);
     return comparison->builtin->open(setup, &comparison->state);
 }
 
@@ -58,6 +59,7 @@ static enum wk_walk_status walk_both(void *state, struct wk_snapshot *snapshot,
                         wk_reg(snapshot, wk_chain_register(comparison->layout, snapshot->target)));
     }
     const enum wk_walk_status status = comparison->builtin->walk(comparison->state, snapshot, walk);
+    differing += status == WK_WALK_PACKED && !wk_unpack_walk(snapshot, walk);
     bool same = walk->count == plain.count;
     for (uint32_t i = 0; same && i < plain.count; i++)
         same = same_frame(&walk->frames[i], &frames[i]);

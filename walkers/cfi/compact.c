@@ -1,31 +1,25 @@
+/* The loop that takes nearly every step. It runs at every instruction, so it makes no call. */
 #include "../common/words.h"
 #include "walk.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 20")
 
-/* Constant in each copy of the loop, so that the guest's registers can stay in the host's. */
+/* Constant in each copy of the loop. */
 struct shape {
-    uint32_t saved_count;
     uint32_t word_size;
     bool big_endian;
+    bool masks_code; /* return addresses have mode or signature bits */
 };
 
-/* Callee-saved registers go two at a time: the host has more vector registers to spare. */
-typedef uint64_t pair __attribute__((vector_size(16)));
-
-/* The frame that the walk has reached. */
-struct cursor {
-    struct wk_frame *frame;
-    struct wk_cfi_site *site; /* the frame's own, or after a step its callee's */
-    const struct wk_frame *first;
-    const struct wk_frame *last;
-    struct wk_section stack;
-    uint64_t code_mask;
+struct bounds {
+    uint64_t floor; /* of the slots that the next step may load */
+    uint64_t ceiling;
+    uintptr_t to_host;
+    const uint64_t *limit;
 };
 
-INLINE uint64_t load(const uint8_t *slots, uint32_t slot, struct shape shape)
+INLINE uint64_t load(const uint8_t *slots, size_t slot, struct shape shape)
 {
     return wk_word_from(slots + slot, shape.word_size, shape.big_endian);
 }
@@ -35,183 +29,141 @@ INLINE uint64_t as_word(uint64_t value, struct shape shape)
     return shape.word_size == 8 ? value : (uint32_t)value;
 }
 
-INLINE void claim(struct wk_frame *frame, uint64_t pc, uint64_t sp, struct shape shape)
+INLINE uint64_t as_code(const struct wk_cfi_sites *sites, uint64_t value, struct shape shape)
 {
-    frame->pc = pc;
-    frame->flags = WK_FRAME_SP;
-    frame->known = (1U << shape.saved_count) - 1;
-    frame->sp = sp;
+    return shape.masks_code ? value & sites->code_mask : value;
 }
 
-INLINE void restore(pair *saved, const struct wk_cfi_site *site, const uint8_t *slots,
-                    struct wk_frame *caller, struct shape shape)
+INLINE bool may_step(const struct bounds *bounds, const struct wk_cfi_cursor *at, uint64_t lowest)
 {
-    const uint32_t traits = site->traits;
-    UNROLLED
-    for (uint32_t i = 0; i < shape.saved_count; i += 2) {
-        if (traits & 1U << i)
-            saved[i / 2][0] = load(slots, site->slots[i], shape);
-        if (traits & 2U << i)
-            saved[i / 2][1] = load(slots, site->slots[i + 1], shape);
-        memcpy(&caller->saved[i], &saved[i / 2], sizeof(pair));
+    if (!LIKELY(lowest >= bounds->floor))
+        return false;
+    WK_CFI_APART();
+    if (!LIKELY(lowest <= bounds->ceiling))
+        return false;
+    WK_CFI_APART();
+    return LIKELY(at->run < bounds->limit);
+}
+
+/* What a block copies beyond its values is overwritten by the next run, or lies past the end. */
+INLINE void add_values(struct wk_cfi_cursor *at, const struct wk_cfi_site *site,
+                       const uint8_t *slots, struct shape shape)
+{
+    if (shape.word_size == 8 && !shape.big_endian && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ &&
+        LIKELY(site->is_block)) {
+        memcpy(at->run, slots + site->value_slots[0], WK_CFI_BLOCK * sizeof(uint64_t));
+        at->run += site->value_count;
+        return;
     }
+    for (const uint8_t *slot = site->value_slots, *end = slot + site->value_count; slot != end;)
+        *at->run++ = load(slots, *slot++, shape);
 }
 
-/* Most walks go the way that the last one went. This loop steps for as long as that guess holds,
- * with no call and no look-up, so the processor can work on several frames at once. It is true if
- * it ends after a step, and false before a frame that it cannot step from. */
-INLINE bool follow_guesses(struct cursor *cursor, uint64_t fp, struct shape shape)
+INLINE bool step_by_record(const struct wk_cfi_sites *sites, struct wk_cfi_cursor *at,
+                           struct bounds *bounds, struct shape shape)
 {
-    struct wk_frame *frame = cursor->frame;
-    struct wk_cfi_site *site = cursor->site;
-    pair saved[WK_MAX_SAVED / 2];
-    UNROLLED
-    for (uint32_t i = 0; i < shape.saved_count; i += 2)
-        saved[i / 2] = (pair){frame->saved[i], frame->saved[i + 1]};
-    const uintptr_t to_host = (uintptr_t)cursor->stack.bytes - cursor->stack.address;
-    const uint64_t ceiling = cursor->stack.address + cursor->stack.size - WK_CFI_MAX_SPAN;
-    uint64_t sp = frame->sp;
-    /* An epilogue may have left slots below sp. In every other frame they are above it. */
-    uint64_t floor =
-        frame == cursor->first || sp < cursor->stack.address ? cursor->stack.address : sp;
-
-    bool stepped = false;
-    for (;;) {
-        const uint64_t lowest = (site->traits & WK_CFI_FROM_FP ? fp : sp) + site->quick_offset;
-        if (!LIKELY(lowest >= floor) || !LIKELY(frame < cursor->last) || !LIKELY(lowest <= ceiling))
-            break;
-        const uint8_t *slots = (const uint8_t *)(lowest + to_host);
-        const uint64_t pc = load(slots, site->return_slot, shape) & cursor->code_mask;
-        if (site->traits & WK_CFI_LOADS_FP)
-            fp = load(slots, site->fp_slot, shape);
-        floor = sp = as_word(lowest + site->sp_above_slots, shape);
-        claim(++frame, pc, sp, shape);
-        restore(saved, site, slots, frame, shape);
-        stepped = site->caller->return_address != pc;
-        if (__builtin_expect(stepped, 0))
-            break;
-        site = site->caller;
-    }
-    cursor->frame = frame;
-    cursor->site = site;
-    return stepped;
-}
-
-/* One step by any compact rule. False if it has to be left to the general way. */
-INLINE bool step(struct cursor *cursor, struct wk_snapshot *snapshot, struct shape shape)
-{
-    const struct wk_cfi_site *site = cursor->site;
-    struct wk_frame *frame = cursor->frame;
-    if (site->form >= WK_CFI_OUTERMOST || frame >= cursor->last)
+    if (!may_step(bounds, at, at->fp))
         return false;
-    const uint64_t lowest = *(uint64_t *)((char *)frame + site->base_field) + site->slots_offset;
-    const uint64_t offset = lowest - cursor->stack.address;
-    if (offset >= cursor->stack.size || offset + site->span > cursor->stack.size)
-        return false;
-    const uint8_t *slots = cursor->stack.bytes + offset;
-    const uint64_t sp = site->form == WK_CFI_COMPACT_SAVED_SP
-                            ? load(slots, site->sp_slot, shape)
-                            : as_word(lowest + site->sp_above_slots, shape);
-    const bool leaf = site->form == WK_CFI_COMPACT_LEAF;
-    if (frame != cursor->first && (leaf || sp <= frame->sp))
-        return false;
-    const uint64_t return_address =
-        leaf ? wk_reg(snapshot, snapshot->target->link) : load(slots, site->return_slot, shape);
-    claim(++cursor->frame, return_address & cursor->code_mask, sp, shape);
-    UNROLLED
-    for (uint32_t i = 0; i < shape.saved_count; i++)
-        frame[1].saved[i] =
-            site->traits >> i & 1 ? load(slots, site->slots[i], shape) : frame->saved[i];
+    const uint8_t *record = (const uint8_t *)(at->fp + bounds->to_host);
+    at->key = as_code(sites, load(record, shape.word_size, shape), shape);
+    bounds->floor = at->sp = as_word(at->fp + 2 * (uint64_t)shape.word_size, shape);
+    at->fp = load(record, 0, shape);
+    wk_cfi_start_run(at, 0);
     return true;
 }
 
-INLINE struct wk_cfi_site *site_for(struct wk_cfi_sites *sites, struct wk_snapshot *snapshot,
-                                    struct wk_cfi_site **guess, uint64_t address)
+INLINE bool step_by_site(const struct wk_cfi_sites *sites, const struct wk_cfi_site *site,
+                         struct wk_cfi_cursor *at, struct bounds *bounds, struct shape shape)
 {
-    if (LIKELY(*guess && (*guess)->return_address == address + 1))
-        return *guess;
-    struct wk_cfi_site *site = wk_cfi_site_at(sites, snapshot, address);
-    if (site)
-        *guess = site;
-    return site;
+    const uint64_t lowest = (site->from_fp ? at->fp : at->sp) + site->quick_offset;
+    if (!may_step(bounds, at, lowest))
+        return false;
+    const uint8_t *slots = (const uint8_t *)(lowest + bounds->to_host);
+    at->key = as_code(sites, load(slots, site->return_slot, shape), shape);
+    bounds->floor = at->sp = as_word(lowest + site->sp_above_slots, shape);
+    if (site->loads_fp)
+        at->fp = load(slots, site->fp_slot, shape);
+    const uint64_t mask = site->mask;
+    wk_cfi_start_run(at, mask);
+    if (mask)
+        add_values(at, site, slots, shape);
+    return true;
 }
 
-/* The first frame's registers are simply the snapshot's, so they are not claimed. */
-INLINE struct cursor start(struct wk_cfi_sites *sites, struct wk_snapshot *snapshot,
-                           struct wk_walk *walk, struct shape shape)
+INLINE bool is_at_record(const struct wk_cfi_sites *sites, const struct wk_cfi_cursor *at)
 {
-    const struct wk_target *target = snapshot->target;
-    const uint64_t *registers = wk_regs(snapshot, sites->kept_registers);
-    struct wk_frame *frame = walk->frames;
-    frame->pc = snapshot->pc;
-    frame->flags = 0;
-    frame->known = 0;
-    frame->sp = registers[target->sp];
-    UNROLLED
-    for (uint32_t i = 0; i < shape.saved_count; i += 2) {
-        /* Stored as it will be loaded, or the load would stall. */
-        const pair two = {registers[target->saved[i]],
-                          i + 1 < shape.saved_count ? registers[target->saved[i + 1]] : 0};
-        memcpy(&frame->saved[i], &two, sizeof two);
+    return sites->records[at->key % WK_CFI_RECENT] == at->key;
+}
+
+/* Steps for as long as the rules are recent and count from sp or fp. True if it reaches the
+ * outermost frame. */
+INLINE bool follow(struct wk_cfi_sites *sites, struct wk_cfi_cursor *at, const struct wk_walk *walk,
+                   struct wk_section stack, uint64_t floor, struct shape shape)
+{
+    struct bounds bounds = {floor, stack.address + stack.size - WK_CFI_MAX_SPAN,
+                            (uintptr_t)stack.bytes - stack.address, walk->packed_limit};
+    for (struct wk_cfi_site *site = &sites->none;;) {
+        /* A right guess lets the processor start on a frame before the last one is loaded. */
+        if (site->next->key != at->key) {
+            while (is_at_record(sites, at))
+                if (!step_by_record(sites, at, &bounds, shape))
+                    return false;
+            if (site->next->key != at->key) {
+                site->next = sites->recent[at->key % WK_CFI_RECENT];
+                if (!LIKELY(site->next->key == at->key))
+                    return false;
+            }
+        }
+        site = site->next;
+        if (!step_by_site(sites, site, at, &bounds, shape))
+            return site->form == WK_CFI_OUTERMOST;
     }
-
-    struct wk_cfi_site *last = sites->last_start;
-    sites->last_start =
-        site_for(sites, snapshot, last ? &last->successor : &sites->last_start, frame->pc);
-    return (struct cursor){.frame = frame,
-                           .site = sites->last_start,
-                           .first = frame,
-                           .last = frame + walk->capacity - 1,
-                           .stack = wk_view_memory(snapshot, frame->sp),
-                           .code_mask = target->code_mask};
 }
 
-INLINE bool walk_compact(struct wk_cfi_sites *sites, struct wk_snapshot *snapshot,
-                         struct wk_walk *walk, struct shape shape)
+/* The first frame's slots may lie below sp, where an epilogue has left them. */
+INLINE enum wk_walk_status start(struct wk_cfi_unwinder *walker, struct wk_snapshot *snapshot,
+                                 struct wk_walk *walk, struct shape shape)
 {
-    struct cursor cursor = start(sites, snapshot, walk, shape);
-    while (cursor.site) {
-        const bool stepped = cursor.stack.size >= WK_CFI_MAX_SPAN &&
-                             follow_guesses(&cursor, cursor.frame->saved[sites->fp_index], shape);
-        if (!stepped && !step(&cursor, snapshot, shape))
-            break;
-        const uint64_t pc = cursor.frame->pc;
-        cursor.frame -= pc == 0;
-        cursor.site = pc ? site_for(sites, snapshot, &cursor.site->caller, pc - 1) : NULL;
+    struct wk_cfi_sites *sites = &walker->sites;
+    struct wk_cfi_cursor at = {walk->packed, snapshot->pc + 1, snapshot->registers[sites->sp],
+                               snapshot->registers[sites->fp]};
+    if (LIKELY(!(sites->sp_and_fp & ~snapshot->loaded)) &&
+        LIKELY(snapshot->view.size >= WK_CFI_MAX_SPAN) &&
+        LIKELY(follow(sites, &at, walk, snapshot->view, snapshot->view.address, shape))) {
+        walk->packed_end = at.run;
+        return WK_WALK_PACKED;
     }
-    walk->count = (uint32_t)(cursor.frame - cursor.first) + 1;
-    return !cursor.site || cursor.site->form == WK_CFI_OUTERMOST;
+    walker->stopped = at;
+    return wk_cfi_carry_on(walker, snapshot, walk);
 }
 
-#define WALK_FOR(name, ...)                                                                        \
-    static bool name(struct wk_cfi_sites *sites, struct wk_snapshot *snapshot,                     \
-                     struct wk_walk *walk)                                                         \
+#define LOOP_FOR(name, ...)                                                                        \
+    static enum wk_walk_status start_##name(struct wk_cfi_unwinder *walker,                        \
+                                            struct wk_snapshot *snapshot, struct wk_walk *walk)    \
     {                                                                                              \
-        return walk_compact(sites, snapshot, walk, (struct shape){__VA_ARGS__});                   \
-    }
+        return start(walker, snapshot, walk, (struct shape){__VA_ARGS__});                         \
+    }                                                                                              \
+    static bool resume_##name(struct wk_cfi_sites *sites, struct wk_cfi_cursor *cursor,            \
+                              const struct wk_walk *walk, const struct wk_section *stack)          \
+    {                                                                                              \
+        struct wk_cfi_cursor at = *cursor;                                                         \
+        const bool is_over = follow(sites, &at, walk, *stack, at.sp, (struct shape){__VA_ARGS__}); \
+        *cursor = at;                                                                              \
+        return is_over;                                                                            \
+    }                                                                                              \
+    static const struct wk_cfi_loop name = {start_##name, resume_##name};
 
-WALK_FOR(walk_4_words, 4, 4, false)
-WALK_FOR(walk_8_words, 8, 4, false)
-WALK_FOR(walk_6_doubles, 6, 8, false)
-WALK_FOR(walk_11_doubles, 11, 8, false)
-WALK_FOR(walk_12_doubles, 12, 8, false)
-WALK_FOR(walk_any, snapshot->target->saved_count, snapshot->target->word_size,
-         snapshot->target->big_endian)
+LOOP_FOR(little_32, 4, false, true)
+LOOP_FOR(little_64, 8, false, true)
+LOOP_FOR(little_64_unmasked, 8, false, false)
+LOOP_FOR(big_32, 4, true, true)
+LOOP_FOR(big_64, 8, true, true)
 
-wk_cfi_compact_walk *wk_cfi_compact_walk_for(const struct wk_target *target)
+struct wk_cfi_loop wk_cfi_loop_for(const struct wk_target *target)
 {
-    static const struct {
-        uint32_t saved_count;
-        uint32_t word_size;
-        wk_cfi_compact_walk *walk;
-    } copies[] = {{4, 4, walk_4_words},
-                  {8, 4, walk_8_words},
-                  {6, 8, walk_6_doubles},
-                  {11, 8, walk_11_doubles},
-                  {12, 8, walk_12_doubles}};
-    for (size_t i = 0; i < sizeof copies / sizeof copies[0] && !target->big_endian; i++)
-        if (copies[i].saved_count == target->saved_count &&
-            copies[i].word_size == target->word_size)
-            return copies[i].walk;
-    return walk_any;
+    if (target->word_size == 4)
+        return target->big_endian ? big_32 : little_32;
+    if (target->big_endian)
+        return big_64;
+    return target->code_mask == UINT64_MAX ? little_64_unmasked : little_64;
 }

@@ -44,3 +44,24 @@ void wk_cfi_walk_general(struct wk_cfi_sites *sites, struct wk_cfi_state *state,
         falling_steps += sp <= frame->sp;
     }
 }
+
+/* The compact way follows no scratch register. If a later rule wants one, all starts again. */
+enum wk_walk_status wk_cfi_finish(struct wk_cfi_sites *sites, struct wk_snapshot *snapshot,
+                                  struct wk_walk *walk)
+{
+    struct wk_cfi_state state;
+    wk_unpack_walk(snapshot, walk);
+    bool start_again = --walk->count == 0;
+    if (!start_again) {
+        wk_cfi_start_at(&state, snapshot, &walk->frames[walk->count]);
+        state.hit_a_gap = &start_again;
+        wk_cfi_walk_general(sites, &state, walk);
+    }
+    if (start_again) {
+        walk->count = 0;
+        wk_cfi_start(&state, snapshot);
+        wk_cfi_walk_general(sites, &state, walk);
+    }
+    return state.blocked ? wk_decline(walk, "a rule needs a floating-point or vector register")
+                         : WK_WALK_DONE;
+}

@@ -2,21 +2,15 @@
 
 #include "../common/words.h"
 
+#define FAR_AWAY (UINT64_C(1) << 63)
+
 enum {
     MAX_COMPACT_OFFSET = 1 << 30,
 };
 
-_Static_assert(sizeof(struct wk_frame) <= UINT8_MAX, "a site names a field with one byte");
-
-/* 0 if a wk_frame has no place for the register. */
-static uint32_t field_of(const struct wk_target *target, int32_t number)
+static bool is_in_frame(const struct wk_target *target, int32_t number)
 {
-    if (number == target->sp)
-        return offsetof(struct wk_frame, sp);
-    const int32_t index = wk_saved_index(target, number);
-    if (index < 0)
-        return 0;
-    return (uint32_t)(offsetof(struct wk_frame, saved) + (size_t)index * sizeof(uint64_t));
+    return number == target->sp || wk_saved_index(target, number) >= 0;
 }
 
 static bool is_small(const struct wk_cfi_location *location, enum wk_cfi_kind kind)
@@ -43,6 +37,26 @@ static bool include(struct extent *extent, const struct wk_cfi_location *locatio
     return true;
 }
 
+/* `left_out` is a register, or WK_REG_NONE. */
+static void list_values(struct wk_cfi_site *site, const struct wk_target *target, int64_t lowest,
+                        int32_t left_out)
+{
+    site->mask = site->value_count = 0;
+    bool neighbours = true;
+    for (uint32_t i = 0; i < target->saved_count; i++) {
+        const struct wk_cfi_location *location = wk_cfi_location_of(site->rule, target->saved[i]);
+        if (!location || target->saved[i] == left_out)
+            continue;
+        const uint8_t slot = site->value_slots[site->value_count] =
+            (uint8_t)(location->offset - lowest);
+        neighbours &= slot == site->value_slots[0] + site->value_count * target->word_size;
+        site->mask |= 1U << i;
+        site->value_count++;
+    }
+    site->is_block = neighbours && site->value_count <= WK_CFI_BLOCK &&
+                     site->value_slots[0] + WK_CFI_BLOCK * target->word_size <= WK_CFI_MAX_SPAN;
+}
+
 static void place_slots(struct wk_cfi_site *site, const struct wk_target *target,
                         struct extent extent, int32_t fp)
 {
@@ -50,22 +64,18 @@ static void place_slots(struct wk_cfi_site *site, const struct wk_target *target
     site->slots_offset = (uint64_t)(rule->cfa.offset + extent.low);
     site->sp_above_slots = (uint64_t)(-target->cfa_offset - extent.low);
     site->span = (uint8_t)(extent.high - extent.low);
-    site->traits = rule->cfa.reg == fp ? WK_CFI_FROM_FP : 0;
     site->return_slot = (uint8_t)(rule->return_address.offset - extent.low);
-    for (uint32_t i = 0; i < rule->count; i++) {
-        const uint8_t slot = (uint8_t)(rule->changed[i].offset - extent.low);
-        const int32_t index = wk_saved_index(target, rule->changed[i].column);
-        if (rule->changed[i].column == fp) {
-            site->traits |= WK_CFI_LOADS_FP;
-            site->fp_slot = slot;
-        }
-        if (index >= 0) {
-            site->traits |= 1U << index;
-            site->slots[index] = slot;
-        } else if (rule->changed[i].column == target->sp) {
-            site->sp_slot = slot;
-        }
-    }
+    const struct wk_cfi_location *saved_fp = wk_cfi_location_of(rule, fp);
+    const struct wk_cfi_location *saved_sp = wk_cfi_location_of(rule, target->sp);
+    site->loads_fp = saved_fp != NULL;
+    site->fp_slot = saved_fp ? (uint8_t)(saved_fp->offset - extent.low) : 0;
+    site->sp_slot = saved_sp ? (uint8_t)(saved_sp->offset - extent.low) : 0;
+    /* fp has a word of its own, but listing it as well may close a gap between the others. */
+    list_values(site, target, extent.low, fp);
+    if (!site->is_block)
+        list_values(site, target, extent.low, WK_REG_NONE);
+    if (!site->is_block)
+        list_values(site, target, extent.low, fp);
 }
 
 static enum wk_cfi_form compact(struct wk_cfi_site *site, const struct wk_target *target,
@@ -74,9 +84,8 @@ static enum wk_cfi_form compact(struct wk_cfi_site *site, const struct wk_target
     const struct wk_cfi_rule *rule = site->rule;
     if (!rule || rule->return_address.kind == WK_CFI_UNDEFINED)
         return WK_CFI_OUTERMOST;
-    site->base_field = (uint8_t)field_of(target, rule->cfa.reg);
-    if (rule->signal_frame || !is_small(&rule->cfa, WK_CFI_REGISTER) || !site->base_field ||
-        field_of(target, rule->return_address.column))
+    if (rule->signal_frame || !is_small(&rule->cfa, WK_CFI_REGISTER) ||
+        !is_in_frame(target, rule->cfa.reg) || is_in_frame(target, rule->return_address.column))
         return WK_CFI_GENERAL;
 
     const bool leaf =
@@ -86,7 +95,7 @@ static enum wk_cfi_form compact(struct wk_cfi_site *site, const struct wk_target
     if (leaf ? saves_sp : !include(&extent, &rule->return_address, target))
         return WK_CFI_GENERAL;
     for (uint32_t i = 0; i < rule->count; i++)
-        if (field_of(target, rule->changed[i].column) &&
+        if (is_in_frame(target, rule->changed[i].column) &&
             !include(&extent, &rule->changed[i], target))
             return WK_CFI_GENERAL;
     /* With slots that start below the caller's sp, a test of their bounds shows that sp rises. */
@@ -98,41 +107,65 @@ static enum wk_cfi_form compact(struct wk_cfi_site *site, const struct wk_target
     return leaf ? WK_CFI_COMPACT_LEAF : saves_sp ? WK_CFI_COMPACT_SAVED_SP : WK_CFI_COMPACT;
 }
 
-void wk_cfi_sites_prepare(struct wk_cfi_sites *sites, const struct wk_target *target)
+static void forget_recent(struct wk_cfi_sites *sites)
 {
-    sites->kept_registers = UINT64_C(1) << target->sp;
-    for (uint32_t i = 0; i < target->saved_count; i++) {
-        sites->kept_registers |= UINT64_C(1) << target->saved[i];
-        if (target->saved[i] == target->fp)
-            sites->fp_index = i;
+    sites->none = (struct wk_cfi_site){
+        .next = &sites->none, .quick_offset = FAR_AWAY, .form = WK_CFI_GENERAL};
+    for (size_t i = 0; i < WK_CFI_RECENT; i++) {
+        sites->recent[i] = &sites->none;
+        sites->records[i] = i + 1; /* no key with these low bits */
     }
 }
 
-struct wk_cfi_site *wk_cfi_add_site(struct wk_cfi_sites *sites, struct wk_snapshot *snapshot,
+void wk_cfi_sites_prepare(struct wk_cfi_sites *sites, const struct wk_target *target)
+{
+    sites->sp = target->sp;
+    sites->fp = target->fp;
+    sites->sp_and_fp = UINT64_C(1) << sites->sp | UINT64_C(1) << sites->fp;
+    sites->code_mask = target->code_mask;
+    forget_recent(sites);
+}
+
+void wk_cfi_sites_clear(struct wk_cfi_sites *sites)
+{
+    if (sites->cache.count)
+        forget_recent(sites);
+    wk_cache_clear(&sites->cache);
+    wk_cfi_tables_clear(&sites->tables);
+}
+
+static struct wk_cfi_site *add_site(struct wk_cfi_sites *sites, struct wk_snapshot *snapshot,
                                     uint64_t address)
 {
     const struct wk_cfi_rule *rule = wk_cfi_rule_at(&sites->tables, snapshot, address);
     if (!rule && !snapshot->host->is_code(snapshot, address))
         return NULL;
     struct wk_cfi_site *site = wk_cache_add(&sites->cache, address, sizeof *site);
-    site->return_address = address + 1;
-    site->caller = site->successor = site;
+    site->key = address + 1;
+    site->next = &sites->none;
     site->rule = rule;
-    const struct wk_target *target = snapshot->target;
-    const int32_t fp = target->saved[sites->fp_index];
-    site->form = (uint8_t)compact(site, target, fp);
-    if (site->form == WK_CFI_COMPACT && (rule->cfa.reg == target->sp || rule->cfa.reg == fp)) {
-        site->quick_offset = site->slots_offset;
-    } else {
-        site->quick_offset = UINT64_C(1) << 63;
-        site->traits &= ~(uint32_t)WK_CFI_FROM_FP;
-    }
+    site->form = (uint8_t)compact(site, snapshot->target, sites->fp);
+    site->from_fp = site->form == WK_CFI_COMPACT && rule->cfa.reg == sites->fp;
+    const bool from_sp = site->form == WK_CFI_COMPACT && rule->cfa.reg == sites->sp;
+    site->quick_offset = site->from_fp || from_sp ? site->slots_offset : FAR_AWAY;
     return site;
 }
 
-void wk_cfi_sites_clear(struct wk_cfi_sites *sites)
+static bool is_record(const struct wk_cfi_site *site, uint64_t word_size)
 {
-    wk_cache_clear(&sites->cache);
-    wk_cfi_tables_clear(&sites->tables);
-    sites->last_start = NULL;
+    return site->from_fp && site->quick_offset == 0 && site->loads_fp && site->fp_slot == 0 &&
+           site->return_slot == word_size && site->sp_above_slots == 2 * word_size && !site->mask;
+}
+
+const struct wk_cfi_site *wk_cfi_site_at(struct wk_cfi_sites *sites, struct wk_snapshot *snapshot,
+                                         uint64_t address)
+{
+    struct wk_cfi_site *site = wk_cache_get(&sites->cache, address);
+    if (!site)
+        site = add_site(sites, snapshot, address);
+    if (site && is_record(site, snapshot->target->word_size))
+        sites->records[site->key % WK_CFI_RECENT] = site->key;
+    else if (site)
+        sites->recent[site->key % WK_CFI_RECENT] = site;
+    return site;
 }

@@ -1,7 +1,7 @@
 /* Rules by address, each with a compact form if it has one.
  *
  * Nearly every rule takes the CFA from sp or a callee-saved register, and loads the rest from
- * beside it. Such a rule works on the wk_frame itself, with no other state. */
+ * beside it. Such a rule gives a run of a packed walk, and needs no state but sp and fp. */
 #ifndef WK_WALKERS_CFI_SITES_H
 #define WK_WALKERS_CFI_SITES_H
 
@@ -15,58 +15,57 @@ enum wk_cfi_form {
     WK_CFI_GENERAL,
 };
 
-enum wk_cfi_trait {
-    WK_CFI_FROM_FP = 1 << WK_MAX_SAVED,
-    WK_CFI_LOADS_FP = 2 << WK_MAX_SAVED,
-};
-
 /* All that a compact rule loads lies within this many bytes. */
 #define WK_CFI_MAX_SPAN 255
+/* So many neighbouring slots are copied at once. */
+#define WK_CFI_BLOCK 6
+#define WK_CFI_RECENT 2048
 
 struct wk_cfi_site {
-    uint64_t return_address; /* that which leads here: the site's address plus one */
-    /* Guesses from the last walk that came by, which are never NULL. */
-    struct wk_cfi_site *caller;
-    struct wk_cfi_site *successor; /* where the walk after it started */
+    uint64_t key;             /* the return address that leads here: the address plus one */
+    struct wk_cfi_site *next; /* a guess at the next site that is no record; never NULL */
 
     /* `slots_offset` for a WK_CFI_COMPACT rule that counts from sp or fp. For any other it leads
      * far outside the stack, so that one test of bounds finds them all. */
     uint64_t quick_offset;
     uint64_t sp_above_slots; /* the caller's sp; above zero unless the rule is a leaf's */
-    uint32_t traits;         /* enum wk_cfi_trait, and bit i if saved[i] is at slots[i] */
-    uint8_t return_slot;     /* slots are byte offsets from the lowest */
+    uint64_t mask;           /* of the caller's run */
+    uint64_t value_count;
+    bool from_fp;
+    bool loads_fp;
+    bool is_block;       /* the values are neighbours, in order, and at most WK_CFI_BLOCK */
+    uint8_t form;        /* enum wk_cfi_form */
+    uint8_t return_slot; /* slots are byte offsets from the lowest */
     uint8_t fp_slot;
-    uint8_t slots[WK_MAX_SAVED];
+    uint8_t value_slots[WK_MAX_SAVED];
 
     uint8_t sp_slot;
     uint8_t span;
-    uint8_t form;       /* enum wk_cfi_form */
-    uint8_t base_field; /* the byte offset in a wk_frame of the register that the CFA counts from */
-    uint64_t slots_offset; /* from that register to the lowest slot */
+    uint64_t slots_offset; /* from the CFA's register to the lowest slot */
     const struct wk_cfi_rule *rule;
 };
 
-/* All zeros is an empty set. */
 struct wk_cfi_sites {
+    int32_t sp;
+    int32_t fp;         /* one choice, though instruction sets may differ */
+    uint64_t sp_and_fp; /* as bits */
+    uint64_t code_mask;
     struct wk_cache cache;
     struct wk_cfi_tables tables;
-    struct wk_cfi_site *last_start;
-    /* The compact way needs these two. */
-    uint32_t fp_index; /* in wk_target.saved: one choice, though instruction sets may differ */
-    uint64_t kept_registers; /* bit n: register n is sp, or callee-saved */
+    struct wk_cfi_site none;
+
+    /* Both go by the low bits of a key. The second has the keys of rules that only follow a frame
+     * record: fp points at the caller's fp, then comes the return address, then the caller's sp. */
+    struct wk_cfi_site *recent[WK_CFI_RECENT];
+    uint64_t records[WK_CFI_RECENT];
 };
 
+/* `sites` starts as all zeros. */
 void wk_cfi_sites_prepare(struct wk_cfi_sites *sites, const struct wk_target *target);
-/* NULL if the address is not code: junk from a bad walk would make the cache grow for ever. */
-struct wk_cfi_site *wk_cfi_add_site(struct wk_cfi_sites *sites, struct wk_snapshot *snapshot,
-                                    uint64_t address);
 void wk_cfi_sites_clear(struct wk_cfi_sites *sites);
 
-static inline struct wk_cfi_site *wk_cfi_site_at(struct wk_cfi_sites *sites,
-                                                 struct wk_snapshot *snapshot, uint64_t address)
-{
-    struct wk_cfi_site *site = wk_cache_get(&sites->cache, address);
-    return site ? site : wk_cfi_add_site(sites, snapshot, address);
-}
+/* NULL if the address is not code: junk from a bad walk would make the cache grow for ever. */
+const struct wk_cfi_site *wk_cfi_site_at(struct wk_cfi_sites *sites, struct wk_snapshot *snapshot,
+                                         uint64_t address);
 
 #endif

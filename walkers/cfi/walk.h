@@ -5,14 +5,59 @@
 #include "sites.h"
 #include "step.h"
 
-/* Fills an empty walk for as long as the rules are compact and the stack rises. False if the walk
- * is not over, and its last frame is left for the general way. */
-typedef bool wk_cfi_compact_walk(struct wk_cfi_sites *sites, struct wk_snapshot *snapshot,
-                                 struct wk_walk *walk);
-wk_cfi_compact_walk *wk_cfi_compact_walk_for(const struct wk_target *target);
+/* Keeps gcc from merging cheap neighbours, such as branches or stores, into something dearer. */
+#define WK_CFI_APART() __asm__("")
 
-/* Adds the frame in `state` and all of its callers. */
+/* The frame that a compact walk has reached. */
+struct wk_cfi_cursor {
+    uint64_t *run; /* where its caller's goes */
+    uint64_t key;  /* of its site */
+    uint64_t sp;
+    uint64_t fp;
+};
+
+struct wk_cfi_unwinder;
+
+/* The compact way's loop, for one word size and byte order. */
+struct wk_cfi_loop {
+    /* A whole walk. */
+    enum wk_walk_status (*start)(struct wk_cfi_unwinder *walker, struct wk_snapshot *snapshot,
+                                 struct wk_walk *walk);
+    /* As far as the loop gets from a frame other than the first. True if that is the end. */
+    bool (*resume)(struct wk_cfi_sites *sites, struct wk_cfi_cursor *at, const struct wk_walk *walk,
+                   const struct wk_section *stack);
+};
+
+struct wk_cfi_unwinder {
+    struct wk_cfi_loop loop;
+    uint64_t generation;
+    struct wk_cfi_cursor stopped;
+    struct wk_cfi_sites sites;
+};
+
+/* compact.c */
+struct wk_cfi_loop wk_cfi_loop_for(const struct wk_target *target);
+
+/* odd_steps.c. Goes on to the end of the walk, from where the loop stopped. */
+enum wk_walk_status wk_cfi_carry_on(struct wk_cfi_unwinder *walker, struct wk_snapshot *snapshot,
+                                    struct wk_walk *walk);
+
+/* general.c. Adds the frame in `state` and all of its callers. */
 void wk_cfi_walk_general(struct wk_cfi_sites *sites, struct wk_cfi_state *state,
                          struct wk_walk *walk);
+/* Unpacks the walk, and goes on from its last frame. */
+enum wk_walk_status wk_cfi_finish(struct wk_cfi_sites *sites, struct wk_snapshot *snapshot,
+                                  struct wk_walk *walk);
+
+/* Writes the run for the frame that the cursor now describes, up to its values. */
+static inline void wk_cfi_start_run(struct wk_cfi_cursor *at, uint64_t mask)
+{
+    volatile uint64_t *run = at->run;
+    run[WK_PACKED_PC] = at->key;
+    run[WK_PACKED_SP] = at->sp;
+    run[WK_PACKED_FP] = at->fp;
+    run[WK_PACKED_MASK] = mask;
+    at->run += WK_PACKED_VALUES;
+}
 
 #endif

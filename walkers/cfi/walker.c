@@ -3,16 +3,10 @@
 
 #include <stdlib.h>
 
-struct cfi_walker {
-    struct wk_cfi_sites sites;
-    uint64_t generation;
-    wk_cfi_compact_walk *walk_compact;
-};
-
 static enum wk_open_status open_cfi(struct wk_setup *setup, void **state)
 {
-    struct cfi_walker *walker = wk_walker_alloc(1, sizeof *walker);
-    walker->walk_compact = wk_cfi_compact_walk_for(setup->target);
+    struct wk_cfi_unwinder *walker = wk_walker_alloc(1, sizeof *walker);
+    walker->loop = wk_cfi_loop_for(setup->target);
     wk_cfi_sites_prepare(&walker->sites, setup->target);
     *state = walker;
     return WK_OPEN_READY;
@@ -20,41 +14,25 @@ static enum wk_open_status open_cfi(struct wk_setup *setup, void **state)
 
 static void close_cfi(void *state)
 {
-    struct cfi_walker *walker = state;
+    struct wk_cfi_unwinder *walker = state;
     wk_cfi_sites_clear(&walker->sites);
     free(walker);
 }
 
-/* The compact way follows no scratch register. If a later rule wants one, all starts again. */
 static __attribute__((noinline)) enum wk_walk_status
-finish(struct wk_cfi_sites *sites, struct wk_snapshot *snapshot, struct wk_walk *walk)
+walk_afresh(struct wk_cfi_unwinder *walker, struct wk_snapshot *snapshot, struct wk_walk *walk)
 {
-    struct wk_cfi_state state;
-    bool start_again = --walk->count == 0;
-    if (!start_again) {
-        wk_cfi_start_at(&state, snapshot, &walk->frames[walk->count]);
-        state.hit_a_gap = &start_again;
-        wk_cfi_walk_general(sites, &state, walk);
-    }
-    if (start_again) {
-        walk->count = 0;
-        wk_cfi_start(&state, snapshot);
-        wk_cfi_walk_general(sites, &state, walk);
-    }
-    return state.blocked ? wk_decline(walk, "a rule needs a floating-point or vector register")
-                         : WK_WALK_DONE;
+    wk_cfi_sites_clear(&walker->sites);
+    walker->generation = snapshot->generation;
+    return walker->loop.start(walker, snapshot, walk);
 }
 
 static enum wk_walk_status walk_cfi(void *state, struct wk_snapshot *snapshot, struct wk_walk *walk)
 {
-    struct cfi_walker *walker = state;
-    if (walker->generation != snapshot->generation) {
-        wk_cfi_sites_clear(&walker->sites);
-        walker->generation = snapshot->generation;
-    }
-    if (!walker->walk_compact(&walker->sites, snapshot, walk))
-        return finish(&walker->sites, snapshot, walk);
-    return WK_WALK_DONE;
+    struct wk_cfi_unwinder *walker = state;
+    if (walker->generation != snapshot->generation)
+        return walk_afresh(walker, snapshot, walk);
+    return walker->loop.start(walker, snapshot, walk);
 }
 
 const struct wk_walker wk_cfi_walker = {

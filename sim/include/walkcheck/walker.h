@@ -124,6 +124,7 @@ struct wk_snapshot {
     int32_t reads_left;
     uint64_t loaded;
     uint64_t registers[WK_CACHED_REGISTERS];
+    struct wk_section view;
 };
 
 enum wk_frame_flag {
@@ -149,6 +150,18 @@ enum wk_guard_state {
     WK_GUARD_FIRED_ON_REGISTER,
 };
 
+/* A packed walk is a quicker form for a walker that recovers every register. It leaves out frame 0,
+ * and gives each caller as a run of words in this order. A callee-saved register that a run does
+ * not give is claimed to be as in the frame before, which for the first is the snapshot. */
+enum wk_packed_word {
+    WK_PACKED_PC,
+    WK_PACKED_SP,
+    WK_PACKED_FP,     /* the register that is fp in wk_setup.target */
+    WK_PACKED_MASK,   /* as wk_frame.known */
+    WK_PACKED_VALUES, /* one for each bit of the mask, lowest first */
+    WK_PACKED_LONGEST = WK_PACKED_VALUES + WK_MAX_SAVED,
+};
+
 /* What a walker fills in. It arrives empty. */
 struct wk_walk {
     struct wk_frame *frames; /* innermost first */
@@ -159,6 +172,12 @@ struct wk_walk {
     uint32_t entry_count;
     uint64_t guard_location; /* the slot's address, or the register's number */
     uint64_t entries[WK_MAX_ENTRY_FRAMES];
+
+    /* For WK_WALK_PACKED. The longest run fits at any place below the limit. */
+    uint64_t *packed;
+    const uint64_t *packed_limit;
+    const uint64_t *packed_end; /* set by the walker */
+    uint32_t packed_fp;         /* the index of WK_PACKED_FP's register in wk_target.saved */
 };
 
 enum wk_walk_status {
@@ -168,6 +187,7 @@ enum wk_walk_status {
     WK_WALK_CRASHED,
     WK_WALK_HUNG,
     WK_WALK_WILD_READ,
+    WK_WALK_PACKED, /* done, with the callers in `packed` and nothing in `frames` */
 };
 
 /* A scenario that lacks what a walker needs is counted as not applicable. */
@@ -220,7 +240,9 @@ __attribute__((visibility("default"))) const struct wk_walker *wk_plugin(void);
 /* 0 if the target has no such register. */
 static inline uint64_t wk_reg(struct wk_snapshot *snapshot, int32_t number)
 {
-    if ((uint32_t)number < WK_CACHED_REGISTERS && (snapshot->loaded >> number & 1))
+    const bool is_cached =
+        (uint32_t)number < WK_CACHED_REGISTERS && (snapshot->loaded >> number & 1);
+    if (__builtin_expect(is_cached, 1))
         return snapshot->registers[number];
     uint64_t value = 0;
     snapshot->host->reg(snapshot, number, &value);
@@ -272,10 +294,8 @@ static inline uint64_t wk_load_word(struct wk_snapshot *snapshot, uint64_t addre
  * even for mapped memory: read what lies outside it word by word. */
 static inline struct wk_section wk_view_memory(struct wk_snapshot *snapshot, uint64_t address)
 {
-    const struct wk_section cached = {snapshot->window, snapshot->window_size,
-                                      snapshot->window_start};
-    if (address - cached.address < cached.size)
-        return cached;
+    if (__builtin_expect(address - snapshot->view.address < snapshot->view.size, 1))
+        return snapshot->view;
     struct wk_section found = {NULL, 0, 0};
     snapshot->host->view(snapshot, address, &found);
     return found;
@@ -322,6 +342,32 @@ static inline void wk_claim_register(struct wk_frame *frame, const struct wk_tar
             frame->known |= 1U << i;
         }
     }
+}
+
+/* Turns a packed walk into frames, as many as there is room for. False if its words are not whole
+ * runs, or name a register that the target lacks. */
+static inline bool wk_unpack_walk(struct wk_snapshot *snapshot, struct wk_walk *walk)
+{
+    const struct wk_target *target = snapshot->target;
+    const uint32_t all = (1U << target->saved_count) - 1;
+    walk->count = 0;
+    struct wk_frame *frame = wk_add_frame(snapshot, walk, snapshot->pc);
+    for (uint32_t i = 0; i < target->saved_count; i++)
+        frame->saved[i] = wk_reg(snapshot, target->saved[i]);
+    const uint64_t *run = walk->packed;
+    while (run != walk->packed_end && !wk_walk_is_full(walk)) {
+        if (run >= walk->packed_limit || run > walk->packed_end || run[WK_PACKED_MASK] > all)
+            return false;
+        frame = wk_add_frame(snapshot, walk, run[WK_PACKED_PC]);
+        wk_claim_sp(frame, run[WK_PACKED_SP]);
+        frame->known = all;
+        memcpy(frame->saved, frame[-1].saved, sizeof frame->saved);
+        frame->saved[walk->packed_fp] = run[WK_PACKED_FP];
+        uint64_t mask = run[WK_PACKED_MASK];
+        for (run += WK_PACKED_VALUES; mask; mask &= mask - 1)
+            frame->saved[__builtin_ctzll(mask)] = *run++;
+    }
+    return true;
 }
 
 static inline enum wk_walk_status wk_decline(struct wk_walk *walk, const char *reason)

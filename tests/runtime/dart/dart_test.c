@@ -152,7 +152,9 @@ static enum wk_walk_status walk_by_tables(void *state, struct wk_snapshot *snaps
     enum {
         THREAD_CODE_TABLE = 8
     };
-    const enum wk_walk_status status = wk_builtin_named("cfi")->walk(state, snapshot, walk);
+    enum wk_walk_status status = wk_builtin_named("cfi")->walk(state, snapshot, walk);
+    if (status == WK_WALK_PACKED && wk_unpack_walk(snapshot, walk))
+        status = WK_WALK_DONE;
     const uint64_t table = wk_vm_field(snapshot, snapshot->thread, THREAD_CODE_TABLE);
     uint32_t kept = 0;
     for (uint32_t i = 0; i < walk->count; i++) {

@@ -17,7 +17,9 @@ union rule_copy {
 
 static enum wk_open_status open_walker(struct wk_setup *setup, void **state)
 {
-    *state = wk_copy(&(struct walker){.slip = slip_of(setup)}, sizeof(struct walker));
+    struct walker *walker = *state = WK_NEW(struct walker);
+    walker->slip = slip_of(setup);
+    wk_cfi_sites_prepare(&walker->sites, setup->target);
     return WK_OPEN_READY;
 }
 

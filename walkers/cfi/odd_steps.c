@@ -1,0 +1,102 @@
+/* The compact steps that the loop leaves: a rule that is new, a leaf's, or one that counts from
+ * another register or loads sp. */
+#include "../common/words.h"
+#include "walk.h"
+
+/* A callee-saved register other than fp, in the frame that the walk has reached. Runs can only be
+ * read from the start, so each walk keeps its place. */
+struct replay {
+    const uint64_t *run;
+    uint64_t given; /* as a run's mask */
+    uint64_t values[WK_MAX_SAVED];
+};
+
+static uint64_t saved_value(struct replay *replay, struct wk_snapshot *snapshot,
+                            const struct wk_cfi_cursor *at, int32_t number)
+{
+    while (replay->run != at->run) {
+        uint64_t mask = replay->run[WK_PACKED_MASK];
+        replay->given |= mask;
+        for (replay->run += WK_PACKED_VALUES; mask; mask &= mask - 1)
+            replay->values[__builtin_ctzll(mask)] = *replay->run++;
+    }
+    const uint32_t index = (uint32_t)wk_saved_index(snapshot->target, number);
+    return replay->given >> index & 1 ? replay->values[index] : wk_reg(snapshot, number);
+}
+
+static inline uint64_t load(const struct wk_target *target, const uint8_t *slot)
+{
+    return wk_word_from(slot, target->word_size, target->big_endian);
+}
+
+/* False if the step has to be left to the general way. */
+static bool step(const struct wk_cfi_site *site, uint64_t base, struct wk_snapshot *snapshot,
+                 bool is_first, struct wk_cfi_cursor *at, const struct wk_section *stack)
+{
+    const struct wk_target *target = snapshot->target;
+    const uint64_t lowest = base + site->slots_offset;
+    const uint64_t offset = lowest - stack->address;
+    if (offset >= stack->size || offset + site->span > stack->size)
+        return false;
+    const uint8_t *slots = stack->bytes + offset;
+    const uint64_t sp = site->form == WK_CFI_COMPACT_SAVED_SP
+                            ? load(target, slots + site->sp_slot)
+                            : (lowest + site->sp_above_slots) & wk_word_mask(target);
+    const bool leaf = site->form == WK_CFI_COMPACT_LEAF;
+    if (!is_first && (leaf || sp <= at->sp))
+        return false;
+    const uint64_t return_address =
+        leaf ? wk_reg(snapshot, target->link) : load(target, slots + site->return_slot);
+    at->key = return_address & target->code_mask;
+    at->sp = sp;
+    if (site->loads_fp)
+        at->fp = load(target, slots + site->fp_slot);
+    wk_cfi_start_run(at, site->mask);
+    for (size_t i = 0; i < site->value_count; i++)
+        *at->run++ = load(target, slots + site->value_slots[i]);
+    return true;
+}
+
+/* A return address of 0 is the end, and no frame. */
+static const uint64_t *without_last_run(const struct wk_walk *walk, const uint64_t *end)
+{
+    const uint64_t *last = walk->packed;
+    for (const uint64_t *run = last; run != end;
+         run += WK_PACKED_VALUES + __builtin_popcountll(run[WK_PACKED_MASK]))
+        last = run;
+    return last;
+}
+
+enum wk_walk_status wk_cfi_carry_on(struct wk_cfi_unwinder *walker, struct wk_snapshot *snapshot,
+                                    struct wk_walk *walk)
+{
+    struct wk_cfi_sites *sites = &walker->sites;
+    struct wk_cfi_cursor at = {walk->packed, snapshot->pc + 1, wk_reg(snapshot, sites->sp),
+                               wk_reg(snapshot, sites->fp)};
+    const struct wk_section stack = wk_view_memory(snapshot, at.sp);
+    if (walker->stopped.run != walk->packed)
+        at = walker->stopped;
+    struct replay replay;
+    replay.run = walk->packed;
+    replay.given = 0;
+    while (at.key) {
+        const struct wk_cfi_site *site = wk_cfi_site_at(sites, snapshot, at.key - 1);
+        if (!site || site->form == WK_CFI_OUTERMOST)
+            break;
+        const int32_t from = site->rule->cfa.reg;
+        if (site->form == WK_CFI_GENERAL || at.run >= walk->packed_limit ||
+            !step(site,
+                  from == sites->sp   ? at.sp
+                  : from == sites->fp ? at.fp
+                                      : saved_value(&replay, snapshot, &at, from),
+                  snapshot, at.run == walk->packed, &at, &stack)) {
+            walk->packed_end = at.run;
+            return wk_cfi_finish(sites, snapshot, walk);
+        }
+        if (stack.size >= WK_CFI_MAX_SPAN && at.sp >= stack.address &&
+            walker->loop.resume(sites, &at, walk, &stack))
+            break;
+    }
+    walk->packed_end = at.key ? at.run : without_last_run(walk, at.run);
+    return WK_WALK_PACKED;
+}
