@@ -1,5 +1,19 @@
 #include "judge/match.h"
 
+/* Last part first: that is what the walker has just written, and it will start the next walk where
+ * this ends. */
+int wk_compare_long(const uint64_t *walked, const uint64_t *truth, size_t size)
+{
+    const size_t part = 16384;
+    int differs = 0;
+    while (size && !differs) {
+        const size_t length = WK_MIN(size, part);
+        size -= length;
+        differs = memcmp((const char *)walked + size, (const char *)truth + size, length);
+    }
+    return differs;
+}
+
 static bool equals_now(struct wk_truth *truth, struct wk_outline *outline,
                        const struct wk_walk *walk)
 {

@@ -20,18 +20,22 @@ static void list_logical(const struct wk_truth *truth, struct wk_frames *frames)
     frames->open = false;
 }
 
-static void list_calls(const struct wk_stack *stack, struct wk_frames *frames)
+static void list_calls(const struct wk_stack *stack, bool may_hide, struct wk_frames *frames)
 {
     const size_t depth = stack->calls.count;
     const size_t judged = wk_judged_frames(stack, depth, &frames->open);
-    frames->judged = 0;
+    const struct wk_call **list = frames->list.items;
+    size_t count = 0;
+    size_t hidden = 0;
     for (size_t i = 0; i <= depth; i++) {
         const struct wk_call *call = i ? &stack->calls.items[depth - i] : &frames->top;
-        if (call->site->span_flags & WK_SPAN_HIDDEN)
-            continue;
-        frames->list.items[frames->list.count++] = call;
-        frames->judged += i < judged;
+        if (may_hide && (call->site->span_flags & WK_SPAN_HIDDEN))
+            hidden += i < judged;
+        else
+            list[count++] = call;
     }
+    frames->list.count = count;
+    frames->judged = judged - hidden;
 }
 
 static void skip_and_cap(const struct wk_view *view, struct wk_frames *frames)
@@ -63,7 +67,7 @@ void wk_view_frames(struct wk_truth *truth, const struct wk_notes *notes, struct
     if (notes && notes->view.logical)
         list_logical(truth, frames);
     else
-        list_calls(truth->stack, frames);
+        list_calls(truth->stack, notes != NULL, frames);
     if (notes)
         skip_and_cap(&notes->view, frames);
 }
