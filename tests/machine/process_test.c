@@ -90,6 +90,7 @@ static void instructions_that_unicorn_lacks_are_named(void **state)
         {"x64", "vaddps %ymm0, %ymm1, %ymm2", "`vaddps ymm2, ymm1, ymm0` (AVX"},
         {"x64", "vaddsd %xmm0, %xmm1, %xmm2", "`vaddsd xmm2, xmm1, xmm0` (AVX"},
         {"ia32", "vpshufb %xmm0, %xmm1, %xmm2", "`vpshufb xmm2, xmm1, xmm0` (AVX"},
+        {"mips32", ".word 0x00000005", "illegal instruction"},
         {"x64", "ud2", "`ud2`"},
         {"thumb", "udf #1", "`udf #1`"},
         {"arm64", ".inst 1", "illegal instruction"},
@@ -98,7 +99,8 @@ static void instructions_that_unicorn_lacks_are_named(void **state)
     for (size_t i = 0; i < WK_COUNT(cases); i++) {
         const char *source = scratch_file(
             "lacking.s",
-            text_of("%s\n.globl _start\n_start: nop\nculprit: .type culprit, %%function\n%s\nnop\n",
+            text_of("%s\n.globl _start, __start\n_start: __start: nop\nculprit: .type culprit, "
+                    "%%function\n%s\nnop\n",
                     strcmp(cases[i][0], "thumb") ? "" : ".thumb; .thumb_func", cases[i][1]));
         const struct wk_ending ending =
             run_guest(

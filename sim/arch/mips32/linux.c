@@ -158,6 +158,13 @@ static bool is_delay_slot(uc_engine *engine, const uint8_t *code, size_t before)
     return before >= 4 && wk_mips32_classify(code - 4, 4, 4).flags & WK_INSN_DELAY_SLOT;
 }
 
+/* Unicorn takes this reserved encoding for a call of a boot monitor, and prints on the host. */
+static bool is_monitor_call(const uint8_t *code, size_t size, uint32_t word_size)
+{
+    (void)word_size;
+    return size >= 4 && code[0] >> 2 == 0 && (code[3] & 0x3f) == 0x05;
+}
+
 const struct wk_linux_abi wk_mips32_linux = {
     .triple = "mips-linux-gnu",
     .linker_emulation = "elf32btsmip",
@@ -166,6 +173,7 @@ const struct wk_linux_abi wk_mips32_linux = {
     .numbers = &numbers,
     .stat = {.bytes = 104, .inode = 16, .mode = 24, .size = 56},
     .stale_pc = true,
+    .goes_wrong = is_monitor_call,
     .describes_got = true,
     .entry_register = T9,
     .calls = calls,
