@@ -25,6 +25,19 @@ static inline uint32_t wk_bits(uint64_t value, uint32_t high, uint32_t low)
     return (uint32_t)(value >> low & ((UINT64_C(2) << (high - low)) - 1));
 }
 
+/* The register that a field of an instruction names, as a bit. */
+static inline uint32_t wk_register_bit(uint64_t value, uint32_t high, uint32_t low)
+{
+    return 1U << wk_bits(value, high, low);
+}
+
+/* `writes` has bit n set if the instruction may write register n. */
+static inline struct wk_instruction wk_writing(struct wk_instruction instruction, uint32_t writes)
+{
+    instruction.keeps = ~writes;
+    return instruction;
+}
+
 static inline uint32_t wk_little16(const uint8_t *bytes)
 {
     return bytes[0] | (uint32_t)bytes[1] << 8;

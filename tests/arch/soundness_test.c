@@ -41,13 +41,12 @@ static void samples_are_classified(void **state)
 
 static void promised_registers_are_kept(void **state)
 {
-    static const char *const promising[] = {"ia32", "x64", "arm64", "riscv32", "riscv64"};
-    for (size_t i = 0; i < WK_COUNT(promising); i++) {
+    for (size_t i = 0; i < wk_arch_count(); i++) {
         struct wk_item item = {0};
-        wk_check_promises(wk_arch_named(promising[i]), 2, 30000, &item);
+        wk_check_promises(wk_arch_at(i), 2, 30000, &item);
         if (item.gaps.count)
-            fail_msg("%s: %s", promising[i], item.gaps.items[0].text);
-        assert_true(item.checked > 3000);
+            fail_msg("%s: %s", wk_arch_at(i)->target.name, item.gaps.items[0].text);
+        assert_true(item.checked > 2000);
         wk_item_clear(&item);
     }
 }

@@ -29,8 +29,50 @@ static enum wk_flow flow_of(uint32_t word)
                                                                  : WK_FLOW_PLAIN;
 }
 
+static uint32_t writes_of_group_zero(uint32_t word)
+{
+    const uint32_t target = wk_register_bit(word, 15, 12);
+    if ((word & 0x02000090) == 0x90) /* multiplies, and accesses to halves and pairs */
+        return target | target << 1 | wk_register_bit(word, 19, 16);
+    if (is_data_processing(word) || (word & 0x0fb00000) == 0x03000000) /* or movw, movt */
+        return target == 1U << WK_ARM_PC ? UINT32_MAX : target;
+    const bool is_bx = (word & 0x0ffffff0) == 0x012fff10;
+    return word >> 20 & 1 || is_bx ? 0 : UINT32_MAX; /* bit 20 makes it a comparison */
+}
+
+/* The registers that it may write. */
+static uint32_t writes_of(uint32_t word, enum wk_flow flow)
+{
+    const bool loads = word >> 20 & 1;
+    const bool writes_back = word >> 21 & 1;
+    const uint32_t base = wk_register_bit(word, 19, 16);
+    if (flow == WK_FLOW_CALL)
+        return 1U << WK_ARM_LR;
+    switch (word >> 28 == 0xf ? UINT32_MAX : wk_bits(word, 27, 25)) {
+    case 0:
+    case 1:
+        return writes_of_group_zero(word);
+    case 2:
+    case 3:
+        if ((word & 0x02000010) == 0x02000010) /* media instructions */
+            return wk_register_bit(word, 15, 12) | base;
+        return (loads ? wk_register_bit(word, 15, 12) : 0) |
+               (writes_back || !(word >> 24 & 1) ? base : 0);
+    case 4: /* ldm and stm; bit 22 may change the mode */
+        return word >> 22 & 1 ? UINT32_MAX : (loads ? word & 0xffff : 0) | (writes_back ? base : 0);
+    case 5:
+        return 0;
+    default:
+        return UINT32_MAX;
+    }
+}
+
 struct wk_instruction wk_arm_classify(const uint8_t *code, size_t available, uint32_t size)
 {
     (void)size;
-    return wk_arm_classified(available < 4 ? WK_FLOW_PLAIN : flow_of(wk_little32(code)), 4);
+    if (available < 4)
+        return wk_arm_classified(WK_FLOW_PLAIN, 4);
+    const uint32_t word = wk_little32(code);
+    const enum wk_flow flow = flow_of(word);
+    return wk_writing(wk_arm_classified(flow, 4), writes_of(word, flow));
 }

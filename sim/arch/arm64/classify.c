@@ -53,5 +53,5 @@ struct wk_instruction wk_arm64_classify(const uint8_t *code, size_t available, u
     (void)size;
     const uint32_t word = available < 4 ? 0 : wk_little32(code);
     const enum wk_flow flow = flow_of(word);
-    return (struct wk_instruction){.flow = flow, .size = 4, .keeps = ~writes_of(word, flow)};
+    return wk_writing(wk_classified(flow, 0, 4), writes_of(word, flow));
 }

@@ -93,9 +93,57 @@ static enum wk_flow flow_of(const uint8_t *code, uint32_t size)
     }
 }
 
+/* Many instructions write the odd register after their first operand too. */
+static uint32_t pair_in(uint8_t operands)
+{
+    return 1U << (operands >> 4) | 1U << (operands >> 4 | 1);
+}
+
+/* These two take the second half of an opcode. */
+static bool is_register_arithmetic(uint8_t opcode)
+{
+    return (opcode <= 0x1d && opcode != 0x0e) || opcode == 0x20 || opcode == 0x21 ||
+           (opcode >= 0x80 && opcode <= 0x89) || opcode >= 0xe2;
+}
+
+static bool is_shift(uint8_t opcode)
+{
+    return (opcode >= 0x0a && opcode <= 0x0d) || (opcode >= 0xdc && opcode <= 0xdf);
+}
+
+/* The general registers that it may write. */
+static uint32_t writes_of(const uint8_t *code)
+{
+    const uint32_t first = wk_register_bit(code[1], 7, 4);
+    switch (code[0]) {
+    case 0x07: /* bcr, bc */
+    case 0x47:
+        return 0;
+    case 0x0d: /* basr */
+    case 0xa5: /* with an immediate or a relative address */
+    case 0xa7:
+    case 0xc0:
+    case 0xc2:
+    case 0xec:
+        return first;
+    case 0xb9:
+        return is_register_arithmetic(code[1]) ? pair_in(code[3]) : UINT32_MAX;
+    case 0xe3: /* with a long displacement */
+        return pair_in(code[1]);
+    case 0xeb: /* stmg, or a shift */
+        return code[5] == 0x24 ? 0 : is_shift(code[5]) ? first : UINT32_MAX;
+    default: /* the 32-bit forms, but for `ex` */
+        return code[0] >> 4 == 1 || (code[0] >= 0x40 && code[0] < 0x60 && code[0] != 0x44)
+                   ? pair_in(code[1])
+                   : UINT32_MAX;
+    }
+}
+
 struct wk_instruction wk_s390x_classify(const uint8_t *code, size_t available, uint32_t size)
 {
     static const uint32_t size_by_top_bits[] = {2, 4, 4, 6};
     size = available ? size_by_top_bits[code[0] >> 6] : 2;
-    return wk_classified(available < size ? WK_FLOW_PLAIN : flow_of(code, size), 0, size);
+    if (available < size)
+        return wk_classified(WK_FLOW_PLAIN, 0, size);
+    return wk_writing(wk_classified(flow_of(code, size), 0, size), writes_of(code));
 }

@@ -29,16 +29,78 @@ static enum wk_flow flow_of_wide(uint32_t first, uint32_t second)
     return loads_pc || table_branch ? WK_FLOW_INDIRECT_JUMP : WK_FLOW_PLAIN;
 }
 
+static uint32_t writes_of_miscellany(uint32_t half)
+{
+    switch (wk_bits(half, 11, 8)) {
+    case 0x0: /* add to sp */
+    case 0x4: /* push */
+    case 0x5:
+        return 1U << WK_ARM_SP;
+    case 0xc: /* pop */
+    case 0xd:
+        return 1U << WK_ARM_SP | (half & 0xff);
+    case 0x2: /* extend */
+    case 0xa: /* reverse */
+        return wk_register_bit(half, 2, 0);
+    default:
+        return (half & 0x0500) == 0x0100 || half >> 8 == 0xbf ? 0 : UINT32_MAX; /* cbz, it */
+    }
+}
+
+/* The registers that it may write. */
+static uint32_t writes_of_narrow(uint32_t half)
+{
+    if (half < 0x2000 || (half >= 0x4000 && half < 0x4400) || (half >= 0x5000 && half < 0x9000))
+        return wk_register_bit(half, 2, 0);
+    if (half >= 0x4400 && half < 0x4700) /* add, cmp and mov with high registers */
+        return 1U << (wk_bits(half, 7, 7) << 3 | wk_bits(half, 2, 0));
+    if (half >> 8 == 0x47) /* bx, blx */
+        return half & 0x80 ? 1U << WK_ARM_LR : 0;
+    if (half < 0xb000)
+        return wk_register_bit(half, 10, 8);
+    if (half < 0xc000)
+        return writes_of_miscellany(half);
+    if (half < 0xd000) /* ldm, stm */
+        return wk_register_bit(half, 10, 8) | (half & 0xff);
+    return half >> 9 == 0x6f ? UINT32_MAX : 0; /* udf and svc, or a branch */
+}
+
+static uint32_t writes_of_wide(uint32_t first, uint32_t second, enum wk_flow flow)
+{
+    const uint32_t base = wk_register_bit(first, 3, 0);
+    const uint32_t loaded = first & 0x10 ? wk_register_bit(second, 15, 12) : 0;
+    const uint32_t result = wk_register_bit(second, 11, 8);
+    if (flow == WK_FLOW_CALL)
+        return 1U << WK_ARM_LR;
+    if ((first & 0xfe40) == 0xe800) /* ldm and stm, but for the system's own forms */
+        return (first >> 7 ^ first >> 8) & 1 ? base | (first & 0x10 ? second : 0) : UINT32_MAX;
+    if ((first & 0xfe40) == 0xe840) /* pairs and exclusives */
+        return base | loaded | result | wk_register_bit(second, 3, 0);
+    if ((first & 0xf800) == 0xf000 && (second & 0x8000)) /* branches, or control */
+        return second & 0x1000 || wk_bits(first, 9, 7) != 7 ? 0 : UINT32_MAX;
+    if ((first & 0xfe00) == 0xea00 || (first & 0xf800) == 0xf000 || first >> 8 == 0xfa)
+        return result;
+    if (first >> 8 == 0xfb) /* multiplies */
+        return result | wk_register_bit(second, 15, 12);
+    if (first >> 8 == 0xf8 || (first & 0xff10) == 0xf910) /* with bit 7, no write-back */
+        return loaded | (first & 0x80 ? 0 : base);
+    return UINT32_MAX;
+}
+
 struct wk_instruction wk_thumb_classify(const uint8_t *code, size_t available, uint32_t size)
 {
     (void)size;
-    const uint32_t first = available < 2 ? 0 : wk_little16(code);
+    if (available < 2)
+        return wk_arm_classified(WK_FLOW_PLAIN, 2);
+    const uint32_t first = wk_little16(code);
     if (first < 0xe800)
-        return wk_arm_classified(flow_of_narrow(first), 2);
-    const uint32_t second = available < 4 ? 0 : wk_little16(code + 2);
+        return wk_writing(wk_arm_classified(flow_of_narrow(first), 2), writes_of_narrow(first));
+    if (available < 4)
+        return wk_arm_classified(WK_FLOW_PLAIN, 4);
+    const uint32_t second = wk_little16(code + 2);
     struct wk_instruction instruction = wk_arm_classified(flow_of_wide(first, second), 4);
     /* Thumb-1 has no long branch but bl. */
     if (instruction.flow == WK_FLOW_CALL && (second & 0x1000))
         instruction.flags |= WK_INSN_MAY_BE_JUMP;
-    return instruction;
+    return wk_writing(instruction, writes_of_wide(first, second, instruction.flow));
 }
