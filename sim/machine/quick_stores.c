@@ -9,7 +9,6 @@
 #include <stdio.h>
 
 #define UNICORN_2_0_1 0x020001U
-#define UNNUMBERED_CPU (-1)
 
 static void *find(const struct wk_machine *machine, const char *function)
 {
@@ -26,8 +25,9 @@ static void look_for_functions(struct wk_machine *machine)
         return;
     void *(*get_cpu)(uc_engine * engine, int index) = find(machine, "qemu_get_cpu");
     quick->set_dirty = find(machine, "tlb_set_dirty");
-    if (get_cpu && quick->set_dirty)
-        quick->cpu = get_cpu(machine->engine, UNNUMBERED_CPU);
+    /* The one processor is number -1, or on s390x number 0. */
+    for (int index = -1; index <= 0 && get_cpu && quick->set_dirty && !quick->cpu; index++)
+        quick->cpu = get_cpu(machine->engine, index);
 }
 
 bool wk_machine_quicken_stores(struct wk_machine *machine, uint64_t address)
