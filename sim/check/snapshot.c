@@ -1,5 +1,6 @@
 /* The services of walker.h. None of them looks at the truth. */
 #include "check/session.h"
+#include "walkers/common/words.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -62,22 +63,19 @@ static struct wk_section writable_around(const struct wk_moment *session, uint64
                                region->start};
 }
 
-/* Inline reads take eight bytes in the host's order, from the writable region last used. */
-static void move_window(struct wk_snapshot *snapshot, struct wk_section memory)
-{
-    if (memory.size && !snapshot->target->big_endian) {
-        snapshot->window = memory.bytes;
-        snapshot->window_start = memory.address;
-        snapshot->window_size = memory.size;
-    }
-}
-
+/* Both caches hold the writable region last used. The window is for inline reads, which take eight
+ * bytes in the host's order. */
 static void view_memory(struct wk_snapshot *snapshot, uint64_t address, struct wk_section *view)
 {
     *view = writable_around(session_of(snapshot), address);
-    if (view->size)
-        snapshot->view = *view;
-    move_window(snapshot, *view);
+    if (!view->size)
+        return;
+    snapshot->view = *view;
+    if (!snapshot->target->big_endian) {
+        snapshot->window = view->bytes;
+        snapshot->window_start = view->address;
+        snapshot->window_size = view->size;
+    }
 }
 
 void wk_snapshot_forget_memory(struct wk_moment *session)
@@ -105,10 +103,14 @@ static bool read_bytes(struct wk_snapshot *snapshot, uint64_t address, void *byt
 
 static bool read_word(struct wk_snapshot *snapshot, uint64_t address, uint64_t *value)
 {
-    if (!charge(snapshot, address, snapshot->target->word_size) ||
-        !wk_machine_read_word(session_of(snapshot)->machine, address, value))
+    const struct wk_target *target = snapshot->target;
+    if (!charge(snapshot, address, target->word_size))
         return false;
-    move_window(snapshot, writable_around(session_of(snapshot), address));
+    const struct wk_section view = wk_view_memory(snapshot, address);
+    if (address - view.address >= view.size)
+        return wk_machine_read_word(session_of(snapshot)->machine, address, value);
+    *value =
+        wk_word_from(view.bytes + (address - view.address), target->word_size, target->big_endian);
     return true;
 }
 

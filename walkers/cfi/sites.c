@@ -160,7 +160,10 @@ static bool is_record(const struct wk_cfi_site *site, uint64_t word_size)
 const struct wk_cfi_site *wk_cfi_site_at(struct wk_cfi_sites *sites, struct wk_snapshot *snapshot,
                                          uint64_t address)
 {
-    struct wk_cfi_site *site = wk_cache_get(&sites->cache, address);
+    struct wk_cfi_site *site = sites->recent[(address + 1) % WK_CFI_RECENT];
+    if (site->key == address + 1)
+        return site;
+    site = wk_cache_get(&sites->cache, address);
     if (!site)
         site = add_site(sites, snapshot, address);
     if (site && is_record(site, snapshot->target->word_size))

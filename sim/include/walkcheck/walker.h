@@ -116,15 +116,15 @@ struct wk_snapshot {
     uint64_t thread;     /* address of the runtime's thread state; 0 in native code */
     uint64_t generation; /* changes whenever modules come or go */
 
-    /* Caches for the inline functions; not for direct use. */
+    /* Caches for the inline functions. A loop that must make no call may read the last three. */
     const uint8_t *window;
     uint64_t window_start;
     uint64_t window_size;
     uint64_t word_mask;
     int32_t reads_left;
-    uint64_t loaded;
+    uint64_t loaded; /* bit n: registers[n] is up to date */
     uint64_t registers[WK_CACHED_REGISTERS];
-    struct wk_section view;
+    struct wk_section view; /* the last one of wk_view_memory, or empty */
 };
 
 enum wk_frame_flag {
