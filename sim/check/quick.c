@@ -2,7 +2,7 @@
  * the guest's, so whatever is unusual is left to step.c. */
 #include "check/ask.h"
 #include "check/step.h"
-#include "truth/stack.h"
+#include "truth/follow.h"
 
 #define APART static __attribute__((noinline))
 

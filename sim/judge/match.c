@@ -2,16 +2,15 @@
 
 /* Last part first: that is what the walker has just written, and it will start the next walk where
  * this ends. */
-int wk_compare_long(const uint64_t *walked, const uint64_t *truth, size_t size)
+bool wk_equals_long(const uint64_t *walked, const uint64_t *truth, size_t size)
 {
-    const size_t part = 16384;
-    int differs = 0;
-    while (size && !differs) {
-        const size_t length = WK_MIN(size, part);
+    while (size) {
+        const size_t length = WK_MIN(size, WK_LONG_WALK / 8);
         size -= length;
-        differs = memcmp((const char *)walked + size, (const char *)truth + size, length);
+        if (memcmp((const char *)walked + size, (const char *)truth + size, length) != 0)
+            return false;
     }
-    return differs;
+    return true;
 }
 
 static bool equals_now(struct wk_truth *truth, struct wk_outline *outline,

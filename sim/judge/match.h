@@ -5,7 +5,6 @@
 #include "judge/compare.h"
 #include "truth/packed.h"
 
-#define WK_LONG_WALK ((size_t)128 << 10)
 #define WK_HOT static inline __attribute__((always_inline))
 #define WK_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
@@ -69,17 +68,21 @@ WK_HOT bool wk_matches_call_stack(struct wk_truth *truth, const struct wk_outlin
                                                     outline->calls_end, truth->target->saved_count);
 }
 
-/* memcmp, for more than stays in the processor's cache. */
-int wk_compare_long(const uint64_t *walked, const uint64_t *truth, size_t size);
+/* For more bytes than stay in the processor's cache. */
+#define WK_LONG_WALK ((size_t)128 << 10)
+bool wk_equals_long(const uint64_t *walked, const uint64_t *truth, size_t size);
 
 /* A packed walk is right if it is the truth's own packing, word for word. */
 WK_HOT bool wk_equals_packed_stack(const struct wk_registers *registers,
                                    const struct wk_outline *outline, const struct wk_walk *walk)
 {
     const size_t size = (uintptr_t)walk->packed_end - (uintptr_t)walk->packed;
-    return size - outline->packed_size <= outline->spare &&
-           wk_packed_is_current(registers, outline->packed) &&
-(WK_UNLIKELY(outline->packed_size > WK_LONG_WALK) ? wk_compare_long(walk->packed, outline->packed, outline->packed_size) : memcmp(walk->packed, outline->packed, outline->packed_size)) == 0;
+    if (size - outline->packed_size > outline->spare ||
+        !wk_packed_is_current(registers, outline->packed))
+        return false;
+    if (WK_UNLIKELY(outline->packed_size > WK_LONG_WALK))
+        return wk_equals_long(walk->packed, outline->packed, outline->packed_size);
+    return memcmp(walk->packed, outline->packed, outline->packed_size) == 0;
 }
 
 /* The same, once the truth has been packed to list the registers that the walk lists. */

@@ -1,7 +1,7 @@
 /* What each executed instruction, and each signal, means for the shadow stack. */
+#include "truth/follow.h"
 #include "truth/jumps.h"
 #include "truth/marks.h"
-#include "truth/stack.h"
 
 #include <inttypes.h>
 

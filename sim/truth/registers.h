@@ -12,8 +12,7 @@ struct wk_registers {
     uint64_t existing; /* bit n: the target has register n */
     uint64_t saved;    /* bit n: it is sp, or callee-saved */
     uint32_t fp_index; /* in wk_target.saved */
-    uint32_t
-        doubtful; /* bit i: saved[i], which is not fp, may have changed since the newest call */
+    uint32_t doubtful; /* bit i: saved[i], if not fp, may have changed since the newest call */
     uint64_t sp_bit;
     uint64_t bases; /* sp and fp, as bits */
     int base_names[2];
@@ -40,7 +39,7 @@ static inline uint64_t wk_registers_get(struct wk_registers *registers, int32_t 
     return value;
 }
 
-/* The same for sp, fp or both, which must be missing. These are most of all that is read. */
+/* wk_registers_fetch for sp, fp or both, which are most of what is read. */
 static inline void wk_registers_fetch_bases(struct wk_registers *registers, uint64_t wanted)
 {
     const size_t first = !(wanted & registers->sp_bit);

@@ -34,14 +34,15 @@ INLINE uint64_t as_code(const struct wk_cfi_sites *sites, uint64_t value, struct
     return shape.masks_code ? value & sites->code_mask : value;
 }
 
+/* The empty statements keep gcc from merging three cheap branches into a dearer one. */
 INLINE bool may_step(const struct bounds *bounds, const struct wk_cfi_cursor *at, uint64_t lowest)
 {
     if (!LIKELY(lowest >= bounds->floor))
         return false;
-    WK_CFI_APART();
+    __asm__("");
     if (!LIKELY(lowest <= bounds->ceiling))
         return false;
-    WK_CFI_APART();
+    __asm__("");
     return LIKELY(at->run < bounds->limit);
 }
 

@@ -3,17 +3,20 @@
 #include "../common/words.h"
 #include "walk.h"
 
-/* A callee-saved register other than fp, in the frame that the walk has reached. Runs can only be
- * read from the start, so each walk keeps its place. */
+/* The values that the runs up to `run` have given. Runs can only be read forwards. */
 struct replay {
     const uint64_t *run;
     uint64_t given; /* as a run's mask */
     uint64_t values[WK_MAX_SAVED];
 };
 
-static uint64_t saved_value(struct replay *replay, struct wk_snapshot *snapshot,
-                            const struct wk_cfi_cursor *at, int32_t number)
+/* sp or a callee-saved register, in the frame that the walk has reached. */
+static uint64_t value_of(int32_t number, const struct wk_cfi_sites *sites,
+                         const struct wk_cfi_cursor *at, struct replay *replay,
+                         struct wk_snapshot *snapshot)
 {
+    if (number == sites->sp || number == sites->fp)
+        return number == sites->sp ? at->sp : at->fp;
     while (replay->run != at->run) {
         uint64_t mask = replay->run[WK_PACKED_MASK];
         replay->given |= mask;
@@ -83,13 +86,9 @@ enum wk_walk_status wk_cfi_carry_on(struct wk_cfi_unwinder *walker, struct wk_sn
         const struct wk_cfi_site *site = wk_cfi_site_at(sites, snapshot, at.key - 1);
         if (!site || site->form == WK_CFI_OUTERMOST)
             break;
-        const int32_t from = site->rule->cfa.reg;
         if (site->form == WK_CFI_GENERAL || at.run >= walk->packed_limit ||
-            !step(site,
-                  from == sites->sp   ? at.sp
-                  : from == sites->fp ? at.fp
-                                      : saved_value(&replay, snapshot, &at, from),
-                  snapshot, at.run == walk->packed, &at, &stack)) {
+            !step(site, value_of(site->rule->cfa.reg, sites, &at, &replay, snapshot), snapshot,
+                  at.run == walk->packed, &at, &stack)) {
             walk->packed_end = at.run;
             return wk_cfi_finish(sites, snapshot, walk);
         }

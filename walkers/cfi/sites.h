@@ -47,7 +47,7 @@ struct wk_cfi_site {
 
 struct wk_cfi_sites {
     int32_t sp;
-    int32_t fp;         /* one choice, though instruction sets may differ */
+    int32_t fp;         /* the program's, though its instruction sets may differ */
     uint64_t sp_and_fp; /* as bits */
     uint64_t code_mask;
     struct wk_cache cache;

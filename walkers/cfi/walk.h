@@ -5,9 +5,6 @@
 #include "sites.h"
 #include "step.h"
 
-/* Keeps gcc from merging cheap neighbours, such as branches or stores, into something dearer. */
-#define WK_CFI_APART() __asm__("")
-
 /* The frame that a compact walk has reached. */
 struct wk_cfi_cursor {
     uint64_t *run; /* where its caller's goes */
@@ -52,7 +49,7 @@ enum wk_walk_status wk_cfi_finish(struct wk_cfi_sites *sites, struct wk_snapshot
 /* Writes the run for the frame that the cursor now describes, up to its values. */
 static inline void wk_cfi_start_run(struct wk_cfi_cursor *at, uint64_t mask)
 {
-    volatile uint64_t *run = at->run;
+    volatile uint64_t *run = at->run; /* or gcc pairs the stores in vectors, which is slower */
     run[WK_PACKED_PC] = at->key;
     run[WK_PACKED_SP] = at->sp;
     run[WK_PACKED_FP] = at->fp;
