@@ -40,6 +40,11 @@ static void check_roles(const struct wk_arch *arch, struct wk_item *item)
     check_role(arch, "pc", &(int32_t){WK_REG_PC}, 1, false, item);
     check_role(arch, "sp", &target->sp, 1, false, item);
     check_role(arch, "fp", &target->fp, 1, true, item);
+    bool saves_fp = false;
+    for (uint32_t i = 0; i < target->saved_count; i++)
+        saves_fp |= target->saved[i] == target->fp;
+    if (!saves_fp)
+        wk_add_gap(item, "fp is not among the callee-saved registers");
     check_role(arch, "the link register", &target->link, target->link != WK_REG_NONE, false, item);
     check_role(arch, "scratch", &arch->scratch, arch->scratch != WK_REG_NONE, false, item);
     check_role(arch, "a callee-saved one", target->saved, target->saved_count, true, item);

@@ -74,6 +74,13 @@ static void a_temporary_that_is_callee_saved(void **state)
     assert_contains(register_gaps(&arch), "x19 is a temporary, and cannot be callee-saved too");
 }
 
+static void a_frame_pointer_that_is_not_saved(void **state)
+{
+    struct wk_arch arch = wk_arm64_arch;
+    arch.target.saved_count--;
+    assert_contains(register_gaps(&arch), "fp is not among the callee-saved registers");
+}
+
 static struct wk_instruction forget_delay_slots(const uint8_t *code, size_t available,
                                                 uint32_t size)
 {
@@ -226,6 +233,7 @@ int main(void)
         cmocka_unit_test(a_swapped_dwarf_number),
         cmocka_unit_test(a_swapped_unicorn_id_on_any_port),
         cmocka_unit_test(a_temporary_that_is_callee_saved),
+        cmocka_unit_test(a_frame_pointer_that_is_not_saved),
         cmocka_unit_test(a_wrong_return_address_offset),
         cmocka_unit_test(a_wrong_slot_for_the_return_address),
         cmocka_unit_test(a_missed_call_form),
