@@ -12,7 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROUNDS = 5
+WALKERS = ["cfi", "fp"]
 WORKLOAD = "corpora/programs/workload.c"
+RECURSION = "tools/bench/recursion.c"
 COMPILERS = {
     "ia32": "i686-linux-gnu-gcc",
     "x64": "gcc",
@@ -109,8 +111,8 @@ def check(program: str, walker: str, *options: str) -> Trial:
     )
 
 
-def limit(program: str) -> Trial:
-    return Trial([str(BUILD / "bench/limit"), program])
+def limit(program: str, *options: str) -> Trial:
+    return Trial([str(BUILD / "bench/limit"), program, *options])
 
 
 def gdb(program: str, steps: int) -> Trial:
@@ -134,6 +136,7 @@ def peers() -> None:
             "walkcheck, fp": check(program, "fp"),
             "walkcheck, fp as a plug-in": check(program, f"./{BUILD}/bench/fp_plugin.so"),
             "Unicorn, counting only": limit(program),
+            "the same, quick stores": limit(program, "quick"),
         }
     )
     rows = [
@@ -150,12 +153,11 @@ def architectures() -> None:
             print(f"{arch}: not measured, for want of {compiler.split()[0]}")
             continue
         program = guest(arch, WORKLOAD, *([] if arch in ("x64", "arm64") else ["-DROUNDS=50000"]))
-        walkers = ["cfi"] if arch == "mips32" else ["cfi", "fp"]
-        samples = medians({"limit": limit(program)} | {w: check(program, w) for w in walkers})
+        samples = medians({"limit": limit(program)} | {w: check(program, w) for w in WALKERS})
         row = [arch, rate(samples["limit"])]
-        for walker in walkers:
+        for walker in WALKERS:
             row += [rate(samples[walker]), f"{samples[walker].rate / samples['limit'].rate:.0%}"]
-        rows.append(row + ["-"] * (6 - len(row)))
+        rows.append(row)
     table("workload.c", ["target", "limit", "cfi", "of limit", "fp", "of limit"], rows)
 
 
@@ -171,24 +173,28 @@ def growth() -> None:
         rows.append([title, f"{time_ratio:.1f}x", f"{memory_ratio:.2f}x"])
     table("Ten times the instructions", ["walker", "time", "memory"], rows)
 
+
+def depth() -> None:
+    """A run of one round is taken off, so that starting up and descending do not count."""
     depths = [10, 100, 1000, 10000]
-    source = "tools/bench/recursion.c"
-    samples = medians(
-        {
-            str(depth): check(
-                guest("x64", source, f"-DDEPTH={depth}", f"-DROUNDS={20000000 // depth}"),
-                "cfi",
-                "--only=spin*",
-            )
-            for depth in depths
-        }
-    )
-    costs = [1e9 / sample.rate for sample in samples.values()]
-    rows = [
-        [str(depth), f"{costs[i]:.0f}", f"{costs[i] / costs[i - 1]:.1f}x" if i else "-"]
-        for i, depth in enumerate(depths)
-    ]
-    table("Ten times the depth, cfi", ["depth", "ns a check", "growth"], rows)
+    rows = [[str(frames)] for frames in depths]
+    for walker in WALKERS:
+        samples = medians(
+            {
+                f"{frames} {length}": check(
+                    guest("x64", RECURSION, f"-DDEPTH={frames}", f"-DROUNDS={rounds}"),
+                    walker,
+                    "--only=spin*",
+                )
+                for frames in depths
+                for length, rounds in [("long", 40000000 // frames), ("short", 1)]
+            }
+        )
+        pairs = [(samples[f"{frames} long"], samples[f"{frames} short"]) for frames in depths]
+        costs = [1e9 * (a.seconds - b.seconds) / (a.count - b.count) for a, b in pairs]
+        for i, row in enumerate(rows):
+            row += [f"{costs[i]:.0f}", f"{costs[i] / costs[i - 1]:.1f}x" if i else "-"]
+    table("Ten times the depth", ["depth", "cfi, ns", "growth", "fp, ns", "growth"], rows)
 
 
 def fuzzing() -> None:
@@ -208,7 +214,7 @@ def fuzzing() -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (peers, architectures, growth, fuzzing)}
+    parts = {part.__name__: part for part in (peers, architectures, growth, depth, fuzzing)}
     chosen = sys.argv[2].split(",") if len(sys.argv) > 2 else list(parts)
     if not set(chosen) <= set(parts):
         sys.exit(f"BENCH takes any of {', '.join(parts)}")
