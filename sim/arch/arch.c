@@ -44,6 +44,12 @@ const struct wk_arch *wk_arch_for_elf(uint32_t machine, uint32_t word_size, bool
     return found;
 }
 
+const struct wk_arch *wk_arch_in_mode(const struct wk_arch *arch, uint64_t mode_bit)
+{
+    const struct wk_target *target = &arch->target;
+    return wk_arch_for_elf(target->elf_machine, target->word_size, target->big_endian, mode_bit);
+}
+
 const struct wk_register *wk_arch_register(const struct wk_arch *arch, int32_t dwarf)
 {
     /* Tables start in DWARF order, so most numbers are their own index. */

@@ -96,6 +96,8 @@ const struct wk_arch *wk_arch_named(const char *name);
 /* `entry` tells Thumb from ARM. NULL if unsupported. */
 const struct wk_arch *wk_arch_for_elf(uint32_t machine, uint32_t word_size, bool big_endian,
                                       uint64_t entry);
+/* The same machine's instruction set for code with this mode bit. Mode 0 names the machine. */
+const struct wk_arch *wk_arch_in_mode(const struct wk_arch *arch, uint64_t mode_bit);
 
 /* NULL if there is none. */
 const struct wk_register *wk_arch_register(const struct wk_arch *arch, int32_t dwarf);

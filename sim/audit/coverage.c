@@ -42,10 +42,9 @@ static const struct wk_arch *instruction_set(const struct wk_image *image,
                                              const struct wk_symbol *function,
                                              enum wk_content content)
 {
-    const struct wk_target *target = &wk_image_arch(image)->target;
     const uint64_t mode_bit =
         content == WK_CONTENT_UNMARKED ? function->mode_bit : content == WK_CONTENT_THUMB;
-    return wk_arch_for_elf(target->elf_machine, target->word_size, target->big_endian, mode_bit);
+    return wk_arch_in_mode(wk_image_arch(image), mode_bit);
 }
 
 static void count(struct tally *tally, uint64_t offset, bool checked)

@@ -39,8 +39,7 @@ static const char *arch_name(const struct wk_image *image)
     const struct wk_symbol *own =
         wk_image_notes(image) ? NULL : wk_image_function_named(image, "main");
     if (own)
-        arch = wk_arch_for_elf(arch->target.elf_machine, arch->target.word_size,
-                               arch->target.big_endian, own->mode_bit);
+        arch = wk_arch_in_mode(arch, own->mode_bit);
     return arch->target.name;
 }
 

@@ -140,3 +140,8 @@ uint64_t wk_moment_checks_at(const struct wk_moment *moment, uint64_t address)
     const struct wk_site *site = wk_map_get(&moment->sites.by_address, address);
     return site ? site->checks : 0;
 }
+
+const char *wk_moment_function_run(const struct wk_moment *moment, size_t index)
+{
+    return index < moment->sites.all.count ? moment->sites.all.items[index]->place.function : NULL;
+}

@@ -58,6 +58,8 @@ char *wk_moment_label_register(struct wk_moment *moment, int32_t number);
 
 /* How often the instruction at an address has been checked so far; for wk_job.finished. */
 uint64_t wk_moment_checks_at(const struct wk_moment *moment, uint64_t address);
+/* The function of each instruction that has run so far, in turn; NULL past the last. */
+const char *wk_moment_function_run(const struct wk_moment *moment, size_t index);
 
 /* For the adapter that runs a walker inside the guest. */
 struct wk_machine *wk_snapshot_machine(struct wk_snapshot *snapshot);

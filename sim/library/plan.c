@@ -163,13 +163,6 @@ static bool plan_scenario(struct planner *planner, const struct wk_input *input,
     return true;
 }
 
-static bool same_machine(const struct wk_arch *a, const struct wk_arch *b)
-{
-    return a->target.elf_machine == b->target.elf_machine &&
-           a->target.word_size == b->target.word_size &&
-           a->target.big_endian == b->target.big_endian;
-}
-
 static bool plan_image(struct planner *planner, const struct wk_input *input,
                        struct wk_error *error)
 {
@@ -180,7 +173,7 @@ static bool plan_image(struct planner *planner, const struct wk_input *input,
     const struct wk_arch *arch = wk_image_arch(input->image);
     bool wanted = !planner->check->options.archs.count;
     WK_EACH (chosen, &planner->check->options.archs)
-        wanted |= same_machine(*chosen, arch);
+        wanted |= wk_arch_in_mode(*chosen, 0) == wk_arch_in_mode(arch, 0);
     if (!wanted)
         return wk_fail(error, "%s: is for %s, which --arch leaves out", input->name,
                        arch->target.name);

@@ -1,8 +1,9 @@
 /* Patterns of --only that select nothing. */
-#include "check/session.h"
+#include "check/moment.h"
 #include "library/check.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 static bool matches(const char *pattern, const char *name)
 {
@@ -26,8 +27,9 @@ static bool matches_a_symbol(struct wk_machine *machine, const char *pattern)
 /* Generated code, unloaded libraries and names such as [.plt] are in no symbol table. */
 static bool matches_what_ran(const struct wk_moment *moment, const char *pattern)
 {
-    WK_EACH (site, &moment->sites.all)
-        if (matches(pattern, (*site)->place.function))
+    const char *function;
+    for (size_t index = 0; (function = wk_moment_function_run(moment, index)); index++)
+        if (matches(pattern, function))
             return true;
     return false;
 }

@@ -24,9 +24,7 @@ static enum wk_stack_fill chosen_fill(const struct wk_launch *launch)
 static uint64_t first_return_address(const struct wk_image *image, const struct wk_symbol *function,
                                      struct wk_disassembler *disassembler)
 {
-    const struct wk_target *target = &wk_image_arch(image)->target;
-    const struct wk_arch *arch = wk_arch_for_elf(target->elf_machine, target->word_size,
-                                                 target->big_endian, function->mode_bit);
+    const struct wk_arch *arch = wk_arch_in_mode(wk_image_arch(image), function->mode_bit);
     const uint64_t end = WK_MIN(function->end, function->start + STALE_SEARCH_BYTES);
     for (uint64_t address = function->start; address < end;) {
         size_t available;

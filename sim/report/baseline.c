@@ -49,10 +49,7 @@ static char *as_column(const char *text)
 static const char *machine_name(const char *name)
 {
     const struct wk_arch *arch = wk_arch_named(name);
-    return arch ? wk_arch_for_elf(arch->target.elf_machine, arch->target.word_size,
-                                  arch->target.big_endian, 0)
-                      ->target.name
-                : name;
+    return arch ? wk_arch_in_mode(arch, 0)->target.name : name;
 }
 
 static struct wk_baseline_entry entry_of(const char *const columns[WK_BASELINE_COLUMNS])

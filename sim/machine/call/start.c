@@ -91,9 +91,7 @@ static const struct wk_image *start(struct wk_machine *machine, const struct wk_
         return NULL;
     if (stubs)
         return wk_machine_load(machine, stubs, 0, error) ? stubs : NULL;
-    const struct wk_target *target = &machine->arch->target;
-    const struct wk_arch *mode = wk_arch_for_elf(target->elf_machine, target->word_size,
-                                                 target->big_endian, function->mode_bit);
+    const struct wk_arch *mode = wk_arch_in_mode(machine->arch, function->mode_bit);
     struct wk_image *made = wk_stubs_build(mode, mode->elf_flags, &(wk_name_list){0}, NULL, error);
     if (!made)
         return NULL;
@@ -133,8 +131,7 @@ static void set_saved_registers(struct wk_machine *machine, uint32_t mode_bit)
     const struct wk_target *target = &machine->arch->target;
     for (uint32_t i = 0; i < target->saved_count; i++)
         wk_machine_set(machine, target->saved[i], SAVED_PATTERN + 2 * i);
-    target = &wk_arch_for_elf(target->elf_machine, target->word_size, target->big_endian, mode_bit)
-                  ->target;
+    target = &wk_arch_in_mode(machine->arch, mode_bit)->target;
     wk_machine_set(machine, target->fp, 0);
     wk_machine_set(machine, target->link, 0);
 }

@@ -73,10 +73,9 @@ uint64_t wk_process_map_vdso(struct wk_machine *machine, struct wk_error *error)
 {
     struct wk_process *process = machine->process;
     const struct wk_linux_abi *abi = process->abi;
-    const struct wk_target *target = &machine->arch->target;
     struct wk_synthetic plan = {
         .name = "[vdso]",
-        .arch = wk_arch_for_elf(target->elf_machine, target->word_size, target->big_endian, 0),
+        .arch = wk_arch_in_mode(machine->arch, 0),
         .elf_flags = machine->arch->elf_flags,
         .spacing = ROUTINE_SPACING,
     };
