@@ -54,8 +54,17 @@ static void report_access(struct wk_machine *machine, const char *instruction)
                            writing ? "write to" : "read of", kind, trap->address, instruction);
 }
 
-bool wk_machine_vet(struct wk_machine *machine, uint64_t pc)
+bool wk_machine_vet(struct wk_machine *machine, uint64_t pc, uint32_t size)
 {
+    if (size < wk_machine_mode(machine)->instruction_alignment) {
+        if (!machine->ended)
+            wk_machine_give_up(machine, pc,
+                               "unsupported instruction set, such as MIPS16: a %" PRIu32
+                               "-byte instruction",
+                               size);
+        uc_emu_stop(machine->engine);
+        return false;
+    }
     const struct wk_linux_abi *abi = machine->arch->linux_abi;
     uint8_t code[LONGEST_INSTRUCTION] = {0};
     if (!abi || !abi->goes_wrong)

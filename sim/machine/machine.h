@@ -96,8 +96,9 @@ void wk_machine_stop(struct wk_machine *machine);
 bool wk_machine_interrupt(struct wk_machine *machine, uint64_t pc, int32_t signal);
 
 /* For the hook, on first meeting an instruction: ends the run early, and returns false, if Unicorn
- * would execute it wrongly without saying so. */
-bool wk_machine_vet(struct wk_machine *machine, uint64_t pc);
+ * would execute it wrongly without saying so, or if the hook's `size` shows it to be of an
+ * instruction set that the target's classifier does not know. */
+bool wk_machine_vet(struct wk_machine *machine, uint64_t pc, uint32_t size);
 
 uc_engine *wk_machine_engine(const struct wk_machine *machine);
 /* NULL if the address is unmapped or has no permissions. */

@@ -81,7 +81,19 @@ static void an_s390x_fault_is_placed(void **state)
 
 static void vet(struct wk_machine *machine, uint64_t pc, void *context)
 {
-    wk_machine_vet(machine, pc);
+    wk_machine_vet(machine, pc, 4);
+}
+
+/* Its returns would go unseen, and every caller would be reported. */
+static void mips16_is_refused_without_a_finding(void **state)
+{
+    const char *source = scratch_file(
+        "short.c", "__attribute__((mips16, noinline)) int twice(int x) { return 2 * x; }\n"
+                   "int main(int argc, char **argv) { return twice(argc) - 2; }\n");
+    const struct shell_result result =
+        shell(WALKCHECK " run %s --within main", cross_compile("mips32", source, "-static"));
+    assert_int_equal(result.status, 3);
+    assert_contains(result.out, "such as MIPS16: a 2-byte instruction at twice+0x0");
 }
 
 static void instructions_that_unicorn_lacks_are_named(void **state)
@@ -262,6 +274,7 @@ int main(void)
         ON("mips32", early_ends_are_named),
         cmocka_unit_test(an_s390x_fault_is_placed),
         cmocka_unit_test(instructions_that_unicorn_lacks_are_named),
+        cmocka_unit_test(mips16_is_refused_without_a_finding),
         cmocka_unit_test(every_run_is_the_same),
         cmocka_unit_test(memory_grows_until_a_stated_limit),
         cmocka_unit_test(only_the_sysroot_and_named_files_are_readable),
