@@ -14,6 +14,7 @@ static inline void wk_session_empty_walk(struct wk_moment *session, struct wk_wa
     walk->reason = NULL;
     walk->guard = WK_GUARD_NOT_RUN;
     walk->entry_count = 0;
+    walk->packed_end = walk->packed;
     session->snapshot.reads_left = session->read_budget;
 }
 

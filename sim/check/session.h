@@ -22,7 +22,7 @@ struct wk_examinee {
 /* What the quick path keeps at hand. */
 struct wk_quick {
     uint64_t until;     /* the step at which it closes; 0 if it is closed */
-    uint64_t asked_for; /* sp and fp, as bits, if a walker has ever asked: then it will again */
+    uint64_t asked_for; /* sp and fp, as bits: once a walker has asked, they are read ahead */
     const struct wk_walker *walker;
     void *state;
     struct wk_pulse *pulse;

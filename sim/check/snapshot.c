@@ -215,7 +215,6 @@ void wk_snapshot_provide(struct wk_moment *session, struct wk_walk *walk)
     free(walk->packed);
     walk->packed = wk_resize(NULL, capacity, WK_PACKED_LONGEST * sizeof *walk->packed);
     walk->packed_limit = walk->packed + (size_t)(capacity - 1) * WK_PACKED_LONGEST;
-    walk->packed_end = walk->packed;
     walk->packed_fp = session->registers.fp_index;
     session->read_budget =
         (int32_t)WK_MIN(LEAST_READS + (uint64_t)READS_PER_FRAME * capacity, (uint64_t)INT32_MAX);

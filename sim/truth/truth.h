@@ -20,7 +20,7 @@ struct wk_call {
     uint64_t path;       /* a hash of the call sites down to here */
     size_t first_return; /* where that activation's entries in `returns` begin */
     size_t older_words;  /* in the packed stack, of the calls before it */
-    uint32_t doubtful;   /* the registers' mask of that name, just before it */
+    uint32_t doubtful;   /* wk_registers.doubtful, just before it */
     uint32_t asked_mask; /* used within wk_repack_as */
     bool interrupted;    /* no call but a signal: the pc is exact */
     bool to_handler;     /* the call that the kernel feigns, from the signal's trampoline */

@@ -26,7 +26,7 @@ static inline size_t wk_judged_frames(const struct wk_stack *stack, size_t depth
 /* What the quick paths need to know of the call stack. It holds until the stack changes. */
 struct wk_outline {
     uint32_t judged;
-    uint32_t spare; /* how much longer a walk may be */
+    uint32_t spare; /* 0, or more frames or bytes than any walk has if it may go on */
     const struct wk_call *calls_end;
     const uint64_t *packed;
     size_t packed_size; /* in bytes, of the calls that are judged */

@@ -150,6 +150,25 @@ static void words_that_are_not_runs_are_a_crash(void **state)
     }
 }
 
+static enum wk_walk_status walk_idly(void *state, struct wk_snapshot *snapshot,
+                                     struct wk_walk *walk)
+{
+    static bool works;
+    works = !works;
+    return works ? wk_builtin_named("cfi")->walk(state, snapshot, walk) : WK_WALK_PACKED;
+}
+
+static void an_earlier_walk_is_not_credited_to_a_later(void **state)
+{
+    const char *path = guest_from_assembly("x64", "func main; nop; nop; nop; ret; endfunc main");
+    struct wk_walker walker = *wk_builtin_named("cfi");
+    walker.walk = walk_idly;
+    struct wk_run *run = check_guest(path, &walker, (struct wk_settings){.within = "main"});
+    assert_int_equal(run->verdicts[WK_EXACT], 2);
+    assert_int_equal(run->verdicts[WK_TRUNCATED], 2);
+    wk_run_destroy(run);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -157,6 +176,7 @@ int main(void)
         ON_MAIN_TARGETS(they_do_across_switches_of_stack),
         cmocka_unit_test(an_inherited_register_is_held_to_the_truth),
         cmocka_unit_test(words_that_are_not_runs_are_a_crash),
+        cmocka_unit_test(an_earlier_walk_is_not_credited_to_a_later),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -47,8 +47,8 @@ static uint32_t writes_of(uint32_t word)
     if (opcode == 0)
         return (word & 0x3e) == 0x0c || (word & 0x3f) == 0x05 ? UINT32_MAX
                                                               : rd; /* syscall, break, pmon */
-    if (opcode == 1 || opcode == 3 || opcode == 6 ||
-        opcode == 7) /* MIPS32r6 links in the last two */
+    /* Unicorn may link in blez and bgtz too, if their reserved field is not zero. */
+    if (opcode == 1 || opcode == 3 || opcode == 6 || opcode == 7)
         return 1U << RA;
     if (opcode < 8 || (opcode >= 40 && opcode < 48)) /* branches, stores */
         return 0;

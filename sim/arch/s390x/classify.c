@@ -99,7 +99,7 @@ static uint32_t pair_in(uint8_t operands)
     return 1U << (operands >> 4) | 1U << (operands >> 4 | 1);
 }
 
-/* These two take the second half of an opcode. */
+/* These two take the second half of an opcode that starts with 0xb9 and with 0xeb. */
 static bool is_register_arithmetic(uint8_t opcode)
 {
     return (opcode <= 0x1d && opcode != 0x0e) || opcode == 0x20 || opcode == 0x21 ||

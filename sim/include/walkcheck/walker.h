@@ -116,7 +116,8 @@ struct wk_snapshot {
     uint64_t thread;     /* address of the runtime's thread state; 0 in native code */
     uint64_t generation; /* changes whenever modules come or go */
 
-    /* Caches for the inline functions. A loop that must make no call may read the last three. */
+    /* Caches for the inline functions. A loop that must make no call may read `loaded`,
+     * `registers` and `view`. */
     const uint8_t *window;
     uint64_t window_start;
     uint64_t window_size;
@@ -176,7 +177,7 @@ struct wk_walk {
     /* For WK_WALK_PACKED. The longest run fits at any place below the limit. */
     uint64_t *packed;
     const uint64_t *packed_limit;
-    const uint64_t *packed_end; /* set by the walker */
+    const uint64_t *packed_end; /* the walker moves it past its last run */
     uint32_t packed_fp;         /* the index of WK_PACKED_FP's register in wk_target.saved */
 };
 
