@@ -37,17 +37,14 @@ APART void examine(struct wk_moment *session)
     const enum wk_walk_status status =
         quick->walker->walk(quick->state, &session->snapshot, &session->walk);
     quick->pulse->walker = NULL;
-    if (WK_UNLIKELY(session->snapshot.reads_left < 0)) {
-        wk_session_conclude(session, session->examinees, status);
-    } else if (status == WK_WALK_PACKED) {
-        if (WK_UNLIKELY(
-                !wk_equals_packed_stack(&session->registers, &session->outline, &session->walk)))
-            wk_session_conclude(session, session->examinees, WK_WALK_PACKED);
-    } else if (status == WK_WALK_DONE && session->walk.count <= session->walk.capacity) {
+    const bool in_budget = session->snapshot.reads_left >= 0;
+    if (status == WK_WALK_PACKED && in_budget &&
+        wk_equals_packed_stack(&session->registers, &session->outline, &session->walk))
+        return;
+    if (status == WK_WALK_DONE && in_budget && session->walk.count <= session->walk.capacity)
         judge_frames(session);
-    } else {
+    else
         wk_session_conclude(session, session->examinees, status);
-    }
 }
 
 WK_HOT void begin_walk(struct wk_moment *session)
