@@ -91,6 +91,7 @@ struct wk_linux_abi {
     int32_t entry_register; /* holds a function's own address on entry, or WK_REG_NONE */
 
     const struct wk_linux_call *calls;
+    const struct wk_linux_call *inherited_calls; /* more, shared with other ports; may be NULL */
     const struct wk_linux_exception *exceptions;
     int32_t call_instruction; /* for UC_HOOK_INSN, where a system call is not an exception */
     uint32_t call_size;       /* of the instruction; 0 for the shortest in the current mode */
@@ -128,6 +129,7 @@ struct wk_linux_abi {
 
 /* In families/linux.c. */
 extern const struct wk_linux_numbers wk_linux_common_numbers;
+extern const struct wk_linux_call wk_linux_i386_calls[];
 extern const struct wk_linux_call wk_linux_generic_calls[];
 extern const struct wk_linux_numbers wk_linux_riscv_numbers;
 extern const struct wk_linux_exception wk_linux_riscv_exceptions[];

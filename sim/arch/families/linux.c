@@ -9,6 +9,18 @@ const struct wk_linux_numbers wk_linux_common_numbers = {
     .info_code = 8,
 };
 
+/* The numbers that ARM, PowerPC and s390x took over from i386 unchanged. */
+const struct wk_linux_call wk_linux_i386_calls[] = {
+    {1, "exit"},     {2, "fork"},          {3, "read"},          {4, "write"},
+    {5, "open"},     {6, "close"},         {11, "execve"},       {19, "lseek"},
+    {20, "getpid"},  {29, "pause"},        {33, "access"},       {37, "kill"},
+    {41, "dup"},     {45, "brk"},          {54, "ioctl"},        {55, "fcntl"},
+    {63, "dup2"},    {64, "getppid"},      {78, "gettimeofday"}, {85, "readlink"},
+    {91, "munmap"},  {104, "setitimer"},   {116, "sysinfo"},     {119, "sigreturn"},
+    {120, "clone"},  {122, "uname"},       {125, "mprotect"},    {145, "readv"},
+    {146, "writev"}, {158, "sched_yield"}, {162, "nanosleep"},   {0, NULL},
+};
+
 /* The numbering of arm64 and every later port. */
 const struct wk_linux_call wk_linux_generic_calls[] = {
     {17, "getcwd"},

@@ -3,17 +3,24 @@
 
 #define MAX_INTEGERS 16
 
+static const char *name_in(const struct wk_linux_call *calls, uint32_t number)
+{
+    for (; calls && calls->name; calls++)
+        if (calls->number == number)
+            return calls->name;
+    return NULL;
+}
+
 static const struct wk_call_handler *handler_for(const struct wk_linux_abi *abi, uint32_t number)
 {
     static const struct wk_call_handler *const groups[] = {
         wk_descriptor_calls, wk_memory_calls, wk_signal_calls, wk_path_calls, wk_process_calls,
     };
-    const struct wk_linux_call *call = abi->calls;
-    while (call->name && call->number != number)
-        call++;
-    for (size_t i = 0; call->name && i < WK_COUNT(groups); i++)
+    const char *own = name_in(abi->calls, number);
+    const char *name = own ? own : name_in(abi->inherited_calls, number);
+    for (size_t i = 0; name && i < WK_COUNT(groups); i++)
         for (const struct wk_call_handler *handler = groups[i]; handler->name; handler++)
-            if (strcmp(handler->name, call->name) == 0)
+            if (strcmp(handler->name, name) == 0)
                 return handler;
     return NULL;
 }
