@@ -20,11 +20,11 @@ static enum wk_flow flow_of(uint32_t word)
 
 static uint32_t writes_of_access(uint32_t word)
 {
-    const uint32_t first = 1U << wk_bits(word, 4, 0);
-    const uint32_t base = 1U << wk_bits(word, 9, 5);
+    const uint32_t first = wk_register_bit(word, 4, 0);
+    const uint32_t base = wk_register_bit(word, 9, 5);
     const uint32_t loaded = wk_bits(word, 23, 22) ? first : 0;
     if ((word & 0x3a000000) == 0x28000000) /* a pair */
-        return (word >> 22 & 1 ? first | 1U << wk_bits(word, 14, 10) : 0) |
+        return (word >> 22 & 1 ? first | wk_register_bit(word, 14, 10) : 0) |
                (word >> 23 & 1 ? base : 0);
     if ((word & 0x3b000000) == 0x39000000 ||
         (word & 0x3b200c00) == 0x38200800) /* scaled, indexed */
@@ -40,7 +40,7 @@ static uint32_t writes_of(uint32_t word, enum wk_flow flow)
     const bool is_arithmetic = wk_bits(word, 28, 26) == 4 || wk_bits(word, 27, 25) == 5;
     const bool is_direct_branch = (word & 0x5c000000) == 0x14000000 || word >> 24 == 0x54;
     if (is_arithmetic)
-        return 1U << wk_bits(word, 4, 0);
+        return wk_register_bit(word, 4, 0);
     if (flow == WK_FLOW_CALL)
         return 1U << 30;
     if (is_direct_branch || flow == WK_FLOW_RETURN || word == 0xd503201f)

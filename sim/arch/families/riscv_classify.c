@@ -38,7 +38,7 @@ static enum wk_flow flow_of(uint32_t word)
 static uint32_t writes_of_compressed(uint32_t half)
 {
     const uint32_t function = half >> 13;
-    const uint32_t named = 1U << wk_bits(half, 11, 7);
+    const uint32_t named = wk_register_bit(half, 11, 7);
     if (function >= 5) /* stores, jumps and branches */
         return 0;
     switch (half & 3) {
@@ -67,7 +67,7 @@ static uint32_t writes_of(uint32_t word)
     case 0x3b:
     case 0x67:
     case 0x6f:
-        return 1U << wk_bits(word, 11, 7);
+        return wk_register_bit(word, 11, 7);
     default:
         return UINT32_MAX;
     }
@@ -78,9 +78,8 @@ struct wk_instruction wk_riscv_classify(uint32_t word_size, const uint8_t *code,
 {
     const uint32_t half = available < 2 ? 0 : wk_little16(code);
     if ((half & 3) != 3)
-        return (struct wk_instruction){.flow = flow_of_compressed(word_size, half),
-                                       .size = 2,
-                                       .keeps = ~writes_of_compressed(half)};
+        return wk_writing(wk_classified(flow_of_compressed(word_size, half), 0, 2),
+                          writes_of_compressed(half));
     const uint32_t word = available < 4 ? 0 : wk_little32(code);
-    return (struct wk_instruction){.flow = flow_of(word), .size = 4, .keeps = ~writes_of(word)};
+    return wk_writing(wk_classified(flow_of(word), 0, 4), writes_of(word));
 }
