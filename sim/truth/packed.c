@@ -24,18 +24,13 @@ static uint32_t only_saved(const struct wk_truth *truth, uint64_t mask)
 /* Writes the call's run below those of older calls, and makes it the newest. */
 static void pack(struct wk_truth *truth, const struct wk_call *call, uint32_t mask)
 {
-    struct wk_packed_stack *packed = &truth->stack->packed;
-    uint64_t *run = packed->end - call->older_words;
+    uint64_t *values = truth->stack->packed.end - call->older_words;
     for (uint32_t left = mask; left;) {
         const int i = 31 - __builtin_clz(left);
-        *--run = call->frame.saved[i];
+        *--values = call->frame.saved[i];
         left ^= 1U << i;
     }
-    packed->newest = run -= WK_PACKED_VALUES;
-    run[WK_PACKED_PC] = call->frame.pc;
-    run[WK_PACKED_SP] = call->frame.sp;
-    run[WK_PACKED_FP] = call->frame.saved[truth->registers->fp_index];
-    run[WK_PACKED_MASK] = mask;
+    wk_packed_put_head(truth, values, call, mask);
 }
 
 void wk_repack_newest(struct wk_truth *truth, uint64_t mask)

@@ -23,18 +23,25 @@ static inline bool wk_packed_is_current(const struct wk_registers *registers,
     return !(registers->doubtful & ~(uint32_t)newest[WK_PACKED_MASK]);
 }
 
-/* `call` has just been made, so the registers are as in its frame. */
-static inline void wk_packed_push(struct wk_truth *truth, struct wk_call *call)
+/* Completes the call's run below its `values`, and makes it the newest. */
+static inline void wk_packed_put_head(struct wk_truth *truth, uint64_t *values,
+                                      const struct wk_call *call, uint32_t mask)
 {
-    struct wk_packed_stack *packed = &truth->stack->packed;
-    call->older_words = (size_t)(packed->end - packed->newest);
-    call->doubtful = truth->registers->doubtful;
-    truth->registers->doubtful = 0;
-    uint64_t *run = packed->newest -= WK_PACKED_VALUES;
+    uint64_t *run = truth->stack->packed.newest = values - WK_PACKED_VALUES;
     run[WK_PACKED_PC] = call->frame.pc;
     run[WK_PACKED_SP] = call->frame.sp;
     run[WK_PACKED_FP] = call->frame.saved[truth->registers->fp_index];
-    run[WK_PACKED_MASK] = 0;
+    run[WK_PACKED_MASK] = mask;
+}
+
+/* `call` has just been made, so the registers are as in its frame. */
+static inline void wk_packed_push(struct wk_truth *truth, struct wk_call *call)
+{
+    const struct wk_packed_stack *packed = &truth->stack->packed;
+    call->older_words = (size_t)(packed->end - packed->newest);
+    call->doubtful = truth->registers->doubtful;
+    truth->registers->doubtful = 0;
+    wk_packed_put_head(truth, packed->newest, call, 0);
 }
 
 #endif
