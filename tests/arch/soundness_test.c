@@ -43,10 +43,10 @@ static void promised_registers_are_kept(void **state)
 {
     for (size_t i = 0; i < wk_arch_count(); i++) {
         struct wk_item item = {0};
-        wk_check_promises(wk_arch_at(i), 2, 30000, &item);
+        wk_check_promises(wk_arch_at(i), 2, 40000, &item);
         if (item.gaps.count)
             fail_msg("%s: %s", wk_arch_at(i)->target.name, item.gaps.items[0].text);
-        assert_true(item.checked > 2000);
+        assert_true(item.checked > 3000);
         wk_item_clear(&item);
     }
 }
