@@ -10,12 +10,20 @@ enum wk_verdict wk_examinee_recover(struct wk_moment *session, struct wk_examine
 
 static inline void wk_session_empty_walk(struct wk_moment *session, struct wk_walk *walk)
 {
-    walk->count = 0;
+    walk->count = walk->pc_count = 0;
     walk->reason = NULL;
     walk->guard = WK_GUARD_NOT_RUN;
     walk->entry_count = 0;
     walk->packed_end = walk->packed;
+    session->parts.taken = 0;
     session->snapshot.reads_left = session->read_budget;
+}
+
+/* Whether it is in one form only, and within the budget of frames. */
+static inline bool wk_walk_is_sound(const struct wk_walk *walk)
+{
+    return walk->count ? !walk->pc_count && walk->count <= walk->capacity
+                       : walk->pc_count <= walk->capacity;
 }
 
 /* For a caller that has set `session->escape`. False if this call killed an earlier worker: it is

@@ -15,13 +15,30 @@ void wk_session_diagnose(struct wk_moment *session, enum wk_verdict ending,
         wk_matches_call_stack(&session->truth, &session->outline, &session->walk,
                               session->truth.site->address))
         return;
-    wk_view_frames(&session->truth, session->notes, &session->frames);
+    wk_list_pcs(&session->walk);
+    wk_view_frames(&session->truth, session->view_is_plain ? NULL : session->notes,
+                   &session->frames);
     if (only_survival_counts) {
         diagnosis->blames[diagnosis->blame_count++] =
             (struct wk_blame){.site = session->truth.site, .wrong = WK_BIT_PC};
         return;
     }
     wk_diagnose(&session->truth, &session->frames, &session->walk, ending, diagnosis);
+}
+
+void wk_session_spell_out(struct wk_moment *session)
+{
+    if (!session->walk.count)
+        wk_unpack_pcs(&session->walk);
+    wk_list_pcs(&session->walk);
+}
+
+struct wk_evidence *wk_session_evidence(struct wk_moment *session, enum wk_verdict ending,
+                                        const struct wk_diagnosis *diagnosis)
+{
+    wk_session_spell_out(session);
+    return wk_evidence_collect(&session->frames, &session->walk, diagnosis,
+                               diagnosis->verdict == ending ? session->escape.mishap.detail : NULL);
 }
 
 static bool misses_unguarded(struct wk_moment *session, struct wk_examinee *examinee,
@@ -87,9 +104,7 @@ void wk_session_record(struct wk_moment *session, struct wk_examinee *examinee,
     if (verdict == WK_DECLINED)
         wk_ledger_add_decline(ledger, fault.at, session->walk.reason);
     if (wk_is_fault(verdict) && lacks_example(session, ledger, &fault.diagnosis))
-        fault.evidence =
-            wk_evidence_collect(&session->frames, &session->walk, &fault.diagnosis,
-                                verdict == ending ? session->escape.mishap.detail : NULL);
+        fault.evidence = wk_session_evidence(session, ending, &fault.diagnosis);
     if (session->walk.guard != WK_GUARD_NOT_RUN) {
         const struct wk_guard_event event = wk_session_judge_guard(session, examinee, ending);
         fault.guard = event.outcome;
@@ -104,10 +119,16 @@ void wk_session_record(struct wk_moment *session, struct wk_examinee *examinee,
 
 static bool is_packed_and_exact(struct wk_moment *session, enum wk_walk_status status)
 {
-    return status == WK_WALK_PACKED && session->snapshot.reads_left >= 0 &&
-           session->view_is_plain && session->walk.guard == WK_GUARD_NOT_RUN &&
-           !session->job->settings.corruption &&
-           wk_equals_repacked_stack(&session->truth, &session->outline, &session->walk);
+    struct wk_parts *parts = &session->parts;
+    struct wk_walk *walk = &session->walk;
+    if (status != WK_WALK_PACKED || session->snapshot.reads_left < 0 ||
+        walk->guard != WK_GUARD_NOT_RUN || !wk_session_compares_packed(session))
+        return false;
+    if (parts->taken && wk_parts_take(parts, &session->truth, &session->outline, walk) &&
+        wk_parts_are_exact(parts, &session->outline))
+        return true;
+    wk_parts_give_back(parts, &session->outline, walk);
+    return wk_equals_repacked_stack(&session->truth, &session->outline, walk);
 }
 
 void wk_session_conclude(struct wk_moment *session, struct wk_examinee *examinee,

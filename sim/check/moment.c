@@ -45,7 +45,7 @@ const struct wk_true_frame *wk_moment_truth(struct wk_moment *moment, size_t *co
     wk_registers_capture(&moment->registers, &frames->top.frame);
     moment->true_frames.count = 0;
     for (size_t i = 0; i < frames->judged; i++) {
-        const struct wk_call *call = frames->list.items[i];
+        const struct wk_call *call = wk_frame_call(frames, i);
         WK_APPEND(&moment->true_frames,
                   (struct wk_true_frame){call->frame, call->site->address, call->interrupted});
     }
@@ -53,16 +53,14 @@ const struct wk_true_frame *wk_moment_truth(struct wk_moment *moment, size_t *co
     return moment->true_frames.items;
 }
 
-static char *describe(const struct wk_moment *moment, enum wk_verdict ending,
+static char *describe(struct wk_moment *moment, enum wk_verdict ending,
                       const struct wk_diagnosis *diagnosis)
 {
     if (ending == WK_DECLINED)
         return wk_strdup(moment->walk.reason);
     if (!wk_is_fault(diagnosis->verdict))
         return NULL;
-    struct wk_evidence *evidence =
-        wk_evidence_collect(&moment->frames, &moment->walk, diagnosis,
-                            diagnosis->verdict == ending ? moment->escape.mishap.detail : NULL);
+    struct wk_evidence *evidence = wk_session_evidence(moment, ending, diagnosis);
     char *detail = wk_evidence_detail(evidence, &diagnosis->blames[0]);
     free(evidence);
     return detail;
@@ -78,6 +76,7 @@ bool wk_moment_walk(struct wk_moment *moment, size_t subject, struct wk_attempt 
     wk_snapshot_forget_memory(moment);
     const enum wk_verdict ending = wk_examinee_ask(moment, examinee, &moment->walk);
     moment->traces_reads = false;
+    wk_session_spell_out(moment);
 
     struct wk_diagnosis diagnosis;
     wk_session_diagnose(moment, ending, &diagnosis);

@@ -38,10 +38,10 @@ APART void examine(struct wk_moment *session)
         quick->walker->walk(quick->state, &session->snapshot, &session->walk);
     quick->pulse->walker = NULL;
     const bool in_budget = session->snapshot.reads_left >= 0;
-    if (status == WK_WALK_PACKED && in_budget &&
+    if (status == WK_WALK_PACKED && in_budget && !session->parts.taken &&
         wk_equals_packed_stack(&session->registers, &session->outline, &session->walk))
         return;
-    if (status == WK_WALK_DONE && in_budget && session->walk.count <= session->walk.capacity)
+    if (status == WK_WALK_DONE && in_budget && wk_walk_is_sound(&session->walk))
         judge_frames(session);
     else
         wk_session_conclude(session, session->examinees, status);

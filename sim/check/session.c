@@ -103,11 +103,10 @@ void wk_session_destroy(struct wk_moment *session)
     }
     wk_map_clear(&session->visits, NULL);
     free(session->examinees);
-    free(session->walk.frames);
-    free(session->walk.packed);
-    free(session->unguarded.frames);
-    free(session->unguarded.packed);
-    free(session->frames.list.items);
+    wk_walk_clear(&session->walk);
+    wk_walk_clear(&session->unguarded);
+    free(session->parts.rest);
+    wk_frames_clear(&session->frames);
     free(session->reads.items);
     free(session->true_frames.items);
     free(session->attempt_detail);

@@ -5,6 +5,7 @@
 #include "check/moment.h"
 #include "judge/guard.h"
 #include "judge/hindsight.h"
+#include "judge/parts.h"
 #include "worker/warden.h"
 
 /* A subject, while it is being asked. */
@@ -35,6 +36,7 @@ struct wk_moment {
     struct wk_registers registers;
     struct wk_walk walk;
     struct wk_outline outline;
+    struct wk_parts parts; /* of `walk` */
     uint64_t step;
     uint64_t max_steps;
     uint64_t next_chores;
@@ -102,6 +104,7 @@ void wk_snapshot_init(struct wk_moment *session, const struct wk_target *target)
 void wk_snapshot_forget_memory(struct wk_moment *session);
 /* Grows the budgets, and `walk`'s frames, to suit the depth of the stack. */
 void wk_snapshot_provide(struct wk_moment *session, struct wk_walk *walk);
+void wk_walk_clear(struct wk_walk *walk);
 
 /* walkers.c */
 bool wk_examinee_open(struct wk_moment *session, struct wk_examinee *examinee,
@@ -120,6 +123,10 @@ void wk_session_conclude(struct wk_moment *session, struct wk_examinee *examinee
                          enum wk_walk_status status);
 void wk_session_diagnose(struct wk_moment *session, enum wk_verdict ending,
                          struct wk_diagnosis *diagnosis);
+/* Gives `session->walk` both its frames and its pcs. */
+void wk_session_spell_out(struct wk_moment *session);
+struct wk_evidence *wk_session_evidence(struct wk_moment *session, enum wk_verdict ending,
+                                        const struct wk_diagnosis *diagnosis);
 /* Judges the guard's part in `session->walk`, which may take a second walk. */
 struct wk_guard_event wk_session_judge_guard(struct wk_moment *session,
                                              struct wk_examinee *examinee, enum wk_verdict ending);
@@ -140,6 +147,12 @@ struct wk_damage {
 void wk_clobber_below_sp(struct wk_moment *session);
 void wk_damage_snapshot(struct wk_moment *session, struct wk_damage *damage);
 void wk_repair_snapshot(struct wk_moment *session, const struct wk_damage *damage);
+
+/* Whether a packed walk is right if it is the truth's packing. */
+static inline bool wk_session_compares_packed(const struct wk_moment *session)
+{
+    return session->view_is_plain && !session->job->settings.corruption;
+}
 
 static inline bool wk_session_in_scope(const struct wk_moment *session)
 {

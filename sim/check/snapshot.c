@@ -1,4 +1,4 @@
-/* The services of walker.h. None of them looks at the truth. */
+/* The services of walker.h. Nothing that they answer depends on the truth. */
 #include "check/session.h"
 #include "walkers/common/words.h"
 
@@ -172,6 +172,20 @@ static void out_of_frames(struct wk_snapshot *snapshot)
     leave(snapshot, WK_HANG, "used up its budget of frames");
 }
 
+static void hand_over(struct wk_snapshot *snapshot, struct wk_walk *walk)
+{
+    struct wk_moment *session = session_of(snapshot);
+    if (walk == &session->walk && wk_session_compares_packed(session))
+        wk_parts_take(&session->parts, &session->truth, &session->outline, walk);
+}
+
+static void take_back(struct wk_snapshot *snapshot, struct wk_walk *walk)
+{
+    struct wk_moment *session = session_of(snapshot);
+    if (walk == &session->walk)
+        wk_parts_give_back(&session->parts, &session->outline, walk);
+}
+
 static const struct wk_host host = {
     .size = sizeof host,
     .reg = get_register,
@@ -186,6 +200,8 @@ static const struct wk_host host = {
     .is_code = is_code,
     .out_of_frames = out_of_frames,
     .view = view_memory,
+    .hand_over = hand_over,
+    .take_back = take_back,
 };
 
 void wk_snapshot_init(struct wk_moment *session, const struct wk_target *target)
@@ -209,13 +225,24 @@ void wk_snapshot_provide(struct wk_moment *session, struct wk_walk *walk)
     uint32_t capacity = LEAST_FRAMES;
     while (capacity <= 2 * depth)
         capacity *= 4;
-    free(walk->frames);
+    wk_walk_clear(walk);
     walk->frames = wk_zalloc(capacity, sizeof *walk->frames);
+    walk->pcs = wk_zalloc(capacity, sizeof *walk->pcs);
     walk->capacity = capacity;
-    free(walk->packed);
     walk->packed = wk_resize(NULL, capacity, WK_PACKED_LONGEST * sizeof *walk->packed);
     walk->packed_limit = walk->packed + (size_t)(capacity - 1) * WK_PACKED_LONGEST;
+    if (walk == &session->walk) {
+        free(session->parts.rest);
+        session->parts.rest = wk_resize(NULL, capacity, WK_PACKED_LONGEST * sizeof *walk->packed);
+    }
     walk->packed_fp = session->registers.fp_index;
     session->read_budget =
         (int32_t)WK_MIN(LEAST_READS + (uint64_t)READS_PER_FRAME * capacity, (uint64_t)INT32_MAX);
+}
+
+void wk_walk_clear(struct wk_walk *walk)
+{
+    free(walk->frames);
+    free(walk->pcs);
+    free(walk->packed);
 }

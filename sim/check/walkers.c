@@ -119,22 +119,30 @@ static void retire(struct wk_moment *session, struct wk_examinee *examinee)
         "the walker died or hung too often, and was not asked after step %" PRIu64, session->step);
 }
 
+/* True if it was over. */
+static bool cut_to_budget(struct wk_walk *walk)
+{
+    const bool was_over = WK_MAX(walk->count, walk->pc_count) > walk->capacity;
+    walk->count = WK_MIN(walk->count, walk->capacity);
+    walk->pc_count = WK_MIN(walk->pc_count, walk->capacity);
+    return was_over;
+}
+
 enum wk_verdict wk_examinee_ending(struct wk_moment *session, struct wk_examinee *examinee,
                                    struct wk_walk *walk, enum wk_walk_status status)
 {
-    if (status == WK_WALK_DONE && session->snapshot.reads_left >= 0 &&
-        walk->count <= walk->capacity)
+    if (status == WK_WALK_DONE && session->snapshot.reads_left >= 0 && wk_walk_is_sound(walk))
         return WK_EXACT;
     if (session->adapter_gave_up)
         retire(session, examinee);
-    if (walk->count > walk->capacity) {
-        walk->count = walk->capacity;
+    if (cut_to_budget(walk))
         return suffer(session, WK_HANG, "used up its budget of frames");
-    }
     if (status == WK_WALK_CRASHED)
         return suffer(session, WK_CRASH, walk->reason);
     if (session->snapshot.reads_left < 0)
         return suffer(session, WK_HANG, "used up its budget of reads");
+    if (status == WK_WALK_DONE)
+        return suffer(session, WK_CRASH, "gave both pcs and frames");
     if (status == WK_WALK_PACKED)
         return wk_unpack_walk(&session->snapshot, walk)
                    ? WK_EXACT
@@ -151,7 +159,7 @@ enum wk_verdict wk_examinee_recover(struct wk_moment *session, struct wk_examine
                                     struct wk_walk *walk)
 {
     wk_warden_leave(session->warden);
-    walk->count = WK_MIN(walk->count, walk->capacity);
+    cut_to_budget(walk);
     if (session->escape.mishap.give_up)
         retire(session, examinee);
     return session->escape.mishap.verdict;

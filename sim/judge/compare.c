@@ -1,71 +1,67 @@
 #include "judge/compare.h"
 
+#include "judge/search.h"
+
 struct comparison {
     const struct wk_truth *truth;
     const struct wk_frames *frames;
     const struct wk_walk *walk;
+    struct wk_pcs walked;
+    struct wk_pcs judged;
 };
 
 static const struct wk_frame *true_frame(const struct comparison *c, size_t index)
 {
-    return &c->frames->list.items[index]->frame;
-}
-
-static bool pcs_match(const struct comparison *c, size_t in_walk, size_t in_truth, size_t count)
-{
-    if (in_walk + count > c->walk->count || in_truth + count > c->frames->list.count)
-        return false;
-    for (size_t i = 0; i < count; i++)
-        if (c->walk->frames[in_walk + i].pc != true_frame(c, in_truth + i)->pc)
-            return false;
-    return true;
+    return &wk_frame_call(c->frames, index)->frame;
 }
 
 /* How many true frames the walk left out at `at`, if its rest matches a later part; else 0. */
 static size_t frames_skipped(const struct comparison *c, size_t at)
 {
-    const struct wk_frames *frames = c->frames;
-    for (size_t later = at + 1; later < frames->list.count; later++) {
-        size_t count = c->walk->count - at;
-        if (frames->open)
-            count = WK_MIN(count, later < frames->judged ? frames->judged - later : 1);
-        if (pcs_match(c, at, later, count))
-            return later - at;
-    }
-    return 0;
+    const struct wk_pcs rest = wk_pcs_from(c->walked, at);
+    const struct wk_pcs all = {c->frames->pcs, c->frames->count};
+    const bool open = c->frames->open;
+    size_t found = wk_pcs_find(rest, wk_pcs_from(open ? c->judged : all, at + 1), open);
+    if (found != WK_NOWHERE || !open)
+        return found == WK_NOWHERE ? 0 : found + 1;
+    /* Past an open end, one pc is enough. */
+    found = wk_pcs_find((struct wk_pcs){rest.items, 1}, wk_pcs_from(all, c->judged.count), false);
+    return found == WK_NOWHERE ? 0 : c->judged.count + found - at;
 }
 
 static size_t frames_invented(const struct comparison *c, size_t at)
 {
-    for (size_t later = at + 1; later < c->walk->count; later++) {
-        size_t count = c->frames->judged - at;
-        if (c->frames->capped)
-            count = WK_MIN(count, c->walk->count - later);
-        if (pcs_match(c, later, at, count))
-            return later - at;
-    }
-    return 0;
+    const size_t found =
+        wk_pcs_find(wk_pcs_from(c->judged, at), wk_pcs_from(c->walked, at + 1), c->frames->capped);
+    return found == WK_NOWHERE ? 0 : found + 1;
 }
 
 /* In a recursion equal pcs hide where a frame went missing or was added: the first difference is
- * at the far end of the run. The innermost place that fits is the likely cause, so `*at` moves. */
+ * at the far end of the run. The innermost place that fits is the likely cause. */
+static size_t innermost_fit(const uint64_t *pcs, size_t at, size_t gap)
+{
+    while (at > 1 && pcs[at - 1] == pcs[at - 1 + gap])
+        at--;
+    return at;
+}
+
+/* `*at` is the first difference, and moves to its cause. */
 static enum wk_verdict classify(const struct comparison *c, size_t *at)
 {
-    if (*at >= c->walk->count)
+    if (*at >= c->walked.count)
         return WK_TRUNCATED;
-    const bool truth_has_ended = *at >= c->frames->judged;
-    size_t gap = truth_has_ended ? 0 : frames_skipped(c, *at);
+    if (*at >= c->judged.count)
+        return WK_EXTRA_FRAME;
+    size_t gap = frames_skipped(c, *at);
     if (gap) {
-        while (*at > 1 && true_frame(c, *at - 1)->pc == true_frame(c, *at - 1 + gap)->pc)
-            --*at;
+        *at = innermost_fit(c->frames->pcs, *at, gap);
         return WK_MISSING_FRAME;
     }
-    if (truth_has_ended)
-        return WK_EXTRA_FRAME;
     gap = frames_invented(c, *at);
-    while (gap && *at > 1 && c->walk->frames[*at - 1].pc == c->walk->frames[*at - 1 + gap].pc)
-        --*at;
-    return gap ? WK_EXTRA_FRAME : WK_WRONG_FRAME;
+    if (!gap)
+        return WK_WRONG_FRAME;
+    *at = innermost_fit(c->walked.items, *at, gap);
+    return WK_EXTRA_FRAME;
 }
 
 static size_t depth_of(const struct comparison *c, size_t index)
@@ -74,7 +70,7 @@ static size_t depth_of(const struct comparison *c, size_t index)
     if (index >= c->frames->judged)
         return 0;
     const uintptr_t offset =
-        (uintptr_t)c->frames->list.items[index] - (uintptr_t)stack->calls.items;
+        (uintptr_t)wk_frame_call(c->frames, index) - (uintptr_t)stack->calls.items;
     return offset < stack->calls.count * sizeof(struct wk_call)
                ? offset / sizeof(struct wk_call) + 1
                : 0;
@@ -83,7 +79,7 @@ static size_t depth_of(const struct comparison *c, size_t index)
 static void blame(const struct comparison *c, size_t index, uint32_t wrong, bool excusable,
                   struct wk_diagnosis *diagnosis)
 {
-    const struct wk_call *callee = index ? c->frames->list.items[index - 1] : NULL;
+    const struct wk_call *callee = index ? wk_frame_call(c->frames, index - 1) : NULL;
     const bool at_call = callee && (index > 1 || depth_of(c, 0));
     diagnosis->blames[diagnosis->blame_count++] = (struct wk_blame){
         .site = at_call ? callee->site : c->truth->site,
@@ -129,43 +125,49 @@ static size_t first_wrong_runtime_value(const struct comparison *c, size_t count
 /* Whether the walk got as far as is judged, so that what happened next does not count. */
 static bool reached_open_end(const struct comparison *c)
 {
-    for (size_t i = 0; c->frames->open && c->frames->judged && i < c->walk->count; i++)
-        if (c->walk->frames[i].pc == true_frame(c, c->frames->judged - 1)->pc)
-            return true;
-    return false;
+    return c->frames->open && c->judged.count &&
+           wk_pcs_find(wk_pcs_from(c->judged, c->judged.count - 1), c->walked, false) != WK_NOWHERE;
+}
+
+void wk_list_pcs(struct wk_walk *walk)
+{
+    if (!walk->count)
+        return;
+    walk->pc_count = walk->count;
+    for (size_t i = 0; i < walk->count; i++)
+        walk->pcs[i] = walk->frames[i].pc;
 }
 
 void wk_diagnose(struct wk_truth *truth, struct wk_frames *frames, const struct wk_walk *walk,
                  enum wk_verdict ending, struct wk_diagnosis *diagnosis)
 {
-    const struct comparison c = {truth, frames, walk};
+    const struct comparison c = {
+        truth, frames, walk, {walk->pcs, walk->pc_count}, {frames->pcs, frames->judged}};
     frames->top.frame.flags = frames->top.frame.known = 0;
     if (walk->count && wk_claims(walk->frames))
         wk_registers_capture(truth->registers, &frames->top.frame);
 
-    size_t at = 0;
-    while (at < walk->count && at < frames->judged && walk->frames[at].pc == true_frame(&c, at)->pc)
-        at++;
+    size_t at = wk_pcs_agree(c.walked, c.judged);
     diagnosis->blame_count = 0;
     if (ending != WK_EXACT && !reached_open_end(&c)) {
-        if (at < walk->count)
-            classify(&c, &at);
+        classify(&c, &at);
         diagnosis->verdict = ending;
         blame(&c, at, WK_BIT_PC, false, diagnosis);
         return;
     }
 
     const size_t agreed = at;
-    if (at < frames->judged || (at < walk->count && !frames->open))
+    if (at < frames->judged || (at < c.walked.count && !frames->open))
         diagnosis->verdict = classify(&c, &at);
-    else if ((at = first_wrong_runtime_value(&c, agreed)) < agreed)
+    else if (walk->count && (at = first_wrong_runtime_value(&c, agreed)) < agreed)
         diagnosis->verdict = WK_WRONG_FRAME;
     else
         diagnosis->verdict = WK_EXACT;
-    blame_values(&c, at, diagnosis);
+    if (walk->count)
+        blame_values(&c, at, diagnosis);
     /* A signal handler may rewrite the pc that it interrupted. */
     if (diagnosis->verdict != WK_EXACT)
-        blame(&c, at, WK_BIT_PC, at < frames->judged && frames->list.items[at]->interrupted,
+        blame(&c, at, WK_BIT_PC, at < frames->judged && wk_frame_call(frames, at)->interrupted,
               diagnosis);
     else if (diagnosis->blame_count)
         diagnosis->verdict = WK_WRONG_REGISTER;

@@ -21,9 +21,28 @@ struct wk_diagnosis {
     struct wk_blame blames[WK_MAX_BLAMES];
 };
 
+/* Gives a walk of frames its `pcs` too. Diagnosis and hindsight read those, and look at `frames`,
+ * if there are any, only for the other claims. */
+void wk_list_pcs(struct wk_walk *walk);
+
 /* `ending` is WK_EXACT for a walk that finished, or the mishap that cut it short. */
 void wk_diagnose(struct wk_truth *truth, struct wk_frames *frames, const struct wk_walk *walk,
                  enum wk_verdict ending, struct wk_diagnosis *diagnosis);
+
+static inline bool wk_same_pcs(const uint64_t *one, const uint64_t *other, size_t count)
+{
+    return memcmp(one, other, count * sizeof *one) == 0;
+}
+
+/* Whether the frames have these pcs, and claim nothing else. */
+static inline bool wk_are_bare_frames_of(const struct wk_frame *frame, const uint64_t *pcs,
+                                         size_t count)
+{
+    for (const uint64_t *end = pcs + count; pcs < end; pcs++, frame++)
+        if ((frame->pc ^ *pcs) | wk_claims(frame))
+            return false;
+    return true;
+}
 
 /* The values that `walked` claims, other than pc, and that differ from `true_frame`'s. */
 static inline uint32_t wk_wrong_values(const struct wk_frame *walked,

@@ -63,9 +63,9 @@ static void keep_stacks(struct wk_evidence *evidence, const struct wk_frames *fr
     evidence->walked.depth = (uint32_t)walked;
     evidence->truth.count = evidence->walked.count = 0;
     for (size_t i = evidence->first; i < WK_MIN(end, frames->judged); i++)
-        keep(&evidence->truth, &frames->list.items[i]->frame, i, frames->list.items[i]);
+        keep(&evidence->truth, &wk_frame_call(frames, i)->frame, i, wk_frame_call(frames, i));
     for (size_t i = evidence->first; i < WK_MIN(end, walked); i++) {
-        const struct wk_call *call = i < frames->judged ? frames->list.items[i] : NULL;
+        const struct wk_call *call = i < frames->judged ? wk_frame_call(frames, i) : NULL;
         keep(&evidence->walked, &walk->frames[i], i,
              call && call->frame.pc == walk->frames[i].pc ? call : NULL);
     }
@@ -83,7 +83,7 @@ struct wk_evidence *wk_evidence_collect(const struct wk_frames *frames, const st
         const uint32_t index = diagnosis->blames[i].frame;
         if (index < walk->count && index < frames->judged)
             evidence->pairs[evidence->pair_count++] =
-                (struct kept_pair){index, walk->frames[index], frames->list.items[index]->frame};
+                (struct kept_pair){index, walk->frames[index], wk_frame_call(frames, index)->frame};
     }
     evidence->mishap[0] = '\0';
     if (mishap)

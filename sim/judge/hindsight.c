@@ -146,7 +146,8 @@ static void release_oldest(struct wk_hindsight *hindsight, const struct wk_landi
     }
     hold_or_confirm(hindsight, hindsight->truth->stack, recent->ledger, &recent->fault);
     if (!recent->fault.diagnosis.blames[0].depth)
-        wk_ledger_expect_repeats(recent->ledger, &recent->fault, &recent->walk);
+        wk_ledger_expect_repeats(recent->ledger, &recent->fault, &recent->walk,
+                                 hindsight->truth->stack->calls.count + 1);
 }
 
 static void on_change(void *context, const struct wk_landing *landing, uint64_t pc)
@@ -186,11 +187,10 @@ void wk_hindsight_hold(struct wk_hindsight *hindsight, struct wk_ledger *ledger,
     recent->fault = *fault;
     const struct wk_outline outline = wk_outline_of(hindsight->truth->stack);
     recent->walk.situation = wk_situation(&outline, fault->at);
-    recent->walk.count = walk->count;
-    recent->walk.only_pcs = walk->count <= WK_KEPT_PCS;
-    for (uint32_t i = 0; i < WK_MIN(walk->count, (uint32_t)WK_KEPT_PCS); i++) {
-        recent->walk.pcs[i] = walk->frames[i].pc;
-        recent->walk.only_pcs &= !wk_claims(&walk->frames[i]);
-    }
+    recent->walk.count = walk->pc_count;
+    recent->walk.only_pcs = walk->pc_count <= WK_KEPT_PCS;
+    memcpy(recent->walk.pcs, walk->pcs, WK_MIN(walk->pc_count, WK_KEPT_PCS) * sizeof *walk->pcs);
+    for (uint32_t i = 0; i < walk->count && recent->walk.only_pcs; i++)
+        recent->walk.only_pcs = !wk_claims(&walk->frames[i]);
     hindsight->truth->watched = true;
 }

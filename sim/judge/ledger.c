@@ -5,8 +5,9 @@
 enum {
     /* A walker may put an address in each reason. */
     MAX_REASONS = 32,
-    /* A shorter run would not win back the time that a table of repeats takes to make. */
-    LONG_RUN = 10000,
+    /* In frames checked. A shorter run would not win back the time that a table of repeats takes
+     * to make. */
+    LONG_RUN = 80000,
 };
 
 static void forget_faults(struct wk_tally *tally)
@@ -82,10 +83,10 @@ void wk_ledger_add_fault(struct wk_ledger *ledger, const struct wk_fault *fault)
 }
 
 void wk_ledger_expect_repeats(struct wk_ledger *ledger, const struct wk_fault *fault,
-                              const struct wk_sighted_walk *walk)
+                              const struct wk_sighted_walk *walk, size_t true_frames)
 {
     const enum wk_verdict verdict = fault->diagnosis.verdict;
-    if (!walk->only_pcs || ledger->checked < LONG_RUN)
+    if (!walk->only_pcs || ledger->checked * true_frames < LONG_RUN)
         return;
     if (!ledger->repeats)
         ledger->repeats = wk_zalloc(WK_REPEAT_SLOTS, sizeof *ledger->repeats);

@@ -47,7 +47,7 @@ void wk_ledger_withdraw_faults(struct wk_ledger *ledger);
 void wk_ledger_add_fault(struct wk_ledger *ledger, const struct wk_fault *fault);
 /* The fault, just added, came of this walk. */
 void wk_ledger_expect_repeats(struct wk_ledger *ledger, const struct wk_fault *fault,
-                              const struct wk_sighted_walk *walk);
+                              const struct wk_sighted_walk *walk, size_t true_frames);
 void wk_ledger_add_decline(struct wk_ledger *ledger, const struct wk_site *at, const char *reason);
 void wk_ledger_add_guard(struct wk_ledger *ledger, const struct wk_site *at,
                          const struct wk_guard_event *event);

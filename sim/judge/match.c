@@ -1,18 +1,5 @@
 #include "judge/match.h"
 
-/* Last part first: that is what the walker has just written, and it will start the next walk where
- * this ends. */
-bool wk_equals_long(const uint64_t *walked, const uint64_t *truth, size_t size)
-{
-    while (size) {
-        const size_t length = WK_MIN(size, WK_LONG_WALK / 8);
-        size -= length;
-        if (memcmp((const char *)walked + size, (const char *)truth + size, length) != 0)
-            return false;
-    }
-    return true;
-}
-
 static bool equals_now(struct wk_truth *truth, struct wk_outline *outline,
                        const struct wk_walk *walk)
 {

@@ -24,23 +24,11 @@ WK_HOT bool wk_match_full(const struct wk_frame *walked, const struct wk_frame *
     return true;
 }
 
-/* Frames that claim nothing but pc. */
-WK_HOT bool wk_match_bare(const struct wk_frame *walked, const struct wk_frame *end,
-                          const struct wk_call *call)
-{
-    for (; walked < end; walked++)
-        if ((walked->pc ^ (--call)->frame.pc) | wk_claims(walked))
-            return false;
-    return true;
-}
-
 /* Equal values are right whether or not they are claimed, so the full comparison needs no look at
  * the claims. Frames that claim only some values take the last loop. */
 WK_HOT bool wk_match_callers(const struct wk_frame *walked, const struct wk_frame *end,
                              const struct wk_call *call, uint32_t saved_count)
 {
-    if (!wk_claims(walked))
-        return wk_match_bare(walked, end, call);
     if (saved_count == 6    ? wk_match_full(walked, end, call, 6)
         : saved_count == 11 ? wk_match_full(walked, end, call, 11)
                             : wk_match_full(walked, end, call, saved_count))
@@ -51,9 +39,8 @@ WK_HOT bool wk_match_callers(const struct wk_frame *walked, const struct wk_fram
     return true;
 }
 
-/* If false, ask wk_diagnose. `pc` is the interrupted one. */
-WK_HOT bool wk_matches_call_stack(struct wk_truth *truth, const struct wk_outline *outline,
-                                  const struct wk_walk *walk, uint64_t pc)
+WK_HOT bool wk_matches_frames(struct wk_truth *truth, const struct wk_outline *outline,
+                              const struct wk_walk *walk, uint64_t pc)
 {
     const struct wk_frame *top = walk->frames;
     if (walk->count - outline->judged > outline->spare || top->pc != pc)
@@ -64,25 +51,33 @@ WK_HOT bool wk_matches_call_stack(struct wk_truth *truth, const struct wk_outlin
         if (wk_wrong_values(top, &registers))
             return false;
     }
-    return outline->judged == 1 || wk_match_callers(top + 1, top + outline->judged,
-                                                    outline->calls_end, truth->target->saved_count);
+    if (outline->judged == 1)
+        return true;
+    if (!wk_claims(top + 1))
+        return wk_are_bare_frames_of(top + 1, wk_return_addresses(truth->stack),
+                                     outline->judged - 1);
+    return wk_match_callers(top + 1, top + outline->judged, outline->calls_end,
+                            truth->target->saved_count);
 }
 
-/* For more bytes than stay in the processor's cache. */
-#define WK_LONG_WALK ((size_t)128 << 10)
-bool wk_equals_long(const uint64_t *walked, const uint64_t *truth, size_t size);
+/* If false, ask wk_diagnose. `pc` is the interrupted one. */
+WK_HOT bool wk_matches_call_stack(struct wk_truth *truth, const struct wk_outline *outline,
+                                  const struct wk_walk *walk, uint64_t pc)
+{
+    if (walk->count)
+        return wk_matches_frames(truth, outline, walk, pc);
+    return walk->pc_count - outline->judged <= outline->spare && walk->pcs[0] == pc &&
+           wk_same_pcs(walk->pcs + 1, wk_return_addresses(truth->stack), outline->judged - 1);
+}
 
 /* A packed walk is right if it is the truth's own packing, word for word. */
 WK_HOT bool wk_equals_packed_stack(const struct wk_registers *registers,
                                    const struct wk_outline *outline, const struct wk_walk *walk)
 {
     const size_t size = (uintptr_t)walk->packed_end - (uintptr_t)walk->packed;
-    if (size - outline->packed_size > outline->spare ||
-        !wk_packed_is_current(registers, outline->packed))
-        return false;
-    if (WK_UNLIKELY(outline->packed_size > WK_LONG_WALK))
-        return wk_equals_long(walk->packed, outline->packed, outline->packed_size);
-    return memcmp(walk->packed, outline->packed, outline->packed_size) == 0;
+    return size - outline->packed_size <= outline->spare &&
+           wk_packed_is_current(registers, outline->packed) &&
+           memcmp(walk->packed, outline->packed, outline->packed_size) == 0;
 }
 
 /* The same, once the truth has been packed to list the registers that the walk lists. */

@@ -3,7 +3,7 @@
 #ifndef WK_JUDGE_REPEATS_H
 #define WK_JUDGE_REPEATS_H
 
-#include "truth/view.h"
+#include "judge/compare.h"
 
 #define WK_KEPT_PCS 32
 #define WK_REPEAT_SLOTS 2048
@@ -46,12 +46,11 @@ static inline bool wk_count_repeat(struct wk_repeat **repeats, uint64_t situatio
     if (!repeats)
         return false;
     const struct wk_repeat *known = *wk_repeat_slot(repeats, situation);
-    if (!known || known->situation != situation || known->count != walk->count)
+    if (!known || known->situation != situation || known->count != walk->count + walk->pc_count)
         return false;
-    const struct wk_frame *frame = walk->frames;
-    for (const uint64_t *pc = known->pcs, *end = pc + walk->count; pc < end; pc++, frame++)
-        if ((frame->pc ^ *pc) | wk_claims(frame))
-            return false;
+    if (walk->count ? !wk_are_bare_frames_of(walk->frames, known->pcs, walk->count)
+                    : !wk_same_pcs(walk->pcs, known->pcs, walk->pc_count))
+        return false;
     ++*known->counters[0];
     ++*known->counters[1];
     ++*known->counters[2];

@@ -2,17 +2,23 @@
 
 #include <string.h>
 
-/* Past `end` is a run that lists everything, so that a stack with no calls is always current. */
+/* Past `end` is a run that lists everything, so that a stack with no calls is always current. The
+ * pcs come after that. */
 void wk_packed_make_room(struct wk_stack *stack)
 {
     const struct wk_packed_stack old = stack->packed;
     const size_t used = old.room ? (size_t)(old.end - old.newest) : 0;
     const size_t words = stack->calls.capacity * WK_PACKED_LONGEST;
-    uint64_t *room = wk_resize(NULL, words + WK_PACKED_VALUES, sizeof *room);
-    stack->packed = (struct wk_packed_stack){room, room + words - used, room + words};
+    const size_t all_words = words + WK_PACKED_VALUES + stack->calls.capacity + 1;
+    uint64_t *room = wk_resize(NULL, all_words, sizeof *room);
+    stack->packed =
+        (struct wk_packed_stack){room, room + words - used, room + words, room + all_words};
     stack->packed.end[WK_PACKED_MASK] = UINT64_MAX;
-    if (used)
+    if (used) {
+        const size_t depth = stack->calls.count;
         memcpy(stack->packed.newest, old.newest, used * sizeof *room);
+        memcpy(stack->packed.pcs_end - depth, old.pcs_end - depth, depth * sizeof *room);
+    }
     free(old.room);
 }
 

@@ -41,6 +41,7 @@ static inline void wk_packed_push(struct wk_truth *truth, struct wk_call *call)
     call->older_words = (size_t)(packed->end - packed->newest);
     call->doubtful = truth->registers->doubtful;
     truth->registers->doubtful = 0;
+    *wk_return_addresses(truth->stack) = call->frame.pc;
     wk_packed_put_head(truth, packed->newest, call, 0);
 }
 

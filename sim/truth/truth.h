@@ -33,11 +33,13 @@ struct wk_return {
     uint64_t sp;
 };
 
-/* The calls again, as a packed walk would list them: newest first, so it grows downwards. */
+/* The calls again, as a packed walk would list them and as bare pcs. Both have the newest first, so
+ * they grow downwards. */
 struct wk_packed_stack {
     uint64_t *room;
     uint64_t *newest;
     uint64_t *end;
+    uint64_t *pcs_end; /* there is room for one more than the calls: the interrupted pc */
 };
 
 struct wk_stack {
@@ -117,6 +119,12 @@ static inline uint64_t wk_claims(const struct wk_frame *frame)
     uint64_t claims;
     memcpy(&claims, (const uint8_t *)frame + offsetof(struct wk_frame, flags), sizeof claims);
     return claims;
+}
+
+/* One for each call, newest first. */
+static inline uint64_t *wk_return_addresses(const struct wk_stack *stack)
+{
+    return stack->packed.pcs_end - stack->calls.count;
 }
 
 /* NULL in the outermost function. */

@@ -15,27 +15,22 @@ bool wk_view_is_plain(const struct wk_notes *notes)
 static void list_logical(const struct wk_truth *truth, struct wk_frames *frames)
 {
     for (size_t i = truth->logical.count; i-- > 0;)
-        frames->list.items[frames->list.count++] = &truth->logical.items[i];
+        WK_APPEND(&frames->list, &truth->logical.items[i]);
     frames->judged = frames->list.count;
     frames->open = false;
 }
 
-static void list_calls(const struct wk_stack *stack, bool may_hide, struct wk_frames *frames)
+static void list_shown_calls(struct wk_frames *frames)
 {
-    const size_t depth = stack->calls.count;
-    const size_t judged = wk_judged_frames(stack, depth, &frames->open);
-    const struct wk_call **list = frames->list.items;
-    size_t count = 0;
     size_t hidden = 0;
-    for (size_t i = 0; i <= depth; i++) {
-        const struct wk_call *call = i ? &stack->calls.items[depth - i] : &frames->top;
-        if (may_hide && (call->site->span_flags & WK_SPAN_HIDDEN))
-            hidden += i < judged;
+    for (size_t i = 0; i < frames->count; i++) {
+        const struct wk_call *call = wk_frame_call(frames, i);
+        if (call->site->span_flags & WK_SPAN_HIDDEN)
+            hidden += i < frames->judged;
         else
-            list[count++] = call;
+            WK_APPEND(&frames->list, call);
     }
-    frames->list.count = count;
-    frames->judged = judged - hidden;
+    frames->judged -= hidden;
 }
 
 static void skip_and_cap(const struct wk_view *view, struct wk_frames *frames)
@@ -43,8 +38,9 @@ static void skip_and_cap(const struct wk_view *view, struct wk_frames *frames)
     const size_t skipped = WK_MIN((size_t)view->skip, frames->list.count);
     frames->list.count -= skipped;
     frames->judged -= WK_MIN(skipped, frames->judged);
-    memmove(frames->list.items, frames->list.items + skipped,
-            frames->list.count * sizeof *frames->list.items);
+    if (skipped)
+        memmove(frames->list.items, frames->list.items + skipped,
+                frames->list.count * sizeof *frames->list.items);
     /* Frames past the cap stay listed: a walk that skips one reports them in its place. */
     frames->capped = view->cap && frames->judged >= view->cap;
     if (frames->capped) {
@@ -53,21 +49,38 @@ static void skip_and_cap(const struct wk_view *view, struct wk_frames *frames)
     }
 }
 
-void wk_view_frames(struct wk_truth *truth, const struct wk_notes *notes, struct wk_frames *frames)
+static void list_runtime_view(const struct wk_truth *truth, const struct wk_view *view,
+                              struct wk_frames *frames)
 {
-    frames->top.frame.pc = truth->site->address;
-    frames->top.site = truth->site;
-    frames->top.interrupted = true;
-    const size_t most = 1 + WK_MAX(truth->stack->calls.count, truth->logical.count);
-    if (frames->list.capacity < most) {
-        frames->list.capacity = 2 * most;
-        frames->list.items = wk_resize(frames->list.items, 2 * most, sizeof *frames->list.items);
-    }
-    frames->list.count = 0;
-    if (notes && notes->view.logical)
+    frames->list.count = frames->listed_pcs.count = 0;
+    if (view->logical)
         list_logical(truth, frames);
     else
-        list_calls(truth->stack, notes != NULL, frames);
+        list_shown_calls(frames);
+    skip_and_cap(view, frames);
+    WK_EACH (call, &frames->list)
+        WK_APPEND(&frames->listed_pcs, (*call)->frame.pc);
+    frames->plain = NULL;
+    frames->pcs = frames->listed_pcs.items;
+    frames->count = frames->list.count;
+}
+
+void wk_view_frames(struct wk_truth *truth, const struct wk_notes *notes, struct wk_frames *frames)
+{
+    const struct wk_stack *stack = frames->plain = truth->stack;
+    uint64_t *pcs = wk_return_addresses(stack) - 1;
+    frames->top.frame.pc = pcs[0] = truth->site->address;
+    frames->top.site = truth->site;
+    frames->top.interrupted = true;
+    frames->pcs = pcs;
+    frames->count = stack->calls.count + 1;
+    frames->judged = wk_judged_frames(stack, stack->calls.count, &frames->open);
     if (notes)
-        skip_and_cap(&notes->view, frames);
+        list_runtime_view(truth, &notes->view, frames);
+}
+
+void wk_frames_clear(struct wk_frames *frames)
+{
+    free(frames->list.items);
+    free(frames->listed_pcs.items);
 }

@@ -6,7 +6,12 @@
 #include "support/linux.h"
 
 static struct wk_random dice;
-static bool as_frames;
+static enum form {
+    PACKED,
+    FRAMES,
+    PARTS,
+    FORM_COUNT
+} form;
 static uint64_t exact;
 static uint64_t wrong;
 
@@ -55,6 +60,20 @@ static void spoil(struct wk_walk *walk)
     }
 }
 
+/* In parts of one to nine words, which need not be whole runs. */
+static void hand_over_in_parts(struct wk_snapshot *snapshot, struct wk_walk *walk)
+{
+    static size_t turn;
+    for (size_t size; (size = 1 + turn++ % 9) < (size_t)(walk->packed_end - walk->packed);) {
+        uint64_t *const end = walk->packed_end;
+        walk->packed_end = walk->packed + size;
+        snapshot->host->hand_over(snapshot, walk);
+        assert_ptr_equal(walk->packed_end, walk->packed);
+        walk->packed_end = end;
+        cut(walk, walk->packed, size);
+    }
+}
+
 static enum wk_walk_status walk_badly(void *state, struct wk_snapshot *snapshot,
                                       struct wk_walk *walk)
 {
@@ -62,17 +81,18 @@ static enum wk_walk_status walk_badly(void *state, struct wk_snapshot *snapshot,
     if (status != WK_WALK_PACKED || walk->packed_end == walk->packed)
         return status;
     spoil(walk);
-    return as_frames && wk_unpack_walk(snapshot, walk) ? WK_WALK_DONE : WK_WALK_PACKED;
+    if (form == PARTS)
+        hand_over_in_parts(snapshot, walk);
+    return form == FRAMES && wk_unpack_walk(snapshot, walk) ? WK_WALK_DONE : WK_WALK_PACKED;
 }
 
 static void compare_forms(const char *path, const char *within)
 {
     struct wk_walker walker = *wk_builtin_named("cfi");
     walker.walk = walk_badly;
-    json_t *reports[2];
-    for (size_t form = 0; form < 2; form++) {
+    json_t *reports[FORM_COUNT];
+    for (form = 0; form < FORM_COUNT; form++) {
         dice = (struct wk_random){7};
-        as_frames = form;
         struct wk_run *run = check_guest(path, &walker, (struct wk_settings){.within = within});
         assert_int_equal(run->status, WK_RUN_COMPLETE);
         exact += run->verdicts[WK_EXACT];
@@ -80,12 +100,13 @@ static void compare_forms(const char *path, const char *within)
         reports[form] = wk_run_to_json(run);
         wk_run_destroy(run);
     }
-    assert_true(json_equal(reports[0], reports[1]));
-    json_decref(reports[0]);
-    json_decref(reports[1]);
+    assert_true(json_equal(reports[PACKED], reports[FRAMES]));
+    assert_true(json_equal(reports[PARTS], reports[FRAMES]));
+    for (size_t i = 0; i < FORM_COUNT; i++)
+        json_decref(reports[i]);
 }
 
-static void both_forms_get_the_same_report(void **state)
+static void all_forms_get_the_same_report(void **state)
 {
     exact = wrong = 0;
     compare_forms(cross_compile(*state, PROGRAMS "longjmp.c", "-static"), NULL);
@@ -172,7 +193,7 @@ static void an_earlier_walk_is_not_credited_to_a_later(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        ON_LIBC_TARGETS(both_forms_get_the_same_report),
+        ON_LIBC_TARGETS(all_forms_get_the_same_report),
         ON_MAIN_TARGETS(they_do_across_switches_of_stack),
         cmocka_unit_test(an_inherited_register_is_held_to_the_truth),
         cmocka_unit_test(words_that_are_not_runs_are_a_crash),

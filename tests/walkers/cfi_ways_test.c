@@ -47,19 +47,22 @@ static enum wk_walk_status walk_both(void *state, struct wk_snapshot *snapshot,
                                      struct wk_walk *walk)
 {
     static struct wk_frame frames[1024];
+    static uint64_t pcs[WK_COUNT(frames)];
     struct comparison *comparison = state;
-    struct wk_walk plain = {.frames = frames, .capacity = WK_COUNT(frames)};
+    struct wk_walk plain = {.frames = frames, .pcs = pcs, .capacity = WK_COUNT(frames)};
     if (comparison->builtin == wk_builtin_named("cfi")) {
         struct wk_cfi_state first;
         wk_cfi_start(&first, snapshot);
         wk_cfi_walk_general(&comparison->sites, &first, &plain);
     } else {
-        wk_add_frame(snapshot, &plain, snapshot->pc);
+        wk_add_pc(snapshot, &plain, snapshot->pc);
         wk_chain_follow(comparison->layout, snapshot, &plain,
                         wk_reg(snapshot, wk_chain_register(comparison->layout, snapshot->target)));
     }
     const enum wk_walk_status status = comparison->builtin->walk(comparison->state, snapshot, walk);
     differing += status == WK_WALK_PACKED && !wk_unpack_walk(snapshot, walk);
+    wk_unpack_pcs(walk);
+    wk_unpack_pcs(&plain);
     bool same = walk->count == plain.count;
     for (uint32_t i = 0; same && i < plain.count; i++)
         same = same_frame(&walk->frames[i], &frames[i]);

@@ -98,11 +98,11 @@ INLINE bool is_at_record(const struct wk_cfi_sites *sites, const struct wk_cfi_c
 
 /* Steps for as long as the rules are recent and count from sp or fp. True if it reaches the
  * outermost frame. */
-INLINE bool follow(struct wk_cfi_sites *sites, struct wk_cfi_cursor *at, const struct wk_walk *walk,
+INLINE bool follow(struct wk_cfi_sites *sites, struct wk_cfi_cursor *at, const uint64_t *limit,
                    struct wk_section stack, uint64_t floor, struct shape shape)
 {
     struct bounds bounds = {floor, stack.address + stack.size - WK_CFI_MAX_SPAN,
-                            (uintptr_t)stack.bytes - stack.address, walk->packed_limit};
+                            (uintptr_t)stack.bytes - stack.address, limit};
     for (struct wk_cfi_site *site = &sites->none;;) {
         /* A right guess lets the processor start on a frame before the last one is loaded. */
         if (site->next->key != at->key) {
@@ -130,7 +130,8 @@ INLINE enum wk_walk_status start(struct wk_cfi_unwinder *walker, struct wk_snaps
                                snapshot->registers[sites->fp]};
     if (LIKELY(!(sites->sp_and_fp & ~snapshot->loaded)) &&
         LIKELY(snapshot->view.size >= WK_CFI_MAX_SPAN) &&
-        LIKELY(follow(sites, &at, walk, snapshot->view, snapshot->view.address, shape))) {
+        LIKELY(follow(sites, &at, walk->packed + WK_PACKED_PART, snapshot->view,
+                      snapshot->view.address, shape))) {
         walk->packed_end = at.run;
         return WK_WALK_PACKED;
     }
@@ -145,10 +146,11 @@ INLINE enum wk_walk_status start(struct wk_cfi_unwinder *walker, struct wk_snaps
         return start(walker, snapshot, walk, (struct shape){__VA_ARGS__});                         \
     }                                                                                              \
     static bool resume_##name(struct wk_cfi_sites *sites, struct wk_cfi_cursor *cursor,            \
-                              const struct wk_walk *walk, const struct wk_section *stack)          \
+                              const uint64_t *limit, const struct wk_section *stack)               \
     {                                                                                              \
         struct wk_cfi_cursor at = *cursor;                                                         \
-        const bool is_over = follow(sites, &at, walk, *stack, at.sp, (struct shape){__VA_ARGS__}); \
+        const bool is_over =                                                                       \
+            follow(sites, &at, limit, *stack, at.sp, (struct shape){__VA_ARGS__});                 \
         *cursor = at;                                                                              \
         return is_over;                                                                            \
     }                                                                                              \

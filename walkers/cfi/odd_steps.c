@@ -1,5 +1,5 @@
 /* The compact steps that the loop leaves: a rule that is new, a leaf's, or one that counts from
- * another register or loads sp. */
+ * another register or loads sp. The loop also stops after each part of a long walk. */
 #include "../common/words.h"
 #include "walk.h"
 
@@ -61,13 +61,32 @@ static bool step(const struct wk_cfi_site *site, uint64_t base, struct wk_snapsh
 }
 
 /* A return address of 0 is the end, and no frame. */
-static const uint64_t *without_last_run(const struct wk_walk *walk, const uint64_t *end)
+static uint64_t *without_last_run(const struct wk_walk *walk, const uint64_t *end)
 {
-    const uint64_t *last = walk->packed;
-    for (const uint64_t *run = last; run != end;
+    uint64_t *last = walk->packed;
+    for (uint64_t *run = last; run != end;
          run += WK_PACKED_VALUES + __builtin_popcountll(run[WK_PACKED_MASK]))
         last = run;
     return last;
+}
+
+/* Hands over a full part, unless the rule needs a register that earlier runs may hold. Then they
+ * are taken back, and none is handed over again, or each such rule would copy the whole walk.
+ * Returns where the loop should next stop. */
+static const uint64_t *manage_parts(const struct wk_cfi_sites *sites, int32_t base,
+                                    struct wk_snapshot *snapshot, struct wk_walk *walk,
+                                    struct wk_cfi_cursor *at, const uint64_t *stop)
+{
+    const bool needs_runs = base != sites->sp && base != sites->fp;
+    if (!needs_runs && at->run < stop)
+        return stop;
+    walk->packed_end = at->run;
+    if (needs_runs)
+        snapshot->host->take_back(snapshot, walk);
+    else
+        snapshot->host->hand_over(snapshot, walk);
+    at->run = walk->packed_end;
+    return !needs_runs && at->run == walk->packed ? stop : walk->packed_limit;
 }
 
 enum wk_walk_status wk_cfi_carry_on(struct wk_cfi_unwinder *walker, struct wk_snapshot *snapshot,
@@ -82,18 +101,23 @@ enum wk_walk_status wk_cfi_carry_on(struct wk_cfi_unwinder *walker, struct wk_sn
     struct replay replay;
     replay.run = walk->packed;
     replay.given = 0;
+    const uint64_t *stop = walk->packed + WK_PACKED_PART;
     while (at.key) {
         const struct wk_cfi_site *site = wk_cfi_site_at(sites, snapshot, at.key - 1);
         if (!site || site->form == WK_CFI_OUTERMOST)
             break;
-        if (site->form == WK_CFI_GENERAL || at.run >= walk->packed_limit ||
+        const bool is_first = at.run == walk->packed;
+        const bool is_compact = site->form != WK_CFI_GENERAL;
+        if (is_compact)
+            stop = manage_parts(sites, site->rule->cfa.reg, snapshot, walk, &at, stop);
+        if (!is_compact || at.run >= walk->packed_limit ||
             !step(site, value_of(site->rule->cfa.reg, sites, &at, &replay, snapshot), snapshot,
-                  at.run == walk->packed, &at, &stack)) {
+                  is_first, &at, &stack)) {
             walk->packed_end = at.run;
             return wk_cfi_finish(sites, snapshot, walk);
         }
         if (stack.size >= WK_CFI_MAX_SPAN && at.sp >= stack.address &&
-            walker->loop.resume(sites, &at, walk, &stack))
+            walker->loop.resume(sites, &at, stop, &stack))
             break;
     }
     walk->packed_end = at.key ? at.run : without_last_run(walk, at.run);

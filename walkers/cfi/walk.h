@@ -20,8 +20,9 @@ struct wk_cfi_loop {
     /* A whole walk. */
     enum wk_walk_status (*start)(struct wk_cfi_unwinder *walker, struct wk_snapshot *snapshot,
                                  struct wk_walk *walk);
-    /* As far as the loop gets from a frame other than the first. True if that is the end. */
-    bool (*resume)(struct wk_cfi_sites *sites, struct wk_cfi_cursor *at, const struct wk_walk *walk,
+    /* As far as the loop gets from a frame other than the first, starting runs only below `limit`.
+     * True if that is the end. */
+    bool (*resume)(struct wk_cfi_sites *sites, struct wk_cfi_cursor *at, const uint64_t *limit,
                    const struct wk_section *stack);
 };
 

@@ -42,7 +42,7 @@ static inline bool wk_chain_read(const struct wk_chain_layout *layout, struct wk
            link->return_address != 0;
 }
 
-/* Adds a frame for each record from `record` outwards, for as long as the chain rises. */
+/* Adds a pc for each record from `record` outwards, for as long as the chain rises. */
 static inline void wk_chain_follow(const struct wk_chain_layout *layout,
                                    struct wk_snapshot *snapshot, struct wk_walk *walk,
                                    uint64_t record)
@@ -50,7 +50,7 @@ static inline void wk_chain_follow(const struct wk_chain_layout *layout,
     const uint64_t code_mask = snapshot->target->code_mask;
     struct wk_chain_link link;
     while (wk_chain_read(layout, snapshot, record, &link)) {
-        wk_add_frame(snapshot, walk, link.return_address & code_mask);
+        wk_add_pc(snapshot, walk, link.return_address & code_mask);
         if (link.next <= record)
             break;
         record = link.next;

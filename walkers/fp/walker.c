@@ -35,24 +35,22 @@ follow_in_view(struct wk_snapshot *snapshot, struct wk_walk *walk, uint64_t reco
     const uint64_t first = stack.address - (uint64_t)next_offset;
     const uint64_t last_offset = stack.size - 2 * word_size;
     const uint64_t code_mask = snapshot->target->code_mask;
-    struct wk_frame *frame = walk->frames + walk->count;
-    uint32_t room = walk->capacity - walk->count;
-    for (; record - first <= last_offset && room; room--, frame++) {
+    uint64_t *pc = walk->pcs + walk->pc_count;
+    const uint64_t *limit = walk->pcs + walk->capacity;
+    while (record - first <= last_offset && pc < limit) {
         const uint8_t *words = stack.bytes + (record - first);
         const uint64_t next = wk_word_from(words, word_size, false);
         const uint64_t return_address = wk_word_from(words + word_size, word_size, false);
         if (return_address == 0)
             break;
-        frame->pc = return_address & code_mask;
-        frame->flags = 0;
-        frame->known = 0;
+        *pc++ = return_address & code_mask;
         if (__builtin_expect(next <= record, 0)) {
-            walk->count = walk->capacity - room + 1;
-            return 0;
+            record = 0;
+            break;
         }
         record = next;
     }
-    walk->count = walk->capacity - room;
+    walk->pc_count = (uint32_t)(pc - walk->pcs);
     return record;
 }
 
@@ -66,7 +64,7 @@ static __attribute__((noinline)) void follow(const struct wk_chain_layout *layou
 static enum wk_walk_status walk_fp(void *state, struct wk_snapshot *snapshot, struct wk_walk *walk)
 {
     const struct fp_walker *walker = state;
-    wk_add_frame(snapshot, walk, snapshot->pc);
+    wk_add_pc(snapshot, walk, snapshot->pc);
     uint64_t record = wk_reg(snapshot, wk_chain_register(&walker->layout, snapshot->target));
     if (walker->pair_word_size == 8)
         record = follow_in_view(snapshot, walk, record, walker->layout.next_offset, 8);

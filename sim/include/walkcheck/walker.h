@@ -73,6 +73,7 @@ struct wk_function {
 };
 
 struct wk_snapshot;
+struct wk_walk;
 
 /* Services behind the inline functions below. Other languages call them directly. */
 struct wk_host {
@@ -97,6 +98,13 @@ struct wk_host {
     void (*out_of_frames)(struct wk_snapshot *snapshot);
     /* See wk_view_memory. */
     void (*view)(struct wk_snapshot *snapshot, uint64_t address, struct wk_section *view);
+    /* Optional, for a long packed walk: whenever it holds WK_PACKED_PART words, set `packed_end`
+     * and hand them over. They stay part of the walk. Go on from `packed_end`, which may have moved
+     * back to `packed`, so that the same memory is used again while it is in the cache. */
+    void (*hand_over)(struct wk_snapshot *snapshot, struct wk_walk *walk);
+    /* Puts whatever was handed over back in front of the words up to `packed_end`, and moves that.
+     * What would lie past `packed_limit` is dropped. */
+    void (*take_back)(struct wk_snapshot *snapshot, struct wk_walk *walk);
 };
 
 enum wk_snapshot_flag {
@@ -161,6 +169,7 @@ enum wk_packed_word {
     WK_PACKED_MASK,   /* as wk_frame.known */
     WK_PACKED_VALUES, /* one for each bit of the mask, lowest first */
     WK_PACKED_LONGEST = WK_PACKED_VALUES + WK_MAX_SAVED,
+    WK_PACKED_PART = 1024, /* there is always room for this many; see wk_host.hand_over */
 };
 
 /* What a walker fills in. It arrives empty. */
@@ -177,8 +186,13 @@ struct wk_walk {
     /* For WK_WALK_PACKED. The longest run fits at any place below the limit. */
     uint64_t *packed;
     const uint64_t *packed_limit;
-    const uint64_t *packed_end; /* the walker moves it past its last run */
-    uint32_t packed_fp;         /* the index of WK_PACKED_FP's register in wk_target.saved */
+    uint64_t *packed_end; /* the walker moves it past its last run */
+    uint32_t packed_fp;   /* the index of WK_PACKED_FP's register in wk_target.saved */
+
+    /* A walk that claims nothing but pcs may go here instead of in `frames`, and is then checked
+     * faster. There is room for `capacity`. */
+    uint32_t pc_count;
+    uint64_t *pcs;
 };
 
 enum wk_walk_status {
@@ -305,20 +319,28 @@ static inline struct wk_section wk_view_memory(struct wk_snapshot *snapshot, uin
 /* A walker with something to clean up tests this, and returns WK_WALK_HUNG. */
 static inline bool wk_walk_is_full(const struct wk_walk *walk)
 {
-    return walk->count >= walk->capacity;
+    return walk->count >= walk->capacity || walk->pc_count >= walk->capacity;
 }
 
 /* Appends a frame that claims only its pc. Does not return if the walk is full. */
 static inline struct wk_frame *wk_add_frame(struct wk_snapshot *snapshot, struct wk_walk *walk,
                                             uint64_t pc)
 {
-    if (__builtin_expect(wk_walk_is_full(walk), 0))
+    if (__builtin_expect(walk->count >= walk->capacity, 0))
         snapshot->host->out_of_frames(snapshot);
     struct wk_frame *frame = &walk->frames[walk->count++];
     frame->pc = pc;
     frame->flags = 0;
     frame->known = 0;
     return frame;
+}
+
+/* The same for a walk that goes in `pcs`. */
+static inline void wk_add_pc(struct wk_snapshot *snapshot, struct wk_walk *walk, uint64_t pc)
+{
+    if (__builtin_expect(walk->pc_count >= walk->capacity, 0))
+        snapshot->host->out_of_frames(snapshot);
+    walk->pcs[walk->pc_count++] = pc;
 }
 
 static inline void wk_claim_sp(struct wk_frame *frame, uint64_t sp)
@@ -345,13 +367,26 @@ static inline void wk_claim_register(struct wk_frame *frame, const struct wk_tar
     }
 }
 
+/* Moves a walk that is in `pcs` to `frames`. */
+static inline void wk_unpack_pcs(struct wk_walk *walk)
+{
+    for (; walk->count < walk->pc_count && walk->count < walk->capacity; walk->count++) {
+        struct wk_frame *frame = &walk->frames[walk->count];
+        frame->pc = walk->pcs[walk->count];
+        frame->flags = 0;
+        frame->known = 0;
+    }
+    walk->pc_count = 0;
+}
+
 /* Turns a packed walk into frames, as many as there is room for. False if its words are not whole
  * runs, or name a register that the target lacks. */
 static inline bool wk_unpack_walk(struct wk_snapshot *snapshot, struct wk_walk *walk)
 {
     const struct wk_target *target = snapshot->target;
     const uint32_t all = (1U << target->saved_count) - 1;
-    walk->count = 0;
+    snapshot->host->take_back(snapshot, walk);
+    walk->count = walk->pc_count = 0;
     struct wk_frame *frame = wk_add_frame(snapshot, walk, snapshot->pc);
     for (uint32_t i = 0; i < target->saved_count; i++)
         frame->saved[i] = wk_reg(snapshot, target->saved[i]);
