@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 ROUNDS = 5
@@ -177,12 +178,16 @@ def growth() -> None:
 def depth() -> None:
     """A run of one round is taken off, so that starting up and descending do not count."""
     depths = [10, 100, 1000, 10000]
-    rows = [[str(frames)] for frames in depths]
-    for walker in WALKERS:
+    rows = []
+    for title, walker, flags in [
+        ("cfi", "cfi", []),
+        ("fp, wrong at one end", "fp", []),
+        ("fp, wrong at both ends", "fp", ["-DNO_FRAME"]),
+    ]:
         samples = medians(
             {
                 f"{frames} {length}": check(
-                    guest("x64", RECURSION, f"-DDEPTH={frames}", f"-DROUNDS={rounds}"),
+                    guest("x64", RECURSION, f"-DDEPTH={frames}", f"-DROUNDS={rounds}", *flags),
                     walker,
                     "--only=spin*",
                 )
@@ -192,9 +197,9 @@ def depth() -> None:
         )
         pairs = [(samples[f"{frames} long"], samples[f"{frames} short"]) for frames in depths]
         costs = [1e9 * (a.seconds - b.seconds) / (a.count - b.count) for a, b in pairs]
-        for i, row in enumerate(rows):
-            row += [f"{costs[i]:.0f}", f"{costs[i] / costs[i - 1]:.1f}x" if i else "-"]
-    table("Ten times the depth", ["depth", "cfi, ns", "growth", "fp, ns", "growth"], rows)
+        deeper = [f"{cost:.0f} ({cost / last:.1f}x)" for last, cost in pairwise(costs)]
+        rows.append([title, f"{costs[0]:.0f}", *deeper])
+    table("Ten times the depth, ns a check", ["walker", *map(str, depths)], rows)
 
 
 def fuzzing() -> None:

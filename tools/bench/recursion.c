@@ -21,8 +21,19 @@ __attribute__((noinline)) static void descend(unsigned depth)
     sink = depth;
 }
 
-int main(void)
+/* With NO_FRAME, a frame-pointer walk goes wrong at this end of the recursion too. */
+#ifdef NO_FRAME
+__attribute__((optimize("omit-frame-pointer")))
+#endif
+__attribute__((noinline)) static void
+begin(void)
 {
     descend(DEPTH);
+    sink = 0;
+}
+
+int main(void)
+{
+    begin();
     return 0;
 }
