@@ -54,9 +54,14 @@ WK_HOT bool wk_session_settles_quickly(struct wk_moment *session,
 {
     const struct wk_site *site = session->truth.site;
     const struct wk_outline *outline = &session->outline;
-    return (site->has_repeats && wk_count_repeat(examinee->ledger.repeats,
-                                                 wk_situation(outline, site), &session->walk)) ||
-           wk_matches_call_stack(&session->truth, outline, &session->walk, site->address);
+    struct wk_repeat *repeat =
+        site->has_repeats
+            ? wk_find_repeat(examinee->ledger.repeats, wk_situation(outline, site), &session->walk)
+            : NULL;
+    if (!repeat)
+        return wk_matches_call_stack(&session->truth, outline, &session->walk, site->address);
+    wk_hindsight_hold_repeat(&session->hindsight, repeat);
+    return true;
 }
 
 #endif

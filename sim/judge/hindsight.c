@@ -1,17 +1,14 @@
 #include "judge/hindsight.h"
 
-#include <string.h>
+#include "judge/search.h"
 
-enum {
-    /* Enough for the instructions between a jump's last call and its landing, for several walkers.
-     */
-    RECENT_FAULTS = 512,
-};
+#include <string.h>
 
 struct wk_recent_fault {
     struct wk_ledger *ledger;
     struct wk_fault fault;
     struct wk_sighted_walk walk;
+    uint64_t place_in_log;
 };
 
 /* What hangs from wk_call.held: faults that the call's end may excuse, by what they have in
@@ -104,58 +101,75 @@ static void on_departure(void *context, struct wk_stack *stack, struct wk_call *
 
 /* Whether the walk, from frame 1 on, is the `depth` calls of `stack`, but for `pc` in place of the
  * return address of the call at `replaced`. */
-static bool walked(const struct wk_recent_fault *recent, const struct wk_stack *stack, size_t depth,
-                   size_t replaced, uint64_t pc, bool may_go_on)
+static bool walked(struct wk_pcs walk, const struct wk_stack *stack, size_t depth, size_t replaced,
+                   uint64_t pc, bool may_go_on)
 {
     bool open;
     const size_t judged = wk_judged_frames(stack, depth, &open);
-    if (recent->walk.count < judged || (recent->walk.count > judged && !open && !may_go_on) ||
-        recent->walk.pcs[0] != recent->fault.at->address)
+    if (walk.count < judged || (walk.count > judged && !open && !may_go_on))
         return false;
     for (size_t i = 1; i < WK_MIN(judged, (size_t)WK_KEPT_PCS); i++)
-        if (recent->walk.pcs[i] !=
-            (depth - i == replaced ? pc : stack->calls.items[depth - i].frame.pc))
+        if (walk.items[i] != (depth - i == replaced ? pc : stack->calls.items[depth - i].frame.pc))
             return false;
     return true;
 }
 
-static bool foresaw_landing(const struct wk_truth *truth, const struct wk_recent_fault *recent,
+/* Reads no more of the walk than its WK_KEPT_PCS. */
+static bool foresaw_landing(const struct wk_truth *truth, struct wk_pcs walk,
                             const struct wk_landing *landing, uint64_t pc)
 {
     const struct wk_stack *left = truth->stack;
     const size_t depth = landing->depth;
     /* Nothing is known past a new stack's first frame, or judged past the anchor's caller. */
     const bool may_go_on = !depth || left->anchor != WK_NO_ANCHOR;
-    if (walked(recent, landing->stack, depth + 1, depth, pc, may_go_on))
+    if (walked(walk, landing->stack, depth + 1, depth, pc, may_go_on))
         return true;
     /* An exception's unwinder may first write the handler over the return address that it replaces.
      */
-    return landing->stack == left && walked(recent, left, left->calls.count, depth, pc, false);
+    return landing->stack == left && walked(walk, left, left->calls.count, depth, pc, false);
 }
 
 static void release_oldest(struct wk_hindsight *hindsight, const struct wk_landing *landing,
                            uint64_t pc)
 {
     struct wk_recent_fault *recent = &hindsight->recent[hindsight->oldest];
-    hindsight->oldest = (hindsight->oldest + 1) % RECENT_FAULTS;
+    hindsight->oldest = (hindsight->oldest + 1) % WK_RECENT_FAULTS;
     hindsight->recent_count--;
-    if (landing && hindsight->view_is_plain &&
-        foresaw_landing(hindsight->truth, recent, landing, pc)) {
+    const struct wk_sighted_walk *walk = &recent->walk;
+    if (landing && hindsight->log.count - recent->place_in_log <= WK_RECENT_FAULTS &&
+        walk->starts_right &&
+        foresaw_landing(hindsight->truth, (struct wk_pcs){walk->pcs, walk->count}, landing, pc)) {
         excuse(hindsight, recent->ledger, &recent->fault);
         return;
     }
     hold_or_confirm(hindsight, hindsight->truth->stack, recent->ledger, &recent->fault);
     if (!recent->fault.diagnosis.blames[0].depth)
-        wk_ledger_expect_repeats(recent->ledger, &recent->fault, &recent->walk,
-                                 hindsight->truth->stack->calls.count + 1);
+        wk_ledger_expect_repeats(recent->ledger, &recent->fault, walk, hindsight->log.epoch);
+}
+
+static void excuse_repeats(const struct wk_hindsight *hindsight, const struct wk_landing *landing,
+                           uint64_t pc)
+{
+    for (size_t i = 0; i < WK_MIN(hindsight->log.count, WK_RECENT_FAULTS); i++) {
+        const struct wk_repeat *repeat = hindsight->log.latest[i];
+        if (repeat && repeat->starts_right &&
+            foresaw_landing(hindsight->truth, (struct wk_pcs){repeat->pcs, repeat->count}, landing,
+                            pc))
+            wk_count_repeat(repeat, -1);
+    }
 }
 
 static void on_change(void *context, const struct wk_landing *landing, uint64_t pc)
 {
     struct wk_hindsight *hindsight = context;
+    if (!hindsight->view_is_plain)
+        landing = NULL;
+    if (landing)
+        excuse_repeats(hindsight, landing, pc);
+    hindsight->log.epoch++;
     while (hindsight->recent_count)
         release_oldest(hindsight, landing, pc);
-    hindsight->oldest = 0;
+    hindsight->oldest = hindsight->log.count = 0;
     hindsight->truth->watched = false;
 }
 
@@ -178,16 +192,20 @@ void wk_hindsight_hold(struct wk_hindsight *hindsight, struct wk_ledger *ledger,
         return;
     }
     if (!hindsight->recent)
-        hindsight->recent = wk_resize(NULL, RECENT_FAULTS, sizeof *hindsight->recent);
-    if (hindsight->recent_count == RECENT_FAULTS)
+        hindsight->recent = wk_resize(NULL, WK_RECENT_FAULTS, sizeof *hindsight->recent);
+    if (hindsight->recent_count == WK_RECENT_FAULTS)
         release_oldest(hindsight, NULL, 0);
     struct wk_recent_fault *recent =
-        &hindsight->recent[(hindsight->oldest + hindsight->recent_count++) % RECENT_FAULTS];
+        &hindsight->recent[(hindsight->oldest + hindsight->recent_count++) % WK_RECENT_FAULTS];
     recent->ledger = ledger;
     recent->fault = *fault;
+    recent->place_in_log = hindsight->log.count;
+    wk_log_fault(&hindsight->log, NULL);
     const struct wk_outline outline = wk_outline_of(hindsight->truth->stack);
     recent->walk.situation = wk_situation(&outline, fault->at);
+    recent->walk.true_depth = hindsight->truth->stack->calls.count;
     recent->walk.count = walk->pc_count;
+    recent->walk.starts_right = walk->pc_count && walk->pcs[0] == fault->at->address;
     recent->walk.only_pcs = walk->pc_count <= WK_KEPT_PCS;
     memcpy(recent->walk.pcs, walk->pcs, WK_MIN(walk->pc_count, WK_KEPT_PCS) * sizeof *walk->pcs);
     for (uint32_t i = 0; i < walk->count && recent->walk.only_pcs; i++)

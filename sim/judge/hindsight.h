@@ -17,7 +17,8 @@ struct wk_hindsight {
     void *context;
     void (*settled)(void *context, const struct wk_ledger *ledger, const struct wk_fault *fault);
 
-    /* Faults since the stack last changed: a ring. */
+    struct wk_fault_log log;
+    /* Those of its faults that are no repeats: a ring. */
     struct wk_recent_fault *recent;
     size_t oldest;
     size_t recent_count;
@@ -30,5 +31,15 @@ void wk_hindsight_clear(struct wk_hindsight *hindsight);
 /* Takes the fault's evidence. */
 void wk_hindsight_hold(struct wk_hindsight *hindsight, struct wk_ledger *ledger,
                        const struct wk_fault *fault, const struct wk_walk *walk);
+
+/* The same for a repeat, which is counted now and taken off again if it is excused. */
+static inline void wk_hindsight_hold_repeat(struct wk_hindsight *hindsight,
+                                            struct wk_repeat *repeat)
+{
+    wk_count_repeat(repeat, 1);
+    wk_log_fault(&hindsight->log, repeat);
+    repeat->epoch = hindsight->log.epoch;
+    hindsight->truth->watched = true;
+}
 
 #endif

@@ -83,14 +83,16 @@ void wk_ledger_add_fault(struct wk_ledger *ledger, const struct wk_fault *fault)
 }
 
 void wk_ledger_expect_repeats(struct wk_ledger *ledger, const struct wk_fault *fault,
-                              const struct wk_sighted_walk *walk, size_t true_frames)
+                              const struct wk_sighted_walk *walk, uint64_t epoch)
 {
     const enum wk_verdict verdict = fault->diagnosis.verdict;
-    if (!walk->only_pcs || ledger->checked * true_frames < LONG_RUN)
+    if (!walk->only_pcs || ledger->checked * (walk->true_depth + 1) < LONG_RUN)
         return;
     if (!ledger->repeats)
         ledger->repeats = wk_zalloc(WK_REPEAT_SLOTS, sizeof *ledger->repeats);
     struct wk_repeat **slot = wk_repeat_slot(ledger->repeats, walk->situation);
+    if (*slot && (*slot)->epoch == epoch)
+        return;
     const size_t pcs_size = walk->count * sizeof walk->pcs[0];
     struct wk_repeat *repeat = *slot = wk_resize(*slot, 1, sizeof *repeat + pcs_size);
     fault->at->has_repeats = true;
@@ -99,7 +101,9 @@ void wk_ledger_expect_repeats(struct wk_ledger *ledger, const struct wk_fault *f
     repeat->counters[1] = &wk_ledger_tally(ledger, fault->at)->here[verdict];
     repeat->counters[2] =
         &wk_ledger_tally(ledger, fault->diagnosis.blames[0].site)->blamed[verdict]->count;
+    repeat->epoch = epoch - 1;
     repeat->count = walk->count;
+    repeat->starts_right = walk->starts_right;
     memcpy(repeat->pcs, walk->pcs, pcs_size);
 }
 

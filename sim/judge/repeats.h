@@ -1,5 +1,6 @@
 /* A walker that is wrong at all is wrong in the same way again and again. The same pcs, walked at
- * the same instruction on the same call path as a fault already confirmed, are only counted. */
+ * the same instruction on the same call path as a fault already confirmed, are only counted.
+ * They are logged too, since a jump may yet excuse them: see hindsight.h. */
 #ifndef WK_JUDGE_REPEATS_H
 #define WK_JUDGE_REPEATS_H
 
@@ -7,12 +8,16 @@
 
 #define WK_KEPT_PCS 32
 #define WK_REPEAT_SLOTS 2048
+/* Enough for the instructions between a jump's last call and its landing, for several walkers. */
+#define WK_RECENT_FAULTS 512
 
 /* A walk, and where it was made. */
 struct wk_sighted_walk {
     uint64_t situation;
+    size_t true_depth;
     uint32_t count;
-    bool only_pcs; /* it claims nothing else, and all of them are kept */
+    bool starts_right; /* at the interrupted pc */
+    bool only_pcs;     /* it claims nothing else, and all of them are kept */
     uint64_t pcs[WK_KEPT_PCS];
 };
 
@@ -20,9 +25,23 @@ struct wk_sighted_walk {
 struct wk_repeat {
     uint64_t situation;
     uint64_t *counters[3];
-    uint64_t count;
+    uint64_t epoch; /* the log's, when it was last counted */
+    uint32_t count;
+    bool starts_right;
     uint64_t pcs[];
 };
+
+/* The faults since the stack last changed, which began an epoch. */
+struct wk_fault_log {
+    uint64_t epoch;
+    uint64_t count;
+    struct wk_repeat *latest[WK_RECENT_FAULTS]; /* a ring; NULL for a fault that is no repeat */
+};
+
+static inline void wk_log_fault(struct wk_fault_log *log, struct wk_repeat *repeat)
+{
+    log->latest[log->count++ % WK_RECENT_FAULTS] = repeat;
+}
 
 /* The path is a hash already, so the site's share of this one needs no further mixing. */
 static inline uint64_t wk_situation(const struct wk_outline *outline, const struct wk_site *site)
@@ -39,22 +58,23 @@ static inline struct wk_repeat **wk_repeat_slot(struct wk_repeat **repeats, uint
     return &repeats[(situation >> 32) % WK_REPEAT_SLOTS];
 }
 
-/* `repeats` is a ledger's, and may be NULL. */
-static inline bool wk_count_repeat(struct wk_repeat **repeats, uint64_t situation,
-                                   const struct wk_walk *walk)
+/* NULL if the walk is none. `repeats` is a ledger's, and may be NULL. */
+static inline struct wk_repeat *wk_find_repeat(struct wk_repeat **repeats, uint64_t situation,
+                                               const struct wk_walk *walk)
 {
-    if (!repeats)
-        return false;
-    const struct wk_repeat *known = *wk_repeat_slot(repeats, situation);
+    struct wk_repeat *known = repeats ? *wk_repeat_slot(repeats, situation) : NULL;
     if (!known || known->situation != situation || known->count != walk->count + walk->pc_count)
-        return false;
-    if (walk->count ? !wk_are_bare_frames_of(walk->frames, known->pcs, walk->count)
-                    : !wk_same_pcs(walk->pcs, known->pcs, walk->pc_count))
-        return false;
-    ++*known->counters[0];
-    ++*known->counters[1];
-    ++*known->counters[2];
-    return true;
+        return NULL;
+    const bool is_same = walk->count ? wk_are_bare_frames_of(walk->frames, known->pcs, walk->count)
+                                     : wk_same_pcs(walk->pcs, known->pcs, walk->pc_count);
+    return is_same ? known : NULL;
+}
+
+static inline void wk_count_repeat(const struct wk_repeat *repeat, int64_t times)
+{
+    *repeat->counters[0] += (uint64_t)times;
+    *repeat->counters[1] += (uint64_t)times;
+    *repeat->counters[2] += (uint64_t)times;
 }
 
 #endif

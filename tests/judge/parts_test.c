@@ -68,24 +68,58 @@ static enum wk_walk_status walk_amiss(void *state, struct wk_snapshot *snapshot,
     wk_builtin_named("cfi")->walk(state, snapshot, walk);
     snapshot->host->take_back(snapshot, walk);
     uint64_t *const end = walk->packed_end;
-    do {
+    snapshot->host->hand_over(snapshot, walk);
+    while (misuse == ENDLESS && walk->packed_end == walk->packed) {
+        walk->packed_end = end;
         snapshot->host->hand_over(snapshot, walk);
-        if (walk->packed_end != walk->packed)
-            return WK_WALK_HUNG;
-        walk->packed_end = misuse == NO_END ? NULL : end;
-    } while (misuse == ENDLESS);
+    }
+    walk->packed_end = misuse == NO_END ? NULL : end;
+    if (misuse == ENDLESS) {
+        snapshot->host->take_back(snapshot, walk);
+        assert_ptr_equal(walk->packed_end, walk->packed_limit);
+    }
     return WK_WALK_PACKED;
 }
 
-/* What is handed over is the exact walk, and so, but for NO_END, is what is left in place. */
+/* Each part is the exact walk, and so, but for NO_END, is what is left in place. */
 static void misuse_is_never_exact(void **state)
 {
     const char *path = deep_guest(0, "call f");
-    const enum wk_verdict expected[] = {WK_EXTRA_FRAME, WK_HANG, WK_CRASH};
+    const enum wk_verdict expected[] = {WK_EXTRA_FRAME, WK_EXTRA_FRAME, WK_CRASH};
     struct wk_walker walker = *wk_builtin_named("cfi");
     walker.walk = walk_amiss;
     for (misuse = TWICE; misuse <= NO_END; misuse++)
         assert_int_equal(count_in_leaf(path, &walker, expected[misuse]), 4);
+}
+
+static enum wk_walk_status walk_twice(void *state, struct wk_snapshot *snapshot,
+                                      struct wk_walk *walk)
+{
+    static uint64_t words[20000];
+    struct wk_walk own = {.packed = words, .packed_limit = words + 19000, .packed_end = words};
+    wk_builtin_named("cfi")->walk(state, snapshot, &own);
+    return wk_builtin_named("cfi")->walk(state, snapshot, walk);
+}
+
+static void a_walkers_own_walk_is_left_alone(void **state)
+{
+    struct wk_walker walker = *wk_builtin_named("cfi");
+    walker.walk = walk_twice;
+    assert_int_equal(count_in_leaf(deep_guest(0, "call f"), &walker, WK_EXACT), 4);
+}
+
+/* f's table puts its caller's sp at its own, where a return address into f lies. A walk that did
+ * not demand a rising sp would go round until its budget ended. */
+static void a_step_that_does_not_rise_ends_the_walk(void **state)
+{
+    const char *path =
+        guest_from_assembly("x64", "func main; call f; ret; endfunc main\n"
+                                   "func f; .cfi_def_cfa_offset 0; call leaf; ret; endfunc f\n"
+                                   "func leaf; nop; nop; nop; ret; endfunc leaf");
+    struct wk_run *run =
+        check_guest(path, wk_builtin_named("cfi"), (struct wk_settings){.only = WORDS("leaf")});
+    assert_int_equal(run->verdicts[WK_TRUNCATED], 4);
+    wk_run_destroy(run);
 }
 
 static uint64_t in_parts;
@@ -124,6 +158,8 @@ int main(void)
         cmocka_unit_test(one_wrong_register_is_found_in_any_part),
         cmocka_unit_test(a_rule_finds_its_register_in_an_earlier_part),
         cmocka_unit_test(misuse_is_never_exact),
+        cmocka_unit_test(a_walkers_own_walk_is_left_alone),
+        cmocka_unit_test(a_step_that_does_not_rise_ends_the_walk),
         cmocka_unit_test(a_deep_walk_stays_within_one_part),
         ON_LIBC_TARGETS(a_compiled_recursion_is_exact_all_the_way),
     };

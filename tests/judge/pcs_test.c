@@ -129,6 +129,24 @@ static void misuse_is_never_exact(void **state)
     }
 }
 
+static enum wk_walk_status walk_mixed(void *state, struct wk_snapshot *snapshot,
+                                      struct wk_walk *walk)
+{
+    wk_add_frame(snapshot, walk, snapshot->pc);
+    wk_add_pc(snapshot, walk, wk_load_word(snapshot, wk_reg(snapshot, snapshot->target->sp)));
+    wk_unpack_pcs(walk);
+    return WK_WALK_DONE;
+}
+
+static void pcs_are_unpacked_after_the_frames(void **state)
+{
+    const char *path = guest_from_assembly("x64", "func main; nop; ret; endfunc main");
+    const struct wk_walker walker = {.name = "mixed", .walk = walk_mixed};
+    struct wk_run *run = check_guest(path, &walker, (struct wk_settings){.only = WORDS("main")});
+    assert_int_equal(run->verdicts[WK_EXACT], 2);
+    wk_run_destroy(run);
+}
+
 /* `probe` keeps no frame, so the walk lacks its caller. With `bare` it lacks main as well, 5,000
  * frames further out, and then no one gap explains it. */
 static void gaps_are_told_apart_in_a_deep_recursion(void **state)
@@ -157,6 +175,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ON_LIBC_TARGETS(both_forms_get_the_same_report),
         cmocka_unit_test(misuse_is_never_exact),
+        cmocka_unit_test(pcs_are_unpacked_after_the_frames),
         cmocka_unit_test(gaps_are_told_apart_in_a_deep_recursion),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

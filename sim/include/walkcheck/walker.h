@@ -98,9 +98,9 @@ struct wk_host {
     void (*out_of_frames)(struct wk_snapshot *snapshot);
     /* See wk_view_memory. */
     void (*view)(struct wk_snapshot *snapshot, uint64_t address, struct wk_section *view);
-    /* Optional, for a long packed walk: whenever it holds WK_PACKED_PART words, set `packed_end`
-     * and hand them over. They stay part of the walk. Go on from `packed_end`, which may have moved
-     * back to `packed`, so that the same memory is used again while it is in the cache. */
+    /* Takes the words of a packed walk up to `packed_end`, and moves that back to `packed`; or does
+     * nothing. They stay part of the walk. A long walk that calls this whenever it has
+     * WK_PACKED_PART words is checked faster, since it stays in the processor's cache. */
     void (*hand_over)(struct wk_snapshot *snapshot, struct wk_walk *walk);
     /* Puts whatever was handed over back in front of the words up to `packed_end`, and moves that.
      * What would lie past `packed_limit` is dropped. */
@@ -367,12 +367,12 @@ static inline void wk_claim_register(struct wk_frame *frame, const struct wk_tar
     }
 }
 
-/* Moves a walk that is in `pcs` to `frames`. */
+/* Moves `pcs` to the end of `frames`, as many as there is room for. */
 static inline void wk_unpack_pcs(struct wk_walk *walk)
 {
-    for (; walk->count < walk->pc_count && walk->count < walk->capacity; walk->count++) {
-        struct wk_frame *frame = &walk->frames[walk->count];
-        frame->pc = walk->pcs[walk->count];
+    for (uint32_t i = 0; i < walk->pc_count && walk->count < walk->capacity; i++) {
+        struct wk_frame *frame = &walk->frames[walk->count++];
+        frame->pc = walk->pcs[i];
         frame->flags = 0;
         frame->known = 0;
     }
