@@ -24,7 +24,7 @@ void *wk_map_take(struct wk_map *map, uint64_t key);
 /* Empties the map, passing each value to `release` unless that is NULL. */
 void wk_map_clear(struct wk_map *map, void (*release)(void *value));
 
-/* Folds one more value into a well-spread hash. */
+/* Folds one more value into a well-spread hash. Start from 0: two raw values can cancel out. */
 static inline uint64_t wk_hash(uint64_t hash, uint64_t value)
 {
     hash = (hash ^ value) * 0x9e3779b97f4a7c15U + 1;

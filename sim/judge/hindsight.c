@@ -42,7 +42,8 @@ static void excuse(const struct wk_hindsight *hindsight, const struct wk_ledger 
 
 static uint64_t likeness(const struct wk_ledger *ledger, const struct wk_fault *fault)
 {
-    uint64_t hash = wk_hash(wk_hash((uintptr_t)ledger, fault->at->index), fault->diagnosis.verdict);
+    uint64_t hash = wk_hash(0, (uintptr_t)ledger);
+    hash = wk_hash(wk_hash(hash, fault->at->index), fault->diagnosis.verdict);
     for (uint32_t i = 0; i < fault->diagnosis.blame_count; i++) {
         const struct wk_blame *blame = &fault->diagnosis.blames[i];
         hash =

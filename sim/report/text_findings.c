@@ -28,7 +28,7 @@ struct choice {
 static enum priority rank(struct choice *choice, const struct wk_run *run, uint64_t what,
                           enum wk_phase phase, const char *function)
 {
-    const uint64_t kind = wk_hash(wk_hash_text(what, run->walker), phase);
+    const uint64_t kind = wk_hash(wk_hash_text(wk_hash(0, what), run->walker), phase);
     const uint64_t place = wk_hash_text(wk_hash_text(kind, run->input), function);
     const bool old_kind = wk_map_put(&choice->seen, kind, choice);
     const bool old_place = wk_map_put(&choice->seen, place, choice);

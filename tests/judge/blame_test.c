@@ -2,7 +2,7 @@
 #include "builtin.h"
 #include "result/run.h"
 #include "support/guests.h"
-#include "support/test.h"
+#include "support/linux.h"
 
 static struct wk_run *audit(const char *arch, const char *source, struct wk_settings settings)
 {
@@ -115,6 +115,32 @@ static void nothing_counts_past_the_caller_of_within(void **state)
     wk_run_destroy(run);
 }
 
+/* f changes rbx with no rule for it, so each walk in g is held until f returns. */
+static void each_walker_keeps_its_own_faults(void **state)
+{
+    const char *path =
+        guest_from_assembly("x64", "func main; call f; ret; endfunc main\n"
+                                   "func f; not %rbx; call g; not %rbx; ret; endfunc f\n"
+                                   "func g; .rept 8191; nop; .endr; ret; endfunc g");
+    const struct wk_subject cfi = {wk_builtin_named("cfi"), "cfi", NULL, NULL};
+    const struct wk_subject subjects[] = {cfi, cfi, cfi};
+    struct wk_error error;
+    struct wk_image *image = wk_image_from_file(path, &error);
+    assert_non_null(image);
+    const struct wk_job job = {.input = path,
+                               .launch.image = image,
+                               .settings.only = WORDS("g"),
+                               .subjects = subjects,
+                               .subject_count = WK_COUNT(subjects)};
+    struct wk_run *runs[WK_COUNT(subjects)];
+    assert_true(wk_job_run(&job, NULL, runs, &error));
+    for (size_t i = 0; i < WK_COUNT(runs); i++) {
+        assert_int_equal(runs[i]->verdicts[WK_WRONG_REGISTER], 8192);
+        wk_run_destroy(runs[i]);
+    }
+    wk_image_destroy(image);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -125,6 +151,7 @@ int main(void)
         cmocka_unit_test(a_table_may_describe_where_a_jump_lands),
         cmocka_unit_test(a_table_that_describes_neither_stack_is_wrong),
         cmocka_unit_test(nothing_counts_past_the_caller_of_within),
+        cmocka_unit_test(each_walker_keeps_its_own_faults),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
