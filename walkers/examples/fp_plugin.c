@@ -22,13 +22,13 @@ static enum wk_walk_status walk_stack(void *state, struct wk_snapshot *snapshot,
 {
     (void)state;
     const struct wk_target *target = snapshot->target;
-    wk_add_frame(snapshot, walk, snapshot->pc);
+    wk_add_pc(snapshot, walk, snapshot->pc);
     uint64_t record = wk_reg(snapshot, target->fp);
     uint64_t next;
     uint64_t pc;
     while (wk_read_word(snapshot, record, &next) &&
            wk_read_word(snapshot, record + target->word_size, &pc) && pc != 0) {
-        wk_add_frame(snapshot, walk, pc & target->code_mask);
+        wk_add_pc(snapshot, walk, pc & target->code_mask);
         if (next <= record)
             break;
         record = next;
