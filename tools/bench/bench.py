@@ -179,11 +179,12 @@ def depth() -> None:
     """A run of one round is taken off, so that starting up and descending do not count."""
     depths = [10, 100, 1000, 10000]
     rows = []
-    for title, walker, flags in [
+    cases: list[tuple[str, str, list[str]]] = [
         ("cfi", "cfi", []),
         ("fp, wrong at one end", "fp", []),
         ("fp, wrong at both ends", "fp", ["-DNO_FRAME"]),
-    ]:
+    ]
+    for title, walker, flags in cases:
         samples = medians(
             {
                 f"{frames} {length}": check(
