@@ -16,8 +16,7 @@ void wk_session_diagnose(struct wk_moment *session, enum wk_verdict ending,
                               session->truth.site->address))
         return;
     wk_list_pcs(&session->walk);
-    wk_view_frames(&session->truth, session->view_is_plain ? NULL : session->notes,
-                   &session->frames);
+    wk_session_view_frames(session);
     if (only_survival_counts) {
         diagnosis->blames[diagnosis->blame_count++] =
             (struct wk_blame){.site = session->truth.site, .wrong = WK_BIT_PC};

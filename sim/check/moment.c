@@ -41,7 +41,7 @@ struct wk_snapshot *wk_moment_snapshot(struct wk_moment *moment)
 const struct wk_true_frame *wk_moment_truth(struct wk_moment *moment, size_t *count)
 {
     struct wk_frames *frames = &moment->frames;
-    wk_view_frames(&moment->truth, moment->notes, frames);
+    wk_session_view_frames(moment);
     wk_registers_capture(&moment->registers, &frames->top.frame);
     moment->true_frames.count = 0;
     for (size_t i = 0; i < frames->judged; i++) {

@@ -154,6 +154,13 @@ static inline bool wk_session_compares_packed(const struct wk_moment *session)
     return session->view_is_plain && !session->job->settings.corruption;
 }
 
+/* Fills `session->frames`. */
+static inline void wk_session_view_frames(struct wk_moment *session)
+{
+    wk_view_frames(&session->truth, session->view_is_plain ? NULL : session->notes,
+                   &session->frames);
+}
+
 static inline bool wk_session_in_scope(const struct wk_moment *session)
 {
     return session->truth.site->selected && (!session->needs_anchor || session->outline.anchored);

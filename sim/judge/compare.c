@@ -22,8 +22,10 @@ static size_t frames_skipped(const struct comparison *c, size_t at)
     const struct wk_pcs all = {c->frames->pcs, c->frames->count};
     const bool open = c->frames->open;
     size_t found = wk_pcs_find(rest, wk_pcs_from(open ? c->judged : all, at + 1), open);
-    if (found != WK_NOWHERE || !open)
-        return found == WK_NOWHERE ? 0 : found + 1;
+    if (found != WK_NOWHERE)
+        return found + 1;
+    if (!open)
+        return 0;
     /* Past an open end, one pc is enough. */
     found = wk_pcs_find((struct wk_pcs){rest.items, 1}, wk_pcs_from(all, c->judged.count), false);
     return found == WK_NOWHERE ? 0 : c->judged.count + found - at;

@@ -58,7 +58,7 @@ static inline struct wk_repeat **wk_repeat_slot(struct wk_repeat **repeats, uint
     return &repeats[(situation >> 32) % WK_REPEAT_SLOTS];
 }
 
-/* NULL if the walk is none. `repeats` is a ledger's, and may be NULL. */
+/* NULL if the walk repeats no fault. `repeats` is a ledger's, and may be NULL. */
 static inline struct wk_repeat *wk_find_repeat(struct wk_repeat **repeats, uint64_t situation,
                                                const struct wk_walk *walk)
 {

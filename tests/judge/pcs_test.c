@@ -71,6 +71,7 @@ static void compare_forms(const char *path, const char *within)
     json_decref(reports[1]);
 }
 
+/* Verdicts are summed: on ARM `cfi` has no tables for libc, and few walks of longjmp.c get far. */
 static void both_forms_get_the_same_report(void **state)
 {
     memset(earned, 0, sizeof earned);
