@@ -1,0 +1,175 @@
+/* What a check found. The library allocates these structures and reaches them through arrays of
+ * pointers, so that they can grow at the end. A string is NULL where it does not apply. */
+#ifndef WALKCHECK_RESULT_H
+#define WALKCHECK_RESULT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum wk_verdict {
+    WK_EXACT,
+    WK_DECLINED,
+    WK_MISSING_FRAME, /* this and all below are faults */
+    WK_EXTRA_FRAME,
+    WK_WRONG_FRAME,
+    WK_TRUNCATED,
+    WK_WRONG_REGISTER,
+    WK_WILD_READ,
+    WK_CRASH,
+    WK_HANG,
+};
+#define WK_VERDICT_COUNT 10
+
+enum wk_guard_outcome {
+    WK_GUARD_NEEDED,
+    WK_GUARD_NEEDLESS,
+    WK_GUARD_FALSE_POSITIVE,
+    WK_GUARD_MISSED,
+    WK_GUARD_NONE, /* it did not run, or rightly stayed silent */
+};
+#define WK_GUARD_OUTCOME_COUNT 4
+
+enum wk_phase {
+    WK_PHASE_UNKNOWN,
+    WK_PHASE_PROLOGUE,
+    WK_PHASE_BODY,
+    WK_PHASE_EPILOGUE,
+};
+#define WK_PHASE_COUNT 4
+
+enum wk_run_status {
+    WK_RUN_COMPLETE,
+    WK_RUN_INCOMPLETE,
+    WK_RUN_NOT_APPLICABLE,
+};
+
+struct wk_shown_frame {
+    uint64_t pc;
+    char *function; /* NULL if no symbol covers pc */
+    uint64_t offset;
+    bool has_value;
+    uint64_t value;
+};
+
+/* A stack, or of a deep one the frames around the first difference. */
+struct wk_shown_stack {
+    uint32_t depth;
+    uint32_t first; /* index in the whole stack of frames[0] */
+    size_t count;
+    struct wk_shown_frame **frames;
+};
+
+/* Equal faults over neighbouring instructions. Details describe the occurrence at `step`. */
+struct wk_finding {
+    enum wk_verdict verdict;
+    char *function; /* without a symbol: the section, or else the module, in brackets */
+    char *module;   /* NULL for the program itself */
+    uint64_t first;
+    uint64_t last;
+    enum wk_phase phase;
+    uint64_t count;
+    uint64_t step;
+    bool expected;
+
+    uint64_t offset; /* of the instruction blamed at `step` */
+    uint64_t address;
+    char *instruction;
+    char *detail;          /* "rbp in frame 1 is 0x10, should be 0x7ffc0"; a signal's name */
+    uint32_t blamed_frame; /* index in the true stack */
+    uint32_t difference;   /* index of the first frame that came out wrong */
+    struct wk_shown_stack truth;
+    struct wk_shown_stack walked;
+
+    /* For walkers that read tables. */
+    char *source;        /* "file:line" */
+    char *declared_rule; /* "CFA = sp+8" */
+    char *right_rule;    /* "CFA = sp+12" */
+    char *at_fault;      /* "table" if the strict `cfi` walker fails there too, else "walker" */
+
+    char *picture;  /* the explanation of `step`, as JSON */
+    bool baselined; /* `expected`, because a baseline lists it */
+};
+
+/* Equal false positives, or misses, of an entry-stub guard over neighbouring instructions. */
+struct wk_guard_finding {
+    enum wk_guard_outcome outcome;
+    char *function;
+    uint64_t first;
+    uint64_t last;
+    enum wk_phase phase;
+    uint64_t count;
+    uint64_t step;
+    bool expected;
+
+    /* For a false positive. */
+    char *location; /* "[sp+8]", "lr" */
+    uint64_t value;
+    char *cause; /* "Smi", "unboxed value", "stale slot", "stale LR", "scratch LR", ... */
+
+    char *picture;
+    bool baselined;
+};
+
+struct wk_decline {
+    char *reason;
+    uint64_t count;
+};
+
+/* The verdicts given while one instruction was the interrupted one. */
+struct wk_listed_instruction {
+    char *function;
+    uint64_t offset;
+    uint64_t address;
+    char *text;
+    enum wk_phase phase;
+    uint64_t verdicts[WK_VERDICT_COUNT];
+};
+
+struct wk_function_coverage {
+    char *function;
+    char *module;
+    uint64_t instructions;
+    uint64_t checked;
+    bool has_table;
+    char *unreached; /* offsets, as "0x4..0x10, 0x2c" */
+};
+
+/* One walker over one program on one architecture. */
+struct wk_run {
+    char *input;
+    char *arch;
+    char *runtime;
+    char *walker;
+    enum wk_run_status status;
+    char *reason;     /* why it is incomplete or not applicable */
+    uint64_t steps;   /* instructions executed; they are numbered from 1 */
+    uint64_t checked; /* the sum of `verdicts` */
+    uint64_t verdicts[WK_VERDICT_COUNT];
+    bool sampled; /* some instructions in scope were passed over, as asked */
+    bool guest_exited;
+    int32_t guest_status;
+    bool has_guard;
+    uint64_t guard[WK_GUARD_OUTCOME_COUNT];
+
+    size_t finding_count;
+    struct wk_finding **findings;
+    size_t guard_finding_count;
+    struct wk_guard_finding **guard_findings;
+    size_t decline_count;
+    struct wk_decline **declines;
+    size_t unmet_count;
+    char **unmet; /* expectations that did not hold, each as "file:line: text" */
+    size_t listing_count;
+    struct wk_listed_instruction **listing; /* by address; only on request */
+    size_t coverage_count;
+    struct wk_function_coverage **coverage; /* only on request */
+
+    char *replay;   /* shell-quoted arguments of `walkcheck explain`, other than the step */
+    uint64_t order; /* its place among the runs of all shards */
+    char *scenario; /* the name of the scenario that was built; NULL for any other program */
+    size_t unmatched_count;
+    char **unmatched; /* patterns of "only" that match no function of this program */
+};
+
+#endif
