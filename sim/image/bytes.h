@@ -35,6 +35,24 @@ static inline void wk_put_bytes(wk_bytes *out, const void *bytes, size_t size)
     out->count += size;
 }
 
+/* Returns where it starts. */
+static inline uint32_t wk_put_string(wk_bytes *out, const char *text)
+{
+    wk_put_bytes(out, text, strlen(text) + 1);
+    return (uint32_t)(out->count - strlen(text) - 1);
+}
+
+static inline uint64_t wk_round_up(uint64_t value, uint64_t unit)
+{
+    return (value + unit - 1) / unit * unit;
+}
+
+static inline void wk_put_padding(wk_bytes *out, size_t unit)
+{
+    while (out->count % unit)
+        WK_APPEND(out, 0);
+}
+
 /* The low `size` bytes of `value`. */
 static inline void wk_put_integer(wk_bytes *out, uint64_t value, size_t size, int big_endian)
 {

@@ -132,30 +132,38 @@ static void put_changes(struct wk_eh_frame *frame, const struct wk_unwind_row *r
 
 static void end_record(struct wk_eh_frame *frame, size_t offset)
 {
-    while (frame->bytes.count % frame->arch->target.word_size)
-        put_byte(frame, DW_CFA_nop);
+    wk_put_padding(&frame->bytes, frame->arch->target.word_size); /* zero is DW_CFA_nop */
     patch(frame, offset, frame->bytes.count - offset - 4);
+}
+
+void wk_eh_frame_add_cie(struct wk_eh_frame *frame, uint32_t return_column, bool is_signal_frame,
+                         const struct wk_unwind_row *row)
+{
+    const struct wk_target *target = &frame->arch->target;
+    frame->cie = frame->bytes.count;
+    put(frame, 0, 8); /* the length, and the zero that marks a CIE */
+    put_byte(frame, 1);
+    wk_put_string(&frame->bytes, is_signal_frame ? "zRS" : "zR");
+    wk_put_uleb(&frame->bytes, 1);
+    wk_put_sleb(&frame->bytes, -(int64_t)target->word_size);
+    put_byte(frame, return_column);
+    wk_put_uleb(&frame->bytes, 1);
+    put_byte(frame, POINTER_ENCODING);
+    if (row)
+        put_changes(frame, row);
+    /* Unwinders take the CFA for the caller's sp unless they are told otherwise. */
+    if (row && target->cfa_offset) {
+        put_with_register(frame, DW_CFA_val_offset, target->sp);
+        wk_put_uleb(&frame->bytes, (uint64_t)factored(frame, -target->cfa_offset));
+    }
+    end_record(frame, frame->cie);
 }
 
 void wk_eh_frame_begin(struct wk_eh_frame *frame, const struct wk_arch *arch)
 {
     *frame = (struct wk_eh_frame){.arch = arch};
-    put(frame, 0, 8); /* the length, and the zero that marks a CIE */
-    put_byte(frame, 1);
-    wk_put_bytes(&frame->bytes, "zR", sizeof "zR");
-    wk_put_uleb(&frame->bytes, 1);
-    wk_put_sleb(&frame->bytes, -(int64_t)arch->target.word_size);
-    put_byte(frame, (uint64_t)arch->return_column);
-    wk_put_uleb(&frame->bytes, 1);
-    put_byte(frame, POINTER_ENCODING);
     const struct wk_unwind_row entry = wk_entry_row(arch);
-    put_changes(frame, &entry);
-    /* Unwinders take the CFA for the caller's sp unless they are told otherwise. */
-    if (arch->target.cfa_offset) {
-        put_with_register(frame, DW_CFA_val_offset, arch->target.sp);
-        wk_put_uleb(&frame->bytes, (uint64_t)factored(frame, -arch->target.cfa_offset));
-    }
-    end_record(frame, 0);
+    wk_eh_frame_add_cie(frame, (uint32_t)arch->return_column, false, &entry);
 }
 
 void wk_eh_frame_begin_entry(struct wk_eh_frame *frame, uint64_t start, uint64_t end)
@@ -163,7 +171,7 @@ void wk_eh_frame_begin_entry(struct wk_eh_frame *frame, uint64_t start, uint64_t
     const size_t offset = frame->bytes.count;
     WK_APPEND(&frame->entries, (struct wk_eh_frame_entry){start, offset});
     put(frame, 0, 4);
-    put(frame, offset + 4, 4); /* back to the CIE */
+    put(frame, offset + 4 - frame->cie, 4);
     put(frame, 0, 4);
     put(frame, end - start, 4);
     wk_put_uleb(&frame->bytes, 0);
@@ -197,7 +205,10 @@ void wk_eh_frame_end_entry(struct wk_eh_frame *frame)
 wk_bytes wk_eh_frame_finish(struct wk_eh_frame *frame, uint64_t address)
 {
     const int big_endian = (int)frame->arch->target.big_endian;
-    const uint64_t distance = 12 + 8 * frame->entries.count;
+    /* From the header to .eh_frame, whose last word is still to come. */
+    const uint64_t distance =
+        frame->header_follows ? -(frame->bytes.count + 4) : 12 + 8 * frame->entries.count;
+    address -= frame->header_follows ? distance : 0;
     const uint8_t preamble[] = {1, POINTER_ENCODING, DW_EH_PE_udata4,
                                 DW_EH_PE_datarel | DW_EH_PE_sdata4};
     wk_bytes header = {0};

@@ -1,9 +1,12 @@
-/* Writes a static executable whose parts already have their addresses. */
+/* Writes ELF files through libelf: a static executable from a plan, or any other step by step. */
 #ifndef WK_IMAGE_ELF_WRITER_H
 #define WK_IMAGE_ELF_WRITER_H
 
 #include "arch/arch.h"
+#include "image/bytes.h"
 #include "image/notes.h"
+
+#include <gelf.h>
 
 /* Where a scenario's code goes, after the file's headers. */
 #define WK_IMAGE_BASE 0x400000U
@@ -38,5 +41,29 @@ struct wk_elf_plan {
 
 /* The caller frees the result. NULL on failure. */
 uint8_t *wk_elf_write(const struct wk_elf_plan *plan, size_t *size, struct wk_error *error);
+
+struct wk_elf_writer {
+    const struct wk_arch *arch;
+    uint64_t offset; /* of the end of the file so far */
+    int descriptor;
+    Elf *elf;
+    bool failed; /* reported by wk_elf_finish */
+    wk_bytes names;
+    WK_ARRAY(void *) buffers; /* libelf points into these until the file is written */
+};
+
+/* Sections start at `offset`, which leaves room for the file's and the program's headers. */
+struct wk_elf_writer wk_elf_begin(const struct wk_arch *arch, uint64_t offset);
+/* Both copy their contents to the end of the file and complete `header`, which keeps its own name
+ * if `name` is NULL. The first returns the section's index. */
+size_t wk_elf_add_section(struct wk_elf_writer *writer, const char *name, GElf_Shdr *header,
+                          const void *bytes);
+void wk_elf_add_symbols(struct wk_elf_writer *writer, const char *name, GElf_Shdr *header,
+                        GElf_Sym *symbols, size_t count);
+/* A segment with the extent of `section`. */
+GElf_Phdr wk_elf_segment(uint32_t type, uint32_t flags, const GElf_Shdr *section, uint64_t align);
+/* Of `header` it takes the type, entry, flags and e_phnum. The result is as wk_elf_write's. */
+uint8_t *wk_elf_finish(struct wk_elf_writer *writer, GElf_Ehdr header, GElf_Phdr *segments,
+                       size_t *size, struct wk_error *error);
 
 #endif

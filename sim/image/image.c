@@ -9,6 +9,12 @@ static bool starts_with(const struct wk_image *image, const char *magic)
     return image->size >= strlen(magic) && memcmp(image->bytes, magic, strlen(magic)) == 0;
 }
 
+const struct wk_arch *wk_elf_arch(const GElf_Ehdr *header, uint64_t address)
+{
+    return wk_arch_for_elf(header->e_machine, header->e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4,
+                           header->e_ident[EI_DATA] == ELFDATA2MSB, address);
+}
+
 static bool read_header(struct wk_image *image, GElf_Ehdr *header, struct wk_error *error)
 {
     if (starts_with(image, ARMAG))
@@ -22,13 +28,12 @@ static bool read_header(struct wk_image *image, GElf_Ehdr *header, struct wk_err
     if (!image->elf || elf_kind(image->elf) != ELF_K_ELF || !gelf_getehdr(image->elf, header))
         return wk_fail(error, "%s: truncated or damaged ELF header", image->name);
 
-    const uint32_t word_size = header->e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
-    const bool big_endian = header->e_ident[EI_DATA] == ELFDATA2MSB;
-    image->arch = wk_arch_for_elf(header->e_machine, word_size, big_endian, header->e_entry);
+    image->arch = wk_elf_arch(header, header->e_entry);
     if (!image->arch)
-        return wk_fail(error, "%s: unsupported architecture (ELF machine %u, %u-bit, %s-endian)",
-                       image->name, header->e_machine, 8 * word_size,
-                       big_endian ? "big" : "little");
+        return wk_fail(error, "%s: unsupported architecture (ELF machine %u, %d-bit, %s-endian)",
+                       image->name, header->e_machine,
+                       header->e_ident[EI_CLASS] == ELFCLASS64 ? 64 : 32,
+                       header->e_ident[EI_DATA] == ELFDATA2MSB ? "big" : "little");
     if (header->e_type == ET_REL)
         return wk_fail(error, "%s: is an object file; name a function in it with --call",
                        image->name);
@@ -92,9 +97,14 @@ void wk_image_destroy(struct wk_image *image)
     free(image);
 }
 
-void wk_image_adopt_companion(struct wk_image *image, struct wk_image *companion)
+struct wk_image *wk_image_with_companion(struct wk_image *image, struct wk_image *companion)
 {
+    if (!image || !companion) {
+        wk_image_destroy(image ? image : companion);
+        return NULL;
+    }
     image->companion = companion;
+    return image;
 }
 
 const struct wk_image *wk_image_companion(const struct wk_image *image)

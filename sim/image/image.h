@@ -61,8 +61,9 @@ struct wk_image *wk_image_from_bytes(const char *name, const uint8_t *bytes, siz
 struct wk_image *wk_image_from_file(const char *path, struct wk_error *error);
 void wk_image_destroy(struct wk_image *image);
 
-/* An image can own a second one that is loaded with it: the stubs for its undefined symbols. */
-void wk_image_adopt_companion(struct wk_image *image, struct wk_image *companion);
+/* An image can own a second one that is loaded with it: the stubs for its undefined symbols. If
+ * either is NULL, this destroys the other and gives NULL. */
+struct wk_image *wk_image_with_companion(struct wk_image *image, struct wk_image *companion);
 const struct wk_image *wk_image_companion(const struct wk_image *image);
 
 const struct wk_arch *wk_image_arch(const struct wk_image *image);

@@ -1,4 +1,4 @@
-/* The inside of an image, shared by the files that read one. */
+/* The inside of an image, shared by the files that read ELF. */
 #ifndef WK_IMAGE_READER_H
 #define WK_IMAGE_READER_H
 
@@ -48,6 +48,11 @@ static inline bool wk_image_holds(const struct wk_image *image, uint64_t offset,
 {
     return offset <= image->size && size <= image->size - offset;
 }
+
+/* The first section of an SHT_... type; NULL if there is none. */
+Elf_Data *wk_elf_section_data(Elf *elf, uint32_t type, GElf_Shdr *header);
+/* NULL if unsupported. `address` tells Thumb from ARM. */
+const struct wk_arch *wk_elf_arch(const GElf_Ehdr *header, uint64_t address);
 
 bool wk_image_read_segments(struct wk_image *image, const GElf_Ehdr *header,
                             struct wk_error *error);

@@ -11,7 +11,7 @@ enum binding {
     LOCAL,
 };
 
-struct candidate {
+struct symbol_candidate {
     struct wk_symbol symbol; /* without a size, it ends where its section does */
     bool sized;
     bool typed;
@@ -19,7 +19,7 @@ struct candidate {
     size_t file; /* local symbols of one source file share this */
 };
 
-typedef WK_ARRAY(struct candidate) candidate_list;
+typedef WK_ARRAY(struct symbol_candidate) candidate_list;
 
 static enum wk_content content_marked_by(const char *name)
 {
@@ -31,8 +31,8 @@ static enum wk_content content_marked_by(const char *name)
                                               : WK_CONTENT_UNMARKED;
 }
 
-static void consider(struct wk_image *image, const GElf_Sym *entry, struct candidate candidate,
-                     candidate_list *candidates)
+static void consider(struct wk_image *image, const GElf_Sym *entry,
+                     struct symbol_candidate candidate, candidate_list *candidates)
 {
     const int type = GELF_ST_TYPE(entry->st_info);
     candidate.typed = type == STT_FUNC || type == STT_GNU_IFUNC;
@@ -58,7 +58,7 @@ static void consider(struct wk_image *image, const GElf_Sym *entry, struct candi
     }
 }
 
-static Elf_Data *data_of_type(Elf *elf, uint32_t type, GElf_Shdr *header)
+Elf_Data *wk_elf_section_data(Elf *elf, uint32_t type, GElf_Shdr *header)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
         if (gelf_getshdr(section, header) && header->sh_type == type)
@@ -71,8 +71,8 @@ static bool read_table(struct wk_image *image, uint32_t type, candidate_list *ca
 {
     GElf_Shdr header;
     Elf_Data *versions =
-        type == SHT_DYNSYM ? data_of_type(image->elf, SHT_GNU_versym, &header) : NULL;
-    Elf_Data *table = data_of_type(image->elf, type, &header);
+        type == SHT_DYNSYM ? wk_elf_section_data(image->elf, SHT_GNU_versym, &header) : NULL;
+    Elf_Data *table = wk_elf_section_data(image->elf, type, &header);
     GElf_Sym entry;
     size_t file = 0;
     for (int i = 1; gelf_getsym(table, i, &entry); i++) {
@@ -84,19 +84,19 @@ static bool read_table(struct wk_image *image, uint32_t type, candidate_list *ca
         gelf_getversym(versions, i, &version);
         const int binding = GELF_ST_BIND(entry.st_info);
         consider(image, &entry,
-                 (struct candidate){.symbol.name = name,
-                                    .file = file,
-                                    .binding = binding == STB_LOCAL       ? LOCAL
-                                               : version & HIDDEN_VERSION ? OLD_VERSION
-                                               : binding == STB_WEAK      ? WEAK
-                                                                          : GLOBAL},
+                 (struct symbol_candidate){.symbol.name = name,
+                                           .file = file,
+                                           .binding = binding == STB_LOCAL       ? LOCAL
+                                                      : version & HIDDEN_VERSION ? OLD_VERSION
+                                                      : binding == STB_WEAK      ? WEAK
+                                                                                 : GLOBAL},
                  candidates);
     }
     return true;
 }
 
 /* Lower is more familiar: memcpy before __memcpy, strchr before the weak index. */
-static uint64_t strangeness(const struct candidate *candidate)
+static uint64_t name_rank(const struct symbol_candidate *candidate)
 {
     const char *name = candidate->symbol.name;
     return (uint64_t)!candidate->typed << 62 | (uint64_t)(strpbrk(name, ".@") != NULL) << 61 |
@@ -104,18 +104,18 @@ static uint64_t strangeness(const struct candidate *candidate)
            strlen(name);
 }
 
-static int by_address_then_familiarity(const void *left, const void *right)
+static int by_address_then_name_rank(const void *left, const void *right)
 {
-    const struct candidate *a = left;
-    const struct candidate *b = right;
+    const struct symbol_candidate *a = left;
+    const struct symbol_candidate *b = right;
     if (a->symbol.start != b->symbol.start)
         return WK_ORDER(a->symbol.start, b->symbol.start);
-    const int order = WK_ORDER(strangeness(a), strangeness(b));
+    const int order = WK_ORDER(name_rank(a), name_rank(b));
     return order ? order : strcmp(a->symbol.name, b->symbol.name);
 }
 
 /* Whether `next` only marks a place inside the function before it, as `loop:` does. */
-static bool is_label(const struct candidate *function, const struct candidate *next)
+static bool is_label(const struct symbol_candidate *function, const struct symbol_candidate *next)
 {
     if (!function->symbol.name || next->symbol.start >= function->symbol.end || next->sized)
         return false;
@@ -126,11 +126,11 @@ static bool is_label(const struct candidate *function, const struct candidate *n
 }
 
 /* Folds the aliases that start at `*index` into one, and moves past them. */
-static struct candidate merge_aliases(const candidate_list *candidates, size_t *index)
+static struct symbol_candidate merge_aliases(const candidate_list *candidates, size_t *index)
 {
-    struct candidate merged = candidates->items[*index];
+    struct symbol_candidate merged = candidates->items[*index];
     while (++*index < candidates->count) {
-        const struct candidate *alias = &candidates->items[*index];
+        const struct symbol_candidate *alias = &candidates->items[*index];
         if (alias->symbol.start != merged.symbol.start)
             break;
         if (alias->sized && (!merged.sized || alias->symbol.end > merged.symbol.end))
@@ -143,9 +143,9 @@ static struct candidate merge_aliases(const candidate_list *candidates, size_t *
 
 static void make_functions(struct wk_image *image, const candidate_list *candidates)
 {
-    struct candidate current = {0};
+    struct symbol_candidate current = {0};
     for (size_t i = 0; i < candidates->count;) {
-        struct candidate next = merge_aliases(candidates, &i);
+        struct symbol_candidate next = merge_aliases(candidates, &i);
         if (is_label(&current, &next))
             continue;
         if (next.symbol.start < current.symbol.end) {
@@ -196,7 +196,7 @@ bool wk_image_read_symbols(struct wk_image *image, struct wk_error *error)
     const bool read = read_table(image, SHT_SYMTAB, &candidates, error) &&
                       read_table(image, SHT_DYNSYM, &candidates, error);
     WK_SORT(&image->contents, by_address_then_content);
-    WK_SORT(&candidates, by_address_then_familiarity);
+    WK_SORT(&candidates, by_address_then_name_rank);
     make_functions(image, &candidates);
     index_names(image, &candidates);
     free(candidates.items);

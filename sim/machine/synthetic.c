@@ -1,317 +1,226 @@
-/* The whole file is one segment, so an address is the base plus an offset. */
+/* Everything loaded is one segment, so an address is the base plus an offset. A guest's loader and
+ * unwinder read these files, so any change to their layout changes step numbers. */
 #include "machine/synthetic.h"
 
-#include <elf.h>
+#include "image/eh_frame_writer.h"
+#include "image/elf_writer.h"
 
-#define HEADER_ROOM 512
+#include <dwarf.h>
+
+#define HEADER_BYTES 608
 #define PREL31 0x7fffffffU
+#define EXTAB_JUST_RETURN 0x8100b0b0U
+#define EXTAB_ENTRY_BYTES 12
+#define EXIDX_CANNOT_UNWIND 1
 
-enum part {
-    NONE,
-    NAMES,
-    TEXT,
-    SYMBOLS,
-    HASH,
-    GOT,
-    DYNAMIC,
-    FRAMES,
-    FRAME_INDEX,
-    EXTAB,
-    EXIDX,
-    SYMBOLS_AGAIN,
-    PART_COUNT,
-};
+/* The indexes of sections that others refer to. */
+#define NAMES 1
+#define TEXT 2
+#define SYMBOLS 3
 
-static const struct {
-    const char *name;
-    uint32_t type;
-    uint32_t flags;
-    enum part link;
-} kinds[PART_COUNT] = {
-    [NONE] = {"", SHT_NULL, 0, NONE},
-    [NAMES] = {".dynstr", SHT_STRTAB, SHF_ALLOC, NONE},
-    [TEXT] = {".text", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, NONE},
-    [SYMBOLS] = {".dynsym", SHT_DYNSYM, SHF_ALLOC, NAMES},
-    [HASH] = {".hash", SHT_HASH, SHF_ALLOC, SYMBOLS},
-    [GOT] = {".got", SHT_PROGBITS, SHF_ALLOC, NONE},
-    [DYNAMIC] = {".dynamic", SHT_DYNAMIC, SHF_ALLOC, NAMES},
-    [FRAMES] = {".eh_frame", SHT_PROGBITS, SHF_ALLOC, NONE},
-    [FRAME_INDEX] = {".eh_frame_hdr", SHT_PROGBITS, SHF_ALLOC, NONE},
-    [EXTAB] = {".ARM.extab", SHT_PROGBITS, SHF_ALLOC, NONE},
-    [EXIDX] = {".ARM.exidx", SHT_PROGBITS, SHF_ALLOC, NONE},
-    [SYMBOLS_AGAIN] = {".symtab", SHT_SYMTAB, 0, NAMES}, /* linkers read only this one */
-};
-
-struct writer {
+struct synthesis {
     const struct wk_synthetic *plan;
-    uint32_t word;
-    wk_bytes file;
-    struct wk_range parts[PART_COUNT];
-    uint64_t part_names[PART_COUNT];
-    uint64_t *starts; /* of each routine */
-    uint64_t *names;
-    struct wk_range interpreter;
+    struct wk_elf_writer elf;
+    wk_bytes section;  /* the one being written */
+    GElf_Sym *symbols; /* the null symbol, then one for each routine */
+    uint64_t *starts;  /* of each routine's code */
 };
 
-static void put(struct writer *writer, uint64_t value, size_t size)
+struct wk_synthetic_routine wk_leaf_routine(const struct wk_arch *arch, const char *name)
 {
-    wk_put_integer(&writer->file, value, size, (int)writer->plan->arch->target.big_endian);
+    const struct wk_target *target = &arch->target;
+    const uint8_t column = (uint8_t)arch->return_column;
+    struct wk_synthetic_routine routine = {
+        .name = name, .return_column = column, .exception_table = {EXTAB_JUST_RETURN}};
+    const bool pushed = target->link == WK_REG_NONE;
+    WK_APPEND(&routine.rules, DW_CFA_def_cfa);
+    wk_put_uleb(&routine.rules, (uint64_t)target->sp);
+    wk_put_uleb(&routine.rules, pushed ? target->word_size : (uint32_t)target->cfa_offset);
+    WK_APPEND(&routine.rules, pushed ? DW_CFA_offset | column : DW_CFA_same_value);
+    WK_APPEND(&routine.rules, pushed ? 1 : column);
+    return routine;
 }
 
-static uint64_t align(struct writer *writer, size_t unit)
+static void put(struct synthesis *out, uint64_t value, size_t size)
 {
-    while (writer->file.count % unit)
-        put(writer, 0, 1);
-    return writer->file.count;
+    wk_put_integer(&out->section, value, size, (int)out->plan->arch->target.big_endian);
 }
 
-static uint64_t put_name(struct writer *writer, const char *name)
+/* The address of the next byte to be put. */
+static uint64_t here(const struct synthesis *out)
 {
-    const uint64_t offset = writer->file.count - HEADER_ROOM;
-    wk_put_bytes(&writer->file, name, strlen(name) + 1);
-    return offset;
+    return out->plan->base + wk_round_up(out->elf.offset, 8) + out->section.count;
 }
 
-static void put_names(struct writer *writer)
+/* Makes a section of the bytes that have been put, if there are any. */
+static GElf_Shdr end_section(struct synthesis *out, const char *name, GElf_Shdr header)
 {
-    const struct wk_synthetic *plan = writer->plan;
-    for (enum part part = 0; part < PART_COUNT; part++)
-        writer->part_names[part] = put_name(writer, kinds[part].name);
-    for (size_t i = 0; i < plan->routines.count; i++)
-        writer->names[i] = put_name(writer, plan->routines.items[i].name);
-    writer->interpreter.start = writer->file.count;
-    if (plan->interpreter)
-        put_name(writer, plan->interpreter);
-    writer->interpreter.end = writer->file.count;
+    header.sh_flags |= SHF_ALLOC;
+    header.sh_addralign = header.sh_addralign ? header.sh_addralign : 8;
+    header.sh_addr = out->plan->base + wk_round_up(out->elf.offset, header.sh_addralign);
+    header.sh_size = out->section.count;
+    header.sh_type = header.sh_type ? header.sh_type : SHT_PROGBITS;
+    if (header.sh_size)
+        wk_elf_add_section(&out->elf, name, &header, out->section.items);
+    free(out->section.items);
+    out->section = (wk_bytes){0};
+    return header;
 }
 
-static void put_text(struct writer *writer)
+static void add_text(struct synthesis *out)
 {
-    for (size_t i = 0; i < writer->plan->routines.count; i++) {
-        const wk_bytes *code = &writer->plan->routines.items[i].code;
-        writer->starts[i] = align(writer, writer->plan->spacing);
-        wk_put_bytes(&writer->file, code->items, code->count);
+    const struct wk_synthetic *plan = out->plan;
+    for (size_t i = 0;; i++) {
+        while (here(out) % plan->spacing)
+            put(out, 0, 1);
+        if (i == plan->routines.count)
+            break;
+        const struct wk_synthetic_routine *routine = &plan->routines.items[i];
+        GElf_Sym *symbol = &out->symbols[i + 1];
+        out->starts[i] = here(out);
+        symbol->st_value = here(out) + routine->lead + plan->arch->mode_bit;
+        symbol->st_size = routine->code.count - routine->lead;
+        wk_put_bytes(&out->section, routine->code.items, routine->code.count);
     }
-    align(writer, writer->plan->spacing);
+    end_section(out, ".text", (GElf_Shdr){.sh_flags = SHF_EXECINSTR});
 }
 
-static uint64_t routine_address(const struct writer *writer, size_t index)
+static GElf_Shdr add_symbols(struct synthesis *out, const char *name, uint32_t type)
 {
-    const struct wk_synthetic *plan = writer->plan;
-    return plan->base + writer->starts[index] + plan->routines.items[index].lead +
-           plan->arch->mode_bit;
+    GElf_Shdr header = {.sh_type = type, .sh_link = NAMES, .sh_info = 1, .sh_addralign = 8};
+    header.sh_flags = type == SHT_DYNSYM ? SHF_ALLOC : 0;
+    header.sh_addr = header.sh_flags ? here(out) : 0;
+    const size_t count = out->plan->routines.count + 1;
+    wk_elf_add_symbols(&out->elf, name, &header, out->symbols, count);
+    return header;
 }
 
-static size_t symbol_size(const struct writer *writer)
+/* Adds .dynsym, .hash, .got and .dynamic, and returns the last. */
+static GElf_Shdr add_dynamic(struct synthesis *out, const GElf_Shdr *names)
 {
-    return writer->word == 8 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
-}
+    const struct wk_linux_abi *abi = out->plan->arch->linux_abi;
+    const uint32_t word = out->plan->arch->target.word_size;
+    const size_t count = out->plan->routines.count + 1;
+    const GElf_Shdr symbols = add_symbols(out, ".dynsym", SHT_DYNSYM);
 
-static void put_symbols(struct writer *writer)
-{
-    for (size_t i = 0; i < symbol_size(writer); i++)
-        put(writer, 0, 1);
-    for (size_t i = 0; i < writer->plan->routines.count; i++) {
-        const struct wk_routine *routine = &writer->plan->routines.items[i];
-        const uint64_t extent[] = {routine_address(writer, i), routine->code.count - routine->lead};
-        put(writer, writer->names[i], 4);
-        for (size_t j = 0; writer->word == 4 && j < WK_COUNT(extent); j++)
-            put(writer, extent[j], 4);
-        put(writer, ELF32_ST_INFO(STB_WEAK, STT_FUNC), 1);
-        put(writer, STV_DEFAULT, 1);
-        put(writer, TEXT, 2);
-        for (size_t j = 0; writer->word == 8 && j < WK_COUNT(extent); j++)
-            put(writer, extent[j], 8);
-    }
-}
-
-/* One bucket, whose chain runs from the last symbol to the first. */
-static void put_hash(struct writer *writer)
-{
-    const size_t size = writer->plan->arch->linux_abi->wide_hash_table ? 8 : 4;
-    const size_t count = writer->plan->routines.count;
-    const uint64_t head[] = {1, count + 1, count, 0};
-    for (size_t i = 0; i < WK_COUNT(head); i++)
-        put(writer, head[i], size);
-    for (size_t i = 0; i < count; i++)
-        put(writer, i, size);
-}
-
-static void put_got(struct writer *writer)
-{
-    for (size_t i = 0; writer->plan->arch->linux_abi->describes_got && i < 2; i++)
-        put(writer, 0, writer->word);
-}
-
-static void put_dynamic(struct writer *writer)
-{
-    const uint64_t base = writer->plan->base;
-    const uint64_t symbols = writer->plan->routines.count + 1;
+    /* One bucket, whose chain runs from the last symbol to the first. */
+    const size_t size = abi->wide_hash_table ? 8 : 4;
+    const uint64_t head[] = {1, count, count - 1, 0};
+    for (size_t i = 0; i < WK_COUNT(head) + count - 1; i++)
+        put(out, i < WK_COUNT(head) ? head[i] : i - WK_COUNT(head), size);
+    const GElf_Shdr hash =
+        end_section(out, ".hash", (GElf_Shdr){.sh_type = SHT_HASH, .sh_link = SYMBOLS});
+    for (size_t i = 0; abi->describes_got && i < 2; i++)
+        put(out, 0, word);
+    const GElf_Shdr got = end_section(out, ".got", (GElf_Shdr){0});
     const uint64_t entries[][2] = {
-        {DT_HASH, base + writer->parts[HASH].start},
-        {DT_STRTAB, base + writer->parts[NAMES].start},
-        {DT_STRSZ, writer->parts[NAMES].end - writer->parts[NAMES].start},
-        {DT_SYMTAB, base + writer->parts[SYMBOLS].start},
-        {DT_SYMENT, symbol_size(writer)},
-        /* Elsewhere the list ends here. */
-        {writer->plan->arch->linux_abi->describes_got ? DT_PLTGOT : DT_NULL,
-         base + writer->parts[GOT].start},
+        {DT_HASH, hash.sh_addr},
+        {DT_STRTAB, names->sh_addr},
+        {DT_STRSZ, names->sh_size},
+        {DT_SYMTAB, symbols.sh_addr},
+        {DT_SYMENT, symbols.sh_entsize},
+        {abi->describes_got ? DT_PLTGOT : DT_NULL, got.sh_addr}, /* only MIPS reads further */
         {DT_MIPS_LOCAL_GOTNO, 2},
-        {DT_MIPS_GOTSYM, symbols},
-        {DT_MIPS_SYMTABNO, symbols},
+        {DT_MIPS_GOTSYM, count},
+        {DT_MIPS_SYMTABNO, count},
         {DT_NULL, 0},
     };
     for (size_t i = 0; i == 0 || entries[i - 1][0] != DT_NULL; i++) {
-        put(writer, entries[i][0], writer->word);
-        put(writer, entries[i][1], writer->word);
+        put(out, entries[i][0], word);
+        put(out, entries[i][1], word);
     }
+    return end_section(out, ".dynamic", (GElf_Shdr){.sh_type = SHT_DYNAMIC, .sh_link = NAMES});
 }
 
-static void put_extab(struct writer *writer)
+/* Adds .eh_frame and .eh_frame_hdr, and returns the second. */
+static GElf_Shdr add_eh_frame(struct synthesis *out)
 {
-    WK_EACH (routine, &writer->plan->routines) {
-        put(writer, routine->exception_table[0], 4);
-        put(writer, routine->exception_table[1], 4);
-        put(writer, 0, 4);
+    struct wk_eh_frame frame = {.arch = out->plan->arch, .header_follows = true};
+    for (size_t i = 0; i < out->plan->routines.count; i++) {
+        const struct wk_synthetic_routine *routine = &out->plan->routines.items[i];
+        wk_eh_frame_add_cie(&frame, routine->return_column, routine->is_signal_frame, NULL);
+        wk_eh_frame_begin_entry(&frame, out->starts[i], out->starts[i] + routine->code.count);
+        wk_put_bytes(&frame.bytes, routine->rules.items, routine->rules.count);
+        wk_eh_frame_end_entry(&frame);
     }
+    const wk_bytes header = wk_eh_frame_finish(&frame, here(out));
+    free(frame.entries.items);
+    out->section = frame.bytes;
+    end_section(out, ".eh_frame", (GElf_Shdr){0});
+    out->section = header;
+    return end_section(out, ".eh_frame_hdr", (GElf_Shdr){.sh_addralign = 4});
 }
 
-static void put_exidx(struct writer *writer)
+/* Adds .ARM.extab and .ARM.exidx, and returns the second. */
+static GElf_Shdr add_exidx(struct synthesis *out)
 {
-    enum {
-        CANNOT_UNWIND = 1,
-        EXTAB_ENTRY = 12
+    WK_EACH (routine, &out->plan->routines) {
+        put(out, routine->exception_table[0], 4);
+        put(out, routine->exception_table[1], 4);
+        put(out, 0, 4);
+    }
+    uint64_t entry = end_section(out, ".ARM.extab", (GElf_Shdr){0}).sh_addr;
+    for (size_t i = 0; i < out->plan->routines.count; i++, entry += EXTAB_ENTRY_BYTES) {
+        const bool unwinds = out->plan->routines.items[i].exception_table[0];
+        put(out, (out->starts[i] - here(out)) & PREL31, 4);
+        put(out, unwinds ? (entry - here(out)) & PREL31 : EXIDX_CANNOT_UNWIND, 4);
+    }
+    return end_section(out, ".ARM.exidx", (GElf_Shdr){0});
+}
+
+static uint8_t *write_file(struct synthesis *out, size_t *size, struct wk_error *error)
+{
+    const struct wk_synthetic *plan = out->plan;
+    wk_put_string(&out->section, "");
+    for (size_t i = 0; i < plan->routines.count; i++) {
+        const uint32_t name = wk_put_string(&out->section, plan->routines.items[i].name);
+        out->symbols[i + 1] = (GElf_Sym){name, GELF_ST_INFO(STB_WEAK, STT_FUNC), .st_shndx = TEXT};
+    }
+    GElf_Shdr interpreter = {.sh_addr = here(out), .sh_offset = here(out) - plan->base};
+    if (plan->interpreter)
+        wk_put_string(&out->section, plan->interpreter);
+    interpreter.sh_size = here(out) - interpreter.sh_addr;
+    const GElf_Shdr names = end_section(out, ".dynstr", (GElf_Shdr){.sh_type = SHT_STRTAB});
+    add_text(out);
+    const GElf_Shdr dynamic = add_dynamic(out, &names);
+    const GElf_Shdr search_table = add_eh_frame(out);
+    const GElf_Shdr empty = {.sh_addr = plan->base};
+    const GElf_Shdr exidx =
+        plan->arch->linux_abi->info_frame.exception_table[0] ? add_exidx(out) : empty;
+    const GElf_Shdr whole = {.sh_addr = plan->base, .sh_size = here(out) - plan->base};
+    add_symbols(out, ".symtab", SHT_SYMTAB); /* linkers read only this one */
+
+    const uint32_t flags = PF_R | PF_X | (plan->base ? (uint32_t)PF_W : 0U);
+    GElf_Phdr segments[] = {
+        wk_elf_segment(plan->interpreter ? PT_INTERP : PT_NULL, flags, &interpreter, 1),
+        wk_elf_segment(PT_LOAD, flags, &whole, 4096),
+        wk_elf_segment(PT_DYNAMIC, flags, &dynamic, 1),
+        wk_elf_segment(PT_GNU_EH_FRAME, flags, &search_table, 1),
+        wk_elf_segment(exidx.sh_size ? PT_ARM_EXIDX : PT_NULL, flags, &exidx, 1),
+        wk_elf_segment(PT_GNU_STACK, PF_R | PF_W, &empty, 1),
     };
-    for (size_t i = 0; i < writer->plan->routines.count; i++) {
-        put(writer, (writer->starts[i] - writer->file.count) & PREL31, 4);
-        const uint64_t entry = writer->parts[EXTAB].start + i * EXTAB_ENTRY;
-        put(writer,
-            writer->plan->routines.items[i].exception_table[0]
-                ? (entry - writer->file.count) & PREL31
-                : CANNOT_UNWIND,
-            4);
-    }
-}
-
-static void put_part(struct writer *writer, enum part part, void (*fill)(struct writer *writer))
-{
-    writer->parts[part].start = align(writer, 8);
-    fill(writer);
-    writer->parts[part].end = writer->file.count;
-}
-
-static void put_parts(struct writer *writer)
-{
-    put_part(writer, NAMES, put_names);
-    put_part(writer, TEXT, put_text);
-    put_part(writer, SYMBOLS, put_symbols);
-    writer->parts[SYMBOLS_AGAIN] = writer->parts[SYMBOLS];
-    put_part(writer, HASH, put_hash);
-    put_part(writer, GOT, put_got);
-    put_part(writer, DYNAMIC, put_dynamic);
-    const uint64_t frames = align(writer, 8);
-    const uint64_t index = wk_synthetic_put_tables(writer->plan, writer->starts, &writer->file);
-    writer->parts[FRAMES] = (struct wk_range){frames, index};
-    writer->parts[FRAME_INDEX] = (struct wk_range){index, writer->file.count};
-    if (writer->plan->arch->linux_abi->info_frame.exception_table[0]) {
-        put_part(writer, EXTAB, put_extab);
-        put_part(writer, EXIDX, put_exidx);
-    }
-}
-
-static void put_section_header(struct writer *writer, enum part part)
-{
-    const struct wk_range range = writer->parts[part];
-    const bool has_symbols = part == SYMBOLS || part == SYMBOLS_AGAIN;
-    put(writer, writer->part_names[part], 4);
-    put(writer, kinds[part].type, 4);
-    put(writer, kinds[part].flags, writer->word);
-    put(writer, kinds[part].flags ? writer->plan->base + range.start : 0, writer->word);
-    put(writer, range.start, writer->word);
-    put(writer, range.end - range.start, writer->word);
-    put(writer, kinds[part].link, 4);
-    put(writer, has_symbols, 4);
-    put(writer, part != NONE, writer->word);
-    put(writer, has_symbols ? symbol_size(writer) : 0, writer->word);
-}
-
-static void put_segment(struct writer *writer, uint32_t type, struct wk_range range)
-{
-    const uint32_t flags = type == PT_GNU_STACK
-                               ? PF_R | PF_W
-                               : PF_R | PF_X | (writer->plan->base ? (uint32_t)PF_W : 0U);
-    const uint64_t address = writer->plan->base + range.start;
-    const uint64_t size = range.end - range.start;
-    const uint64_t words[] = {range.start, address, address, size, size};
-    put(writer, size || type == PT_GNU_STACK ? type : PT_NULL, 4);
-    put(writer, flags, writer->word == 8 ? 4 : 0);
-    for (size_t i = 0; i < WK_COUNT(words); i++)
-        put(writer, words[i], writer->word);
-    put(writer, flags, writer->word == 4 ? 4 : 0);
-    put(writer, type == PT_LOAD ? 4096 : 1, writer->word);
-}
-
-static void put_headers(struct writer *writer, uint64_t sections)
-{
-    enum {
-        SEGMENT_COUNT = 6
-    };
-    const struct wk_arch *arch = writer->plan->arch;
-    const bool wide = writer->word == 8;
-    const uint8_t identity[EI_NIDENT] = {ELFMAG0,
-                                         ELFMAG1,
-                                         ELFMAG2,
-                                         ELFMAG3,
-                                         wide ? ELFCLASS64 : ELFCLASS32,
-                                         arch->target.big_endian ? ELFDATA2MSB : ELFDATA2LSB,
-                                         EV_CURRENT};
-    const uint64_t header_size = wide ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr);
-    const uint64_t sizes[] = {header_size,   wide ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr),
-                              SEGMENT_COUNT, wide ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr),
-                              PART_COUNT,    NAMES};
-    wk_put_bytes(&writer->file, identity, sizeof identity);
-    put(writer, writer->plan->base ? ET_EXEC : ET_DYN, 2);
-    put(writer, arch->target.elf_machine, 2);
-    put(writer, EV_CURRENT, 4);
-    put(writer, routine_address(writer, 0), writer->word);
-    put(writer, header_size, writer->word);
-    put(writer, sections, writer->word);
-    put(writer, writer->plan->elf_flags, 4);
-    for (size_t i = 0; i < WK_COUNT(sizes); i++)
-        put(writer, sizes[i], 2);
-
-    put_segment(writer, PT_INTERP, writer->interpreter);
-    put_segment(writer, PT_LOAD, (struct wk_range){0, sections});
-    put_segment(writer, PT_DYNAMIC, writer->parts[DYNAMIC]);
-    put_segment(writer, PT_GNU_EH_FRAME, writer->parts[FRAME_INDEX]);
-    put_segment(writer, PT_ARM_EXIDX, writer->parts[EXIDX]);
-    put_segment(writer, PT_GNU_STACK, (struct wk_range){0});
+    const GElf_Ehdr header = {.e_type = plan->base ? ET_EXEC : ET_DYN,
+                              .e_entry = out->symbols[1].st_value,
+                              .e_flags = plan->elf_flags,
+                              .e_phnum = WK_COUNT(segments)};
+    return wk_elf_finish(&out->elf, header, segments, size, error);
 }
 
 struct wk_image *wk_synthetic_build(struct wk_synthetic *plan, struct wk_error *error)
 {
-    struct writer writer = {.plan = plan,
-                            .word = plan->arch->target.word_size,
-                            .starts = wk_zalloc(plan->routines.count, sizeof *writer.starts),
-                            .names = wk_zalloc(plan->routines.count, sizeof *writer.names)};
-    put(&writer, 0, 1);
-    align(&writer, HEADER_ROOM);
-    put_parts(&writer);
-    const uint64_t sections = align(&writer, 8);
-    for (enum part part = 0; part < PART_COUNT; part++)
-        put_section_header(&writer, part);
-    const size_t size = writer.file.count;
-    writer.file.count = 0;
-    put_headers(&writer, sections);
-
-    struct wk_image *image = wk_image_from_bytes(plan->name, writer.file.items, size, error);
+    struct synthesis out = {plan, wk_elf_begin(plan->arch, HEADER_BYTES),
+                            .symbols = wk_zalloc(plan->routines.count + 1, sizeof *out.symbols),
+                            .starts = wk_zalloc(plan->routines.count, sizeof *out.starts)};
+    size_t size;
+    uint8_t *file = write_file(&out, &size, error);
+    struct wk_image *image = file ? wk_image_from_bytes(plan->name, file, size, error) : NULL;
     WK_EACH (routine, &plan->routines) {
         free(routine->code.items);
         free(routine->rules.items);
     }
     free(plan->routines.items);
-    free(writer.file.items);
-    free(writer.starts);
-    free(writer.names);
+    free(file);
+    free(out.symbols);
+    free(out.starts);
     return image;
 }

@@ -7,8 +7,10 @@
 #include "image/bytes.h"
 #include "image/image.h"
 
+#define wk_routine wk_synthetic_routine
+
 /* Position-independent code under a weak symbol. */
-struct wk_routine {
+struct wk_synthetic_routine {
     const char *name;
     wk_bytes code;
     uint32_t lead;  /* bytes of `code` before the symbol */
@@ -25,18 +27,13 @@ struct wk_synthetic {
     uint64_t base;           /* 0 for a shared object; otherwise a program, writable throughout */
     const char *interpreter; /* or NULL */
     uint32_t spacing;        /* routines start at multiples of this */
-    WK_ARRAY(struct wk_routine) routines; /* the first is the entry */
+    WK_ARRAY(struct wk_synthetic_routine) routines; /* the first is the entry */
 };
 
 /* A routine without code yet, whose rules are those of a function that leaves sp alone. */
-struct wk_routine wk_leaf_routine(const struct wk_arch *arch, const char *name);
+struct wk_synthetic_routine wk_leaf_routine(const struct wk_arch *arch, const char *name);
 
 /* Releases the routines. */
 struct wk_image *wk_synthetic_build(struct wk_synthetic *plan, struct wk_error *error);
-
-/* For the writer: appends .eh_frame and .eh_frame_hdr to a file in which routine i starts at
- * offset starts[i], and returns the offset of the second. */
-size_t wk_synthetic_put_tables(const struct wk_synthetic *plan, const uint64_t *starts,
-                               wk_bytes *file);
 
 #endif

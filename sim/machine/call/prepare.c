@@ -18,52 +18,37 @@ static char *find_libgcc(const struct wk_arch *arch)
     return path;
 }
 
-static struct wk_image *prepare_object(struct wk_survey *survey, const char *path,
+static struct wk_image *prepare_object(struct wk_symbol_survey *survey, const char *path,
                                        struct wk_error *error)
 {
-    if (!survey->defines_symbol) {
-        wk_fail(error, "%s: has no function named %s", path, survey->symbol);
-        return NULL;
-    }
     char *libgcc = find_libgcc(survey->arch);
     if (libgcc)
         wk_survey_file(survey, libgcc, error);
-    wk_survey_finish(survey);
-    struct wk_image *stubs =
-        wk_stubs_build(survey->arch, survey->elf_flags, &survey->wanted, NULL, error);
+    struct wk_image *stubs = wk_stubs_build(survey, NULL, error);
     struct wk_image *image = stubs ? wk_link(path, libgcc, survey->symbol, stubs, error) : NULL;
-    if (image)
-        wk_image_adopt_companion(image, stubs);
-    else
-        wk_image_destroy(stubs);
     free(libgcc);
-    return image;
+    return wk_image_with_companion(image, stubs);
 }
 
-static struct wk_image *prepare_linked(struct wk_survey *survey, const char *path,
+static struct wk_image *prepare_linked(struct wk_symbol_survey *survey, const char *path,
                                        struct wk_error *error)
 {
     struct wk_image *image = wk_image_from_file(path, error);
     if (!image || survey->type != ET_DYN || wk_image_function_named(image, "_start"))
         return image;
-    wk_survey_finish(survey);
-    struct wk_image *stubs = wk_stubs_build(survey->arch, survey->elf_flags, &survey->wanted,
-                                            survey->arch->linux_abi->interpreter, error);
-    if (!stubs) {
-        wk_image_destroy(image);
-        return NULL;
-    }
-    wk_image_adopt_companion(image, stubs);
-    return image;
+    const char *interpreter = survey->arch->linux_abi->interpreter;
+    return wk_image_with_companion(image, wk_stubs_build(survey, interpreter, error));
 }
 
 struct wk_image *wk_image_for_call(const char *path, const char *symbol, struct wk_error *error)
 {
-    struct wk_survey survey = {.symbol = symbol};
+    struct wk_symbol_survey survey = {.symbol = symbol};
     struct wk_image *image = NULL;
     if (wk_survey_file(&survey, path, error)) {
         if (!survey.arch || !survey.arch->linux_abi)
             wk_fail(error, "%s: unsupported architecture", path);
+        else if (survey.type == ET_REL && !survey.defines_symbol)
+            wk_fail(error, "%s: has no function named %s", path, symbol);
         else if (survey.type == ET_REL)
             image = prepare_object(&survey, path, error);
         else

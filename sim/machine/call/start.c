@@ -92,7 +92,8 @@ static const struct wk_image *start(struct wk_machine *machine, const struct wk_
     if (stubs)
         return wk_machine_load(machine, stubs, 0, error) ? stubs : NULL;
     const struct wk_arch *mode = wk_arch_in_mode(machine->arch, function->mode_bit);
-    struct wk_image *made = wk_stubs_build(mode, mode->elf_flags, &(wk_name_list){0}, NULL, error);
+    struct wk_symbol_survey nothing = {.arch = mode, .elf_flags = mode->elf_flags};
+    struct wk_image *made = wk_stubs_build(&nothing, NULL, error);
     if (!made)
         return NULL;
     const bool loaded = wk_machine_load(machine, made, 0, error);

@@ -16,52 +16,53 @@ int32_t wk_stubs_register(const struct wk_arch *arch)
     return required != WK_REG_NONE ? required : *last == target->fp ? last[-1] : *last;
 }
 
-static struct wk_routine routine_of(const struct wk_arch *arch, const char *name,
-                                    const struct wk_op *ops, size_t count)
+static struct wk_synthetic_routine stub(const struct wk_arch *arch, const char *name,
+                                        struct wk_op first, enum wk_op_kind last)
 {
-    struct wk_routine routine = wk_leaf_routine(arch, name);
+    struct wk_synthetic_routine routine = wk_leaf_routine(arch, name);
     struct wk_code code = {0};
-    for (size_t i = 0; i < count; i++)
-        arch->emit(&code, &ops[i]);
+    arch->emit(&code, &first);
+    arch->emit(&code, &(struct wk_op){.kind = last});
     wk_put_bytes(&routine.code, code.bytes.items, code.bytes.count);
     wk_code_clear(&code);
     return routine;
 }
 
-static struct wk_routine start_stub(const struct wk_arch *arch)
+static int by_name(const void *left, const void *right)
 {
-    const struct wk_op ops[] = {
-        {.kind = WK_OP_CALL_REGISTER, .from = wk_stubs_register(arch)},
-        {.kind = WK_OP_NOP},
-    };
-    struct wk_routine routine = routine_of(arch, "walkcheck_start", ops, WK_COUNT(ops));
-    routine.exception_table[0] = 0;
-    WK_APPEND(&routine.rules, DW_CFA_undefined);
-    wk_put_uleb(&routine.rules, routine.return_column);
-    return routine;
+    return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
-static struct wk_routine returning_stub(const struct wk_arch *arch, const char *name)
+/* `name` is in `wanted`, and both lists are sorted. */
+static bool needs_stub(const struct wk_symbol_survey *survey, char *const *name)
 {
-    const struct wk_op ops[] = {
-        {.kind = WK_OP_CONSTANT, .to = arch->result},
-        {.kind = WK_OP_RETURN},
-    };
-    return routine_of(arch, name, ops, WK_COUNT(ops));
+    const wk_name_list *defined = &survey->defined;
+    return (name == survey->wanted.items || by_name(name - 1, name) != 0) &&
+           !(defined->count &&
+             bsearch(name, defined->items, defined->count, sizeof *name, by_name));
 }
 
-struct wk_image *wk_stubs_build(const struct wk_arch *arch, uint32_t elf_flags,
-                                const wk_name_list *names, const char *interpreter,
+struct wk_image *wk_stubs_build(struct wk_symbol_survey *survey, const char *interpreter,
                                 struct wk_error *error)
 {
+    const struct wk_arch *arch = survey->arch;
     struct wk_synthetic plan = {.name = "[stubs]",
                                 .arch = arch,
-                                .elf_flags = elf_flags,
+                                .elf_flags = survey->elf_flags,
                                 .base = WK_STUBS_BASE,
                                 .interpreter = interpreter,
                                 .spacing = STUB_SPACING};
-    WK_APPEND(&plan.routines, start_stub(arch));
-    WK_EACH (name, names)
-        WK_APPEND(&plan.routines, returning_stub(arch, *name));
+    const struct wk_op call = {.kind = WK_OP_CALL_REGISTER, .from = wk_stubs_register(arch)};
+    struct wk_synthetic_routine start = stub(arch, "walkcheck_start", call, WK_OP_NOP);
+    start.exception_table[0] = 0; /* neither table leads further */
+    WK_APPEND(&start.rules, DW_CFA_undefined);
+    wk_put_uleb(&start.rules, start.return_column);
+    WK_APPEND(&plan.routines, start);
+    const struct wk_op give_zero = {.kind = WK_OP_CONSTANT, .to = arch->result};
+    WK_SORT(&survey->defined, by_name);
+    WK_SORT(&survey->wanted, by_name);
+    WK_EACH (name, &survey->wanted)
+        if (needs_stub(survey, name))
+            WK_APPEND(&plan.routines, stub(arch, *name, give_zero, WK_OP_RETURN));
     return wk_synthetic_build(&plan, error);
 }

@@ -11,7 +11,7 @@
 typedef WK_ARRAY(char *) wk_name_list;
 
 /* What the symbol tables of a file, or of an archive's members, say. */
-struct wk_survey {
+struct wk_symbol_survey {
     const char *symbol;         /* the function to call */
     const struct wk_arch *arch; /* in that function's mode */
     uint32_t type;              /* ET_... */
@@ -22,15 +22,12 @@ struct wk_survey {
 };
 
 /* Adds one file to the survey. */
-bool wk_survey_file(struct wk_survey *survey, const char *path, struct wk_error *error);
-/* Leaves in `wanted` only what nothing defines, once each. */
-void wk_survey_finish(struct wk_survey *survey);
-void wk_survey_release(struct wk_survey *survey);
+bool wk_survey_file(struct wk_symbol_survey *survey, const char *path, struct wk_error *error);
+void wk_survey_release(struct wk_symbol_survey *survey);
 
-/* A program whose entry calls the function in wk_stubs_register and then runs off its
- * end, with a returning stub for each of `names`. */
-struct wk_image *wk_stubs_build(const struct wk_arch *arch, uint32_t elf_flags,
-                                const wk_name_list *names, const char *interpreter,
+/* A program whose entry calls the function in wk_stubs_register and then runs off its end, with a
+ * returning stub for each name that the survey wants and does not define. */
+struct wk_image *wk_stubs_build(struct wk_symbol_survey *survey, const char *interpreter,
                                 struct wk_error *error);
 int32_t wk_stubs_register(const struct wk_arch *arch);
 

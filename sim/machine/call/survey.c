@@ -1,9 +1,9 @@
 /* Which symbols a file needs and nobody supplies. */
+#include "image/reader.h"
 #include "machine/call/stubs.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <gelf.h>
 #include <unistd.h>
 
 static const char *const linker_symbols[] = {
@@ -35,21 +35,7 @@ static bool linker_defines(const char *name)
     return false;
 }
 
-static Elf_Data *table_of_type(Elf *elf, uint32_t type, GElf_Shdr *header)
-{
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-        if (gelf_getshdr(section, header) && header->sh_type == type)
-            return elf_getdata(section, NULL);
-    return NULL;
-}
-
-static const struct wk_arch *arch_of(const GElf_Ehdr *header, uint64_t address)
-{
-    return wk_arch_for_elf(header->e_machine, header->e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4,
-                           header->e_ident[EI_DATA] == ELFDATA2MSB, address);
-}
-
-static void survey_member(struct wk_survey *survey, Elf *elf)
+static void survey_member(struct wk_symbol_survey *survey, Elf *elf)
 {
     GElf_Ehdr file;
     GElf_Shdr header;
@@ -58,10 +44,11 @@ static void survey_member(struct wk_survey *survey, Elf *elf)
     if (!survey->type) {
         survey->type = file.e_type;
         survey->elf_flags = file.e_flags;
-        survey->arch = arch_of(&file, 0);
+        survey->arch = wk_elf_arch(&file, 0);
     }
-    Elf_Data *versions = table_of_type(elf, SHT_GNU_versym, &header);
-    Elf_Data *table = table_of_type(elf, file.e_type == ET_REL ? SHT_SYMTAB : SHT_DYNSYM, &header);
+    Elf_Data *versions = wk_elf_section_data(elf, SHT_GNU_versym, &header);
+    Elf_Data *table =
+        wk_elf_section_data(elf, file.e_type == ET_REL ? SHT_SYMTAB : SHT_DYNSYM, &header);
     GElf_Sym entry;
     for (int i = 1; gelf_getsym(table, i, &entry); i++) {
         const char *name = elf_strptr(elf, header.sh_link, entry.st_name);
@@ -75,7 +62,7 @@ static void survey_member(struct wk_survey *survey, Elf *elf)
                 WK_APPEND(&survey->defined, wk_strdup(name));
             if (!survey->defines_symbol && strcmp(name, survey->symbol) == 0) {
                 survey->defines_symbol = true;
-                survey->arch = arch_of(&file, entry.st_value);
+                survey->arch = wk_elf_arch(&file, entry.st_value);
             }
         } else if (binding == STB_GLOBAL && GELF_ST_TYPE(entry.st_info) != STT_TLS &&
                    version <= VER_NDX_GLOBAL && !linker_defines(name)) {
@@ -84,7 +71,7 @@ static void survey_member(struct wk_survey *survey, Elf *elf)
     }
 }
 
-bool wk_survey_file(struct wk_survey *survey, const char *path, struct wk_error *error)
+bool wk_survey_file(struct wk_symbol_survey *survey, const char *path, struct wk_error *error)
 {
     const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
@@ -104,30 +91,7 @@ bool wk_survey_file(struct wk_survey *survey, const char *path, struct wk_error 
     return survey->type || wk_fail(error, "%s: not an ELF file or an archive of them", path);
 }
 
-static int by_name(const void *left, const void *right)
-{
-    return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
-void wk_survey_finish(struct wk_survey *survey)
-{
-    wk_name_list *wanted = &survey->wanted;
-    const wk_name_list *defined = &survey->defined;
-    WK_SORT(defined, by_name);
-    WK_SORT(wanted, by_name);
-    size_t kept = 0;
-    WK_EACH (name, wanted) {
-        if ((kept && strcmp(*name, wanted->items[kept - 1]) == 0) ||
-            (defined->count &&
-             bsearch(name, defined->items, defined->count, sizeof *name, by_name)))
-            free(*name);
-        else
-            wanted->items[kept++] = *name;
-    }
-    wanted->count = kept;
-}
-
-void wk_survey_release(struct wk_survey *survey)
+void wk_survey_release(struct wk_symbol_survey *survey)
 {
     WK_EACH (name, &survey->defined)
         free(*name);
