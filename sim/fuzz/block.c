@@ -12,7 +12,7 @@ enum {
     PROGRAMS_PER_MESSAGE = 20
 };
 
-struct shift {
+struct block_run {
     struct wk_triage triage;
     struct wk_steering *steering; /* or NULL */
     struct wk_fuzz_counts counts; /* since the last message */
@@ -27,32 +27,33 @@ static void send(struct wk_warden *warden, const char *key, json_t *value)
     json_decref(message);
 }
 
-static void send_counts(struct shift *shift, const char *not_applicable)
+static void send_counts(struct block_run *work, const char *not_applicable)
 {
-    if (shift->counts.programs || not_applicable)
-        send(shift->triage.warden, "target",
-             wk_fuzz_target_to_json(shift->triage.lane, &shift->counts, not_applicable));
-    shift->counts = (struct wk_fuzz_counts){0};
+    if (work->counts.programs || not_applicable)
+        send(work->triage.warden, "target",
+             wk_fuzz_target_to_json(work->triage.lane, &work->counts, not_applicable));
+    work->counts = (struct wk_fuzz_counts){0};
 }
 
 static void send_finding(void *context, json_t *finding)
 {
-    struct shift *shift = context;
-    send_counts(shift, NULL);
-    send(shift->triage.warden, "finding", finding);
+    struct block_run *work = context;
+    send_counts(work, NULL);
+    send(work->triage.warden, "finding", finding);
 }
 
-static bool send_error(struct shift *shift, const char *message)
+static bool send_error(struct block_run *work, const char *message)
 {
-    send(shift->triage.warden, "error", wk_json_text(message));
+    send(work->triage.warden, "error", wk_json_text(message));
     return false;
 }
 
-static bool report_unbuilt(struct shift *shift, const struct wk_scenario *scenario, uint64_t number)
+static bool report_unbuilt(struct block_run *work, const struct wk_scenario *scenario,
+                           uint64_t number)
 {
     struct wk_error error = {"it does not meet the walker's needs"};
     struct wk_image *image = NULL;
-    const struct wk_arch *arch = shift->triage.lane->arch;
+    const struct wk_arch *arch = work->triage.lane->arch;
     if (wk_build_image(scenario, arch, &image, &error) == WK_BUILD_DONE)
         wk_image_destroy(image);
     char *body = wk_scenario_print(scenario);
@@ -61,7 +62,7 @@ static bool report_unbuilt(struct shift *shift, const struct wk_scenario *scenar
                            number, arch->target.name, error.message, body);
     fputs(text, stderr);
     text[strcspn(text, "\n")] = '\0';
-    send_error(shift, text);
+    send_error(work, text);
     free(text);
     free(body);
     return false;
@@ -80,63 +81,63 @@ static void count(struct wk_fuzz_counts *counts, const struct wk_run *run)
 }
 
 /* False if there is no point in another program. */
-static bool try_program(struct shift *shift, const struct wk_program *program, uint64_t corruption,
-                        uint64_t number)
+static bool try_program(struct block_run *work, const struct wk_program *program,
+                        uint64_t corruption, uint64_t number)
 {
     struct wk_trial trial;
     struct wk_error error;
     if (!program->image)
-        return report_unbuilt(shift, program->scenario, number);
-    if (!wk_trial_run(&trial, &shift->triage.lane->criteria, program->image, corruption,
-                      shift->triage.warden, &error))
-        return send_error(shift, error.message);
+        return report_unbuilt(work, program->scenario, number);
+    if (!wk_trial_run(&trial, &work->triage.lane->criteria, program->image, corruption,
+                      work->triage.warden, &error))
+        return send_error(work, error.message);
     const bool applies = trial.run->status != WK_RUN_NOT_APPLICABLE;
     if (applies) {
-        count(&shift->counts, trial.run);
-        if (shift->steering)
-            wk_steering_learn(shift->steering, program, &trial);
-        wk_triage_case(&shift->triage, &(struct wk_case){program, &trial, corruption, number});
+        count(&work->counts, trial.run);
+        if (work->steering)
+            wk_steering_learn(work->steering, program, &trial);
+        wk_triage_case(&work->triage, &(struct wk_case){program, &trial, corruption, number});
     }
-    if (!applies || shift->counts.programs == PROGRAMS_PER_MESSAGE)
-        send_counts(shift, applies ? NULL : trial.run->reason);
+    if (!applies || work->counts.programs == PROGRAMS_PER_MESSAGE)
+        send_counts(work, applies ? NULL : trial.run->reason);
     wk_trial_release(&trial);
     return applies;
 }
 
-static void end_shift(struct shift *shift)
+static void end_run(struct block_run *work)
 {
-    send_counts(shift, NULL);
-    wk_steering_destroy(shift->steering);
-    wk_triage_clear(&shift->triage);
+    send_counts(work, NULL);
+    wk_steering_destroy(work->steering);
+    wk_triage_clear(&work->triage);
 }
 
 void wk_fuzz_block(const struct wk_fuzz_plan *plan, const struct wk_lane *lane, uint64_t block,
                    struct wk_warden *warden)
 {
-    struct shift shift = {.triage = {plan, lane, warden, send_finding, &shift, {0}},
-                          .steering = wk_steering_create(lane->generator)};
+    struct block_run work = {.triage = {plan, lane, warden, send_finding, &work, {0}},
+                             .steering = wk_steering_create(lane->generator)};
     struct wk_draw draw = wk_draw_seeded(plan->options.seed, block);
     uint64_t last = (block + 1) * WK_BLOCK_PROGRAMS;
     if (plan->options.programs)
         last = WK_MIN(last, plan->options.programs);
     bool go_on = true;
     for (uint64_t number = block * WK_BLOCK_PROGRAMS + 1; go_on && number <= last; number++) {
-        const wk_shape_set wished = wk_steering_wish(shift.steering, &draw);
+        const wk_shape_set wished = wk_steering_wish(work.steering, &draw);
         struct wk_program program = wk_generate(lane->generator, &draw, wished);
-        go_on = try_program(&shift, &program, wk_fuzz_draw_corruption(plan, &draw), number);
+        go_on = try_program(&work, &program, wk_fuzz_draw_corruption(plan, &draw), number);
         wk_program_release(&program);
     }
-    end_shift(&shift);
+    end_run(&work);
 }
 
 void wk_fuzz_input(const struct wk_fuzz_plan *plan, const uint8_t *bytes, size_t size,
                    struct wk_warden *warden)
 {
-    struct wk_decoded decoded = wk_fuzz_decode(plan, bytes, size);
+    struct wk_fuzz_decoded decoded = wk_fuzz_decode(plan, bytes, size);
     if (!decoded.lane)
         return;
-    struct shift shift = {.triage = {plan, decoded.lane, warden, send_finding, &shift, {0}}};
-    try_program(&shift, &decoded.program, decoded.corruption, 1);
+    struct block_run work = {.triage = {plan, decoded.lane, warden, send_finding, &work, {0}}};
+    try_program(&work, &decoded.program, decoded.corruption, 1);
     wk_program_release(&decoded.program);
-    end_shift(&shift);
+    end_run(&work);
 }

@@ -19,21 +19,21 @@ enum {
 /* What follows one of these never runs, unless it has a condition. */
 static const char *const leaving_keywords[] = {"return", "tail", "exit", "throw"};
 
-struct pile {
+struct shape_list {
     size_t count;
     uint8_t indexes[WK_MAX_SHAPES];
 };
 
 struct composer {
-    const struct wk_brief *brief;
+    const struct wk_compose_request *request;
     const struct wk_shapes *shapes;
     struct wk_draw *draw;
     struct wk_scenario *scenario;
     bool is_deep;
     const struct wk_form *leaving[WK_COUNT(leaving_keywords)];
-    struct pile attributes;
-    struct pile statements;
-    struct pile calls; /* the statements that have a callee */
+    struct shape_list attributes;
+    struct shape_list statements;
+    struct shape_list calls; /* the statements that have a callee */
 };
 
 static uint32_t below(struct composer *c, uint64_t bound)
@@ -48,13 +48,13 @@ static bool one_in(struct composer *c, uint32_t odds)
 
 static bool takes(struct composer *c, size_t shape, uint32_t odds)
 {
-    return (c->brief->enabled & WK_SHAPE(shape)) &&
-           one_in(c, c->brief->wished & WK_SHAPE(shape) ? 2 : odds);
+    return (c->request->enabled & WK_SHAPE(shape)) &&
+           one_in(c, c->request->wished & WK_SHAPE(shape) ? 2 : odds);
 }
 
-static const struct wk_shape *pick(struct composer *c, const struct pile *pile)
+static const struct wk_shape *pick(struct composer *c, const struct shape_list *list)
 {
-    return &c->shapes->items[pile->indexes[below(c, pile->count)]];
+    return &c->shapes->items[list->indexes[below(c, list->count)]];
 }
 
 static bool is_sound(const struct composer *c)
@@ -62,7 +62,7 @@ static bool is_sound(const struct composer *c)
     const struct wk_vocabulary *vocabulary = c->shapes->vocabulary;
     struct wk_error ignored;
     return (!vocabulary->validate || vocabulary->validate(c->scenario, &ignored)) &&
-           (!c->brief->accepts || c->brief->accepts(c->brief->context, c->scenario));
+           (!c->request->accepts || c->request->accepts(c->request->context, c->scenario));
 }
 
 static void set_field(struct composer *c, const struct wk_shape *shape, struct wk_value *values)
@@ -116,13 +116,8 @@ static bool leaves(const struct composer *c, const struct wk_statement *statemen
     return false;
 }
 
-struct spot {
-    struct wk_block *block;
-    size_t index;
-};
-
 /* Somewhere that can be reached, and for a statement that leaves, mostly at the end. */
-static struct spot choose_spot(struct composer *c, size_t function, bool is_leaving)
+static struct wk_spot choose_spot(struct composer *c, size_t function, bool is_leaving)
 {
     struct wk_block *block = &c->scenario->functions.items[function].body;
     for (size_t depth = 0;; depth++) {
@@ -132,7 +127,7 @@ static struct spot choose_spot(struct composer *c, size_t function, bool is_leav
         const size_t index = is_leaving && !one_in(c, 8) ? end : end - below(c, end + 1);
         if (index == end || !block->items[index].form->has_block || depth == MAX_DEPTH ||
             one_in(c, 3))
-            return (struct spot){block, index};
+            return (struct wk_spot){block, index};
         block = &block->items[index].block;
     }
 }
@@ -158,7 +153,7 @@ static struct wk_statement draft_statement(struct composer *c, const struct wk_f
 }
 
 /* A block takes in the statement that follows it, or else gets some work. */
-static bool fill_block(struct spot spot, bool takes_next)
+static bool fill_block(struct wk_spot spot, bool takes_next)
 {
     struct wk_block *inner = &spot.block->items[spot.index].block;
     struct wk_statement *first = wk_block_insert(inner, 0, &wk_work_form);
@@ -170,7 +165,7 @@ static bool fill_block(struct spot spot, bool takes_next)
     return true;
 }
 
-static bool insert(struct composer *c, struct spot spot, const struct wk_statement *statement)
+static bool insert(struct composer *c, struct wk_spot spot, const struct wk_statement *statement)
 {
     const struct wk_form *form = statement->form;
     *wk_block_insert(spot.block, spot.index, form) = *statement;
@@ -187,7 +182,7 @@ static bool insert(struct composer *c, struct spot spot, const struct wk_stateme
 }
 
 /* Turns a planted stack address into a fake frame record, with a return address above it. */
-static void complete_record(struct composer *c, struct spot spot, struct wk_statement statement)
+static void complete_record(struct composer *c, struct wk_spot spot, struct wk_statement statement)
 {
     const int32_t slot = wk_field_index(statement.form, "slot");
     if (slot < 0 || statement.values[0].kind != WK_VALUE_STACK)
@@ -201,7 +196,7 @@ static bool add_statement(struct composer *c, const struct wk_form *form, size_t
                           size_t callee)
 {
     const struct wk_statement statement = draft_statement(c, form, function, callee);
-    const struct spot spot = choose_spot(c, function, leaves(c, &statement));
+    const struct wk_spot spot = choose_spot(c, function, leaves(c, &statement));
     if (!insert(c, spot, &statement))
         return false;
     complete_record(c, spot, statement);
@@ -254,7 +249,7 @@ static void add_function(struct composer *c)
 static void grant_wishes(struct composer *c, size_t function)
 {
     uint8_t wished[WK_MAX_SHAPES];
-    const size_t count = wk_shape_indexes(c->brief->wished, wished);
+    const size_t count = wk_shape_indexes(c->request->wished, wished);
     for (size_t i = 0; i < count; i++) {
         const struct wk_shape *shape = &c->shapes->items[wished[i]];
         if (shape->kind == WK_SHAPE_ATTRIBUTE)
@@ -274,13 +269,13 @@ static void add_something(struct composer *c)
         add_anywhere(c, kind >= 2 ? c->shapes->call : &wk_work_form, function);
 }
 
-static void sort_into_piles(struct composer *c)
+static void list_enabled_shapes(struct composer *c)
 {
     for (size_t i = 0; i < WK_COUNT(c->leaving); i++)
         c->leaving[i] = wk_statement_form(c->shapes->vocabulary, leaving_keywords[i]);
     for (size_t i = 0; i < c->shapes->count; i++) {
         const struct wk_shape *shape = &c->shapes->items[i];
-        if (!(c->brief->enabled & WK_SHAPE(i)))
+        if (!(c->request->enabled & WK_SHAPE(i)))
             continue;
         if (shape->kind == WK_SHAPE_ATTRIBUTE)
             c->attributes.indexes[c->attributes.count++] = (uint8_t)i;
@@ -291,16 +286,16 @@ static void sort_into_piles(struct composer *c)
     }
 }
 
-struct wk_scenario *wk_compose(const struct wk_brief *brief, struct wk_draw *draw)
+struct wk_scenario *wk_compose(const struct wk_compose_request *request, struct wk_draw *draw)
 {
-    struct composer c = {.brief = brief, .shapes = brief->shapes, .draw = draw};
+    struct composer c = {.request = request, .shapes = request->shapes, .draw = draw};
     c.scenario = wk_scenario_create("generated" WK_SCENARIO_SUFFIX, c.shapes->vocabulary);
     c.is_deep = takes(&c, WK_SHAPE_RECURSION, 16) && one_in(&c, 2);
-    sort_into_piles(&c);
-    for (uint32_t left = 1 + below(&c, brief->most_functions); left > 0; left--)
+    list_enabled_shapes(&c);
+    for (uint32_t left = 1 + below(&c, request->most_functions); left > 0; left--)
         add_function(&c);
     const size_t count = c.scenario->functions.count;
-    for (size_t i = 0; brief->wished && i < count; i++)
+    for (size_t i = 0; request->wished && i < count; i++)
         if (one_in(&c, 2))
             grant_wishes(&c, i);
     choose_settings(&c);

@@ -5,7 +5,7 @@
 #include "fuzz/draw.h"
 #include "fuzz/shapes.h"
 
-struct wk_brief {
+struct wk_compose_request {
     const struct wk_shapes *shapes;
     wk_shape_set enabled;
     wk_shape_set wished; /* tried often, and in the same functions; among the enabled */
@@ -16,7 +16,7 @@ struct wk_brief {
 };
 
 /* The result is valid, and so it ends. */
-struct wk_scenario *wk_compose(const struct wk_brief *brief, struct wk_draw *draw);
+struct wk_scenario *wk_compose(const struct wk_compose_request *request, struct wk_draw *draw);
 
 /* Calls the first function `main`, and the others f1, f2 and so on. */
 void wk_name_functions(struct wk_scenario *scenario);

@@ -9,10 +9,10 @@
 
 enum {
     MOST_FUNCTIONS = 12,
-    HASTY_ATTEMPTS = 24,
+    FRESH_STARTS = 24,
     WITNESS_FUNCTIONS = 2,
     ATTEMPTS_ALONE = 50,
-    ATTEMPTS_IN_COMPANY = 1000,
+    ATTEMPTS_WITH_ATTRIBUTES = 1000,
 };
 
 /* Most of its choices spoil a table only together with another shape. */
@@ -54,14 +54,14 @@ bool wk_generator_admits(const struct wk_generator *generator, const struct wk_s
     return fit_of(generator, scenario, NULL, &ignored) == FITS;
 }
 
-struct search {
+struct shape_search {
     const struct wk_shapes *shapes;
     wk_shape_set wanted;
 };
 
 static bool has_wanted_shape(void *context, const struct wk_scenario *scenario)
 {
-    const struct search *search = context;
+    const struct shape_search *search = context;
     return wk_shapes_of_scenario(search->shapes, scenario) & search->wanted;
 }
 
@@ -69,15 +69,15 @@ static bool has_wanted_shape(void *context, const struct wk_scenario *scenario)
 static struct wk_scenario *search_with(const struct wk_shapes *shapes, size_t shape,
                                        wk_shape_set enabled, size_t attempts)
 {
-    struct search search = {shapes, WK_SHAPE(shape)};
-    const struct wk_brief brief = {.shapes = shapes,
-                                   .enabled = enabled | search.wanted,
-                                   .wished = search.wanted,
-                                   .most_functions = WITNESS_FUNCTIONS};
+    struct shape_search search = {shapes, WK_SHAPE(shape)};
+    const struct wk_compose_request composing = {.shapes = shapes,
+                                                 .enabled = enabled | search.wanted,
+                                                 .wished = search.wanted,
+                                                 .most_functions = WITNESS_FUNCTIONS};
     struct wk_draw draw = wk_draw_seeded(0, shape);
     struct wk_scenario *witness = NULL;
     for (size_t attempt = 0; !witness && attempt < attempts; attempt++) {
-        struct wk_scenario *scenario = wk_compose(&brief, &draw);
+        struct wk_scenario *scenario = wk_compose(&composing, &draw);
         if (has_wanted_shape(&search, scenario))
             witness = wk_shrink(scenario, has_wanted_shape, &search);
         wk_scenario_destroy(scenario);
@@ -93,7 +93,7 @@ static struct wk_scenario *find_witness(const struct wk_shapes *shapes, size_t s
     for (size_t i = 0; i < shapes->count; i++)
         if (shapes->items[i].kind == WK_SHAPE_ATTRIBUTE)
             attributes |= WK_SHAPE(i);
-    return witness ? witness : search_with(shapes, shape, attributes, ATTEMPTS_IN_COMPANY);
+    return witness ? witness : search_with(shapes, shape, attributes, ATTEMPTS_WITH_ATTRIBUTES);
 }
 
 static void probe_shapes(struct wk_generator *generator)
@@ -152,14 +152,14 @@ static bool can_generate(struct wk_generator *generator, bool wrong_tables, stru
 struct wk_generator *wk_generator_create(const struct wk_generator_request *request,
                                          struct wk_error *reason)
 {
-    const struct wk_vocabulary *vocabulary = wk_vocabulary_named(request->runtime);
-    if (!vocabulary) {
+    const struct wk_runtime *runtime = wk_runtime_named(request->runtime);
+    if (!runtime) {
         wk_fail(reason, "no runtime is named '%s'", request->runtime);
         return NULL;
     }
     struct wk_generator *generator = WK_NEW(struct wk_generator);
     const struct wk_shapes *shapes = &generator->shapes;
-    wk_shapes_init(&generator->shapes, vocabulary);
+    wk_shapes_init(&generator->shapes, runtime->vocabulary);
     generator->needs = request->needs;
     for (size_t i = 0; i < request->arch_count; i++)
         WK_APPEND(&generator->archs, request->archs[i]);
@@ -181,17 +181,17 @@ void wk_generator_destroy(struct wk_generator *generator)
     free(generator);
 }
 
-/* Each program leaves some shapes out, so that those it has come thick enough to meet. */
-static wk_shape_set choose_palette(const struct wk_generator *generator, struct wk_draw *draw)
+/* Each program leaves some shapes out, so that the rest are frequent enough to be combined. */
+static wk_shape_set choose_subset(const struct wk_generator *generator, struct wk_draw *draw)
 {
     if (draw->from_bytes)
         return generator->allowed;
     const uint32_t odds = 1U << wk_draw_below(draw, 3);
-    wk_shape_set palette = 0;
+    wk_shape_set subset = 0;
     for (size_t i = 0; i < generator->shapes.count; i++)
         if (wk_draw_one_in(draw, odds))
-            palette |= WK_SHAPE(i);
-    return with_prerequisites(generator, palette & generator->allowed) & generator->allowed;
+            subset |= WK_SHAPE(i);
+    return with_prerequisites(generator, subset & generator->allowed) & generator->allowed;
 }
 
 static bool is_not_unfit(const void *generator, const struct wk_scenario *scenario)
@@ -203,28 +203,29 @@ static bool is_not_unfit(const void *generator, const struct wk_scenario *scenar
 struct wk_program wk_generate(const struct wk_generator *generator, struct wk_draw *draw,
                               wk_shape_set wished)
 {
-    struct wk_brief brief = {.shapes = &generator->shapes,
-                             .wished = with_prerequisites(generator, wished) & generator->allowed,
-                             .most_functions = MOST_FUNCTIONS,
-                             .context = generator};
+    struct wk_compose_request composing = {.shapes = &generator->shapes,
+                                           .wished = with_prerequisites(generator, wished) &
+                                                     generator->allowed,
+                                           .most_functions = MOST_FUNCTIONS,
+                                           .context = generator};
     struct wk_program program = {0};
     struct wk_error ignored;
-    /* Shapes that fit alone may not fit together. Mostly it is quicker to start again than to
-     * build after each edit, but only that keeps the programs in which they barely fit. */
+    /* Shapes that fit alone may not fit together. Starting again is quicker than building after
+     * each edit, but would never yield a combination that seldom fits, so do both. */
     for (size_t attempt = 1;; attempt++) {
-        brief.enabled = choose_palette(generator, draw) | brief.wished;
+        composing.enabled = choose_subset(generator, draw) | composing.wished;
         const struct wk_draw start = *draw;
-        program.scenario = wk_compose(&brief, draw);
+        program.scenario = wk_compose(&composing, draw);
         if (fit_of(generator, program.scenario, &program.image, &ignored) != UNFIT)
             return program;
         wk_scenario_destroy(program.scenario);
-        if (draw->from_bytes || attempt == HASTY_ATTEMPTS || wk_draw_one_in(draw, HASTY_ATTEMPTS)) {
+        if (draw->from_bytes || attempt == FRESH_STARTS || wk_draw_one_in(draw, FRESH_STARTS)) {
             *draw = start;
             break;
         }
     }
-    brief.accepts = is_not_unfit;
-    program.scenario = wk_compose(&brief, draw);
+    composing.accepts = is_not_unfit;
+    program.scenario = wk_compose(&composing, draw);
     fit_of(generator, program.scenario, &program.image, &ignored);
     return program;
 }

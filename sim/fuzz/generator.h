@@ -5,6 +5,7 @@
 
 #include "fuzz/draw.h"
 #include "fuzz/shapes.h"
+#include "runtime/runtime.h"
 
 struct wk_generator_request {
     const char *runtime;

@@ -193,9 +193,10 @@ uint64_t wk_fuzz_draw_corruption(const struct wk_fuzz_plan *plan, struct wk_draw
     return plan->options.corrupt ? 1 + (uint64_t)wk_draw_below(draw, UINT16_MAX) : 0;
 }
 
-struct wk_decoded wk_fuzz_decode(const struct wk_fuzz_plan *plan, const uint8_t *bytes, size_t size)
+struct wk_fuzz_decoded wk_fuzz_decode(const struct wk_fuzz_plan *plan, const uint8_t *bytes,
+                                      size_t size)
 {
-    struct wk_decoded decoded = {0};
+    struct wk_fuzz_decoded decoded = {0};
     struct wk_draw draw = wk_draw_bytes(bytes, size);
     size_t usable = 0;
     WK_EACH (lane, &plan->lanes)

@@ -52,13 +52,13 @@ void wk_fuzz_plan_destroy(struct wk_fuzz_plan *plan);
 uint64_t wk_fuzz_plan_hash(const struct wk_fuzz_plan *plan);
 
 /* The program that a coverage-guided fuzzer's input stands for. */
-struct wk_decoded {
+struct wk_fuzz_decoded {
     const struct wk_lane *lane; /* NULL if none is applicable; there is then no program */
     struct wk_program program;
     uint64_t corruption;
 };
-struct wk_decoded wk_fuzz_decode(const struct wk_fuzz_plan *plan, const uint8_t *bytes,
-                                 size_t size);
+struct wk_fuzz_decoded wk_fuzz_decode(const struct wk_fuzz_plan *plan, const uint8_t *bytes,
+                                      size_t size);
 
 /* For wk_settings.corruption: 0 unless the plan corrupts state. */
 uint64_t wk_fuzz_draw_corruption(const struct wk_fuzz_plan *plan, struct wk_draw *draw);

@@ -12,15 +12,10 @@ enum edit {
 
 typedef enum edit editor(struct wk_scenario *scenario, size_t place);
 
-struct spot {
-    struct wk_block *block;
-    size_t index;
-};
-
-static bool find_in(struct wk_block *block, size_t *place, struct spot *spot)
+static bool find_in(struct wk_block *block, size_t *place, struct wk_spot *spot)
 {
     for (size_t i = 0; i < block->count; i++) {
-        *spot = (struct spot){block, i};
+        *spot = (struct wk_spot){block, i};
         if ((*place)-- == 0 || find_in(&block->items[i].block, place, spot))
             return true;
     }
@@ -29,7 +24,7 @@ static bool find_in(struct wk_block *block, size_t *place, struct spot *spot)
 
 /* NULL past the last statement. */
 static struct wk_statement *statement_at(struct wk_scenario *scenario, size_t place,
-                                         struct spot *spot)
+                                         struct wk_spot *spot)
 {
     WK_EACH (routine, &scenario->functions)
         if (find_in(&routine->body, &place, spot))
@@ -104,7 +99,7 @@ static enum edit strip_function(struct wk_scenario *scenario, size_t place)
 
 static enum edit drop_statement(struct wk_scenario *scenario, size_t place)
 {
-    struct spot spot;
+    struct wk_spot spot;
     if (!statement_at(scenario, place, &spot))
         return EDIT_PAST_THE_END;
     wk_block_remove(spot.block, spot.index);
@@ -115,7 +110,7 @@ static enum edit drop_statement(struct wk_scenario *scenario, size_t place)
 static enum edit bypass_callee(struct wk_scenario *scenario, size_t place)
 {
     const size_t count = scenario->functions.count;
-    struct spot spot;
+    struct wk_spot spot;
     struct wk_statement *statement = statement_at(scenario, place / count, &spot);
     if (!statement)
         return EDIT_PAST_THE_END;
@@ -147,7 +142,7 @@ static bool lower_count(uint32_t *count, uint32_t to)
     return lowers;
 }
 
-static bool simplify_in_one_way(struct wk_scenario *scenario, struct spot spot, size_t way)
+static bool simplify_in_one_way(struct wk_scenario *scenario, struct wk_spot spot, size_t way)
 {
     struct wk_statement *statement = &spot.block->items[spot.index];
     if (way < 2)
@@ -166,7 +161,7 @@ static enum edit simplify_statement(struct wk_scenario *scenario, size_t place)
     enum {
         WAYS = 7
     };
-    struct spot spot;
+    struct wk_spot spot;
     if (!statement_at(scenario, place / WAYS, &spot))
         return EDIT_PAST_THE_END;
     return simplify_in_one_way(scenario, spot, place % WAYS) ? EDIT_MADE : EDIT_CHANGES_NOTHING;
@@ -211,7 +206,7 @@ static enum edit lower_any_value(struct wk_scenario *scenario, size_t place)
     line -= 2;
     if (line < scenario->functions.count)
         return lower_value(&vocabulary->function, scenario->functions.items[line].values, place);
-    struct spot spot;
+    struct wk_spot spot;
     struct wk_statement *statement =
         statement_at(scenario, line - scenario->functions.count, &spot);
     return statement ? lower_value(statement->form, statement->values, place) : EDIT_PAST_THE_END;
@@ -232,7 +227,7 @@ static bool is_better(const struct shrinker *shrinker, const struct wk_scenario 
            shrinker->still_fails(shrinker->context, candidate);
 }
 
-/* An editor that changes nothing may still have spoilt the candidate, if it is not `tidy`. */
+/* Only a `tidy` editor leaves the candidate untouched when it gives EDIT_CHANGES_NOTHING. */
 static bool apply_everywhere(struct shrinker *shrinker, editor *edit, bool tidy)
 {
     bool shrank = false;

@@ -4,7 +4,7 @@ enum {
     CANDIDATES = 8
 };
 
-struct pair {
+struct shape_pair {
     struct wk_phase_outcomes seen;
     uint32_t wishes; /* some pairs can never meet, and must not be wished for ever */
 };
@@ -13,7 +13,7 @@ struct wk_steering {
     const struct wk_shapes *shapes;
     uint8_t allowed[WK_MAX_SHAPES];
     size_t allowed_count;
-    struct pair pairs[];
+    struct shape_pair pairs[];
 };
 
 struct wk_steering *wk_steering_create(const struct wk_generator *generator)
@@ -31,17 +31,17 @@ void wk_steering_destroy(struct wk_steering *steering)
     free(steering);
 }
 
-/* A shape paired with itself has all that was seen of that shape. */
-static struct pair *pair_of(struct wk_steering *steering, size_t a, size_t b)
+/* The pair (a, a) records every outcome that was seen with shape a. */
+static struct shape_pair *pair_of(struct wk_steering *steering, size_t a, size_t b)
 {
     return &steering->pairs[WK_MIN(a, b) * steering->shapes->count + WK_MAX(a, b)];
 }
 
-/* What either shape has shown apart and the two have not shown together, and more for a shape that
- * has shown nothing at all. */
-static uint32_t promise_of(struct wk_steering *steering, size_t a, size_t b)
+/* Counts the outcomes that were seen with either shape but not yet with both in one function. A
+ * shape that has not been seen at all scores extra. */
+static uint32_t novelty_of(struct wk_steering *steering, size_t a, size_t b)
 {
-    const struct pair *together = pair_of(steering, a, b);
+    const struct shape_pair *together = pair_of(steering, a, b);
     uint32_t unseen = 0;
     for (size_t phase = WK_PHASE_PROLOGUE; phase < WK_PHASE_COUNT; phase++) {
         const uint32_t of_a = pair_of(steering, a, a)->seen.in[phase];
@@ -57,15 +57,15 @@ wk_shape_set wk_steering_wish(struct wk_steering *steering, struct wk_draw *draw
     if (!steering->allowed_count)
         return 0;
     size_t best[2] = {0};
-    uint32_t best_promise = 0;
+    uint32_t best_novelty = 0;
     for (size_t i = 0; i < CANDIDATES; i++) {
         const size_t a = steering->allowed[wk_draw_below(draw, steering->allowed_count)];
         const size_t b = steering->allowed[wk_draw_below(draw, steering->allowed_count)];
-        const uint32_t promise = promise_of(steering, a, b);
-        if (i == 0 || promise > best_promise) {
+        const uint32_t novelty = novelty_of(steering, a, b);
+        if (i == 0 || novelty > best_novelty) {
             best[0] = a;
             best[1] = b;
-            best_promise = promise;
+            best_novelty = novelty;
         }
     }
     pair_of(steering, best[0], best[1])->wishes++;

@@ -1,7 +1,6 @@
 /* Names for architectures that are alike, so that a new port needs no change to a scenario. */
+#include "base/names.h"
 #include "runtime/native/frame.h"
-
-#include <strings.h>
 
 static bool has_link_register(const struct wk_arch *arch)
 {
@@ -24,10 +23,15 @@ const struct wk_arch_group *wk_arch_group_at(size_t index)
     return index < WK_COUNT(groups) ? &groups[index] : NULL;
 }
 
-const struct wk_arch_group *wk_arch_group_named(const char *name)
+static bool list_covers(const char *list, const struct wk_arch *arch)
 {
     for (size_t i = 0; i < WK_COUNT(groups); i++)
-        if (strcasecmp(groups[i].name, name) == 0)
-            return &groups[i];
-    return NULL;
+        if (wk_list_has(list, groups[i].name) && groups[i].has(arch))
+            return true;
+    return wk_list_has(list, arch->target.name);
+}
+
+bool wk_arch_selected(const struct wk_arch *arch, const char *on, const char *except)
+{
+    return (!on || list_covers(on, arch)) && !(except && list_covers(except, arch));
 }

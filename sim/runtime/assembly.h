@@ -34,8 +34,8 @@ typedef WK_ARRAY(uint64_t) wk_addresses;
 struct wk_assembly {
     enum wk_build_status status;
     struct wk_error *error;
-    wk_addresses labels;          /* 0 until placed */
-    const wk_addresses *foreseen; /* the first pass's labels; NULL in that pass */
+    wk_addresses labels;            /* 0 until placed */
+    const wk_addresses *first_pass; /* the first pass's labels; NULL in that pass */
 
     struct wk_code code;
     WK_ARRAY(struct wk_step) steps; /* one for each instruction */

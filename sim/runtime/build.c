@@ -22,11 +22,11 @@ static struct wk_notes *start_notes(const struct wk_scenario *scenario, const st
 }
 
 static void run_pass(struct pass *pass, const struct wk_scenario *scenario,
-                     const struct wk_arch *arch, const wk_addresses *foreseen,
+                     const struct wk_arch *arch, const wk_addresses *first_pass,
                      struct wk_error *error)
 {
     pass->assembly = (struct wk_assembly){
-        .error = error, .foreseen = foreseen, .code = {.origin = WK_TEXT_ADDRESS}};
+        .error = error, .first_pass = first_pass, .code = {.origin = WK_TEXT_ADDRESS}};
     pass->builder = (struct wk_builder){
         .scenario = scenario,
         .arch = arch,
@@ -63,8 +63,8 @@ static void check_layout(struct wk_builder *b)
 {
     const struct wk_assembly *a = b->assembly;
     const struct wk_position nowhere = {0};
-    if (a->labels.count != a->foreseen->count ||
-        memcmp(a->labels.items, a->foreseen->items, a->labels.count * sizeof(uint64_t)) != 0)
+    if (a->labels.count != a->first_pass->count ||
+        memcmp(a->labels.items, a->first_pass->items, a->labels.count * sizeof(uint64_t)) != 0)
         wk_build_fail(b, nowhere, "the runtime's two passes gave different code");
     if (a->is_open || !a->entry)
         wk_build_fail(b, nowhere, "the runtime left a function open, or made no start stub");

@@ -79,10 +79,10 @@ void wk_place(struct wk_builder *b, wk_label label)
 uint64_t wk_address_of(const struct wk_builder *b, wk_label label)
 {
     const struct wk_assembly *a = b->assembly;
-    const wk_addresses *known = a->foreseen ? a->foreseen : &a->labels;
+    const wk_addresses *known = a->first_pass ? a->first_pass : &a->labels;
     if (label < known->count && known->items[label])
         return known->items[label];
-    if (a->foreseen)
+    if (a->first_pass)
         wk_build_fail((struct wk_builder *)b, (struct wk_position){0},
                       "the scenario refers to code that the runtime did not emit");
     return wk_here(b);

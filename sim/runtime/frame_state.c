@@ -83,8 +83,8 @@ static void store(struct wk_frame_state *state, struct wk_content address,
         state->slots[state->slot_count++] = (struct wk_frame_slot){address, content};
 }
 
-/* sp is about to lose track of the CFA. The copy made for this purpose holds on every path to here;
- * an older one may be left over from just one of them. */
+/* sp is about to be realigned, so the CFA must come from a copy of it. The newest copy was made for
+ * that, on every path to here; an older one may exist on only one of them. */
 static void keep_newest_copy_of_sp(struct wk_frame_state *state)
 {
     const struct wk_target *target = &state->arch->target;
@@ -125,7 +125,7 @@ static void assign(struct wk_frame_state *state, int32_t reg, struct wk_content 
     state->registers[reg] = content;
 }
 
-/* Most of a body only moves values that the caller has no claim to. */
+/* Most instructions touch neither a value of the caller's nor an address in the frame. */
 static bool is_idle(const struct wk_frame_state *state, const struct wk_effect *effect)
 {
     return effect->kind != WK_EFFECT_TOGGLE_SIGNATURE &&

@@ -32,8 +32,9 @@ const struct wk_vocabulary *wk_vocabulary_at(size_t index)
     return index < WK_COUNT(runtimes) ? runtimes[index]->vocabulary : NULL;
 }
 
-const struct wk_vocabulary *wk_vocabulary_named(const char *runtime)
+struct wk_scenario *wk_scenario_parse(const char *path, const char *text, size_t size,
+                                      struct wk_error *error)
 {
-    const struct wk_runtime *found = wk_runtime_named(runtime);
-    return found ? found->vocabulary : NULL;
+    static const struct wk_language language = {wk_vocabulary_at, wk_arch_group_at};
+    return wk_language_parse(&language, path, text, size, error);
 }

@@ -16,6 +16,14 @@ struct wk_runtime {
 /* NULL past the last, or if unknown. */
 const struct wk_runtime *wk_runtime_at(size_t index);
 const struct wk_runtime *wk_runtime_named(const char *name);
+const struct wk_vocabulary *wk_vocabulary_at(size_t index);
+const struct wk_arch_group *wk_arch_group_at(size_t index);
+
+/* wk_language_parse, in the language of the built-in runtimes. */
+struct wk_scenario *wk_scenario_parse(const char *path, const char *text, size_t size,
+                                      struct wk_error *error);
+/* Whether the `on` and `except` lists of a scenario or claim include an architecture. */
+bool wk_arch_selected(const struct wk_arch *arch, const char *on, const char *except);
 
 enum wk_build_status {
     WK_BUILD_DONE,

@@ -44,17 +44,18 @@ static bool parse_runtime(struct wk_parser *parser)
     const struct wk_word *word = wk_parser_take(parser, "a runtime's name");
     if (!word)
         return false;
-    const struct wk_vocabulary *vocabulary = wk_vocabulary_named(word->text);
-    if (!vocabulary) {
-        struct wk_error known = {""};
-        for (size_t i = 0; wk_vocabulary_at(i); i++)
-            wk_offer(&known, wk_vocabulary_at(i)->runtime);
-        return wk_parser_fail(parser, word, "unknown runtime `%s`; there are %s", word->text,
-                              known.message);
+    struct wk_error known = {""};
+    const struct wk_vocabulary *vocabulary;
+    for (size_t i = 0; (vocabulary = parser->language->vocabulary_at(i)); i++) {
+        if (strcasecmp(vocabulary->runtime, word->text) == 0) {
+            parser->scenario->vocabulary = vocabulary;
+            wk_values_preset(parser->scenario->settings, &vocabulary->settings);
+            return true;
+        }
+        wk_offer(&known, vocabulary->runtime);
     }
-    parser->scenario->vocabulary = vocabulary;
-    wk_values_preset(parser->scenario->settings, &vocabulary->settings);
-    return true;
+    return wk_parser_fail(parser, word, "unknown runtime `%s`; there are %s", word->text,
+                          known.message);
 }
 
 /* Reads the line that starts with `keyword`, wherever it is: it decides what the others mean. */
@@ -229,15 +230,15 @@ static bool parse_lines(struct reading *reading)
     return close_function(reading);
 }
 
-static bool parse_words(struct wk_scenario *scenario, const struct wk_words *words,
-                        struct wk_error *error)
+static bool parse_words(const struct wk_language *language, struct wk_scenario *scenario,
+                        const struct wk_words *words, struct wk_error *error)
 {
     if (words->comment.count)
         scenario->comment = wk_format("%.*s", (int)words->comment.count, words->comment.items);
     if (!words->words.count)
         return true;
     struct reading reading = {
-        .parser = {.scenario = scenario, .error = error},
+        .parser = {.language = language, .scenario = scenario, .error = error},
         .first = words->words.items,
         .end = words->words.items + words->words.count,
     };
@@ -246,17 +247,17 @@ static bool parse_words(struct wk_scenario *scenario, const struct wk_words *wor
     return parsed;
 }
 
-struct wk_scenario *wk_scenario_parse(const char *path, const char *text, size_t size,
-                                      struct wk_error *error)
+struct wk_scenario *wk_language_parse(const struct wk_language *language, const char *path,
+                                      const char *text, size_t size, struct wk_error *error)
 {
     if (size > WK_MAX_SCENARIO_BYTES) {
         wk_fail(error, "%s: larger than the limit of %u bytes", path, WK_MAX_SCENARIO_BYTES);
         return NULL;
     }
-    struct wk_scenario *scenario = wk_scenario_create(path, wk_vocabulary_at(0));
+    struct wk_scenario *scenario = wk_scenario_create(path, language->vocabulary_at(0));
     struct wk_words words = {0};
     const bool valid = wk_words_read(&words, scenario, text, size, error) &&
-                       parse_words(scenario, &words, error) &&
+                       parse_words(language, scenario, &words, error) &&
                        wk_scenario_validate(scenario, error);
     wk_words_clear(&words);
     if (valid)

@@ -10,7 +10,7 @@ struct list {
     size_t count;
 };
 
-struct line {
+struct claim_line {
     struct wk_claim claim;
     bool guard;
     struct list walkers;
@@ -43,15 +43,23 @@ static const struct wk_word *pick(const struct list *list, size_t *combination)
     return &list->first[2 * index];
 }
 
-static bool fail_arch(struct wk_parser *parser, const struct wk_word *word)
+/* The usual name of an architecture or group. Fails with NULL. */
+static const char *arch_name(struct wk_parser *parser, const struct wk_word *word)
 {
+    if (wk_arch_named(word->text))
+        return wk_arch_named(word->text)->target.name;
     struct wk_error known = {""};
     for (size_t i = 0; i < wk_arch_count(); i++)
         wk_offer(&known, wk_arch_at(i)->target.name);
-    for (size_t i = 0; wk_arch_group_at(i); i++)
-        wk_offer(&known, wk_arch_group_at(i)->name);
-    return wk_parser_fail(parser, word, "unknown architecture `%s`; there are %s", word->text,
-                          known.message);
+    const struct wk_arch_group *group;
+    for (size_t i = 0; (group = parser->language->arch_group_at(i)); i++) {
+        if (strcasecmp(group->name, word->text) == 0)
+            return group->name;
+        wk_offer(&known, group->name);
+    }
+    wk_parser_fail(parser, word, "unknown architecture `%s`; there are %s", word->text,
+                   known.message);
+    return NULL;
 }
 
 bool wk_parse_arches(struct wk_parser *parser, char **list)
@@ -60,13 +68,9 @@ bool wk_parse_arches(struct wk_parser *parser, char **list)
         return wk_parser_fail(parser, parser->word, "architectures are given twice; use commas");
     do {
         const struct wk_word *word = wk_parser_take(parser, "an architecture");
-        if (!word)
+        const char *name = word ? arch_name(parser, word) : NULL;
+        if (!name)
             return false;
-        const struct wk_arch *arch = wk_arch_named(word->text);
-        const struct wk_arch_group *group = wk_arch_group_named(word->text);
-        if (!arch && !group)
-            return fail_arch(parser, word);
-        const char *name = arch ? arch->target.name : group->name;
         if (*list && wk_list_has(*list, name))
             continue;
         char *longer = *list ? wk_format("%s,%s", *list, name) : wk_strdup(name);
@@ -81,7 +85,7 @@ static int32_t phase_named(const char *name)
     return wk_name_index(wk_phase_names, WK_PHASE_COUNT, name);
 }
 
-static bool parse_clause(struct wk_parser *parser, struct line *line)
+static bool parse_clause(struct wk_parser *parser, struct claim_line *line)
 {
     if (wk_parser_accept(parser, "in"))
         return parse_list(parser, "a function's name", &line->functions);
@@ -125,7 +129,8 @@ static bool read_outcome(struct wk_parser *parser, const struct wk_word *word, b
     return true;
 }
 
-static bool add_combination(struct wk_parser *parser, const struct line *line, size_t combination)
+static bool add_combination(struct wk_parser *parser, const struct claim_line *line,
+                            size_t combination)
 {
     const struct wk_word *phase = pick(&line->phases, &combination);
     const struct wk_word *function = pick(&line->functions, &combination);
@@ -153,7 +158,7 @@ static bool add_combination(struct wk_parser *parser, const struct line *line, s
            wk_parser_unknown_function(parser, function, function->text);
 }
 
-static bool parse_line(struct wk_parser *parser, struct line *line)
+static bool parse_line(struct wk_parser *parser, struct claim_line *line)
 {
     const struct wk_word *keyword = parser->word++;
     line->claim.position = keyword->position;
@@ -184,7 +189,7 @@ static bool parse_line(struct wk_parser *parser, struct line *line)
 
 bool wk_parse_claims(struct wk_parser *parser)
 {
-    struct line line = {0};
+    struct claim_line line = {0};
     const bool parsed = parse_line(parser, &line);
     free(line.claim.on);
     free(line.claim.except);

@@ -7,6 +7,7 @@
 #include "scenario/words.h"
 
 struct wk_parser {
+    const struct wk_language *language;
     struct wk_scenario *scenario;
     struct wk_directory directory;
     const struct wk_word *word; /* the next one */

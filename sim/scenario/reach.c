@@ -2,12 +2,12 @@
  * given, and a planted pointer needs a function to point at. */
 #include "scenario/scenario.h"
 
-struct search {
+struct reach_search {
     bool *reached;
     WK_ARRAY(int32_t) pending;
 };
 
-static void reach(struct search *search, int32_t function)
+static void reach(struct reach_search *search, int32_t function)
 {
     if (function < 0 || search->reached[function])
         return;
@@ -15,7 +15,8 @@ static void reach(struct search *search, int32_t function)
     WK_APPEND(&search->pending, function);
 }
 
-static void follow(struct search *search, const struct wk_form *form, const struct wk_value *values)
+static void follow(struct reach_search *search, const struct wk_form *form,
+                   const struct wk_value *values)
 {
     for (size_t i = 0; i < form->field_count; i++)
         if (wk_names_function(form, values, i))
@@ -30,7 +31,7 @@ static bool follow_statement(void *search, const struct wk_statement *statement)
 
 bool *wk_scenario_reached(const struct wk_scenario *scenario)
 {
-    struct search search = {.reached = wk_zalloc(scenario->functions.count, sizeof(bool))};
+    struct reach_search search = {.reached = wk_zalloc(scenario->functions.count, sizeof(bool))};
     reach(&search, wk_scenario_entry(scenario));
     follow(&search, &scenario->vocabulary->settings, scenario->settings);
     for (size_t i = 0; i < search.pending.count; i++) {

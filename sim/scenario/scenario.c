@@ -122,26 +122,6 @@ const char *wk_scenario_function_name(const struct wk_scenario *scenario, int32_
                         : scenario->functions.items[function].name;
 }
 
-static bool list_takes_in(const char *list, const struct wk_arch *arch)
-{
-    char *names = wk_strdup(list);
-    char *rest = NULL;
-    bool found = false;
-    for (char *name = strtok_r(names, ", ", &rest); name; name = strtok_r(NULL, ", ", &rest)) {
-        const struct wk_arch *named = wk_arch_named(name);
-        const struct wk_arch_group *group = wk_arch_group_named(name);
-        found |=
-            named ? strcmp(named->target.name, arch->target.name) == 0 : group && group->has(arch);
-    }
-    free(names);
-    return found;
-}
-
-bool wk_arch_selected(const struct wk_arch *arch, const char *on, const char *except)
-{
-    return (!on || list_takes_in(on, arch)) && !(except && list_takes_in(except, arch));
-}
-
 void wk_values_preset(struct wk_value values[WK_MAX_FIELDS], const struct wk_form *form)
 {
     memset(values, 0, WK_MAX_FIELDS * sizeof *values);

@@ -50,6 +50,12 @@ struct wk_block { /* works as a WK_ARRAY */
     size_t capacity;
 };
 
+/* A place in a block: that of a statement, or the end. */
+struct wk_spot {
+    struct wk_block *block;
+    size_t index;
+};
+
 /* Any statement may have `after=N`, which passes it over the first N times that it is reached, and
  * `times=N`, which then runs it at most N times. Both count over the whole run.
  *
@@ -97,8 +103,8 @@ struct wk_scenario *wk_scenario_copy(const struct wk_scenario *scenario);
 void wk_scenario_destroy(struct wk_scenario *scenario);
 
 /* Validates too. NULL on failure, with "path:line:column: cause". */
-struct wk_scenario *wk_scenario_parse(const char *path, const char *text, size_t size,
-                                      struct wk_error *error);
+struct wk_scenario *wk_language_parse(const struct wk_language *language, const char *path,
+                                      const char *text, size_t size, struct wk_error *error);
 bool wk_scenario_validate(const struct wk_scenario *scenario, struct wk_error *error);
 /* Text that parses to the same tree. The caller frees it. */
 char *wk_scenario_print(const struct wk_scenario *scenario);
@@ -113,15 +119,13 @@ __attribute__((format(printf, 4, 5))) bool wk_scenario_fail(const struct wk_scen
 
 /* The function that runs first: `main`, or else the first one. */
 int32_t wk_scenario_entry(const struct wk_scenario *scenario);
-/* For each function, whether the entry calls or mentions it, at any remove. The caller frees it. */
+/* For each function, whether the entry leads to it by calls or mentions. The caller frees it. */
 bool *wk_scenario_reached(const struct wk_scenario *scenario);
 /* The name of a function or WK_STUB. */
 const char *wk_scenario_function_name(const struct wk_scenario *scenario, int32_t function);
 /* At most this many statements and function entries run, with `work N` counted as N. Saturates.
  * The scenario is valid. */
 uint64_t wk_scenario_cost(const struct wk_scenario *scenario);
-/* Whether lists such as those of wk_claim take in an architecture. */
-bool wk_arch_selected(const struct wk_arch *arch, const char *on, const char *except);
 
 /* Editing. New parts have their fields' presets. Pointers into the edited array go stale. */
 struct wk_routine *wk_scenario_add_function(struct wk_scenario *scenario, const char *name);
@@ -146,5 +150,9 @@ bool wk_block_visit(const struct wk_block *block,
                     void *context);
 /* The first statement of that form, at any depth; NULL if there is none. */
 const struct wk_statement *wk_block_find(const struct wk_block *block, const struct wk_form *form);
+
+/* Moving to runtime/runtime.h, which defines them. */
+struct wk_scenario *wk_scenario_parse(const char *, const char *, size_t, struct wk_error *);
+bool wk_arch_selected(const struct wk_arch *arch, const char *on, const char *except);
 
 #endif

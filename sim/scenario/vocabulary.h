@@ -73,19 +73,19 @@ enum wk_condition {
 };
 extern const struct wk_form wk_conditions;
 
-/* These two come from the registry of runtimes. NULL if unknown, or past the last. */
-const struct wk_vocabulary *wk_vocabulary_named(const char *runtime);
-const struct wk_vocabulary *wk_vocabulary_at(size_t index);
-
 struct wk_arch;
 
-/* A name that may stand in a list of architectures. The runtimes supply these too. */
+/* A name that may stand in a list of architectures. */
 struct wk_arch_group {
     const char *name;
     bool (*has)(const struct wk_arch *arch);
 };
-const struct wk_arch_group *wk_arch_group_named(const char *name);
-const struct wk_arch_group *wk_arch_group_at(size_t index);
+
+/* What the runtimes add to the language. Both return NULL past the last item. */
+struct wk_language {
+    const struct wk_vocabulary *(*vocabulary_at)(size_t index); /* the first is the default */
+    const struct wk_arch_group *(*arch_group_at)(size_t index);
+};
 
 size_t wk_stub_count(const struct wk_vocabulary *vocabulary);
 /* Finds `work` and `loop` too. */

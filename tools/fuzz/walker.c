@@ -54,7 +54,7 @@ int LLVMFuzzerInitialize(int *count, char ***arguments)
     return 0;
 }
 
-static _Noreturn void fail(const struct wk_decoded *decoded, const struct wk_trial *trial)
+static _Noreturn void fail(const struct wk_fuzz_decoded *decoded, const struct wk_trial *trial)
 {
     const struct wk_symptom *symptom = &trial->symptoms.items[0];
     const char *text = getenv(OPTIONS_VARIABLE);
@@ -86,7 +86,7 @@ static void note_refusal(const struct wk_run *run)
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-    struct wk_decoded decoded = wk_fuzz_decode(plan, bytes, size);
+    struct wk_fuzz_decoded decoded = wk_fuzz_decode(plan, bytes, size);
     if (!decoded.lane)
         refuse(plan->lanes.items[0].not_applicable);
     struct wk_trial trial;

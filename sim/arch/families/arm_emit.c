@@ -1,18 +1,18 @@
 #include "arch/families/arm.h"
 
-struct writer {
+struct arm_writer {
     const struct wk_arm_encoder *encoder;
     struct wk_code *code;
 };
 
-static void emit_move(struct writer out, int32_t to, int32_t from)
+static void emit_move(struct arm_writer out, int32_t to, int32_t from)
 {
     out.encoder->move(out.code, (uint32_t)to, (uint32_t)from);
     wk_sets(out.code, to, from, 0);
 }
 
 /* With `both_halves` the size does not depend on the value. */
-static void emit_constant(struct writer out, int32_t to, uint32_t value, bool both_halves)
+static void emit_constant(struct arm_writer out, int32_t to, uint32_t value, bool both_halves)
 {
     const int32_t reg = to == WK_ARM_SP ? WK_ARM_IP : to;
     out.encoder->move_half(out.code, (uint32_t)reg, value & 0xffff, false);
@@ -25,7 +25,7 @@ static void emit_constant(struct writer out, int32_t to, uint32_t value, bool bo
         emit_move(out, to, reg);
 }
 
-static void emit_add(struct writer out, int32_t to, int32_t from, int64_t amount)
+static void emit_add(struct arm_writer out, int32_t to, int32_t from, int64_t amount)
 {
     const struct wk_arm_encoder *encoder = out.encoder;
     if (amount == 0) {
@@ -40,7 +40,7 @@ static void emit_add(struct writer out, int32_t to, int32_t from, int64_t amount
     wk_sets(out.code, to, from, amount);
 }
 
-static void emit_align_down(struct writer out, int32_t to, int64_t alignment)
+static void emit_align_down(struct arm_writer out, int32_t to, int64_t alignment)
 {
     const bool indirect = to == WK_ARM_SP && !out.encoder->computes_into_sp;
     const int32_t reg = indirect ? WK_ARM_IP : to;
@@ -54,7 +54,7 @@ static void emit_align_down(struct writer out, int32_t to, int64_t alignment)
     }
 }
 
-static void emit_access(struct writer out, bool load, int32_t reg, int32_t base, int64_t offset)
+static void emit_access(struct arm_writer out, bool load, int32_t reg, int32_t base, int64_t offset)
 {
     if (!out.encoder->access(out.code, load, (uint32_t)reg, (uint32_t)base, offset)) {
         emit_add(out, WK_ARM_IP, base, offset);
@@ -72,7 +72,7 @@ static uint32_t mask_of(const int32_t *regs, uint32_t count)
 }
 
 /* One instruction moves registers in ascending order only, so a list goes run by run. */
-static void emit_push(struct writer out, const struct wk_op *op)
+static void emit_push(struct arm_writer out, const struct wk_op *op)
 {
     for (uint32_t end = op->count, start; end > 0; end = start) {
         start = end - 1;
@@ -86,7 +86,7 @@ static void emit_push(struct writer out, const struct wk_op *op)
     }
 }
 
-static bool emit_pop(struct writer out, const struct wk_op *op)
+static bool emit_pop(struct arm_writer out, const struct wk_op *op)
 {
     const bool returns = op->kind == WK_OP_POP_RETURN;
     if (returns && (op->count == 0 || op->list[op->count - 1] != WK_ARM_LR))
@@ -109,7 +109,7 @@ static bool emit_pop(struct writer out, const struct wk_op *op)
     return true;
 }
 
-static void emit_read_pc(struct writer out, int32_t to)
+static void emit_read_pc(struct arm_writer out, int32_t to)
 {
     const struct wk_op call = {.kind = WK_OP_CALL, .address = wk_code_here(out.code) + 4};
     out.encoder->other(out.code, &call);
@@ -121,7 +121,7 @@ static void emit_read_pc(struct writer out, int32_t to)
 bool wk_arm_family_emit(const struct wk_arm_encoder *encoder, struct wk_code *code,
                         const struct wk_op *op)
 {
-    const struct writer out = {encoder, code};
+    const struct arm_writer out = {encoder, code};
     switch (op->kind) {
     case WK_OP_MOVE:
         emit_move(out, op->to, op->from);

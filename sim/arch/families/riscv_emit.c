@@ -15,17 +15,17 @@ enum opcode {
     JAL = 0x006f,
 };
 
-struct writer {
+struct riscv_writer {
     struct wk_code *code;
     uint32_t word_size;
 };
 
-static void put(struct writer out, uint32_t word)
+static void put(struct riscv_writer out, uint32_t word)
 {
     wk_put_little(out.code, word, 4);
 }
 
-static void put_compressed(struct writer out, uint32_t half)
+static void put_compressed(struct riscv_writer out, uint32_t half)
 {
     wk_put_little(out.code, half, 2);
 }
@@ -45,13 +45,13 @@ static uint32_t rs2(int32_t reg)
     return (uint32_t)reg << 20;
 }
 
-static void put_immediate(struct writer out, uint32_t opcode, int32_t to, int32_t from,
+static void put_immediate(struct riscv_writer out, uint32_t opcode, int32_t to, int32_t from,
                           int64_t value)
 {
     put(out, opcode | rd(to) | rs1(from) | (uint32_t)value << 20);
 }
 
-static void put_addi(struct writer out, int32_t to, int32_t from, int64_t amount)
+static void put_addi(struct riscv_writer out, int32_t to, int32_t from, int64_t amount)
 {
     const uint64_t bits = (uint64_t)amount;
     const uint32_t small = wk_bits(bits, 5, 5) << 12 | rd(to) | wk_bits(bits, 4, 0) << 2;
@@ -74,7 +74,7 @@ static void put_addi(struct writer out, int32_t to, int32_t from, int64_t amount
         put_immediate(out, ADDI, to, from, amount);
 }
 
-static void emit_addi(struct writer out, int32_t to, int32_t from, int64_t amount)
+static void emit_addi(struct riscv_writer out, int32_t to, int32_t from, int64_t amount)
 {
     put_addi(out, to, from, amount);
     wk_sets(out.code, to, from, amount);
@@ -86,7 +86,7 @@ static int64_t low_part(int64_t value)
 }
 
 /* Always two instructions. */
-static void emit_word(struct writer out, int32_t to, int32_t value)
+static void emit_word(struct riscv_writer out, int32_t to, int32_t value)
 {
     put(out, LUI | rd(to) | (((uint32_t)value + 0x800) & 0xfffff000));
     wk_clobbers(out.code, to);
@@ -94,7 +94,7 @@ static void emit_word(struct writer out, int32_t to, int32_t value)
     wk_clobbers(out.code, to);
 }
 
-static void emit_constant(struct writer out, int32_t to, int64_t value)
+static void emit_constant(struct riscv_writer out, int32_t to, int64_t value)
 {
     if (wk_fits(value, 12)) {
         put_addi(out, to, WK_RISCV_ZERO, value);
@@ -111,7 +111,7 @@ static void emit_constant(struct writer out, int32_t to, int64_t value)
     }
 }
 
-static void emit_value(struct writer out, const struct wk_op *op)
+static void emit_value(struct riscv_writer out, const struct wk_op *op)
 {
     const int32_t reg = op->to == WK_RISCV_SP ? WK_RISCV_T6 : op->to;
     if (op->kind == WK_OP_ADDRESS)
@@ -122,7 +122,7 @@ static void emit_value(struct writer out, const struct wk_op *op)
         emit_addi(out, op->to, reg, 0);
 }
 
-static void emit_add(struct writer out, int32_t to, int32_t from, int64_t amount)
+static void emit_add(struct riscv_writer out, int32_t to, int32_t from, int64_t amount)
 {
     if (wk_fits(amount, 12)) {
         put_addi(out, to, from, amount);
@@ -134,7 +134,7 @@ static void emit_add(struct writer out, int32_t to, int32_t from, int64_t amount
 }
 
 /* c.lwsp, c.ldsp, c.swsp, c.sdsp: the offset's high bits take the place of its zero low bits. */
-static void put_stack_access(struct writer out, bool load, int32_t reg, uint32_t offset)
+static void put_stack_access(struct riscv_writer out, bool load, int32_t reg, uint32_t offset)
 {
     const uint32_t field = (offset & 63) | offset >> 6;
     const uint32_t wide = out.word_size == 8 ? 0x2000 : 0;
@@ -144,7 +144,8 @@ static void put_stack_access(struct writer out, bool load, int32_t reg, uint32_t
         put_compressed(out, 0xc002 | wide | field << 7 | (uint32_t)reg << 2);
 }
 
-static void put_access(struct writer out, bool load, int32_t reg, int32_t base, int64_t offset)
+static void put_access(struct riscv_writer out, bool load, int32_t reg, int32_t base,
+                       int64_t offset)
 {
     const uint32_t width = out.word_size == 8 ? 0x3000 : 0x2000;
     if (base == WK_RISCV_SP && offset >= 0 && offset < 64 * out.word_size &&
@@ -157,7 +158,8 @@ static void put_access(struct writer out, bool load, int32_t reg, int32_t base, 
                      wk_bits((uint64_t)offset, 4, 0) << 7);
 }
 
-static void emit_access(struct writer out, bool load, int32_t reg, int32_t base, int64_t offset)
+static void emit_access(struct riscv_writer out, bool load, int32_t reg, int32_t base,
+                        int64_t offset)
 {
     if (wk_fits(offset, 12)) {
         put_access(out, load, reg, base, offset);
@@ -168,7 +170,7 @@ static void emit_access(struct writer out, bool load, int32_t reg, int32_t base,
     wk_code_effect(out.code, load ? WK_EFFECT_LOAD : WK_EFFECT_STORE, reg, base, offset);
 }
 
-static void emit_list(struct writer out, const struct wk_op *op)
+static void emit_list(struct riscv_writer out, const struct wk_op *op)
 {
     const bool load = op->kind == WK_OP_POP;
     const int64_t size = (int64_t)out.word_size * op->count;
@@ -180,14 +182,14 @@ static void emit_list(struct writer out, const struct wk_op *op)
         emit_addi(out, op->base, op->base, size);
 }
 
-static void put_jal(struct writer out, int32_t link, uint64_t target)
+static void put_jal(struct riscv_writer out, int32_t link, uint64_t target)
 {
     const uint32_t distance = wk_reach(out.code, target, 0, 21);
     put(out, JAL | rd(link) | wk_bits(distance, 20, 20) << 31 | wk_bits(distance, 10, 1) << 21 |
                  wk_bits(distance, 11, 11) << 20 | wk_bits(distance, 19, 12) << 12);
 }
 
-static bool emit_transfer(struct writer out, const struct wk_op *op)
+static bool emit_transfer(struct riscv_writer out, const struct wk_op *op)
 {
     switch (op->kind) {
     case WK_OP_CALL:
@@ -230,7 +232,7 @@ static bool emit_transfer(struct writer out, const struct wk_op *op)
 
 bool wk_riscv_emit(uint32_t word_size, struct wk_code *code, const struct wk_op *op)
 {
-    const struct writer out = {code, word_size};
+    const struct riscv_writer out = {code, word_size};
     switch (op->kind) {
     case WK_OP_NOP:
         put_compressed(out, 0x0001);

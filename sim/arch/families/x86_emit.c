@@ -9,31 +9,31 @@ enum { /* the middle field of a ModRM byte, where it extends the opcode */
 };
 
 /* Gathers one instruction at a time. */
-struct writer {
+struct x86_writer {
     const struct wk_x86_mode *mode;
     struct wk_code *code;
     uint8_t bytes[16];
     size_t size;
 };
 
-static uint32_t number(const struct writer *out, int32_t reg)
+static uint32_t number(const struct x86_writer *out, int32_t reg)
 {
     return out->mode->encodings[reg & 15];
 }
 
-static void add(struct writer *out, uint64_t value, size_t size)
+static void add(struct x86_writer *out, uint64_t value, size_t size)
 {
     for (size_t i = 0; i < size; i++)
         out->bytes[out->size++] = (uint8_t)(value >> 8 * i);
 }
 
-static void finish(struct writer *out)
+static void finish(struct x86_writer *out)
 {
     wk_code_instruction(out->code, out->bytes, out->size);
     out->size = 0;
 }
 
-static void add_rex(struct writer *out, bool wide, uint32_t middle, uint32_t low)
+static void add_rex(struct x86_writer *out, bool wide, uint32_t middle, uint32_t low)
 {
     const uint32_t bits =
         (wide && out->mode->word_size == 8 ? 8U : 0U) | (middle >> 3) << 2 | low >> 3;
@@ -41,7 +41,8 @@ static void add_rex(struct writer *out, bool wide, uint32_t middle, uint32_t low
         add(out, 0x40 | bits, 1);
 }
 
-static void add_direct(struct writer *out, bool wide, uint32_t opcode, uint32_t middle, int32_t reg)
+static void add_direct(struct x86_writer *out, bool wide, uint32_t opcode, uint32_t middle,
+                       int32_t reg)
 {
     add_rex(out, wide, middle, number(out, reg));
     add(out, opcode, 1);
@@ -49,13 +50,13 @@ static void add_direct(struct writer *out, bool wide, uint32_t opcode, uint32_t 
 }
 
 /* An opcode that has the register in its low bits. */
-static void add_short_form(struct writer *out, bool wide, uint32_t opcode, int32_t reg)
+static void add_short_form(struct x86_writer *out, bool wide, uint32_t opcode, int32_t reg)
 {
     add_rex(out, wide, 0, number(out, reg));
     add(out, opcode | (number(out, reg) & 7), 1);
 }
 
-static void put_memory(struct writer *out, uint32_t opcode, int32_t reg, int32_t base,
+static void put_memory(struct x86_writer *out, uint32_t opcode, int32_t reg, int32_t base,
                        int64_t offset)
 {
     const uint32_t low = number(out, base) & 7;
@@ -69,7 +70,7 @@ static void put_memory(struct writer *out, uint32_t opcode, int32_t reg, int32_t
     finish(out);
 }
 
-static void put_arithmetic(struct writer *out, uint32_t extension, int32_t reg, int64_t amount)
+static void put_arithmetic(struct x86_writer *out, uint32_t extension, int32_t reg, int64_t amount)
 {
     const bool small = wk_fits(amount, 8);
     add_direct(out, true, small ? 0x83 : 0x81, extension, reg);
@@ -77,14 +78,15 @@ static void put_arithmetic(struct writer *out, uint32_t extension, int32_t reg, 
     finish(out);
 }
 
-static void put_branch(struct writer *out, uint32_t opcode, uint32_t opcode_size, uint64_t target)
+static void put_branch(struct x86_writer *out, uint32_t opcode, uint32_t opcode_size,
+                       uint64_t target)
 {
     add(out, opcode, opcode_size);
     add(out, wk_reach(out->code, target, opcode_size + 4, 32), 4);
     finish(out);
 }
 
-static void emit_add(struct writer *out, int32_t to, int32_t from, int64_t amount)
+static void emit_add(struct x86_writer *out, int32_t to, int32_t from, int64_t amount)
 {
     if (amount == 0) {
         add_direct(out, true, 0x89, number(out, from), to);
@@ -97,7 +99,7 @@ static void emit_add(struct writer *out, int32_t to, int32_t from, int64_t amoun
     wk_sets(out->code, to, from, amount);
 }
 
-static void emit_constant(struct writer *out, int32_t to, uint64_t value)
+static void emit_constant(struct x86_writer *out, int32_t to, uint64_t value)
 {
     const bool wide = out->mode->word_size == 8 && value > UINT32_MAX;
     add_short_form(out, wide, 0xb8, to);
@@ -106,19 +108,19 @@ static void emit_constant(struct writer *out, int32_t to, uint64_t value)
     wk_clobbers(out->code, to);
 }
 
-static void emit_load(struct writer *out, int32_t to, int32_t base, int64_t offset)
+static void emit_load(struct x86_writer *out, int32_t to, int32_t base, int64_t offset)
 {
     put_memory(out, 0x8b, to, base, offset);
     wk_loads(out->code, to, base, offset);
 }
 
-static void emit_store(struct writer *out, int32_t from, int32_t base, int64_t offset)
+static void emit_store(struct x86_writer *out, int32_t from, int32_t base, int64_t offset)
 {
     put_memory(out, 0x89, from, base, offset);
     wk_stores(out->code, from, base, offset);
 }
 
-static void emit_push(struct writer *out, const struct wk_op *op)
+static void emit_push(struct x86_writer *out, const struct wk_op *op)
 {
     const int64_t word = out->mode->word_size;
     const bool machine_stack = op->base == out->mode->sp;
@@ -136,7 +138,7 @@ static void emit_push(struct writer *out, const struct wk_op *op)
     }
 }
 
-static void emit_pop_one(struct writer *out, int32_t to)
+static void emit_pop_one(struct x86_writer *out, int32_t to)
 {
     add_short_form(out, false, 0x58, to);
     finish(out);
@@ -144,7 +146,7 @@ static void emit_pop_one(struct writer *out, int32_t to)
     wk_sets(out->code, out->mode->sp, out->mode->sp, out->mode->word_size);
 }
 
-static void emit_pop(struct writer *out, const struct wk_op *op)
+static void emit_pop(struct x86_writer *out, const struct wk_op *op)
 {
     const int64_t word = out->mode->word_size;
     const bool machine_stack = op->base == out->mode->sp;
@@ -158,7 +160,7 @@ static void emit_pop(struct writer *out, const struct wk_op *op)
         emit_add(out, op->base, op->base, word * op->count);
 }
 
-static void emit_read_pc(struct writer *out, int32_t to)
+static void emit_read_pc(struct x86_writer *out, int32_t to)
 {
     const int32_t sp = out->mode->sp;
     wk_put_little(out->code, 0xe8, 5);
@@ -167,7 +169,7 @@ static void emit_read_pc(struct writer *out, int32_t to)
     emit_pop_one(out, to);
 }
 
-static bool emit_transfer(struct writer *out, const struct wk_op *op)
+static bool emit_transfer(struct x86_writer *out, const struct wk_op *op)
 {
     switch (op->kind) {
     case WK_OP_CALL:
@@ -204,7 +206,7 @@ static bool emit_transfer(struct writer *out, const struct wk_op *op)
 
 bool wk_x86_emit(const struct wk_x86_mode *mode, struct wk_code *code, const struct wk_op *op)
 {
-    struct writer out = {.mode = mode, .code = code};
+    struct x86_writer out = {.mode = mode, .code = code};
     switch (op->kind) {
     case WK_OP_NOP:
         wk_put_little(code, 0x90, 1);

@@ -26,7 +26,7 @@ static const struct wk_form statements[] = {
 
 static const char *const stubs[] = {"normal_exit", NULL};
 
-struct check {
+struct beam_inspection {
     const struct wk_scenario *scenario;
     const struct wk_routine *function;
     struct wk_error *error;
@@ -39,7 +39,7 @@ static bool is_builtin(const struct wk_routine *function)
 
 static bool check_statement(void *context, const struct wk_statement *statement)
 {
-    const struct check *check = context;
+    const struct beam_inspection *check = context;
     const struct wk_form *form = statement->form;
     if (is_builtin(check->function) && form != &wk_work_form && form != &wk_loop_form &&
         form != &statements[WK_BEAM_RETURN])
@@ -58,7 +58,7 @@ static bool validate(const struct wk_scenario *scenario, struct wk_error *error)
     WK_EACH (function, &scenario->functions) {
         if (is_builtin(function) && function->values[WK_BEAM_SLOTS].number)
             return wk_scenario_fail(scenario, function->position, error, "a built-in has no slots");
-        struct check check = {scenario, function, error};
+        struct beam_inspection check = {scenario, function, error};
         if (!wk_block_visit(&function->body, check_statement, &check))
             return false;
     }

@@ -6,7 +6,7 @@ enum {
     NOT_A_FRAME_POINTER = 0x2a
 };
 
-struct function {
+struct dart_function {
     struct wk_dart *dart;
     const struct wk_routine *routine;
     enum wk_dart_frame_kind frame_kind;
@@ -16,13 +16,13 @@ struct function {
 };
 
 /* The two slots above the locals keep the enclosing handler. */
-static int64_t handler_slot(const struct function *f)
+static int64_t handler_slot(const struct dart_function *f)
 {
     return wk_dart_frame_bottom(f->dart, &f->frame) + f->locals;
 }
 
 /* Native code without a frame pointer still saves what it is going to overwrite. */
-static size_t list_native_saves(const struct function *f, int32_t list[2])
+static size_t list_native_saves(const struct dart_function *f, int32_t list[2])
 {
     size_t count = 0;
     if (f->frame_kind == WK_DART_FRAME_SCRATCH_FP)
@@ -32,7 +32,7 @@ static size_t list_native_saves(const struct function *f, int32_t list[2])
     return count;
 }
 
-static void enter_without_fp(const struct function *f)
+static void enter_without_fp(const struct dart_function *f)
 {
     struct wk_builder *b = f->dart->b;
     const struct wk_dart_layout *layout = f->dart->layout;
@@ -45,7 +45,7 @@ static void enter_without_fp(const struct function *f)
         wk_emit_constant(b, layout->fp, NOT_A_FRAME_POINTER);
 }
 
-static void leave_without_fp(const struct function *f)
+static void leave_without_fp(const struct dart_function *f)
 {
     struct wk_builder *b = f->dart->b;
     const int32_t sp = f->dart->layout->sp;
@@ -59,7 +59,7 @@ static void leave_without_fp(const struct function *f)
     wk_set_phase(b, WK_PHASE_BODY);
 }
 
-static void emit_return(const struct function *f)
+static void emit_return(const struct dart_function *f)
 {
     if (f->catches) {
         wk_dart_restore_field(f->dart, WK_THREAD_HANDLER, handler_slot(f));
@@ -123,7 +123,7 @@ static void scratch_link(struct wk_builder *b, const struct wk_value *value)
 static void emit_statement(struct wk_builder *b, const struct wk_statement *statement,
                            void *context)
 {
-    const struct function *f = context;
+    const struct dart_function *f = context;
     struct wk_dart *dart = f->dart;
     const struct wk_value *values = statement->values;
     switch ((enum wk_dart_statement)(statement->form - wk_dart_vocabulary.statements)) {
@@ -161,7 +161,7 @@ static void emit_statement(struct wk_builder *b, const struct wk_statement *stat
     }
 }
 
-static void emit_body(struct function *f)
+static void emit_body(struct dart_function *f)
 {
     struct wk_dart *dart = f->dart;
     const wk_label handler = wk_new_label(dart->b);
@@ -177,12 +177,12 @@ static void emit_body(struct function *f)
     emit_return(f);
 }
 
-static struct function describe(struct wk_dart *dart, const struct wk_routine *routine)
+static struct dart_function describe(struct wk_dart *dart, const struct wk_routine *routine)
 {
     const struct wk_value *values = routine->values;
     const bool catches = values[WK_DART_CATCH].number;
     const int64_t locals = values[WK_DART_LOCALS].number;
-    return (struct function){
+    return (struct dart_function){
         .dart = dart,
         .routine = routine,
         .frame_kind = (enum wk_dart_frame_kind)values[WK_DART_FRAME].number,
@@ -194,7 +194,7 @@ static struct function describe(struct wk_dart *dart, const struct wk_routine *r
     };
 }
 
-static void emit_native_function(struct function *f, int32_t index)
+static void emit_native_function(struct dart_function *f, int32_t index)
 {
     struct wk_dart *dart = f->dart;
     wk_begin_function(dart->b, index, WK_SPAN_HIDDEN | dart->table_flags);
@@ -206,7 +206,7 @@ static void emit_native_function(struct function *f, int32_t index)
     wk_end_function(dart->b);
 }
 
-static void emit_dart_function(struct function *f, int32_t index)
+static void emit_dart_function(struct dart_function *f, int32_t index)
 {
     struct wk_dart *dart = f->dart;
     const int64_t ahead = f->routine->values[WK_DART_AHEAD].number;
@@ -267,7 +267,7 @@ static void emit_program(struct wk_builder *b)
     emit_start(&dart);
     wk_dart_emit_stubs(&dart);
     for (size_t i = 0; i < b->scenario->functions.count; i++) {
-        struct function f = describe(&dart, &b->scenario->functions.items[i]);
+        struct dart_function f = describe(&dart, &b->scenario->functions.items[i]);
         if (wk_dart_is_native(f.routine))
             emit_native_function(&f, (int32_t)i);
         else

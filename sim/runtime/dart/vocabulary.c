@@ -43,7 +43,7 @@ static const char *const stubs[] = {
     "InvokeDartCode", "CallToRuntime", "Deoptimize", "JumpToFrame", "Throw", NULL,
 };
 
-struct check {
+struct dart_inspection {
     const struct wk_scenario *scenario;
     const struct wk_routine *function;
     const bool *makes_calls; /* for each function */
@@ -69,7 +69,7 @@ static const char *objection_to_attributes(const struct wk_routine *function)
     return NULL;
 }
 
-static const char *objection_to_statement(const struct check *check,
+static const char *objection_to_statement(const struct dart_inspection *check,
                                           const struct wk_statement *statement)
 {
     const struct wk_routine *function = check->function;
@@ -102,13 +102,13 @@ static const char *objection_to_statement(const struct check *check,
 
 static bool check_statement(void *context, const struct wk_statement *statement)
 {
-    const struct check *check = context;
+    const struct dart_inspection *check = context;
     const char *objection = objection_to_statement(check, statement);
     return !objection || wk_scenario_fail(check->scenario, statement->position, check->error,
                                           "`%s` %s", statement->form->keyword, objection);
 }
 
-static bool check_function(struct check *check)
+static bool check_function(struct dart_inspection *check)
 {
     const char *objection = objection_to_attributes(check->function);
     if (objection)
@@ -128,7 +128,7 @@ static bool validate(const struct wk_scenario *scenario, struct wk_error *error)
     bool valid = true;
     for (size_t i = 0; valid && i < count; i++)
         valid = check_function(
-            &(struct check){scenario, &scenario->functions.items[i], makes_calls, error});
+            &(struct dart_inspection){scenario, &scenario->functions.items[i], makes_calls, error});
     free(makes_calls);
     return valid;
 }

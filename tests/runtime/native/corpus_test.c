@@ -17,7 +17,7 @@ static void outside_unwinders_read_the_tables(void **state)
                         "[true]");
 }
 
-struct shape {
+struct corpus_shape {
     const char *scenario;
     const char *text; /* that makes the shape */
     const char *without;
@@ -25,7 +25,7 @@ struct shape {
     const char *except;      /* ...but here */
 };
 
-static const struct shape shapes[] = {
+static const struct corpus_shape shapes[] = {
     /* ppc32's standard prologue has this window already. */
     {"mixed-prologue", "hot    mixed", "hot", "fp wrong-frame in hot", "ppc32"},
     {"fp-for-sp", " table=fp-for-sp", "", "cfi truncated in high", NULL},
@@ -55,7 +55,7 @@ static const struct shape shapes[] = {
     {"released-slots", "set clobber-below-sp\n", "", "cfi fault in routine", NULL},
 };
 
-static bool applies(const struct shape *shape, const struct wk_scenario *scenario,
+static bool applies(const struct corpus_shape *shape, const struct wk_scenario *scenario,
                     const struct wk_arch *arch)
 {
     bool claimed = false;
@@ -76,7 +76,7 @@ static const char *replaced(const char *text, const char *old, const char *new)
               : text;
 }
 
-static void assert_needed(const struct shape *shape)
+static void assert_needed(const struct corpus_shape *shape)
 {
     const char *text = wk_corpus_named(shape->scenario)->text;
     assert_contains(text, shape->text);
@@ -111,7 +111,7 @@ static void the_manual_lists_every_scenario(void **state)
     const char *manual = must_run("cat docs/corpus.md");
     for (size_t i = 0; i < wk_corpus_count; i++) {
         struct wk_scenario *scenario = parsed(wk_corpus[i].text);
-        if (scenario->vocabulary == wk_vocabulary_named("native"))
+        if (scenario->vocabulary == wk_runtime_named("native")->vocabulary)
             assert_contains(manual, text_of("`%s`", wk_corpus[i].name));
         wk_scenario_destroy(scenario);
     }
