@@ -1,28 +1,28 @@
 #include "runtime/frame_state.h"
 
-static const struct wk_content unknown = {WK_CONTENT_UNKNOWN, 0, 0};
+static const struct wk_tracked unknown = {WK_TRACKED_UNKNOWN, 0, 0};
 
-static struct wk_content callers(int32_t column)
+static struct wk_tracked callers(int32_t column)
 {
-    return (struct wk_content){WK_CONTENT_CALLERS, (int16_t)column, 0};
+    return (struct wk_tracked){WK_TRACKED_CALLERS, (int16_t)column, 0};
 }
 
-static bool same(struct wk_content a, struct wk_content b)
+static bool same(struct wk_tracked a, struct wk_tracked b)
 {
     return a.kind == b.kind && a.id == b.id && a.offset == b.offset;
 }
 
-static bool is_anchored(struct wk_content content, int16_t anchor)
+static bool is_anchored(struct wk_tracked content, int16_t anchor)
 {
-    return content.kind == WK_CONTENT_ADDRESS && content.id == anchor;
+    return content.kind == WK_TRACKED_ADDRESS && content.id == anchor;
 }
 
-static struct wk_content content_of(const struct wk_frame_state *state, int32_t reg, int64_t offset)
+static struct wk_tracked content_of(const struct wk_frame_state *state, int32_t reg, int64_t offset)
 {
     if (reg < 0 || reg >= WK_TRACKED_REGISTERS)
         return unknown;
-    struct wk_content content = state->registers[reg];
-    if (content.kind != WK_CONTENT_ADDRESS)
+    struct wk_tracked content = state->registers[reg];
+    if (content.kind != WK_TRACKED_ADDRESS)
         return offset ? unknown : content;
     content.offset += (int32_t)offset;
     return content;
@@ -35,7 +35,7 @@ void wk_frame_state_enter(struct wk_frame_state *state, const struct wk_arch *ar
     *state = (struct wk_frame_state){.arch = arch, .fp = fp};
     for (uint32_t i = 0; i < target->saved_count; i++)
         state->registers[target->saved[i]] = callers(target->saved[i]);
-    const struct wk_content sp = {WK_CONTENT_ADDRESS, 0, -wk_entry_row(arch).cfa.offset};
+    const struct wk_tracked sp = {WK_TRACKED_ADDRESS, 0, -wk_entry_row(arch).cfa.offset};
     state->registers[target->sp] = sp;
     if (link == WK_REG_NONE)
         state->slots[state->slot_count++] =
@@ -52,7 +52,7 @@ static void forget_slot(struct wk_frame_state *state, size_t index)
 }
 
 static const struct wk_frame_slot *slot_holding(const struct wk_frame_state *state,
-                                                struct wk_content content)
+                                                struct wk_tracked content)
 {
     for (size_t i = 0; i < state->slot_count; i++)
         if (same(state->slots[i].content, content))
@@ -60,7 +60,7 @@ static const struct wk_frame_slot *slot_holding(const struct wk_frame_state *sta
     return NULL;
 }
 
-static struct wk_content load(const struct wk_frame_state *state, struct wk_content address)
+static struct wk_tracked load(const struct wk_frame_state *state, struct wk_tracked address)
 {
     for (size_t i = 0; i < state->slot_count; i++)
         if (same(state->slots[i].address, address))
@@ -69,16 +69,16 @@ static struct wk_content load(const struct wk_frame_state *state, struct wk_cont
 }
 
 /* A slot matters if it is the first home of a caller's value, or leads back to the CFA. */
-static void store(struct wk_frame_state *state, struct wk_content address,
-                  struct wk_content content)
+static void store(struct wk_frame_state *state, struct wk_tracked address,
+                  struct wk_tracked content)
 {
-    if (address.kind != WK_CONTENT_ADDRESS)
+    if (address.kind != WK_TRACKED_ADDRESS)
         return;
     for (size_t i = state->slot_count; i-- > 0;)
         if (same(state->slots[i].address, address))
             forget_slot(state, i);
     const bool matters =
-        content.kind == WK_CONTENT_CALLERS || (is_anchored(content, 0) && address.id != 0);
+        content.kind == WK_TRACKED_CALLERS || (is_anchored(content, 0) && address.id != 0);
     if (matters && !slot_holding(state, content) && state->slot_count < WK_TRACKED_SLOTS)
         state->slots[state->slot_count++] = (struct wk_frame_slot){address, content};
 }
@@ -103,13 +103,13 @@ static void keep_newest_copy_of_sp(struct wk_frame_state *state)
     }
 }
 
-static void assign(struct wk_frame_state *state, int32_t reg, struct wk_content content)
+static void assign(struct wk_frame_state *state, int32_t reg, struct wk_tracked content)
 {
     const struct wk_arch *arch = state->arch;
     if (reg < 0 || reg >= WK_TRACKED_REGISTERS)
         return;
-    if (reg == arch->target.sp && content.kind != WK_CONTENT_ADDRESS) {
-        content = (struct wk_content){WK_CONTENT_ADDRESS, ++state->anchors, 0};
+    if (reg == arch->target.sp && content.kind != WK_TRACKED_ADDRESS) {
+        content = (struct wk_tracked){WK_TRACKED_ADDRESS, ++state->anchors, 0};
         keep_newest_copy_of_sp(state);
     }
     state->assigned_at[reg] = ++state->clock;
@@ -129,9 +129,9 @@ static void assign(struct wk_frame_state *state, int32_t reg, struct wk_content 
 static bool is_idle(const struct wk_frame_state *state, const struct wk_effect *effect)
 {
     return effect->kind != WK_EFFECT_TOGGLE_SIGNATURE &&
-           content_of(state, effect->reg, 0).kind == WK_CONTENT_UNKNOWN &&
+           content_of(state, effect->reg, 0).kind == WK_TRACKED_UNKNOWN &&
            (effect->kind == WK_EFFECT_CLOBBER ||
-            content_of(state, effect->base, effect->offset).kind == WK_CONTENT_UNKNOWN);
+            content_of(state, effect->base, effect->offset).kind == WK_TRACKED_UNKNOWN);
 }
 
 bool wk_frame_state_apply(struct wk_frame_state *state, const struct wk_effect *effects,
@@ -142,7 +142,7 @@ bool wk_frame_state_apply(struct wk_frame_state *state, const struct wk_effect *
         if (is_idle(state, effect))
             continue;
         changed = true;
-        const struct wk_content operand = content_of(state, effect->base, effect->offset);
+        const struct wk_tracked operand = content_of(state, effect->base, effect->offset);
         switch (effect->kind) {
         case WK_EFFECT_SET:
             assign(state, effect->reg, operand);
@@ -162,7 +162,7 @@ bool wk_frame_state_apply(struct wk_frame_state *state, const struct wk_effect *
         }
     }
     /* An interrupt may overwrite whatever is below sp. */
-    const struct wk_content sp = state->registers[state->arch->target.sp];
+    const struct wk_tracked sp = state->registers[state->arch->target.sp];
     for (size_t i = state->slot_count; i-- > 0;)
         if (state->slots[i].address.id == sp.id && state->slots[i].address.offset < sp.offset)
             forget_slot(state, i);
@@ -170,7 +170,7 @@ bool wk_frame_state_apply(struct wk_frame_state *state, const struct wk_effect *
 }
 
 /* An address as fp or sp plus an offset. */
-static bool locate(const struct wk_frame_state *state, struct wk_content address,
+static bool locate(const struct wk_frame_state *state, struct wk_tracked address,
                    enum wk_location_kind kind, struct wk_location *location)
 {
     const struct wk_target *target = &state->arch->target;
@@ -183,7 +183,7 @@ static bool locate(const struct wk_frame_state *state, struct wk_content address
 
 static bool find_cfa(const struct wk_frame_state *state, struct wk_location *location)
 {
-    const struct wk_content cfa = {WK_CONTENT_ADDRESS, 0, 0};
+    const struct wk_tracked cfa = {WK_TRACKED_ADDRESS, 0, 0};
     if (locate(state, cfa, WK_LOCATION_REGISTER, location))
         return true;
     const struct wk_frame_slot *slot = slot_holding(state, cfa);
@@ -197,7 +197,7 @@ static bool find_cfa(const struct wk_frame_state *state, struct wk_location *loc
     return false;
 }
 
-static bool in_register(const struct wk_frame_state *state, int32_t reg, struct wk_content content,
+static bool in_register(const struct wk_frame_state *state, int32_t reg, struct wk_tracked content,
                         struct wk_location *location)
 {
     *location = (struct wk_location){WK_LOCATION_REGISTER, (int16_t)reg, 0};
@@ -210,7 +210,7 @@ static bool find_value(const struct wk_frame_state *state, int32_t column, int32
                        struct wk_location *location)
 {
     const struct wk_target *target = &state->arch->target;
-    const struct wk_content content = callers(column);
+    const struct wk_tracked content = callers(column);
     const struct wk_frame_slot *slot = slot_holding(state, content);
     if (slot && slot->address.id == 0) {
         *location = (struct wk_location){WK_LOCATION_AT_CFA, 0, slot->address.offset};

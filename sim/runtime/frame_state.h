@@ -7,14 +7,14 @@
 #define WK_TRACKED_REGISTERS 72
 #define WK_TRACKED_SLOTS (WK_MAX_SAVED + 4)
 
-enum wk_content_kind {
-    WK_CONTENT_UNKNOWN,
-    WK_CONTENT_CALLERS, /* the caller's value of column `id` */
+enum wk_tracked_kind {
+    WK_TRACKED_UNKNOWN,
+    WK_TRACKED_CALLERS, /* the caller's value of column `id` */
     /* `offset` from anchor `id`. Anchor 0 is the CFA; a realigned or switched sp is a new one. */
-    WK_CONTENT_ADDRESS,
+    WK_TRACKED_ADDRESS,
 };
 
-struct wk_content {
+struct wk_tracked {
     int16_t kind;
     int16_t id;
     int32_t offset;
@@ -25,13 +25,13 @@ struct wk_frame_state {
     int32_t fp; /* the runtime's, if the table counts from it; otherwise WK_REG_NONE */
     bool is_signed;
     int16_t anchors;
-    struct wk_content registers[WK_TRACKED_REGISTERS];
+    struct wk_tracked registers[WK_TRACKED_REGISTERS];
     uint32_t clock;
     uint32_t assigned_at[WK_TRACKED_REGISTERS];
     size_t slot_count;
     struct wk_frame_slot {
-        struct wk_content address;
-        struct wk_content content;
+        struct wk_tracked address;
+        struct wk_tracked content;
     } slots[WK_TRACKED_SLOTS];
 };
 

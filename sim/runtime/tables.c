@@ -5,7 +5,7 @@
 
 struct rules {
     struct wk_unwind_row row;
-    struct wk_content sp;
+    struct wk_tracked sp;
 };
 
 struct path {

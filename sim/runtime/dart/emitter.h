@@ -27,7 +27,7 @@ enum {
     WK_TAG_EMBEDDER = 2
 };
 
-enum wk_dart_code_kind {
+enum wk_dart_entry_kind {
     WK_KIND_FUNCTION,
     WK_KIND_ENTRY_STUB,
     WK_KIND_STUB,

@@ -80,7 +80,7 @@ static void begin_stub(struct wk_dart *dart, enum wk_dart_stub stub, uint32_t fl
     wk_code_entry_begin(&dart->table, dart->b);
 }
 
-static void end_stub(struct wk_dart *dart, enum wk_dart_code_kind kind)
+static void end_stub(struct wk_dart *dart, enum wk_dart_entry_kind kind)
 {
     wk_code_entry_end(&dart->table, dart->b, kind);
     wk_end_function(dart->b);
