@@ -73,7 +73,8 @@ struct wk_signal_layout {
 };
 
 struct wk_linux_abi {
-    const char *triple; /* of the GNU toolchain */
+    const char *triple;   /* of the GNU toolchain */
+    const char *compiler; /* a GCC command with its flags; NULL for TRIPLE-gcc */
     const char *linker_emulation;
     const char *machine_name;
     const char *interpreter;

@@ -17,6 +17,7 @@ struct wk_item {
     char *title;
     const char *unit; /* what `checked` counts */
     uint64_t checked;
+    bool lacks_toolchain;   /* so it checked nothing, which is reported but fails nothing */
     WK_ARRAY(char *) notes; /* what could not be checked, and why */
     WK_ARRAY(struct wk_gap) gaps;
 };
@@ -31,7 +32,7 @@ void wk_add_note(struct wk_item *item, char *text);
 void wk_item_clear(struct wk_item *item);
 
 void wk_checklist_clear(wk_checklist *checklist);
-/* Findings if there is a gap; otherwise incomplete if an item checked nothing. */
+/* Findings if there is a gap; otherwise incomplete if an item that could run checked nothing. */
 enum wk_status wk_checklist_status(const wk_checklist *checklist);
 
 #endif

@@ -1,4 +1,4 @@
-/* One emit operation with chosen operands, and what emit.h promises of it. */
+/* One emit operation with chosen operands, and what emit.h specifies for it. */
 #ifndef WK_PORT_OP_CASE_H
 #define WK_PORT_OP_CASE_H
 

@@ -11,7 +11,7 @@ enum also {
 struct chooser {
     struct wk_op_case *trial;
     struct wk_random *random;
-    struct wk_pool pool;
+    struct wk_register_list general;
 };
 
 static uint32_t below(struct chooser *chooser, uint32_t bound)
@@ -26,7 +26,7 @@ static int32_t choose_register(struct chooser *chooser, uint32_t also)
         return target->sp;
     if (also & ALSO_LINK && target->link != WK_REG_NONE && below(chooser, 6) == 0)
         return target->link;
-    return chooser->pool.numbers[below(chooser, chooser->pool.count)];
+    return chooser->general.numbers[below(chooser, chooser->general.count)];
 }
 
 /* Encodings change at powers of two, so half of the amounts lie at or beside one. */
@@ -61,10 +61,10 @@ static void choose_list(struct chooser *chooser, struct wk_op *op)
     const struct wk_arch *arch = chooser->trial->arch;
     const bool returns = op->kind == WK_OP_POP_RETURN && arch->target.link != WK_REG_NONE;
     op->base = returns || below(chooser, 2) ? arch->target.sp : choose_register(chooser, 0);
-    struct wk_pool taken = {.numbers = {op->base}, .count = 1};
+    struct wk_register_list taken = {.numbers = {op->base}, .count = 1};
     for (uint32_t tries = 1 + below(chooser, WK_MAX_LISTED - 1); tries > 0; tries--) {
         const int32_t reg = choose_register(chooser, returns ? 0 : ALSO_LINK);
-        if (!wk_pool_has(&taken, reg))
+        if (!wk_is_listed(&taken, reg))
             op->list[op->count++] = taken.numbers[taken.count++] = reg;
     }
     if (below(chooser, 2))
@@ -88,7 +88,7 @@ static void choose_access(struct chooser *chooser, struct wk_op *op)
     wk_state_store(trial->arch, &trial->start, STACK, wk_random_next(chooser->random) << 4);
     /* Where such a value must pass through the scratch register, a far offset has no place. */
     trial->optional = op->kind == WK_OP_STORE && llabs(op->amount) > 255 &&
-                      !wk_pool_has(&chooser->pool, op->from);
+                      !wk_is_listed(&chooser->general, op->from);
 }
 
 static void choose_transfer(struct chooser *chooser, struct wk_op *op)

@@ -184,13 +184,14 @@ static void predict_operation(const struct wk_op_case *trial, uint64_t next, str
 void wk_op_case_predict(const struct wk_op_case *trial, uint64_t next, struct wk_state *state)
 {
     const struct wk_arch *arch = trial->arch;
-    const struct wk_pool pool = wk_general_registers(arch);
+    const struct wk_register_list general = wk_general_registers(arch);
     *state = trial->start;
     state->pc = next;
     /* Runtimes keep nothing in the other registers. Stated effects still have to cover them. */
     for (uint32_t i = 0; i < arch->register_count; i++) {
         const int32_t number = arch->registers[i].dwarf;
-        if (!wk_pool_has(&pool, number) && number != arch->target.sp && number != arch->target.link)
+        if (!wk_is_listed(&general, number) && number != arch->target.sp &&
+            number != arch->target.link)
             wk_state_forget(arch, state, number);
     }
     predict_operation(trial, next, state);

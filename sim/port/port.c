@@ -1,6 +1,5 @@
 #include "port/soundness.h"
 #include "port/sweep.h"
-#include "walkers/builtin.h"
 
 #define OPERAND_ROUNDS 200
 #define RANDOM_ENCODINGS 5000
@@ -35,10 +34,12 @@ static void check_simulator(const struct wk_port *port, wk_checklist *checklist)
     wk_check_operations(port->arch, port->seed, OPERAND_ROUNDS, add_item(checklist, NULL));
     struct wk_item *classifier = add_item(checklist, NULL);
     wk_check_samples(port->arch, classifier);
-    wk_check_promises(port->arch, port->seed, RANDOM_ENCODINGS, classifier);
+    wk_check_encodings(port->arch, port->seed, RANDOM_ENCODINGS, classifier);
+    wk_check_callee_saved(port->arch, add_item(checklist, NULL));
+    wk_check_linux(port->arch, add_item(checklist, NULL));
     add_own_sweep(port, checklist, NULL, wk_sweep_corpus,
                   "The corpus gives what it expects of `cfi` and the other built-in walkers");
-    const struct wk_walker_request cfi = {.spec = "cfi", .walker = wk_builtin_named("cfi")};
+    const struct wk_walker_request cfi = {.spec = "cfi"};
     add_own_sweep(port, checklist, &cfi, wk_sweep_generated,
                   "`cfi` is exact on generated programs");
 }

@@ -27,10 +27,8 @@ static void check_role(const struct wk_arch *arch, const char *role, const int32
         const struct wk_register *reg = wk_arch_register(arch, regs[i]);
         if (!reg)
             wk_add_gap(item, "%s is register %d, which is not in the table", role, regs[i]);
-        for (uint32_t j = 0; reg && !may_be_saved && j < arch->target.saved_count; j++) {
-            if (arch->target.saved[j] == regs[i])
-                wk_add_gap(item, "%s is %s, and cannot be callee-saved too", reg->name, role);
-        }
+        else if (!may_be_saved && wk_is_callee_saved(arch, regs[i]))
+            wk_add_gap(item, "%s is %s, and cannot be callee-saved too", reg->name, role);
     }
 }
 
@@ -40,10 +38,7 @@ static void check_roles(const struct wk_arch *arch, struct wk_item *item)
     check_role(arch, "pc", &(int32_t){WK_REG_PC}, 1, false, item);
     check_role(arch, "sp", &target->sp, 1, false, item);
     check_role(arch, "fp", &target->fp, 1, true, item);
-    bool saves_fp = false;
-    for (uint32_t i = 0; i < target->saved_count; i++)
-        saves_fp |= target->saved[i] == target->fp;
-    if (!saves_fp)
+    if (!wk_is_callee_saved(arch, target->fp))
         wk_add_gap(item, "fp is not among the callee-saved registers");
     check_role(arch, "the link register", &target->link, target->link != WK_REG_NONE, false, item);
     check_role(arch, "scratch", &arch->scratch, arch->scratch != WK_REG_NONE, false, item);
@@ -130,9 +125,9 @@ static void check_ids(const struct wk_arch *arch, struct wk_item *item)
     struct wk_rig *rig = wk_rig_create(arch, item);
     if (!rig)
         return;
-    const struct wk_pool pool = wk_general_registers(arch);
-    for (uint32_t i = 0; i < pool.count; i++)
-        check_id(rig, arch, pool.numbers[i], item);
+    const struct wk_register_list general = wk_general_registers(arch);
+    for (uint32_t i = 0; i < general.count; i++)
+        check_id(rig, arch, general.numbers[i], item);
     check_id(rig, arch, arch->target.sp, item);
     if (arch->target.link != WK_REG_NONE)
         check_id(rig, arch, arch->target.link, item);

@@ -63,19 +63,25 @@ static void write_result(const struct wk_page *page, const wk_checklist *checkli
                          const struct wk_arch *against)
 {
     size_t gaps = 0;
-    WK_EACH (item, checklist)
-        gaps += item->gaps.count;
+    size_t left_out = 0;
     wk_end_line(page);
+    WK_EACH (item, checklist) {
+        gaps += item->gaps.count;
+        left_out += item->lacks_toolchain;
+        if (item->lacks_toolchain)
+            wk_line(page, WK_INK_WARNING, "Not checked, for want of a toolchain: %s", item->title);
+    }
+    const enum wk_ink ink = left_out ? WK_INK_WARNING : WK_INK_GOOD;
+    const char *passed = left_out ? "The items that were checked have no gap." : "No gaps.";
     if (gaps)
         wk_line(page, WK_INK_BAD, "%zu gap%s.", gaps, wk_plural(gaps));
     else if (wk_checklist_status(checklist) != WK_STATUS_OK)
         wk_line(page, WK_INK_WARNING, "Incomplete: an item had nothing to check.");
     else if (against)
-        wk_line(page, WK_INK_GOOD,
-                "No gaps. Faults that %s has too are not counted: `run` lists those.",
+        wk_line(page, ink, "%s Faults that %s has too are not counted: `run` lists those.", passed,
                 against->target.name);
     else
-        wk_line(page, WK_INK_GOOD, "No gaps.");
+        wk_line(page, ink, "%s", passed);
 }
 
 char *wk_port_text(const struct wk_port *port, const wk_checklist *checklist,

@@ -50,14 +50,15 @@ void wk_state_store(const struct wk_arch *arch, struct wk_state *state, uint64_t
 char *wk_state_difference(const struct wk_arch *arch, const struct wk_state *predicted,
                           const struct wk_state *actual);
 
-struct wk_pool {
+struct wk_register_list {
     int32_t numbers[WK_RIG_REGISTERS];
     uint32_t count;
 };
 
 /* The registers that the descriptor offers to runtimes, without sp and the link register. */
-struct wk_pool wk_general_registers(const struct wk_arch *arch);
-bool wk_pool_has(const struct wk_pool *pool, int32_t number);
+struct wk_register_list wk_general_registers(const struct wk_arch *arch);
+bool wk_is_listed(const struct wk_register_list *list, int32_t number);
+bool wk_is_callee_saved(const struct wk_arch *arch, int32_t number);
 const char *wk_register_name(const struct wk_arch *arch, int32_t number);
 
 #endif

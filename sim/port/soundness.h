@@ -1,5 +1,5 @@
-/* Holds a descriptor against things that it did not write: Unicorn, libdw, capstone and assembler
- * output. Each check fills in an empty item. */
+/* Holds a descriptor against things that it did not write: Unicorn, libdw, capstone, assembler
+ * output and GCC. Each check fills in an empty item. */
 #ifndef WK_PORT_SOUNDNESS_H
 #define WK_PORT_SOUNDNESS_H
 
@@ -7,14 +7,17 @@
 #include "port/checklist.h"
 
 void wk_check_registers(const struct wk_arch *arch, struct wk_item *item);
+/* These two need the target's GCC. */
+void wk_check_callee_saved(const struct wk_arch *arch, struct wk_item *item);
+void wk_check_linux(const struct wk_arch *arch, struct wk_item *item);
 /* Tries each operation with `rounds` choices of operands. */
 void wk_check_operations(const struct wk_arch *arch, uint64_t seed, uint32_t rounds,
                          struct wk_item *item);
 void wk_check_samples(const struct wk_arch *arch, struct wk_item *item);
 /* Adds to an item: each of at most 50,000 random encodings must keep the registers that `classify`
  * says it does. */
-void wk_check_promises(const struct wk_arch *arch, uint64_t seed, uint32_t encodings,
-                       struct wk_item *item);
+void wk_check_encodings(const struct wk_arch *arch, uint64_t seed, uint32_t encodings,
+                        struct wk_item *item);
 
 #define WK_MAX_SAMPLE_BYTES 64
 

@@ -1,5 +1,7 @@
 #include "port/rig.h"
 
+#include "arch/linux_abi.h"
+
 #include <inttypes.h>
 
 /* A register that the table lacks gets the last place, which nothing else uses. */
@@ -31,30 +33,20 @@ void wk_state_forget(const struct wk_arch *arch, struct wk_state *state, int32_t
     state->unknown |= UINT64_C(1) << place_of(arch, number);
 }
 
-static uint32_t shift_of_byte(const struct wk_arch *arch, uint32_t index)
-{
-    return 8 * (arch->target.big_endian ? arch->target.word_size - 1 - index : index);
-}
-
 uint64_t wk_state_load(const struct wk_arch *arch, const struct wk_state *state, uint64_t address)
 {
     const uint64_t offset = to_word(arch, address) - WK_RIG_DATA;
     if (offset > WK_RIG_DATA_SIZE - arch->target.word_size)
         return 0;
-    uint64_t value = 0;
-    for (uint32_t i = 0; i < arch->target.word_size; i++)
-        value |= (uint64_t)state->memory[offset + i] << shift_of_byte(arch, i);
-    return value;
+    return wk_load_integer(&arch->target, state->memory + offset, arch->target.word_size);
 }
 
 void wk_state_store(const struct wk_arch *arch, struct wk_state *state, uint64_t address,
                     uint64_t value)
 {
     const uint64_t offset = to_word(arch, address) - WK_RIG_DATA;
-    if (offset > WK_RIG_DATA_SIZE - arch->target.word_size)
-        return;
-    for (uint32_t i = 0; i < arch->target.word_size; i++)
-        state->memory[offset + i] = (uint8_t)(value >> shift_of_byte(arch, i));
+    if (offset <= WK_RIG_DATA_SIZE - arch->target.word_size)
+        wk_store_integer(&arch->target, state->memory + offset, arch->target.word_size, value);
 }
 
 char *wk_state_difference(const struct wk_arch *arch, const struct wk_state *predicted,
@@ -74,31 +66,38 @@ char *wk_state_difference(const struct wk_arch *arch, const struct wk_state *pre
                      wk_state_load(arch, actual, address), wk_state_load(arch, predicted, address));
 }
 
-bool wk_pool_has(const struct wk_pool *pool, int32_t number)
+bool wk_is_listed(const struct wk_register_list *list, int32_t number)
 {
-    for (uint32_t i = 0; i < pool->count; i++) {
-        if (pool->numbers[i] == number)
+    for (uint32_t i = 0; i < list->count; i++) {
+        if (list->numbers[i] == number)
             return true;
     }
     return false;
 }
 
-static void add_to_pool(struct wk_pool *pool, const int32_t *numbers, size_t count)
+static void add_to_list(struct wk_register_list *list, const int32_t *numbers, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (!wk_pool_has(pool, numbers[i]))
-            pool->numbers[pool->count++] = numbers[i];
+        if (!wk_is_listed(list, numbers[i]))
+            list->numbers[list->count++] = numbers[i];
     }
 }
 
-struct wk_pool wk_general_registers(const struct wk_arch *arch)
+struct wk_register_list wk_general_registers(const struct wk_arch *arch)
 {
-    struct wk_pool pool = {0};
-    add_to_pool(&pool, &arch->result, 1);
-    add_to_pool(&pool, arch->arguments, arch->argument_count);
-    add_to_pool(&pool, arch->temporaries, WK_COUNT(arch->temporaries));
-    add_to_pool(&pool, arch->target.saved, arch->target.saved_count);
-    return pool;
+    struct wk_register_list list = {0};
+    add_to_list(&list, &arch->result, 1);
+    add_to_list(&list, arch->arguments, arch->argument_count);
+    add_to_list(&list, arch->temporaries, WK_COUNT(arch->temporaries));
+    add_to_list(&list, arch->target.saved, arch->target.saved_count);
+    return list;
+}
+
+bool wk_is_callee_saved(const struct wk_arch *arch, int32_t number)
+{
+    struct wk_register_list list = {0};
+    add_to_list(&list, arch->target.saved, arch->target.saved_count);
+    return wk_is_listed(&list, number);
 }
 
 const char *wk_register_name(const struct wk_arch *arch, int32_t number)

@@ -94,11 +94,11 @@ static void add_shares(struct wk_shares *shares, const struct wk_run *run)
     shares->declined += run->verdicts[WK_DECLINED];
 }
 
-wk_lapses wk_sweep_take(struct wk_sweep *sweep, const struct wk_run *run,
-                        const struct wk_run *trusted)
+wk_gap_sites wk_sweep_take(struct wk_sweep *sweep, const struct wk_run *run,
+                           const struct wk_run *trusted)
 {
     if ((trusted && !is_complete(sweep, trusted)) || !is_complete(sweep, run))
-        return (wk_lapses){0};
+        return (wk_gap_sites){0};
     if (trusted) {
         add_shares(&sweep->shares[0], run);
         add_shares(&sweep->shares[1], trusted);
@@ -108,29 +108,29 @@ wk_lapses wk_sweep_take(struct wk_sweep *sweep, const struct wk_run *run,
     sweep->item->checked += measure->checked > measure->verdicts[WK_DECLINED];
     for (size_t i = 0; !trusted && i < run->unmet_count; i++)
         wk_add_gap(sweep->item, "an expectation is not met: %s", run->unmet[i]);
-    return wk_find_lapses(run, trusted);
+    return wk_find_gap_sites(run, trusted);
 }
 
 static struct wk_gap_key key_of(const struct wk_shapes *shapes, const struct wk_scenario *scenario,
-                                const struct wk_lapse *lapse)
+                                const struct wk_gap_site *site)
 {
-    const size_t routine = wk_routine_of_symbol(scenario, lapse->function);
+    const size_t routine = wk_routine_of_symbol(scenario, site->function);
     const bool is_stub = routine == WK_NO_ROUTINE;
     return (struct wk_gap_key){
         .vocabulary = scenario->vocabulary,
         .shapes = is_stub ? 0 : wk_shapes_of_function(shapes, scenario, routine),
-        .name = wk_strdup(is_stub ? lapse->function : ""),
-        .verdict = lapse->verdict,
-        .phase = lapse->phase,
+        .name = wk_strdup(is_stub ? site->function : ""),
+        .verdict = site->verdict,
+        .phase = site->phase,
     };
 }
 
 bool wk_sweep_repeats(struct wk_sweep *sweep, const struct wk_scenario *scenario,
-                      const struct wk_lapse *lapse, bool or_part)
+                      const struct wk_gap_site *site, bool or_part)
 {
     struct wk_shapes shapes;
     wk_shapes_init(&shapes, scenario->vocabulary);
-    const struct wk_gap_key found = key_of(&shapes, scenario, lapse);
+    const struct wk_gap_key found = key_of(&shapes, scenario, site);
     bool known = false;
     for (size_t i = 0; i < sweep->keys.count && !known; i++) {
         const struct wk_gap_key *key = &sweep->keys.items[i];
@@ -159,36 +159,35 @@ static char *describe_shapes(const struct wk_shapes *shapes, const struct wk_gap
 }
 
 static char *explain_command(const struct wk_sweep *sweep, const struct wk_run *run,
-                             const struct wk_lapse *lapse)
+                             const struct wk_gap_site *site)
 {
     const struct wk_style style = {.program = sweep->port->program};
-    if (!run->replay || lapse->step)
-        return wk_explain_command(run, lapse->step, &style);
+    if (!run->replay || site->step)
+        return wk_explain_command(run, site->step, &style);
     char *program = wk_shell_word(style.program);
-    char *command = wk_format("%s explain --at %s+0x%" PRIx64 " %s", program, lapse->function,
-                              lapse->offset, run->replay);
+    char *command = wk_format("%s explain --at %s+0x%" PRIx64 " %s", program, site->function,
+                              site->offset, run->replay);
     free(program);
     return command;
 }
 
-struct wk_gap *wk_sweep_add_lapse(struct wk_sweep *sweep, const struct wk_scenario *scenario,
-                                  const struct wk_run *run, const struct wk_lapse *lapse)
+struct wk_gap *wk_sweep_add_gap(struct wk_sweep *sweep, const struct wk_scenario *scenario,
+                                const struct wk_run *run, const struct wk_gap_site *site)
 {
     struct wk_shapes shapes;
     wk_shapes_init(&shapes, scenario->vocabulary);
-    struct wk_gap_key key = key_of(&shapes, scenario, lapse);
+    struct wk_gap_key key = key_of(&shapes, scenario, site);
     key.gap = sweep->item->gaps.count;
     WK_APPEND(&sweep->keys, key);
     char *shape = describe_shapes(&shapes, &key);
-    char *contrast = sweep->against ? wk_format("; %s on %s", wk_verdict_names[lapse->trusted],
+    char *contrast = sweep->against ? wk_format("; %s on %s", wk_verdict_names[site->trusted],
                                                 sweep->against->target.name)
                                     : wk_strdup("");
-    struct wk_gap *gap =
-        wk_add_gap(sweep->item, "%s of %s: `%s` is %s at %s+0x%" PRIx64 " in %s%s",
-                   lapse->phase == WK_PHASE_UNKNOWN ? "code" : wk_phase_names[lapse->phase], shape,
-                   run->walker, wk_verdict_names[lapse->verdict], lapse->function, lapse->offset,
-                   run->input, contrast);
-    gap->command = explain_command(sweep, run, lapse);
+    struct wk_gap *gap = wk_add_gap(
+        sweep->item, "%s of %s: `%s` is %s at %s+0x%" PRIx64 " in %s%s",
+        site->phase == WK_PHASE_UNKNOWN ? "code" : wk_phase_names[site->phase], shape, run->walker,
+        wk_verdict_names[site->verdict], site->function, site->offset, run->input, contrast);
+    gap->command = explain_command(sweep, run, site);
     free(contrast);
     free(shape);
     return gap;

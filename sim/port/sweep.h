@@ -4,7 +4,7 @@
 #define WK_PORT_SWEEP_H
 
 #include "fuzz/shapes.h"
-#include "port/lapses.h"
+#include "port/gap_sites.h"
 #include "port/port.h"
 
 /* What makes two gaps the same one. */
@@ -46,21 +46,20 @@ bool wk_sweep_generated(struct wk_sweep *sweep);
 
 /* The rest is what they share. */
 
-/* A check without inputs, which gives for each input the run on the port and then any trusted one.
- */
+/* A new check, to add inputs to. Each gives a run on the port, then one on any trusted port. */
 struct wk_check *wk_sweep_check(const struct wk_sweep *sweep);
 /* NULL with the sweep's error set. */
 struct wk_report *wk_sweep_run(const struct wk_sweep *sweep, struct wk_check *check);
-/* Accounts for a run, and gives the lapses that are left to report. */
-wk_lapses wk_sweep_take(struct wk_sweep *sweep, const struct wk_run *run,
-                        const struct wk_run *trusted);
+/* Accounts for a run, and gives the sites that are left to report. */
+wk_gap_sites wk_sweep_take(struct wk_sweep *sweep, const struct wk_run *run,
+                           const struct wk_run *trusted);
 
-/* Counts the lapse as a repeat, if a gap is known for its shapes or, with `or_part`, for some of
- * them. */
+/* If a listed gap has the site's verdict, phase and shapes, counts the site under it and returns
+ * true. With `or_part`, a gap with a subset of those shapes will do. */
 bool wk_sweep_repeats(struct wk_sweep *sweep, const struct wk_scenario *scenario,
-                      const struct wk_lapse *lapse, bool or_part);
-struct wk_gap *wk_sweep_add_lapse(struct wk_sweep *sweep, const struct wk_scenario *scenario,
-                                  const struct wk_run *run, const struct wk_lapse *lapse);
+                      const struct wk_gap_site *site, bool or_part);
+struct wk_gap *wk_sweep_add_gap(struct wk_sweep *sweep, const struct wk_scenario *scenario,
+                                const struct wk_run *run, const struct wk_gap_site *site);
 /* Turns skipped runs into notes, and releases what the sweep holds. */
 void wk_sweep_finish(struct wk_sweep *sweep);
 

@@ -3,12 +3,12 @@
 static void take_run(struct wk_sweep *sweep, const struct wk_scenario *scenario,
                      const struct wk_run *run, const struct wk_run *trusted)
 {
-    const wk_lapses lapses = wk_sweep_take(sweep, run, trusted);
-    WK_EACH (lapse, &lapses) {
-        if (!wk_sweep_repeats(sweep, scenario, lapse, false))
-            wk_sweep_add_lapse(sweep, scenario, run, lapse);
+    const wk_gap_sites sites = wk_sweep_take(sweep, run, trusted);
+    WK_EACH (site, &sites) {
+        if (!wk_sweep_repeats(sweep, scenario, site, false))
+            wk_sweep_add_gap(sweep, scenario, run, site);
     }
-    free(lapses.items);
+    free(sites.items);
 }
 
 bool wk_sweep_corpus(struct wk_sweep *sweep)

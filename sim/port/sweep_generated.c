@@ -12,9 +12,10 @@
 
 struct campaign {
     struct wk_sweep *sweep;
+    const struct wk_walker *walker;
     struct wk_generator *generator;
     uint32_t shrunk;
-    uint64_t unshrunk; /* lapses like no listed one, met after the last shrink */
+    uint64_t unshrunk; /* sites like no listed one, met after the last shrink */
 };
 
 /* `source` is where a command would find the scenario, or NULL. */
@@ -27,15 +28,15 @@ static bool add_program(struct wk_check *check, const struct wk_scenario *scenar
     return added;
 }
 
-/* One program's runs, and in them the lapse that is like a wanted one. */
+/* One program's runs, and in them the site that is like a wanted one. */
 struct probe {
     struct wk_report *report; /* NULL on bad input */
     bool found;
-    struct wk_lapse lapse;
+    struct wk_gap_site site;
 };
 
 static struct probe probe(const struct wk_sweep *sweep, const struct wk_scenario *scenario,
-                          const char *name, const char *source, const struct wk_lapse *wanted)
+                          const char *name, const char *source, const struct wk_gap_site *wanted)
 {
     struct wk_check *check = wk_sweep_check(sweep);
     struct probe result = {0};
@@ -45,50 +46,50 @@ static struct probe probe(const struct wk_sweep *sweep, const struct wk_scenario
     if (!result.report)
         return result;
     struct wk_run *const *runs = result.report->runs.items;
-    const wk_lapses lapses = wk_find_lapses(runs[0], sweep->against ? runs[1] : NULL);
-    for (size_t i = 0; i < lapses.count && !result.found; i++) {
-        result.lapse = lapses.items[i];
-        result.found = result.lapse.verdict == wanted->verdict &&
-                       result.lapse.phase == wanted->phase &&
-                       strcmp(result.lapse.function, wanted->function) == 0;
+    const wk_gap_sites sites = wk_find_gap_sites(runs[0], sweep->against ? runs[1] : NULL);
+    for (size_t i = 0; i < sites.count && !result.found; i++) {
+        result.site = sites.items[i];
+        result.found = result.site.verdict == wanted->verdict &&
+                       result.site.phase == wanted->phase &&
+                       strcmp(result.site.function, wanted->function) == 0;
     }
-    free(lapses.items);
+    free(sites.items);
     return result;
 }
 
 struct goal {
     const struct campaign *campaign;
-    const struct wk_lapse *lapse;
+    const struct wk_gap_site *site;
 };
 
-static bool still_lapses(void *context, const struct wk_scenario *candidate)
+static bool still_has_gap(void *context, const struct wk_scenario *candidate)
 {
     const struct goal *goal = context;
     if (!wk_generator_admits(goal->campaign->generator, candidate))
         return false;
     const struct probe result =
-        probe(goal->campaign->sweep, candidate, "candidate", NULL, goal->lapse);
+        probe(goal->campaign->sweep, candidate, "candidate", NULL, goal->site);
     wk_report_destroy(result.report);
     return result.found;
 }
 
 /* Gives the gap its program: as text, and with --out as a file too. */
 static bool add_gap(struct wk_sweep *sweep, const struct wk_scenario *scenario, const char *name,
-                    const struct wk_lapse *lapse)
+                    const struct wk_gap_site *site)
 {
     const struct wk_port *port = sweep->port;
     char *path = port->out ? wk_format("%s/%s-%s-%s%s-%zu" WK_SCENARIO_SUFFIX, port->out,
-                                       port->arch->target.name, wk_verdict_names[lapse->verdict],
+                                       port->arch->target.name, wk_verdict_names[site->verdict],
                                        sweep->against ? "against-" : "cfi",
                                        sweep->against ? sweep->against->target.name : "",
                                        sweep->item->gaps.count + 1)
                            : NULL;
-    const struct probe result = probe(sweep, scenario, name, path, lapse);
+    const struct probe result = probe(sweep, scenario, name, path, site);
     bool sound = result.report != NULL;
     if (sound) {
-        /* A walker whose answers vary may not repeat its lapse. It is a gap all the same. */
-        struct wk_gap *gap = wk_sweep_add_lapse(sweep, scenario, result.report->runs.items[0],
-                                                result.found ? &result.lapse : lapse);
+        /* A walker whose answers vary may not repeat its fault. It is a gap all the same. */
+        struct wk_gap *gap = wk_sweep_add_gap(sweep, scenario, result.report->runs.items[0],
+                                              result.found ? &result.site : site);
         gap->scenario = wk_scenario_print(scenario);
         sound =
             !path || wk_write_file(path, gap->scenario, strlen(gap->scenario), 0666, sweep->error);
@@ -98,11 +99,11 @@ static bool add_gap(struct wk_sweep *sweep, const struct wk_scenario *scenario, 
     return sound;
 }
 
-static bool take_lapse(struct campaign *campaign, const struct wk_input *input,
-                       const struct wk_lapse *lapse)
+static bool take_site(struct campaign *campaign, const struct wk_input *input,
+                      const struct wk_gap_site *site)
 {
     struct wk_sweep *sweep = campaign->sweep;
-    if (wk_sweep_repeats(sweep, input->scenario, lapse, true))
+    if (wk_sweep_repeats(sweep, input->scenario, site, true))
         return true;
     if (campaign->shrunk == MAX_SHRUNK) {
         campaign->unshrunk++;
@@ -110,9 +111,9 @@ static bool take_lapse(struct campaign *campaign, const struct wk_input *input,
     }
     campaign->shrunk++;
     struct wk_scenario *small =
-        wk_shrink(input->scenario, still_lapses, &(struct goal){campaign, lapse});
+        wk_shrink(input->scenario, still_has_gap, &(struct goal){campaign, site});
     const bool sound =
-        wk_sweep_repeats(sweep, small, lapse, true) || add_gap(sweep, small, input->name, lapse);
+        wk_sweep_repeats(sweep, small, site, true) || add_gap(sweep, small, input->name, site);
     wk_scenario_destroy(small);
     return sound;
 }
@@ -122,13 +123,13 @@ static bool take_program(struct campaign *campaign, const struct wk_input *input
 {
     struct wk_sweep *sweep = campaign->sweep;
     const size_t gaps_before = sweep->item->gaps.count;
-    const wk_lapses lapses = wk_sweep_take(sweep, runs[0], sweep->against ? runs[1] : NULL);
+    const wk_gap_sites sites = wk_sweep_take(sweep, runs[0], sweep->against ? runs[1] : NULL);
     for (size_t i = gaps_before; i < sweep->item->gaps.count; i++)
         sweep->item->gaps.items[i].scenario = wk_scenario_print(input->scenario);
     bool sound = true;
-    WK_EACH (lapse, &lapses)
-        sound = sound && take_lapse(campaign, input, lapse);
-    free(lapses.items);
+    WK_EACH (site, &sites)
+        sound = sound && take_site(campaign, input, site);
+    free(sites.items);
     return sound;
 }
 
@@ -162,7 +163,7 @@ static bool run_runtime(struct campaign *campaign, const char *runtime)
     const struct wk_generator_request request = {.runtime = runtime,
                                                  .archs = archs,
                                                  .arch_count = sweep->against ? 2 : 1,
-                                                 .needs = sweep->walker->walker->needs};
+                                                 .needs = campaign->walker->needs};
     struct wk_error reason;
     campaign->generator = wk_generator_create(&request, &reason);
     if (!campaign->generator) {
@@ -180,8 +181,11 @@ static bool run_runtime(struct campaign *campaign, const char *runtime)
 bool wk_sweep_generated(struct wk_sweep *sweep)
 {
     sweep->item->unit = "programs";
-    const char *runtimes = sweep->walker->walker->runtimes;
-    struct campaign campaign = {.sweep = sweep};
+    struct wk_subject subject;
+    if (!wk_check_find_walker(sweep->port->check, sweep->walker, &subject, sweep->error))
+        return false;
+    const char *runtimes = subject.walker->runtimes;
+    struct campaign campaign = {.sweep = sweep, .walker = subject.walker};
     bool sound = true;
     for (size_t i = 0; sound && wk_vocabulary_at(i); i++) {
         if (wk_list_has(runtimes ? runtimes : "native", wk_vocabulary_at(i)->runtime))

@@ -39,11 +39,11 @@ static void samples_are_classified(void **state)
     assert_every_port_passes(wk_check_samples, 12);
 }
 
-static void promised_registers_are_kept(void **state)
+static void classifiers_agree_with_execution(void **state)
 {
     for (size_t i = 0; i < wk_arch_count(); i++) {
         struct wk_item item = {0};
-        wk_check_promises(wk_arch_at(i), 2, 40000, &item);
+        wk_check_encodings(wk_arch_at(i), 2, 40000, &item);
         if (item.gaps.count)
             fail_msg("%s: %s", wk_arch_at(i)->target.name, item.gaps.items[0].text);
         assert_true(item.checked > 3000);
@@ -57,7 +57,7 @@ int main(void)
         cmocka_unit_test(register_tables_agree_with_unicorn_and_libdw),
         cmocka_unit_test(operations_do_what_they_state),
         cmocka_unit_test(samples_are_classified),
-        cmocka_unit_test(promised_registers_are_kept),
+        cmocka_unit_test(classifiers_agree_with_execution),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,9 +1,13 @@
 /* Ports broken on purpose: the checks must name each fault. */
-#include "support/test.h"
+#include "support/linux.h"
 
 #include "arch/encode.h"
+#include "arch/linux_abi.h"
 #include "arch/ports.h"
 #include "port/soundness.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
 
 static const char *gaps_of(struct wk_item *item)
 {
@@ -179,7 +183,7 @@ static bool invert_and_refuse(struct wk_code *code, const struct wk_op *op)
     return op->kind != WK_OP_ALIGN_DOWN && wk_arm64_emit(code, &changed);
 }
 
-static void operations_that_break_their_promises(void **state)
+static void operations_that_break_their_specification(void **state)
 {
     struct wk_arch arch = wk_arm64_arch;
     arch.emit = invert_and_refuse;
@@ -199,13 +203,13 @@ static struct wk_instruction forget_high_bytes(const uint8_t *code, size_t avail
     return found;
 }
 
-static void a_register_wrongly_promised(void **state)
+static void a_register_wrongly_said_to_be_kept(void **state)
 {
     struct wk_arch arch = wk_ia32_arch;
     arch.classify = forget_high_bytes;
     struct wk_item item = {0};
-    wk_check_promises(&arch, 1, 2000, &item);
-    assert_contains(gaps_of(&item), "x, which it is promised to keep");
+    wk_check_encodings(&arch, 1, 2000, &item);
+    assert_contains(gaps_of(&item), "x, which it is said to keep");
 }
 
 static uc_err prepare_nothing(uc_engine *engine)
@@ -227,6 +231,84 @@ static void a_mask_that_leaves_signature_bits(void **state)
     assert_contains(operation_gaps(&arch), "code_mask does not remove the signature");
 }
 
+static const char *toolchain_gaps(void (*check)(const struct wk_arch *, struct wk_item *),
+                                  const struct wk_arch *arch)
+{
+    struct wk_item item = {0};
+    check(arch, &item);
+    assert_true(item.checked > 0);
+    return gaps_of(&item);
+}
+
+static void a_callee_saved_register_left_out_on_any_port(void **state)
+{
+    for (size_t i = 0; i < wk_arch_count(); i++) {
+        struct wk_arch arch = *wk_arch_at(i);
+        cross_tool(arch.target.name, "gcc");
+        const char *name = wk_arch_register(&arch, arch.target.saved[2])->name;
+        arch.target.saved[2] = arch.target.saved[--arch.target.saved_count];
+        assert_string_equal(
+            toolchain_gaps(wk_check_callee_saved, &arch),
+            text_of("the compiler saves %s, but it is not listed as callee-saved\n", name));
+    }
+}
+
+static void a_caller_saved_register_listed(void **state)
+{
+    cross_tool("arm64", "gcc");
+    struct wk_arch arch = wk_arm64_arch;
+    arch.target.saved[arch.target.saved_count++] = 18;
+    assert_string_equal(toolchain_gaps(wk_check_callee_saved, &arch),
+                        "x18 is listed as callee-saved, but the compiler does not save it\n");
+}
+
+/* A program finds its descriptor in the registry, so a copy would not do. */
+static const char *linux_gaps(const struct wk_arch *registered, const struct wk_linux_abi *abi)
+{
+    const struct wk_linux_abi *volatile *slot = (void *)&registered->linux_abi;
+    const uintptr_t page = (uintptr_t)getpagesize();
+    assert_int_equal(mprotect((void *)((uintptr_t)slot & -page), page, PROT_READ | PROT_WRITE), 0);
+    const struct wk_linux_abi *own = *slot;
+    *slot = abi;
+    const char *gaps = toolchain_gaps(wk_check_linux, registered);
+    *slot = own;
+    return gaps;
+}
+
+static void the_linux_abi_of_another_target(void **state)
+{
+    cross_tool("arm64", "gcc");
+    cross_tool("riscv64", "gcc");
+    assert_string_equal(
+        linux_gaps(&wk_arm64_arch, &wk_riscv64_linux),
+        "its Linux ABI names the toolchain riscv64-linux-gnu, which builds for riscv64\n");
+    struct wk_linux_abi disguised = wk_riscv64_linux;
+    disguised.triple = wk_arm64_linux.triple;
+    assert_contains(linux_gaps(&wk_arm64_arch, &disguised), "it does not run to its end: ");
+}
+
+/* MAP_ANONYMOUS is 0x800 on MIPS, and 0x20 nearly everywhere else. */
+static void the_constants_of_another_target(void **state)
+{
+    cross_tool("mips32", "gcc");
+    struct wk_linux_numbers numbers = *wk_mips32_linux.numbers;
+    numbers.map_anonymous = 0x20;
+    struct wk_linux_abi abi = wk_mips32_linux;
+    abi.numbers = &numbers;
+    assert_string_equal(linux_gaps(&wk_mips32_arch, &abi), "it fails where it maps memory\n");
+}
+
+static void a_missing_compiler_is_no_clean_result(void **state)
+{
+    const char *out =
+        must_run("PATH=/nonexistent " WALKCHECK " port --arch arm64 --walker cfi --programs 1");
+    assert_contains(out, "aarch64-linux-gnu-gcc is not installed");
+    assert_contains(out, "Not checked, for want of a toolchain: The callee-saved registers");
+    assert_contains(out, "Not checked, for want of a toolchain: A compiled Linux program");
+    assert_contains(out, "ok   `cfi` has no unexpected finding");
+    assert_null(strstr(out, "No gaps"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -239,10 +321,15 @@ int main(void)
         cmocka_unit_test(a_missed_call_form),
         cmocka_unit_test(a_look_alike_taken_for_a_call),
         cmocka_unit_test(a_stack_pointer_that_wanders),
-        cmocka_unit_test(operations_that_break_their_promises),
+        cmocka_unit_test(operations_that_break_their_specification),
         cmocka_unit_test(signing_that_is_silently_off),
         cmocka_unit_test(a_mask_that_leaves_signature_bits),
-        cmocka_unit_test(a_register_wrongly_promised),
+        cmocka_unit_test(a_register_wrongly_said_to_be_kept),
+        cmocka_unit_test(a_callee_saved_register_left_out_on_any_port),
+        cmocka_unit_test(a_caller_saved_register_listed),
+        cmocka_unit_test(the_linux_abi_of_another_target),
+        cmocka_unit_test(the_constants_of_another_target),
+        cmocka_unit_test(a_missing_compiler_is_no_clean_result),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

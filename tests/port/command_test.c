@@ -1,4 +1,4 @@
-#include "support/test.h"
+#include "support/linux.h"
 
 #include "arch/arch.h"
 
@@ -7,11 +7,17 @@
 static void every_port_is_sound(void **state)
 {
     for (size_t i = 0; i < wk_arch_count(); i++) {
-        const struct shell_result result = shell(
-            WALKCHECK " port --arch %s --walker cfi --programs 30", wk_arch_at(i)->target.name);
+        const char *name = wk_arch_at(i)->target.name;
+        cross_tool(name, "gcc");
+        const struct shell_result result =
+            shell(WALKCHECK " port --arch %s --walker cfi --programs 30", name);
         if (result.status != 0)
             fail_msg("%s%s", result.out, result.err);
         assert_contains(result.out, "ok   `cfi` is exact on generated programs (30 programs)");
+        assert_contains(result.out, "ok   The callee-saved registers are those");
+        /* Debian has no C library for riscv32. */
+        if (strcmp(name, "riscv32") != 0)
+            assert_contains(result.out, "ok   A compiled Linux program runs");
     }
 }
 
@@ -29,9 +35,9 @@ static void gaps_come_with_reproducers_that_work(void **state)
     json_t *items;
     assert_int_equal(json_unpack(json, "{ss so}", "against", &against, "items", &items), 0);
     assert_string_equal(against, "x64");
-    assert_int_equal(json_array_size(items), 7);
+    assert_int_equal(json_array_size(items), 9);
     const char *text, *command;
-    assert_int_equal(json_unpack(json_array_get(items, 6), "{s[{ss ss}]}", "gaps", "text", &text,
+    assert_int_equal(json_unpack(json_array_get(items, 8), "{s[{ss ss}]}", "gaps", "text", &text,
                                  "command", &command),
                      0);
     assert_contains(command, folder);

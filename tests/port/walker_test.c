@@ -7,7 +7,7 @@
 #include <elf.h>
 
 enum {
-    OVER_CORPUS = 5,
+    OVER_CORPUS = 7,
     OVER_GENERATED,
 };
 

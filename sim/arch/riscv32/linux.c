@@ -3,6 +3,7 @@
 
 const struct wk_linux_abi wk_riscv32_linux = {
     .triple = "riscv32-linux-gnu",
+    .compiler = "riscv64-linux-gnu-gcc -march=rv32gc -mabi=ilp32d",
     .linker_emulation = "elf32lriscv",
     .machine_name = "riscv32",
     .interpreter = "/lib/ld-linux-riscv32-ilp32d.so.1",

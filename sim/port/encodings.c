@@ -43,7 +43,7 @@ static void compare(struct tester *tester, const struct wk_trace *trace, uint64_
         const uint32_t number = (uint32_t)arch->registers[i].dwarf;
         if (number < 64 && (keeps >> number & 1) &&
             trace->steps[0].registers[i] != trace->end.registers[i])
-            wk_add_gap(tester->item, "`%s` changes %s, which it is promised to keep", text,
+            wk_add_gap(tester->item, "`%s` changes %s, which it is said to keep", text,
                        arch->registers[i].name);
     }
 }
@@ -70,8 +70,8 @@ static void try_encoding(struct tester *tester)
     wk_code_clear(&code);
 }
 
-void wk_check_promises(const struct wk_arch *arch, uint64_t seed, uint32_t encodings,
-                       struct wk_item *item)
+void wk_check_encodings(const struct wk_arch *arch, uint64_t seed, uint32_t encodings,
+                        struct wk_item *item)
 {
     struct tester tester = {.arch = arch, .item = item, .random = {seed}};
     tester.rig = wk_rig_create(arch, item);

@@ -1,17 +1,17 @@
-#include "port/lapses.h"
+#include "port/gap_sites.h"
 
 #include "base/names.h"
 
 #include <string.h>
 
-static bool is_at(const char *function, enum wk_phase phase, const struct wk_lapse *place,
+static bool is_at(const char *function, enum wk_phase phase, const struct wk_gap_site *place,
                   bool any_phase)
 {
     return (any_phase || phase == place->phase) && strcmp(function, place->function) == 0;
 }
 
 /* False if the run checked nothing there. */
-static bool find_worst(const struct wk_run *run, const struct wk_lapse *place, bool any_phase,
+static bool find_worst(const struct wk_run *run, const struct wk_gap_site *place, bool any_phase,
                        enum wk_verdict *worst)
 {
     for (size_t i = 0; i < run->finding_count; i++) {
@@ -33,38 +33,38 @@ static bool find_worst(const struct wk_run *run, const struct wk_lapse *place, b
     return checked;
 }
 
-static void add_if_worse(wk_lapses *lapses, struct wk_lapse lapse, const struct wk_run *trusted)
+static void add_if_worse(wk_gap_sites *sites, struct wk_gap_site site, const struct wk_run *trusted)
 {
-    WK_EACH (earlier, lapses) {
-        if (earlier->verdict == lapse.verdict &&
-            is_at(earlier->function, earlier->phase, &lapse, false))
+    WK_EACH (earlier, sites) {
+        if (earlier->verdict == site.verdict &&
+            is_at(earlier->function, earlier->phase, &site, false))
             return;
     }
     /* One port may have no code for a phase, as when a call has already saved the return address.
      * The whole function then stands in for it. */
-    if (trusted && !find_worst(trusted, &lapse, false, &lapse.trusted) &&
-        !find_worst(trusted, &lapse, true, &lapse.trusted))
+    if (trusted && !find_worst(trusted, &site, false, &site.trusted) &&
+        !find_worst(trusted, &site, true, &site.trusted))
         return;
-    if (!wk_is_fault(lapse.trusted) && lapse.verdict != lapse.trusted)
-        WK_APPEND(lapses, lapse);
+    if (!wk_is_fault(site.trusted) && site.verdict != site.trusted)
+        WK_APPEND(sites, site);
 }
 
-wk_lapses wk_find_lapses(const struct wk_run *run, const struct wk_run *trusted)
+wk_gap_sites wk_find_gap_sites(const struct wk_run *run, const struct wk_run *trusted)
 {
-    wk_lapses lapses = {0};
+    wk_gap_sites sites = {0};
     for (size_t i = 0; i < run->finding_count; i++) {
         const struct wk_finding *finding = run->findings[i];
-        const struct wk_lapse lapse = {finding->verdict, finding->function, finding->offset,
-                                       finding->phase,   finding->step,     WK_EXACT};
+        const struct wk_gap_site site = {finding->verdict, finding->function, finding->offset,
+                                         finding->phase,   finding->step,     WK_EXACT};
         if (!finding->expected)
-            add_if_worse(&lapses, lapse, trusted);
+            add_if_worse(&sites, site, trusted);
     }
     for (size_t i = 0; trusted && i < run->listing_count; i++) {
         const struct wk_listed_instruction *line = run->listing[i];
-        const struct wk_lapse lapse = {WK_DECLINED, line->function, line->offset, line->phase,
-                                       0,           WK_EXACT};
+        const struct wk_gap_site site = {WK_DECLINED, line->function, line->offset, line->phase,
+                                         0,           WK_EXACT};
         if (line->verdicts[WK_DECLINED])
-            add_if_worse(&lapses, lapse, trusted);
+            add_if_worse(&sites, site, trusted);
     }
-    return lapses;
+    return sites;
 }
