@@ -2,15 +2,46 @@
 #ifndef WK_ARCH_ARCH_H
 #define WK_ARCH_ARCH_H
 
+#include "arch/bytes.h"
 #include "arch/emit.h"
 
 #include <unicorn/unicorn.h>
 #include <walkcheck/walker.h>
 
+/* Permissions of memory. */
+#define WK_PROT_READ 1U
+#define WK_PROT_WRITE 2U
+#define WK_PROT_EXEC 4U
+#define WK_PROT_ALL (WK_PROT_READ | WK_PROT_WRITE | WK_PROT_EXEC)
+
+#define WK_MAX_REGISTERS 128
+
+enum wk_register_class {
+    WK_CLASS_GENERAL,
+    WK_CLASS_SPECIAL, /* pc, the status, and link, count and segment registers */
+    WK_CLASS_FLOAT,
+    WK_CLASS_VECTOR,
+    WK_CLASS_CONDITION,
+};
+
+/* A register's *dense number* is its index in wk_arch.registers. For a general register that is its
+ * DWARF number too. */
 struct wk_register {
     const char *name;
     int32_t dwarf; /* or WK_REG_PC, WK_REG_STATUS */
-    int32_t unicorn;
+    uint32_t size; /* in bytes, up to 16 */
+    enum wk_register_class kind;
+    int32_t unicorn; /* OLD */
+};
+
+/* What a call promises and where it puts things, by DWARF number. */
+struct wk_convention {
+    uint32_t saved_count; /* callee-saved general registers, with fp, and without sp and link */
+    int32_t saved[WK_MAX_SAVED];
+    int32_t arguments[8]; /* integer ones */
+    uint32_t argument_count;
+    uint32_t argument_offset; /* from sp before a call to the first argument on the stack */
+    int32_t result;
 };
 
 /* What the opcode alone says. Whether a transfer was taken shows at the next instruction. */
@@ -59,28 +90,23 @@ struct wk_arch {
     uint32_t mode_bit;     /* set in pointers to this code: 1 for Thumb */
     int32_t return_column; /* of the unwind tables */
 
-    const struct wk_register *registers; /* every integer register, pc and status */
-    uint32_t register_count;
+    const struct wk_register *registers;
+    uint32_t register_count; /* the first rows: every integer register, pc and status */
+    uint32_t register_total; /* with the rest, which are read only where a table may name them */
+    const struct wk_convention *convention; /* C's on Linux, whose `saved` is also target's */
     int32_t temporaries[3]; /* caller-saved, and never touched by an emit operation on its own */
     int32_t scratch;        /* the one that emit operations do touch, or WK_REG_NONE */
-    int32_t arguments[8];   /* integer arguments of the C convention */
-    uint32_t argument_count;
-    uint32_t argument_offset; /* from sp before a call to the first argument on the stack */
-    int32_t result;
+    int32_t arguments[8];   /* OLD */
+    uint32_t argument_count, argument_offset;                                 /* OLD */
+    int32_t result;                                                           /* OLD */
+    uc_err (*prepare)(uc_engine *engine);                                     /* OLD */
+    const struct wk_arch *(*current)(uc_engine *engine);                      /* OLD */
+    bool (*read_unlisted)(uc_engine *engine, int32_t dwarf, uint64_t *value); /* OLD */
 
-    uc_arch unicorn_arch;
-    uc_mode unicorn_mode;
-    const char *qemu_name; /* optional: ends the names of Unicorn's own functions for it */
-    /* Called first on a new engine: chooses the CPU and turns on what user code expects. */
-    uc_err (*prepare)(uc_engine *engine);
-    /* Where one machine has several instruction sets, the one now running; otherwise NULL. */
-    const struct wk_arch *(*current)(uc_engine *engine);
-    /* Optional: reads a register that is not in the table, but that unwind tables may name. */
-    bool (*read_unlisted)(uc_engine *engine, int32_t dwarf, uint64_t *value);
     int32_t capstone_arch; /* -1 if the linked capstone lacks it */
     uint32_t capstone_mode;
 
-    /* `size` is Unicorn's. `available` bytes can be read at `code`, so it may look ahead. */
+    /* `size` is the emulator's. `available` bytes can be read at `code`, so it may look ahead. */
     struct wk_instruction (*classify)(const uint8_t *code, size_t available, uint32_t size);
     const struct wk_sample *samples; /* each form of transfer, and look-alikes; ends with zeros */
     /* False, with nothing emitted, if the architecture has no such operation. */
@@ -99,15 +125,17 @@ const struct wk_arch *wk_arch_for_elf(uint32_t machine, uint32_t word_size, bool
 /* The same machine's instruction set for code with this mode bit. Mode 0 names the machine. */
 const struct wk_arch *wk_arch_in_mode(const struct wk_arch *arch, uint64_t mode_bit);
 
-/* NULL if there is none. */
+/* Of any register; WK_REG_NONE if there is none with that DWARF number. */
+int32_t wk_dense_number(const struct wk_arch *arch, int32_t dwarf);
+/* One of the first `register_count`, or NULL. */
 const struct wk_register *wk_arch_register(const struct wk_arch *arch, int32_t dwarf);
 
-/* One register of an engine, by DWARF number. An unknown one reads as 0 and ignores writes. */
-uint64_t wk_arch_get(const struct wk_arch *arch, uc_engine *engine, int32_t dwarf);
-void wk_arch_set(const struct wk_arch *arch, uc_engine *engine, int32_t dwarf, uint64_t value);
-
-/* Opens and prepares an engine. */
-uc_err wk_arch_open(const struct wk_arch *arch, uc_engine **engine);
+uint64_t wk_arch_get(const struct wk_arch *arch, uc_engine *engine, int32_t dwarf);       /* OLD */
+void wk_arch_set(const struct wk_arch *arch, uc_engine *engine, int32_t dwarf, uint64_t); /* OLD */
+uc_err wk_arch_open(const struct wk_arch *arch, uc_engine **engine);                      /* OLD */
+const struct wk_arch *wk_old_current(uc_engine *engine);                                  /* OLD */
+bool wk_old_read(uc_engine *engine, int32_t dwarf, uint64_t *value);                      /* OLD */
+#define wk_engine uc_struct                                                               /* OLD */
 
 struct wk_disassembler;
 struct wk_disassembler *wk_disassembler_create(void);

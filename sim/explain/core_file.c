@@ -17,29 +17,22 @@ struct segment {
 
 typedef WK_ARRAY(struct segment) segments;
 
-static void add_memory(segments *list, struct wk_machine *machine)
+static void add_memory(segments *list, const struct wk_machine *machine)
 {
-    uc_mem_region *ranges = NULL;
-    uint32_t count = 0;
-    uc_mem_regions(wk_machine_engine(machine), &ranges, &count);
-    for (uint32_t i = 0; i < count; i++) {
-        const struct wk_region *region;
-        for (uint64_t at = ranges[i].begin;
-             at < ranges[i].end && (region = wk_machine_region(machine, at)); at = region->end) {
-            const uint64_t size = WK_MIN(region->end - 1, ranges[i].end) - at + 1;
-            const uint32_t flags = (region->permissions & UC_PROT_READ ? PF_R : 0U) |
-                                   (region->permissions & UC_PROT_WRITE ? PF_W : 0U) |
-                                   (region->permissions & UC_PROT_EXEC ? PF_X : 0U);
+    const struct wk_region *region;
+    for (size_t i = 0; (region = wk_machine_region_number(machine, i)); i++) {
+        const uint32_t flags = (region->permissions & WK_PROT_READ ? PF_R : 0U) |
+                               (region->permissions & WK_PROT_WRITE ? PF_W : 0U) |
+                               (region->permissions & WK_PROT_EXEC ? PF_X : 0U);
+        if (flags)
             WK_APPEND(list, (struct segment){{.p_type = PT_LOAD,
                                               .p_flags = flags,
-                                              .p_vaddr = at,
-                                              .p_filesz = size,
-                                              .p_memsz = size,
+                                              .p_vaddr = region->start,
+                                              .p_filesz = region->end - region->start,
+                                              .p_memsz = region->end - region->start,
                                               .p_align = PAGE},
-                                             region->host + (at - region->start)});
-        }
+                                             region->host});
     }
-    uc_free(ranges);
 }
 
 /* Gives the file's size. */

@@ -52,23 +52,23 @@ static const struct layout layouts[] = {
 };
 // clang-format on
 
-struct writer {
+struct note_writer {
     const struct wk_target *target;
     wk_bytes *notes;
     wk_bytes body;
 };
 
-static void put(struct writer *writer, uint64_t value, size_t size)
+static void put(struct note_writer *writer, uint64_t value, size_t size)
 {
     wk_put_integer(&writer->body, value, size, (int)writer->target->big_endian);
 }
 
-static void put_word(struct writer *writer, uint64_t value)
+static void put_word(struct note_writer *writer, uint64_t value)
 {
     put(writer, value, writer->target->word_size);
 }
 
-static void put_zeros(struct writer *writer, size_t size)
+static void put_zeros(struct note_writer *writer, size_t size)
 {
     while (size--)
         put(writer, 0, 1);
@@ -80,7 +80,7 @@ static void append_padded(wk_bytes *notes, const void *bytes, size_t size)
     wk_put_integer(notes, 0, -size % 4, 0);
 }
 
-static void end_note(struct writer *writer, const char *owner, uint32_t type)
+static void end_note(struct note_writer *writer, const char *owner, uint32_t type)
 {
     const uint64_t header[] = {strlen(owner) + 1, writer->body.count, type};
     for (size_t i = 0; i < WK_COUNT(header); i++)
@@ -99,7 +99,7 @@ static uint64_t register_at(const struct layout *layout, struct wk_snapshot *sna
     return 0;
 }
 
-static void put_status(struct writer *writer, const struct layout *layout,
+static void put_status(struct note_writer *writer, const struct layout *layout,
                        struct wk_snapshot *snapshot)
 {
     const size_t word = writer->target->word_size;
@@ -115,14 +115,14 @@ static void put_status(struct writer *writer, const struct layout *layout,
     end_note(writer, "CORE", NT_PRSTATUS);
 }
 
-static void put_name(struct writer *writer, const char *name, size_t size)
+static void put_name(struct note_writer *writer, const char *name, size_t size)
 {
     const size_t length = strnlen(name, size - 1);
     for (size_t i = 0; i < size; i++)
         put(writer, i < length ? (uint8_t)name[i] : 0, 1);
 }
 
-static void put_process(struct writer *writer, const struct layout *layout, const char *name)
+static void put_process(struct note_writer *writer, const struct layout *layout, const char *name)
 {
     put_zeros(writer, 2 * writer->target->word_size + 2 * layout->user_id_size);
     put(writer, PROCESS_ID, 4);
@@ -133,7 +133,7 @@ static void put_process(struct writer *writer, const struct layout *layout, cons
 }
 
 /* A debugger works out a movable program's bias from these. */
-static void put_auxiliary_vector(struct writer *writer, const struct layout *layout,
+static void put_auxiliary_vector(struct note_writer *writer, const struct layout *layout,
                                  const struct wk_loaded *program)
 {
     const struct wk_image_layout *image = wk_image_layout(program->image);
@@ -151,7 +151,7 @@ static void put_auxiliary_vector(struct writer *writer, const struct layout *lay
     end_note(writer, "CORE", NT_AUXV);
 }
 
-static void put_signature_masks(struct writer *writer)
+static void put_signature_masks(struct note_writer *writer)
 {
     put_word(writer, ~writer->target->code_mask);
     put_word(writer, ~writer->target->code_mask);
@@ -160,7 +160,7 @@ static void put_signature_masks(struct writer *writer)
 
 bool wk_put_core_notes(struct wk_moment *moment, wk_bytes *notes)
 {
-    struct writer writer = {.target = &wk_moment_arch(moment)->target, .notes = notes};
+    struct note_writer writer = {.target = &wk_moment_arch(moment)->target, .notes = notes};
     const struct layout *layout = layouts;
     while (layout->machine != writer.target->elf_machine)
         if (++layout == layouts + WK_COUNT(layouts))

@@ -102,7 +102,7 @@ json_t *wk_scene_registers(const struct wk_scene *scene)
 static void choose_slot(const struct wk_scene *scene, struct choice *choice, uint64_t address)
 {
     const struct wk_region *region = wk_machine_region(scene->machine, address);
-    if (region && (region->permissions & UC_PROT_WRITE) &&
+    if (region && (region->permissions & WK_PROT_WRITE) &&
         region->end - address >= scene->arch->target.word_size)
         choose(choice, address);
 }

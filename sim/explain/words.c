@@ -20,7 +20,7 @@ char *wk_scene_place(const struct wk_scene *scene, uint64_t address, bool is_ret
     const uint64_t inside = address - is_return_address;
     const struct wk_region *region = wk_machine_region(scene->machine, inside);
     const struct wk_place place = wk_machine_place(scene->machine, inside);
-    if (!region || !(region->permissions & UC_PROT_EXEC) || !place.end)
+    if (!region || !(region->permissions & WK_PROT_EXEC) || !place.end)
         return wk_format("0x%" PRIx64, address);
     return wk_format("%s+0x%" PRIx64, place.function, address - place.start);
 }

@@ -1,14 +1,14 @@
 /* A machine's registers and memory, as values. */
 #include "machine/state.h"
 
-uint64_t wk_machine_get(const struct wk_machine *machine, int32_t number)
+uint64_t wk_machine_get(const struct wk_machine *machine, int32_t dwarf)
 {
-    return wk_arch_get(machine->arch, machine->engine, number);
+    return wk_emulator_get(machine->emulator, wk_dense_number(machine->arch, dwarf));
 }
 
-void wk_machine_set(struct wk_machine *machine, int32_t number, uint64_t value)
+void wk_machine_set(struct wk_machine *machine, int32_t dwarf, uint64_t value)
 {
-    wk_arch_set(machine->arch, machine->engine, number, value);
+    wk_emulator_set(machine->emulator, wk_dense_number(machine->arch, dwarf), value);
 }
 
 void wk_machine_jump(struct wk_machine *machine, uint64_t address)
@@ -19,7 +19,12 @@ void wk_machine_jump(struct wk_machine *machine, uint64_t address)
 
 const struct wk_arch *wk_machine_mode(const struct wk_machine *machine)
 {
-    return machine->arch->current ? machine->arch->current(machine->engine) : machine->arch;
+    return wk_emulator_mode(machine->emulator);
+}
+
+const struct wk_region *wk_machine_region_number(const struct wk_machine *machine, size_t index)
+{
+    return index < machine->memory.regions.count ? machine->memory.regions.items[index] : NULL;
 }
 
 const struct wk_region *wk_machine_region(struct wk_machine *machine, uint64_t address)
@@ -60,4 +65,11 @@ bool wk_machine_write_word(struct wk_machine *machine, uint64_t address, uint64_
     wk_store_integer(target, bytes, target->word_size, value);
     return wk_machine_region(machine, address) &&
            wk_memory_write(&machine->memory, address, bytes, target->word_size, 0);
+}
+
+bool wk_machine_quicken_stores(struct wk_machine *machine, uint64_t address)
+{
+    const struct wk_region *region = wk_memory_find(&machine->memory, address);
+    return region && region->permissions == WK_READ_WRITE &&
+           wk_emulator_quicken_stores(machine->emulator, address);
 }

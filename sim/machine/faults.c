@@ -40,13 +40,14 @@ static void describe_instruction(struct wk_machine *machine, uint64_t pc, char *
 static void report_access(struct wk_machine *machine, const char *instruction)
 {
     const struct wk_trap *trap = &machine->trap;
-    const char *kind = wk_memory_find(&machine->memory, trap->address) ? "protected" : "unmapped";
-    const bool writing = trap->access == UC_MEM_WRITE_UNMAPPED || trap->access == UC_MEM_WRITE_PROT;
-    if (trap->access == UC_MEM_FETCH_UNMAPPED || trap->access == UC_MEM_FETCH_PROT)
+    const bool is_mapped = wk_memory_find(&machine->memory, trap->address);
+    const char *kind = is_mapped ? "protected" : "unmapped";
+    const bool writing = trap->access == WK_PROT_WRITE;
+    if (trap->access == WK_PROT_EXEC)
         wk_machine_give_up(machine, trap->pc, "guest fault: jump to %s address 0x%" PRIx64,
-                           trap->access == UC_MEM_FETCH_PROT ? "non-executable" : kind,
-                           trap->address);
-    else if (machine->stack.start - trap->address - 1 < OVERFLOW_REACH)
+                           is_mapped ? "non-executable" : kind, trap->address);
+    else if (trap->address < machine->stack.start &&
+             machine->stack.start - trap->address <= OVERFLOW_REACH)
         wk_machine_give_up(machine, trap->pc, "guest fault: the %d MiB stack overflowed in `%s`",
                            (int)(WK_STACK_SIZE >> 20), instruction);
     else
@@ -62,21 +63,18 @@ bool wk_machine_vet(struct wk_machine *machine, uint64_t pc, uint32_t size)
                                "unsupported instruction set, such as MIPS16: a %" PRIu32
                                "-byte instruction",
                                size);
-        uc_emu_stop(machine->engine);
+        wk_emulator_stop(machine->emulator);
         return false;
     }
-    const struct wk_linux_abi *abi = machine->arch->linux_abi;
     uint8_t code[LONGEST_INSTRUCTION] = {0};
-    if (!abi || !abi->goes_wrong)
-        return true;
-    for (size_t i = 0; i < sizeof code && wk_machine_read(machine, pc + i, &code[i], 1); i++)
-        continue;
-    if (!abi->goes_wrong(code, sizeof code, machine->arch->target.word_size))
+    /* Where the mapping ends sooner, this fails having read what there is. */
+    wk_machine_read(machine, pc, code, sizeof code);
+    if (!wk_emulator_goes_wrong(machine->emulator, code, sizeof code))
         return true;
     machine->trap = (struct wk_trap){.kind = WK_TRAP_INSTRUCTION, .pc = pc};
     if (!machine->ended)
         wk_machine_report_fault(machine);
-    uc_emu_stop(machine->engine);
+    wk_emulator_stop(machine->emulator);
     return false;
 }
 
@@ -89,12 +87,13 @@ void wk_machine_report_fault(struct wk_machine *machine)
         report_access(machine, instruction);
     else if (trap->kind == WK_TRAP_INSTRUCTION || trap->signal == SIGILL)
         wk_machine_give_up(machine, trap->pc, "unsupported or illegal instruction `%s`%s",
-                           instruction,
-                           instruction[0] == 'v' && machine->arch->unicorn_arch == UC_ARCH_X86
-                               ? " (AVX is not emulated)"
-                               : "");
-    else if (trap->doubt)
-        wk_machine_give_up(machine, trap->pc, "guest fault: %s in `%s`", trap->doubt, instruction);
+                           instruction, wk_emulator_excuse(machine->emulator, instruction));
+    else if (trap->kind == WK_TRAP_HALT)
+        wk_machine_give_up(machine, trap->pc, "the guest halted the processor");
+    else if (trap->kind == WK_TRAP_FAILURE)
+        wk_machine_give_up(machine, trap->pc, "guest fault: %s", trap->cause);
+    else if (trap->cause)
+        wk_machine_give_up(machine, trap->pc, "guest fault: %s in `%s`", trap->cause, instruction);
     else if (trap->signal > 0)
         wk_machine_give_up(machine, trap->pc, "guest fault: `%s` raised signal %d (%s)",
                            instruction, trap->signal, strsignal(trap->signal));

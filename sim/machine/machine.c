@@ -24,9 +24,10 @@ static bool start_built_image(struct wk_machine *machine, struct wk_error *error
 static bool start(struct wk_machine *machine, struct wk_error *error)
 {
     const struct wk_launch *launch = machine->launch;
-    if (!wk_machine_open_engine(machine, error))
+    machine->emulator = wk_emulator_open(machine->arch, error);
+    if (!machine->emulator)
         return false;
-    wk_memory_open(&machine->memory, machine->engine);
+    wk_memory_open(&machine->memory, machine->emulator);
     if (launch->perf_map && !wk_perf_map_read(machine, launch->perf_map, error))
         return false;
     if (wk_image_notes(launch->image) && !launch->call)
@@ -56,19 +57,7 @@ void wk_machine_destroy(struct wk_machine *machine)
         return;
     wk_machine_destroy(machine->probe);
     wk_process_destroy(machine);
-    if (machine->own_state) {
-        uc_context_restore(machine->engine, machine->own_state);
-        uc_context_free(machine->own_state);
-    }
-    if (machine->at_fault)
-        uc_context_free(machine->at_fault);
-    /* uc_close leaks what it keeps about pages that were both run and written. */
-    WK_EACH (region, &machine->memory.regions)
-        if ((*region)->permissions == UC_PROT_ALL)
-            wk_memory_forget_code(&machine->memory,
-                                  (struct wk_range){(*region)->start, (*region)->end});
-    if (machine->engine)
-        uc_close(machine->engine);
+    wk_emulator_close(machine->emulator);
     wk_memory_close(&machine->memory);
     wk_machine_release_modules(machine);
     free(machine);
@@ -76,5 +65,10 @@ void wk_machine_destroy(struct wk_machine *machine)
 
 uc_engine *wk_machine_engine(const struct wk_machine *machine)
 {
-    return machine->engine;
+    return *(uc_engine **)machine->emulator;
+}
+
+struct wk_emulator *wk_machine_emulator(const struct wk_machine *machine)
+{
+    return machine->emulator;
 }

@@ -1,7 +1,8 @@
-/* One guest on one Unicorn engine. The same launch always gives the same run. */
+/* One guest on one emulator. The same launch always gives the same run. */
 #ifndef WK_MACHINE_MACHINE_H
 #define WK_MACHINE_MACHINE_H
 
+#include "emulator/emulator.h"
 #include "image/image.h"
 
 /* What the stack holds where the guest has not yet written. */
@@ -35,7 +36,7 @@ struct wk_region {
     uint64_t start;
     uint64_t end;
     uint8_t *host;
-    uint32_t permissions; /* UC_PROT_... */
+    uint32_t permissions; /* WK_PROT_... */
 };
 
 /* Stays valid until the machine is destroyed, even once unmapped. */
@@ -55,8 +56,7 @@ struct wk_place {
 
 struct wk_machine_events {
     void *context;
-    /* Unicorn's code hook itself, with `context` as its data. */
-    uc_cb_hookcode_t instruction;
+    wk_instruction_hook *instruction;
     /* A signal arrives before the instruction at pc. The registers are still the program's. */
     void (*interrupted)(void *context, uint64_t pc);
     /* The registers are now the handler's, at its first instruction. */
@@ -88,19 +88,28 @@ void wk_machine_destroy(struct wk_machine *machine);
 
 void wk_machine_run(struct wk_machine *machine, const struct wk_machine_events *events,
                     struct wk_ending *ending);
-/* These two are for the instruction hook. Unicorn may still call it a few times after a stop. */
+/* These two are for the instruction hook. It may still be called a few times after a stop. */
 void wk_machine_stop(struct wk_machine *machine);
 /* Delivers a signal before the instruction at pc, whose hook fires again when the handler returns.
  * False if that cannot be done here: no handler, signal blocked, inside an IT block.
  * Signals go by their x86 and ARM numbers on every target. */
 bool wk_machine_interrupt(struct wk_machine *machine, uint64_t pc, int32_t signal);
 
-/* For the hook, on first meeting an instruction: ends the run early, and returns false, if Unicorn
- * would execute it wrongly without saying so, or if the hook's `size` shows it to be of an
+/* For the hook, on first meeting an instruction: ends the run early, and returns false, if the
+ * emulator would execute it wrongly without saying so, or if the hook's `size` shows it to be of an
  * instruction set that the target's classifier does not know. */
 bool wk_machine_vet(struct wk_machine *machine, uint64_t pc, uint32_t size);
 
-uc_engine *wk_machine_engine(const struct wk_machine *machine);
+uc_engine *wk_machine_engine(const struct wk_machine *machine); /* OLD */
+struct wk_emulator *wk_machine_emulator(const struct wk_machine *machine);
+/* By DWARF number. A register that the target lacks reads as 0 and ignores writes. */
+uint64_t wk_machine_get(const struct wk_machine *machine, int32_t dwarf);
+void wk_machine_set(struct wk_machine *machine, int32_t dwarf, uint64_t value);
+/* The instruction set now running. */
+const struct wk_arch *wk_machine_mode(const struct wk_machine *machine);
+
+/* In order of address; NULL past the last. */
+const struct wk_region *wk_machine_region_number(const struct wk_machine *machine, size_t index);
 /* NULL if the address is unmapped or has no permissions. */
 const struct wk_region *wk_machine_region(struct wk_machine *machine, uint64_t address);
 bool wk_machine_read(struct wk_machine *machine, uint64_t address, void *bytes, size_t size);

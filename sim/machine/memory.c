@@ -8,15 +8,16 @@
 #define BANK_SIZE ((uint64_t)1 << 30)
 #define ALWAYS_JOINED ((uint64_t)1 << 20)
 
-void wk_memory_open(struct wk_memory *memory, uc_engine *engine)
+void wk_memory_open(struct wk_memory *memory, struct wk_emulator *emulator)
 {
-    *memory = (struct wk_memory){.engine = engine, .banks = WK_NEW(struct wk_map)};
+    *memory = (struct wk_memory){.emulator = emulator, .banks = WK_NEW(struct wk_map)};
 }
 
-void wk_memory_borrow(struct wk_memory *memory, uc_engine *engine, struct wk_memory *lender)
+void wk_memory_borrow(struct wk_memory *memory, struct wk_emulator *emulator,
+                      struct wk_memory *lender)
 {
     *memory = (struct wk_memory){
-        .engine = engine, .banks = lender->banks, .journal = WK_NEW(struct wk_journal)};
+        .emulator = emulator, .banks = lender->banks, .journal = WK_NEW(struct wk_journal)};
 }
 
 static void release_bank(void *bank)
@@ -61,7 +62,7 @@ static bool attach(struct wk_memory *memory, uint64_t start, uint64_t end, uint3
     uint8_t *host = host_address(memory, start);
     if (!host || memory->regions.count >= WK_MAX_REGIONS ||
         memory->mapped + (end - start) > WK_MAX_MAPPED ||
-        uc_mem_map_ptr(memory->engine, start, end - start, permissions, host) != UC_ERR_OK)
+        !wk_emulator_map(memory->emulator, start, end - start, permissions, host))
         return false;
     struct wk_region *region = WK_NEW(struct wk_region);
     *region = (struct wk_region){start, end, host, permissions};
@@ -80,9 +81,9 @@ void wk_memory_forget_code(struct wk_memory *memory, struct wk_range range)
     for (size_t i = wk_memory_index(memory, range.start);
          i < memory->regions.count && memory->regions.items[i]->start < range.end; i++) {
         const struct wk_region *region = memory->regions.items[i];
-        if (region->permissions & UC_PROT_EXEC)
-            uc_ctl_remove_cache(memory->engine, WK_MAX(region->start, range.start),
-                                WK_MIN(region->end, range.end));
+        if (region->permissions & WK_PROT_EXEC)
+            wk_emulator_forget_code(memory->emulator, WK_MAX(region->start, range.start),
+                                    WK_MIN(region->end, range.end));
     }
 }
 
@@ -90,9 +91,8 @@ static struct wk_region detach(struct wk_memory *memory, size_t index)
 {
     struct wk_region **slot = &memory->regions.items[index];
     const struct wk_region region = **slot;
-    /* Unicorn would run these translations again for whatever is mapped next. */
     wk_memory_forget_code(memory, (struct wk_range){region.start, region.end});
-    uc_mem_unmap(memory->engine, region.start, region.end - region.start);
+    wk_emulator_unmap(memory->emulator, region.start, region.end - region.start);
     free(*slot);
     memmove(slot, slot + 1, (--memory->regions.count - index) * sizeof *slot);
     memory->recent = NULL;

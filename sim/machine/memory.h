@@ -1,4 +1,4 @@
-/* A guest's address space. Unicorn and the host use the same bytes. */
+/* A guest's address space. The emulator and the host use the same bytes. */
 #ifndef WK_MACHINE_MEMORY_H
 #define WK_MACHINE_MEMORY_H
 
@@ -6,7 +6,7 @@
 #include "machine/machine.h"
 
 #define WK_PAGE ((uint64_t)4096)
-#define WK_READ_WRITE ((uint32_t)(UC_PROT_READ | UC_PROT_WRITE))
+#define WK_READ_WRITE (WK_PROT_READ | WK_PROT_WRITE)
 /* Unicorn aborts at about a thousand. */
 #define WK_MAX_REGIONS 900
 #define WK_MAX_MAPPED ((uint64_t)16 << 30)
@@ -24,7 +24,7 @@ struct wk_journal {
 };
 
 struct wk_memory {
-    uc_engine *engine;
+    struct wk_emulator *emulator;
     struct wk_map *banks;                 /* host memory for each GiB in use, by its number */
     WK_ARRAY(struct wk_region *) regions; /* by address */
     const struct wk_region *recent;
@@ -45,10 +45,11 @@ static inline uint64_t wk_page_up(uint64_t address)
     return wk_page_down(address + WK_PAGE - 1);
 }
 
-void wk_memory_open(struct wk_memory *memory, uc_engine *engine);
+void wk_memory_open(struct wk_memory *memory, struct wk_emulator *emulator);
 /* A second view of `lender`'s bytes, empty until wk_memory_mirror, whose writes can be undone. */
-void wk_memory_borrow(struct wk_memory *memory, uc_engine *engine, struct wk_memory *lender);
-/* Comes after the engine is closed. */
+void wk_memory_borrow(struct wk_memory *memory, struct wk_emulator *emulator,
+                      struct wk_memory *lender);
+/* Comes after the emulator is closed. */
 void wk_memory_close(struct wk_memory *memory);
 
 /* Ranges are whole pages. False means that a limit above was reached. */
@@ -79,8 +80,7 @@ bool wk_memory_read(struct wk_memory *memory, uint64_t address, void *bytes, siz
 bool wk_memory_write(struct wk_memory *memory, uint64_t address, const void *bytes, size_t size,
                      uint32_t needed);
 
-/* For borrowed memory: takes on the lender's regions; notes bytes about to change; puts all back.
- */
+/* For borrowed memory: copy the lender's regions, note bytes about to change, put those back. */
 bool wk_memory_mirror(struct wk_memory *memory, const struct wk_memory *lender);
 void wk_memory_remember(struct wk_memory *memory, uint64_t address, uint64_t size);
 void wk_memory_undo(struct wk_memory *memory);

@@ -31,7 +31,7 @@ bool wk_machine_load(struct wk_machine *machine, const struct wk_image *image, u
         /* Holes are reserved, so that nothing mapped later seems to be part of this module. */
         const struct wk_range hole = {mapped_to, wk_page_down(segment->address + bias)};
         mapped_to = wk_page_up(segment->address + bias + segment->memory_size);
-        if ((layout->movable && !wk_memory_add(&machine->memory, hole, UC_PROT_NONE)) ||
+        if ((layout->movable && !wk_memory_add(&machine->memory, hole, 0)) ||
             !map_segment(&machine->memory, segment, bias))
             return wk_fail(error, "%s: needs more than the limit of %d mappings or %d GiB",
                            module->name, WK_MAX_REGIONS, (int)(WK_MAX_MAPPED >> 30));

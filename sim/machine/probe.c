@@ -1,4 +1,4 @@
-/* The walker runs on a twin: a second engine and process over the same memory. */
+/* The walker runs on a twin: a second emulator and process over the same memory. */
 #include "machine/probe.h"
 
 #include "machine/linux/signals.h"
@@ -11,11 +11,10 @@
 /* Between the last mapping and the stack. */
 #define SCRATCH_DISTANCE ((uint64_t)1 << 20)
 
-static void on_write(uc_engine *engine, uc_mem_type type, uint64_t address, int size, int64_t value,
-                     void *context)
+static void on_write(void *memory, bool writing, uint64_t address, uint32_t size, uint64_t stored)
 {
-    (void)engine, (void)type, (void)value;
-    wk_memory_remember(context, address, (uint64_t)size);
+    (void)writing, (void)stored;
+    wk_memory_remember(memory, address, size);
 }
 
 static struct wk_machine *create_twin(struct wk_machine *machine)
@@ -25,22 +24,19 @@ static struct wk_machine *create_twin(struct wk_machine *machine)
     twin->arch = machine->arch;
     twin->stack = machine->stack;
     struct wk_error ignored;
-    if (!wk_machine_open_engine(twin, &ignored) ||
-        uc_context_alloc(twin->engine, &twin->at_fault) != UC_ERR_OK ||
-        uc_context_alloc(twin->engine, &twin->own_state) != UC_ERR_OK)
+    twin->emulator = wk_emulator_open(twin->arch, &ignored);
+    if (!twin->emulator)
         abort();
-    uc_context_save(twin->engine, twin->own_state);
     struct wk_memory *memory = &twin->memory;
-    wk_memory_borrow(memory, twin->engine, &machine->memory);
+    wk_memory_borrow(memory, twin->emulator, &machine->memory);
     memory->own = machine->process->mappings.end + SCRATCH_DISTANCE;
     wk_memory_add(memory, (struct wk_range){memory->own, memory->own + SCRATCH_SIZE},
                   WK_READ_WRITE);
     wk_memory_mirror(memory, &machine->memory);
     twin->process = WK_NEW(struct wk_process);
     twin->process->abi = machine->process->abi;
-    wk_process_prepare_engine(twin);
-    uc_hook hook;
-    uc_hook_add(twin->engine, &hook, UC_HOOK_MEM_WRITE, on_write, memory, 1, 0);
+    wk_emulator_enter_linux(twin->emulator);
+    wk_emulator_watch(twin->emulator, WK_PROT_WRITE, on_write, memory);
     return twin;
 }
 
@@ -51,7 +47,7 @@ static void remember_all_data(struct wk_machine *twin, uint64_t sp)
         const bool is_stack =
             region->end == twin->stack.end && sp >= region->start + SPARE_STACK && sp < region->end;
         const uint64_t start = is_stack ? sp - 2 * LEAST_STACK : region->start;
-        if (region->permissions & UC_PROT_WRITE && region->start != twin->memory.own)
+        if (region->permissions & WK_PROT_WRITE && region->start != twin->memory.own)
             wk_memory_remember(&twin->memory, start, region->end - start);
     }
 }
@@ -88,17 +84,18 @@ static bool enter(struct wk_machine *twin, struct wk_machine *machine, struct wk
     process->interrupted = (struct wk_map){0};
     memset(&process->perf_line, 0, sizeof process->perf_line);
     process->pending = process->alarm = 0;
-    uc_context_save(machine->engine, twin->at_fault);
-    uc_context_restore(twin->engine, twin->at_fault);
+    struct wk_checkpoint *registers = wk_emulator_save(machine->emulator);
+    wk_emulator_restore(twin->emulator, registers);
+    wk_checkpoint_destroy(registers);
 
     const struct wk_arch *arch = twin->arch;
     const uint64_t sp = wk_machine_get(machine, arch->target.sp);
-    if (process->abi->hides_stores)
+    if (wk_emulator_hides_stores(twin->emulator))
         remember_all_data(twin, sp);
     struct wk_signal_action action = action_for(machine, call->function);
     const uint64_t pcs = twin->memory.own + SPARE_STACK;
     /* A profiler that samples anywhere needs an alternate stack, so the walker is given one. */
-    if (!wk_memory_allows(&twin->memory, sp - LEAST_STACK, LEAST_STACK, UC_PROT_WRITE)) {
+    if (!wk_memory_allows(&twin->memory, sp - LEAST_STACK, LEAST_STACK, WK_PROT_WRITE)) {
         process->alternate_stack = (struct wk_range){twin->memory.own, pcs};
         action.flags |= SA_ONSTACK;
     }
@@ -107,8 +104,8 @@ static bool enter(struct wk_machine *twin, struct wk_machine *machine, struct wk
     const uint64_t arguments[] = {frame + process->abi->info_frame.context, pcs,
                                   WK_MIN(call->max, WK_MAX_PROBE_FRAMES)};
     for (size_t i = 0; i < WK_COUNT(arguments); i++) {
-        if (arch->argument_count)
-            wk_machine_set(twin, arch->arguments[i], arguments[i]);
+        if (arch->convention->argument_count)
+            wk_machine_set(twin, arch->convention->arguments[i], arguments[i]);
         else
             wk_machine_write_word(twin, frame + (i + 1) * arch->target.word_size, arguments[i]);
     }
@@ -119,7 +116,7 @@ static bool enter(struct wk_machine *twin, struct wk_machine *machine, struct wk
 static enum wk_probe_ending judge(struct wk_machine *twin, struct wk_probe_call *call)
 {
     if (twin->reached_stop) {
-        call->count = wk_machine_get(twin, twin->arch->result);
+        call->count = wk_machine_get(twin, twin->arch->convention->result);
         const size_t stored = WK_MIN(call->count, WK_MIN(call->max, WK_MAX_PROBE_FRAMES));
         for (size_t i = 0; i < stored; i++)
             wk_machine_read_word(twin, twin->memory.own + SPARE_STACK + i * wk_word_size(twin),
@@ -131,9 +128,7 @@ static enum wk_probe_ending judge(struct wk_machine *twin, struct wk_probe_call 
         return WK_PROBE_CRASHED;
     }
     snprintf(call->detail, sizeof call->detail, "%.159s", twin->ending.cause.message);
-    const struct wk_trap *trap = &twin->trap;
-    if (trap->kind == WK_TRAP_MEMORY &&
-        (trap->access == UC_MEM_READ_UNMAPPED || trap->access == UC_MEM_READ_PROT))
+    if (twin->trap.kind == WK_TRAP_MEMORY && twin->trap.access == WK_PROT_READ)
         return WK_PROBE_WILD_READ;
     return twin->process->deadlocked ? WK_PROBE_HUNG : WK_PROBE_CRASHED;
 }

@@ -12,43 +12,16 @@
 
 struct wk_process;
 
-/* Why the engine stopped. */
-enum wk_trap_kind {
-    WK_TRAP_NONE,
-    WK_TRAP_SYSTEM_CALL,
-    WK_TRAP_EXCEPTION,
-    WK_TRAP_MEMORY,
-    WK_TRAP_INSTRUCTION,
-    WK_TRAP_SIGNAL, /* wk_machine_interrupt */
-};
-
-struct wk_trap {
-    enum wk_trap_kind kind;
-    uint64_t pc;
-    uint32_t number; /* of the exception */
-    int32_t signal;  /* that a fault raises, by its x86 and ARM number; 0 if none does */
-    const char *doubt;
-    uc_mem_type access;
-    uint64_t address;
-};
-
 struct wk_module_entry {
     struct wk_loaded loaded;
     struct wk_image *owned;
 };
 
-struct wk_quick_stores {
-    bool looked;
-    void *cpu; /* NULL if this Unicorn's stores are left as they are */
-    void (*set_dirty)(void *cpu, uint64_t address);
-};
-
 struct wk_machine {
     const struct wk_launch *launch;
     const struct wk_arch *arch;
-    uc_engine *engine;
+    struct wk_emulator *emulator;
     struct wk_memory memory;
-    struct wk_quick_stores quick_stores;
 
     struct wk_range stack;
     uint64_t stack_ready; /* the stack below this is mapped and filled on first use */
@@ -65,17 +38,14 @@ struct wk_machine {
     struct wk_machine *probe; /* the twin that runs walkers inside the guest, once there is one */
 
     const struct wk_machine_events *events;
-    uint64_t resume;  /* where the engine starts next, with its mode bit */
-    uint64_t stop;    /* reaching this ends the run; 0 for nowhere */
-    uint64_t last_pc; /* kept only where Unicorn's pc goes stale */
-    uint32_t last_size;
-    bool jumped; /* to last_pc */
-    uint64_t steps_left;
-    uc_hook counter;
-    struct wk_trap trap;
-    uc_context *at_fault; /* the registers when a memory access failed */
-    uc_context
-        *own_state; /* a twin's at birth; the original's holds pointers that uc_close frees */
+    uint64_t resume;     /* where the emulator starts next, with its mode bit */
+    uint64_t stop;       /* reaching this ends the run; 0 for nowhere */
+    uint64_t steps_left; /* in wk_machine_run_unseen */
+    struct wk_trap trap; /* the newest */
+    struct {
+        uint64_t pc;
+        int32_t signal; /* 0 for none */
+    } interrupt;        /* from wk_machine_interrupt, until it is delivered */
     bool reached_stop;
     bool ended;
     struct wk_ending ending;
@@ -86,15 +56,8 @@ static inline bool wk_machine_is_probe(const struct wk_machine *machine)
     return machine->memory.journal;
 }
 
-/* Opens the engine, and adds the hooks that fill in `trap`. */
-bool wk_machine_open_engine(struct wk_machine *machine, struct wk_error *error);
-
-uint64_t wk_machine_get(const struct wk_machine *machine, int32_t number);
-void wk_machine_set(struct wk_machine *machine, int32_t number, uint64_t value);
 /* Sets pc and `resume`. */
 void wk_machine_jump(struct wk_machine *machine, uint64_t address);
-/* The instruction set now running. */
-const struct wk_arch *wk_machine_mode(const struct wk_machine *machine);
 
 /* Maps an image's segments and lists it as a module. */
 bool wk_machine_load(struct wk_machine *machine, const struct wk_image *image, uint64_t bias,
@@ -117,7 +80,7 @@ bool wk_machine_extend_stack(struct wk_machine *machine, uint64_t address);
 /* Runs from `resume` to `stop`, unseen by any events, for at most `steps` instructions. False if
  * they ran out; otherwise `ending` says how it went. The machine can then run again. */
 bool wk_machine_run_unseen(struct wk_machine *machine, uint64_t stop, uint64_t steps);
-/* Lets wk_machine_run add its own code hook after that. */
+/* Comes between that and wk_machine_run. */
 void wk_machine_stop_counting(struct wk_machine *machine);
 void wk_machine_exit(struct wk_machine *machine, int32_t status);
 /* Ends the run early; the place of `pc` is added to the message. */

@@ -1,4 +1,4 @@
-/* The registry, the disassembler, and the state of a new engine. */
+/* The registry, the register tables and the disassembler. */
 #include "support/test.h"
 
 #include "port/soundness.h"
@@ -44,10 +44,26 @@ static void an_elf_header_selects_one_architecture(void **state)
     assert_string_equal(name_of(wk_arch_for_elf(EM_ARM, 4, true, 1)), "none");
 }
 
-static void arm_and_thumb_save_the_same_registers(void **state)
+/* The snapshot's cache and the `keeps` masks go by DWARF number, the emulator by dense number. */
+static void general_registers_come_first_and_are_their_own_dwarf_numbers(void **state)
 {
-    assert_memory_equal(wk_arch_named("arm")->target.saved, wk_arch_named("thumb")->target.saved,
-                        sizeof(int32_t[WK_MAX_SAVED]));
+    for (size_t i = 0; i < wk_arch_count(); i++) {
+        const struct wk_arch *arch = wk_arch_at(i);
+        assert_in_range(arch->register_total, arch->register_count, WK_MAX_REGISTERS);
+        for (uint32_t n = 0; n < arch->register_total; n++) {
+            const struct wk_register *reg = &arch->registers[n];
+            assert_int_equal(wk_dense_number(arch, reg->dwarf), n);
+            assert_true(reg->size == 4 || reg->size == 8 || reg->size == 16);
+            if (reg->kind == WK_CLASS_GENERAL) {
+                assert_int_equal(reg->dwarf, n);
+                assert_int_equal(reg->size, arch->target.word_size);
+                assert_true(n < arch->register_count && n < WK_CACHED_REGISTERS);
+            }
+        }
+        assert_non_null(wk_arch_register(arch, WK_REG_PC));
+        assert_int_equal(wk_dense_number(arch, WK_REG_NONE), WK_REG_NONE);
+        assert_int_equal(wk_dense_number(arch, 5000), WK_REG_NONE);
+    }
 }
 
 static void a_branch_says_when_it_cannot_reach(void **state)
@@ -118,122 +134,17 @@ static void nothing_is_read_past_the_end_of_code(void **state)
     wk_disassembler_destroy(disassembler);
 }
 
-/* Runs the code on a new engine, with sp in the same page. */
-static uc_engine *run(const struct wk_arch *arch, const char *hex)
-{
-    const uint64_t page = 0x400000;
-    uint8_t bytes[WK_MAX_SAMPLE_BYTES];
-    const size_t count = wk_sample_bytes(&(struct wk_sample){.hex = hex}, bytes);
-    uc_engine *engine;
-    assert_int_equal(wk_arch_open(arch, &engine), UC_ERR_OK);
-    assert_int_equal(uc_mem_map(engine, page, 0x1000, UC_PROT_ALL), UC_ERR_OK);
-    assert_int_equal(uc_mem_write(engine, page, bytes, count), UC_ERR_OK);
-    wk_arch_set(arch, engine, arch->target.sp, page + 0x800);
-    const uc_err status = uc_emu_start(engine, page | arch->mode_bit, page + count, 0, 0);
-    if (status)
-        fail_msg("%s: %s", arch->target.name, uc_strerror(status));
-    return engine;
-}
-
-static void floating_point_is_on(void **state)
-{
-    /* Each moves 42 through a floating-point register into the result register. */
-    static const char *const programs[][2] = {
-        /* mov ecx, 42; movd xmm0, ecx; fxsave [sp]; mov eax, [sp + 160] */
-        {"x64", "b92a000000660f6ec10fae04248b8424a0000000"},
-        {"ia32", "b92a000000660f6ec10fae04248b8424a0000000"},
-        {"arm", "2a10a0e3101a00ee100a10ee"},     /* mov r1; vmov s0, r1; vmov r0, s0 */
-        {"thumb", "2a2100ee101a10ee100a"},       /* the same */
-        {"arm64", "410580d22000679e0000669e"},   /* mov x1; fmov d0, x1; fmov x0, d0 */
-        {"riscv32", "9305a002538005f0530500e0"}, /* li a1; fmv.w.x ft0, a1; fmv.x.w a0, ft0 */
-        {"riscv64", "9305a002538005f0530500e0"}, /* the same */
-        {"mips32", "2404002a4484000044020000"},  /* li a0; mtc1 a0, f0; mfc1 v0, f0 */
-        /* li r4; stw r4, 0(r1); lfd f0, 0(r1); stfd f0, 8(r1); lwz r3, 8(r1) */
-        {"ppc32", "3880002a90810000c8010000d801000880610008"},
-        /* lghi r3; ldgr f9, r3; lgdr r2, f9. Registers past f0, f2, f4 and f6 have a switch. */
-        {"s390x", "a739002ab3c10093b3cd0029"},
-    };
-    assert_int_equal(WK_COUNT(programs), wk_arch_count());
-    for (size_t i = 0; i < WK_COUNT(programs); i++) {
-        const struct wk_arch *arch = wk_arch_named(programs[i][0]);
-        uc_engine *engine = run(arch, programs[i][1]);
-        assert_int_equal(wk_arch_get(arch, engine, arch->result), 42);
-        uc_close(engine);
-    }
-}
-
-static void x86_has_sse4(void **state)
-{
-    const char *ptest = "660f3817c1";
-    uc_close(run(wk_arch_named("ia32"), ptest));
-    uc_close(run(wk_arch_named("x64"), ptest));
-}
-
-static void the_instruction_set_follows_execution(void **state)
-{
-    const struct wk_arch *arm = wk_arch_named("arm");
-    uc_engine *engine = run(arm, "00f020e3"); /* nop */
-    assert_ptr_equal(arm->current(engine), arm);
-    uc_close(engine);
-    engine = run(arm, "fffffffa00bf"); /* blx next; Thumb's nop */
-    assert_ptr_equal(arm->current(engine), wk_arch_named("thumb"));
-    uc_close(engine);
-}
-
-static void the_top_of_user_memory_is_usable(void **state)
-{
-    for (size_t i = 0; i < wk_arch_count(); i++) {
-        const struct wk_arch *arch = wk_arch_at(i);
-        const uint64_t page = arch->target.word_size == 8 ? 0x7fffffff0000 : 0x7fff0000;
-        struct wk_code code = {.origin = page};
-        arch->emit(&code, &(struct wk_op){
-                              .kind = WK_OP_STORE, .from = arch->result, .base = arch->target.sp});
-        uc_engine *engine;
-        assert_int_equal(wk_arch_open(arch, &engine), UC_ERR_OK);
-        uc_mem_map(engine, page, 0x1000, UC_PROT_ALL);
-        uc_mem_write(engine, page, code.bytes.items, code.bytes.count);
-        wk_arch_set(arch, engine, arch->target.sp, page + 0x800);
-        wk_arch_set(arch, engine, arch->result, UINT64_MAX);
-        assert_int_equal(uc_emu_start(engine, page | arch->mode_bit, wk_code_here(&code), 0, 0),
-                         UC_ERR_OK);
-        uint32_t stored = 0;
-        uc_mem_read(engine, page + 0x800, &stored, sizeof stored);
-        assert_int_equal(stored, UINT32_MAX);
-        uc_close(engine);
-        wk_code_clear(&code);
-    }
-}
-
-static void a_new_engine_has_no_memory(void **state)
-{
-    for (size_t i = 0; i < wk_arch_count(); i++) {
-        uc_engine *engine;
-        uc_mem_region *regions;
-        uint32_t count;
-        assert_int_equal(wk_arch_open(wk_arch_at(i), &engine), UC_ERR_OK);
-        assert_int_equal(uc_mem_regions(engine, &regions, &count), UC_ERR_OK);
-        assert_int_equal(count, 0);
-        uc_free(regions);
-        uc_close(engine);
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(usual_spellings_are_accepted),
         cmocka_unit_test(no_alias_belongs_to_two_architectures),
         cmocka_unit_test(an_elf_header_selects_one_architecture),
-        cmocka_unit_test(arm_and_thumb_save_the_same_registers),
+        cmocka_unit_test(general_registers_come_first_and_are_their_own_dwarf_numbers),
         cmocka_unit_test(a_branch_says_when_it_cannot_reach),
         cmocka_unit_test(instructions_become_text_or_raw_words),
         cmocka_unit_test(riscv_is_decoded_or_the_listing_says_why_not),
         cmocka_unit_test(nothing_is_read_past_the_end_of_code),
-        cmocka_unit_test(floating_point_is_on),
-        cmocka_unit_test(x86_has_sse4),
-        cmocka_unit_test(the_instruction_set_follows_execution),
-        cmocka_unit_test(the_top_of_user_memory_is_usable),
-        cmocka_unit_test(a_new_engine_has_no_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

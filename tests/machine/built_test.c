@@ -24,8 +24,8 @@ static void set_up(struct fixture *fixture, const struct wk_arch *arch, enum wk_
     fixture->launch = (struct wk_launch){.image = fixture->image, .stack_fill = fill};
     fixture->machine = wk_machine_create(&fixture->launch, &error);
     assert_non_null(fixture->machine);
-    fixture->stack = wk_machine_stack(
-        fixture->machine, wk_arch_get(arch, wk_machine_engine(fixture->machine), arch->target.sp));
+    fixture->stack =
+        wk_machine_stack(fixture->machine, wk_machine_get(fixture->machine, arch->target.sp));
 }
 
 static void tear_down(struct fixture *fixture)
@@ -76,7 +76,7 @@ struct arrivals {
     uint64_t reached_from;
 };
 
-static void note_arrival(uc_engine *engine, uint64_t pc, uint32_t size, void *context)
+static void note_arrival(struct wk_engine *unused, uint64_t pc, uint32_t size, void *context)
 {
     struct arrivals *arrivals = context;
     if (pc == arrivals->address)

@@ -82,8 +82,7 @@ static void retpolines(void **state)
 
 static void count_signed_links(struct wk_machine *machine, uint64_t pc, void *context)
 {
-    *(int *)context +=
-        wk_arch_get(wk_arch_named("arm64"), wk_machine_engine(machine), 30) >> 48 != 0;
+    *(int *)context += wk_machine_get(machine, 30) >> 48 != 0;
 }
 
 static void pointer_authentication(void **state)

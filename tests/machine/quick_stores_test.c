@@ -41,7 +41,7 @@ static void code_on_a_page_made_executable_can_be_rewritten(void **state)
 static void quicken(struct wk_machine *machine, uint64_t pc, void *context)
 {
     const struct wk_arch *arch = wk_image_arch(wk_machine_module(machine, 0)->image);
-    const uint64_t sp = wk_arch_get(arch, wk_machine_engine(machine), arch->target.sp);
+    const uint64_t sp = wk_machine_get(machine, arch->target.sp);
     *(uint64_t *)context += wk_machine_quicken_stores(machine, sp);
     assert_false(wk_machine_quicken_stores(machine, pc));
 }
@@ -56,7 +56,7 @@ static void it_applies_to_one_version_and_changes_no_step(void **state)
     assert_int_equal(quick.ending.kind, WK_ENDED_BY_EXIT);
     assert_int_equal(quick.trace, plain.trace);
     assert_string_equal(quick.output, plain.output);
-    assert_int_equal(quickened, uc_version(NULL, NULL) >> 8 == 0x020001 ? quick.steps : 0);
+    assert_int_equal(quickened, wk_emulator_version() == 0x020001 ? quick.steps : 0);
 }
 
 int main(void)

@@ -1,5 +1,5 @@
 /* Signals at chosen instructions, and walkers that run inside the guest. */
-#include "arch/linux_abi.h"
+#include "emulator/cpu.h"
 #include "machine/probe.h"
 #include "result/run.h"
 #include "support/linux.h"
@@ -86,9 +86,8 @@ static void probe_sampled(struct wk_machine *machine, uint64_t pc, void *context
     assert_int_equal(probe(machine, "spin", &call), WK_PROBE_HUNG);
     const enum wk_probe_ending wild = probe(machine, "read_wildly", &call);
     /* On s390x Unicorn 2.1 does not say that the fault was a read, so it can only be a crash. */
-    const bool is_vague =
-        wk_image_arch(wk_machine_module(machine, 0)->image)->linux_abi->hides_unmapped &&
-        strstr(call.detail, "a bad address, a trap");
+    const bool is_vague = wk_machine_emulator(machine)->cpu->hides_unmapped &&
+                          strstr(call.detail, "a bad address, a trap");
     assert_int_equal(wild, is_vague ? WK_PROBE_CRASHED : WK_PROBE_WILD_READ);
     assert_contains(call.detail, "read_wildly+0x");
     assert_int_equal(probe(machine, "give_up", &call), WK_PROBE_CRASHED);

@@ -87,7 +87,7 @@ static const char *close_session(struct session *session)
     return text_of("%s", text);
 }
 
-static void on_instruction(uc_engine *engine, uint64_t pc, uint32_t size, void *context)
+static void on_instruction(struct wk_engine *unused, uint64_t pc, uint32_t size, void *context)
 {
     struct session *session = context;
     session->outcome.trace = wk_hash(session->outcome.trace, pc);
@@ -109,7 +109,7 @@ struct guest_outcome run_guest(struct guest guest)
         wk_machine_run(session.machine, &events, &session.outcome.ending);
         const struct wk_arch *arch = wk_image_arch(session.image);
         session.outcome.result =
-            (uint32_t)wk_arch_get(arch, wk_machine_engine(session.machine), arch->result);
+            (uint32_t)wk_machine_get(session.machine, arch->convention->result);
         wk_machine_destroy(session.machine);
     } else {
         session.outcome.refusal = text_of("%s", error.message);

@@ -5,9 +5,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static void count(uc_engine *engine, uint64_t address, uint32_t size, void *context)
+static void count(struct wk_engine *unused, uint64_t address, uint32_t size, void *context)
 {
-    (void)engine, (void)address, (void)size;
+    (void)unused, (void)address, (void)size;
     ++*(uint64_t *)context;
 }
 
@@ -17,13 +17,13 @@ struct quickening {
     const struct wk_arch *arch;
 };
 
-static void count_and_quicken(uc_engine *engine, uint64_t address, uint32_t size, void *context)
+static void count_and_quicken(struct wk_engine *unused, uint64_t address, uint32_t size,
+                              void *context)
 {
-    (void)address, (void)size;
+    (void)unused, (void)address, (void)size;
     struct quickening *run = context;
     if (run->instructions++ % 65536 == 0)
-        wk_machine_quicken_stores(run->machine,
-                                  wk_arch_get(run->arch, engine, run->arch->target.sp));
+        wk_machine_quicken_stores(run->machine, wk_machine_get(run->machine, run->arch->target.sp));
 }
 
 static void ignore_range(void *context, uint64_t start, uint64_t end)

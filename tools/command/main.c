@@ -1,4 +1,5 @@
 #include "command.h"
+#include "emulator/emulator.h"
 
 #include <capstone/capstone.h>
 
@@ -35,12 +36,11 @@ static void print_overview(FILE *out)
 
 static void print_version(void)
 {
-    unsigned unicorn[2];
+    const uint32_t unicorn = wk_emulator_version();
     int capstone[2];
-    uc_version(&unicorn[0], &unicorn[1]);
     cs_version(&capstone[0], &capstone[1]);
-    printf("walkcheck %s\nUnicorn %u.%u, capstone %d.%d, walker ABI %d\n", wk_version(), unicorn[0],
-           unicorn[1], capstone[0], capstone[1], WK_WALKER_ABI);
+    printf("walkcheck %s\nUnicorn %u.%u, capstone %d.%d, walker ABI %d\n", wk_version(),
+           unicorn >> 16, unicorn >> 8 & 0xff, capstone[0], capstone[1], WK_WALKER_ABI);
 }
 
 static bool is_any(const char *word, const char *a, const char *b)

@@ -1,6 +1,7 @@
 /* The rate of `walkcheck fuzz --walker cfi` on one core, against a bare Unicorn open, run and close
  * of the same images, under a hook that only counts. The command is beside this program. Usage:
  * rate [ARCH...] */
+#include "emulator/emulator.h"
 #include "fuzz/results.h"
 #include "fuzz/steering.h"
 #include "result/text.h"
@@ -60,9 +61,9 @@ static uint64_t collect_block(const struct wk_lane *lane, uint64_t block, progra
     return instructions;
 }
 
-static void count(uc_engine *engine, uint64_t address, uint32_t size, void *context)
+static void count(struct wk_engine *unused, uint64_t address, uint32_t size, void *context)
 {
-    (void)engine, (void)address, (void)size;
+    (void)unused, (void)address, (void)size;
     ++*(uint64_t *)context;
 }
 
@@ -73,23 +74,22 @@ static uint64_t run_bare(const struct wk_image *image)
     const struct wk_image_layout *layout = wk_image_layout(image);
     const uint8_t *file = wk_image_module(image, 0).file;
     uint64_t instructions = 0;
-    uc_engine *engine = NULL;
-    uc_hook hook;
-    if (wk_arch_open(arch, &engine) != UC_ERR_OK)
-        fail("Unicorn does not open");
+    struct wk_error error;
+    struct wk_emulator *emulator = wk_emulator_open(arch, &error);
+    if (!emulator)
+        fail(error.message);
     WK_EACH (segment, &layout->segments) {
         const uint64_t start = segment->address & -(uint64_t)PAGE;
         const uint64_t end = (segment->address + segment->memory_size + PAGE - 1) & -(uint64_t)PAGE;
-        uc_mem_map(engine, start, end - start, segment->permissions);
-        uc_mem_write(engine, segment->address, file + segment->offset, segment->file_size);
+        wk_emulator_map(emulator, start, end - start, segment->permissions, NULL);
+        wk_emulator_write(emulator, segment->address, file + segment->offset, segment->file_size);
     }
-    uc_mem_map(engine, STACK_START, STACK_SIZE, UC_PROT_READ | UC_PROT_WRITE);
-    wk_arch_set(arch, engine, arch->target.sp, STACK_START + STACK_SIZE - PAGE);
-    uc_hook_add(engine, &hook, UC_HOOK_CODE, (void *)count, &instructions, 1, 0);
-    const uc_err status = uc_emu_start(engine, layout->entry, wk_image_notes(image)->stop, 0, 0);
-    if (status != UC_ERR_OK)
-        fail(uc_strerror(status));
-    uc_close(engine);
+    wk_emulator_map(emulator, STACK_START, STACK_SIZE, WK_PROT_READ | WK_PROT_WRITE, NULL);
+    wk_emulator_set(emulator, arch->target.sp, STACK_START + STACK_SIZE - PAGE);
+    wk_emulator_on_instruction(emulator, count, &instructions);
+    if (wk_emulator_run(emulator, layout->entry, wk_image_notes(image)->stop).kind != WK_TRAP_END)
+        fail("a program does not reach its end");
+    wk_emulator_close(emulator);
     return instructions;
 }
 

@@ -11,12 +11,13 @@ enum {
     WK_ARM_LR = 14,
     WK_ARM_PC = 15,
     WK_ARM_REGISTER_COUNT = 17,
+    WK_ARM_REGISTER_TOTAL = 17,
 };
 
-extern const struct wk_register wk_arm_registers[WK_ARM_REGISTER_COUNT];
+#define WK_ARM_SAVED WK_SAVED(4, 5, 6, 7, 8, 9, 10, 11)
 
-uc_err wk_arm_prepare(uc_engine *engine);
-const struct wk_arch *wk_arm_current(uc_engine *engine);
+extern struct wk_register wk_arm_registers[WK_ARM_REGISTER_TOTAL];
+extern const struct wk_convention wk_arm_convention;
 
 /* The flow of loading pc among the registers in `mask`. */
 enum wk_flow wk_arm_flow_of_multiple_load(uint32_t base, uint32_t mask);

@@ -21,7 +21,6 @@ struct wk_x86_opcode {
 /* Bit n: it may write the register whose encoding is n. */
 uint32_t wk_x86_writes(const struct wk_x86_opcode *opcode, bool long_mode);
 
-uc_err wk_x86_prepare(uc_engine *engine);
 struct wk_instruction wk_x86_classify(const struct wk_x86_mode *mode, const uint8_t *code,
                                       size_t available, uint32_t size);
 bool wk_x86_emit(const struct wk_x86_mode *mode, struct wk_code *code, const struct wk_op *op);

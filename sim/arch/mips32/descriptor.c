@@ -3,28 +3,24 @@
 #include <capstone/capstone.h>
 #include <elf.h>
 
-static const struct wk_register registers[] = {
-    {"zero", 0, UC_MIPS_REG_0}, {"at", 1, UC_MIPS_REG_1},   {"v0", 2, UC_MIPS_REG_2},
-    {"v1", 3, UC_MIPS_REG_3},   {"a0", 4, UC_MIPS_REG_4},   {"a1", 5, UC_MIPS_REG_5},
-    {"a2", 6, UC_MIPS_REG_6},   {"a3", 7, UC_MIPS_REG_7},   {"t0", 8, UC_MIPS_REG_8},
-    {"t1", 9, UC_MIPS_REG_9},   {"t2", 10, UC_MIPS_REG_10}, {"t3", 11, UC_MIPS_REG_11},
-    {"t4", 12, UC_MIPS_REG_12}, {"t5", 13, UC_MIPS_REG_13}, {"t6", 14, UC_MIPS_REG_14},
-    {"t7", 15, UC_MIPS_REG_15}, {"s0", 16, UC_MIPS_REG_16}, {"s1", 17, UC_MIPS_REG_17},
-    {"s2", 18, UC_MIPS_REG_18}, {"s3", 19, UC_MIPS_REG_19}, {"s4", 20, UC_MIPS_REG_20},
-    {"s5", 21, UC_MIPS_REG_21}, {"s6", 22, UC_MIPS_REG_22}, {"s7", 23, UC_MIPS_REG_23},
-    {"t8", 24, UC_MIPS_REG_24}, {"t9", 25, UC_MIPS_REG_25}, {"k0", 26, UC_MIPS_REG_26},
-    {"k1", 27, UC_MIPS_REG_27}, {"gp", 28, UC_MIPS_REG_28}, {"sp", 29, UC_MIPS_REG_29},
-    {"fp", 30, UC_MIPS_REG_30}, {"ra", 31, UC_MIPS_REG_31}, {"pc", WK_REG_PC, UC_MIPS_REG_PC},
+// clang-format off
+#define G(name, dwarf) {#name, dwarf, 4, WK_CLASS_GENERAL}
+static struct wk_register registers[] = {
+    G(zero, 0), G(at, 1), G(v0, 2), G(v1, 3), G(a0, 4), G(a1, 5), G(a2, 6), G(a3, 7),
+    G(t0, 8), G(t1, 9), G(t2, 10), G(t3, 11), G(t4, 12), G(t5, 13), G(t6, 14), G(t7, 15),
+    G(s0, 16), G(s1, 17), G(s2, 18), G(s3, 19), G(s4, 20), G(s5, 21), G(s6, 22), G(s7, 23),
+    G(t8, 24), G(t9, 25), G(k0, 26), G(k1, 27), G(gp, 28), G(sp, 29), G(fp, 30), G(ra, 31),
+    {"pc", WK_REG_PC, 4, WK_CLASS_SPECIAL},
+};
+// clang-format on
+
+#define SAVED WK_SAVED(16, 17, 18, 19, 20, 21, 22, 23, 30)
+
+static const struct wk_convention convention = {
+    SAVED, .arguments = {4, 5, 6, 7}, .argument_count = 4, .argument_offset = 16, .result = 2,
 };
 
-enum {
-    ABI_O32 = 0x1000,
-};
-
-static uc_err prepare(uc_engine *engine)
-{
-    return uc_ctl_set_cpu_model(engine, UC_CPU_MIPS32_74KF);
-}
+#define ABI_O32 0x1000
 
 const struct wk_arch wk_mips32_arch = {
     .target =
@@ -38,8 +34,7 @@ const struct wk_arch wk_mips32_arch = {
             .fp = 30,
             .link = 31,
             .code_mask = UINT32_MAX,
-            .saved_count = 9,
-            .saved = {16, 17, 18, 19, 20, 21, 22, 23, 30},
+            SAVED,
         },
     .aliases = "mips,mipseb,mips32r2",
     .elf_flags = EF_MIPS_ARCH_32R2 | EF_MIPS_NOREORDER | ABI_O32,
@@ -47,17 +42,15 @@ const struct wk_arch wk_mips32_arch = {
     .instruction_alignment = 4,
     .return_column = 31,
     .registers = registers,
-    .register_count = WK_COUNT(registers),
+    .register_count = 33,
+    .register_total = WK_COUNT(registers),
+    .convention = &convention,
     .temporaries = {8, 9, 10},
     .scratch = 1,
-    .arguments = {4, 5, 6, 7},
-    .argument_count = 4,
-    .argument_offset = 16,
-    .result = 2,
-    .unicorn_arch = UC_ARCH_MIPS,
-    .unicorn_mode = UC_MODE_MIPS32 | UC_MODE_BIG_ENDIAN,
-    .qemu_name = "mips",
-    .prepare = prepare,
+    .arguments = {4, 5, 6, 7}, /* OLD */
+    .argument_count = 4,       /* OLD */
+    .argument_offset = 16,     /* OLD */
+    .result = 2,               /* OLD */
     .capstone_arch = CS_ARCH_MIPS,
     .capstone_mode = CS_MODE_MIPS32 | (uint32_t)CS_MODE_BIG_ENDIAN,
     .classify = wk_mips32_classify,

@@ -10,8 +10,7 @@ const struct wk_linux_abi wk_riscv64_linux = {
     .numbers = &wk_linux_riscv_numbers,
     .stat = {.bytes = 128, .inode = 8, .mode = 16, .size = 48},
     .entry_register = WK_REG_NONE,
-    .calls = wk_linux_generic_calls,
-    .exceptions = wk_linux_riscv_exceptions,
+    .numbering = WK_CALLS_GENERIC,
     .call_size = 4,
     .call_number = 17,
     .call_arguments = {10, 11, 12, 13, 14, 15},
@@ -28,5 +27,4 @@ const struct wk_linux_abi wk_riscv64_linux = {
     .frame_register_count = WK_COUNT(wk_linux_riscv_frame_registers),
     .frame_slot_size = 8,
     .frame_pc_column = 64,
-    .set_thread_pointer = wk_linux_riscv_set_thread_pointer,
 };

@@ -1,19 +1,26 @@
-#include "arch/families/x86.h"
 #include "arch/ports.h"
 
 #include <capstone/capstone.h>
 #include <elf.h>
 
-static const struct wk_register registers[] = {
-    {"rax", 0, UC_X86_REG_RAX},         {"rdx", 1, UC_X86_REG_RDX},
-    {"rcx", 2, UC_X86_REG_RCX},         {"rbx", 3, UC_X86_REG_RBX},
-    {"rsi", 4, UC_X86_REG_RSI},         {"rdi", 5, UC_X86_REG_RDI},
-    {"rbp", 6, UC_X86_REG_RBP},         {"rsp", 7, UC_X86_REG_RSP},
-    {"r8", 8, UC_X86_REG_R8},           {"r9", 9, UC_X86_REG_R9},
-    {"r10", 10, UC_X86_REG_R10},        {"r11", 11, UC_X86_REG_R11},
-    {"r12", 12, UC_X86_REG_R12},        {"r13", 13, UC_X86_REG_R13},
-    {"r14", 14, UC_X86_REG_R14},        {"r15", 15, UC_X86_REG_R15},
-    {"rip", WK_REG_PC, UC_X86_REG_RIP}, {"eflags", WK_REG_STATUS, UC_X86_REG_EFLAGS},
+// clang-format off
+#define G(name, dwarf) {#name, dwarf, 8, WK_CLASS_GENERAL}
+#define R(n) {"r" #n, n, 8, WK_CLASS_GENERAL}
+static struct wk_register registers[] = {
+    G(rax, 0), G(rdx, 1), G(rcx, 2), G(rbx, 3), G(rsi, 4), G(rdi, 5), G(rbp, 6), G(rsp, 7),
+    WK_8_TO_15(R),
+    {"rip", WK_REG_PC, 8, WK_CLASS_SPECIAL}, {"eflags", WK_REG_STATUS, 8, WK_CLASS_SPECIAL},
+    {"fs.base", 58, 8, WK_CLASS_SPECIAL}, {"gs.base", 59, 8, WK_CLASS_SPECIAL},
+};
+// clang-format on
+
+#define SAVED WK_SAVED(3, 6, 12, 13, 14, 15)
+
+static const struct wk_convention convention = {
+    SAVED,
+    .arguments = {5, 4, 1, 2, 8, 9},
+    .argument_count = 6,
+    .result = 0,
 };
 
 const struct wk_arch wk_x64_arch = {
@@ -28,24 +35,21 @@ const struct wk_arch wk_x64_arch = {
             .link = WK_REG_NONE,
             .code_mask = UINT64_MAX,
             .red_zone = 128,
-            .saved_count = 6,
-            .saved = {3, 6, 12, 13, 14, 15},
+            SAVED,
         },
     .aliases = "x86_64,x86-64,amd64",
     .stack_alignment = 16,
     .instruction_alignment = 1,
     .return_column = 16,
     .registers = registers,
-    .register_count = WK_COUNT(registers),
+    .register_count = 18,
+    .register_total = WK_COUNT(registers),
+    .convention = &convention,
     .temporaries = {0, 10, 11},
     .scratch = WK_REG_NONE,
-    .arguments = {5, 4, 1, 2, 8, 9},
-    .argument_count = 6,
-    .result = 0,
-    .unicorn_arch = UC_ARCH_X86,
-    .unicorn_mode = UC_MODE_64,
-    .qemu_name = "x86_64",
-    .prepare = wk_x86_prepare,
+    .arguments = {5, 4, 1, 2, 8, 9}, /* OLD */
+    .argument_count = 6,             /* OLD */
+    .result = 0,                     /* OLD */
     .capstone_arch = CS_ARCH_X86,
     .capstone_mode = CS_MODE_64,
     .classify = wk_x64_classify,

@@ -70,7 +70,7 @@ static int64_t produce(struct wk_machine *machine, const struct wk_descriptor *d
 static int64_t read_from(struct wk_machine *machine, struct wk_descriptor *descriptor,
                          uint64_t address, uint64_t size)
 {
-    if (!wk_memory_allows(&machine->memory, address, size, UC_PROT_WRITE))
+    if (!wk_memory_allows(&machine->memory, address, size, WK_PROT_WRITE))
         return -EFAULT;
     uint64_t done = 0;
     while (done < size) {

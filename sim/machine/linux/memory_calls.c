@@ -11,9 +11,9 @@
 
 static uint32_t permissions_of(uint64_t protection)
 {
-    return (protection & (PROT_READ | PROT_WRITE | PROT_EXEC) ? UC_PROT_READ : 0U) |
-           (protection & PROT_WRITE ? UC_PROT_WRITE : 0U) |
-           (protection & PROT_EXEC ? UC_PROT_EXEC : 0U);
+    return (protection & (PROT_READ | PROT_WRITE | PROT_EXEC) ? WK_PROT_READ : 0U) |
+           (protection & PROT_WRITE ? WK_PROT_WRITE : 0U) |
+           (protection & PROT_EXEC ? WK_PROT_EXEC : 0U);
 }
 
 static bool pages_of(const struct wk_machine *machine, uint64_t address, uint64_t size,
@@ -63,7 +63,7 @@ static void notice_module(struct wk_machine *machine, struct wk_file *file, uint
     if (!image || wk_machine_module_at(machine, address))
         return;
     WK_EACH (segment, &wk_image_layout(image)->segments) {
-        if (segment->permissions & UC_PROT_EXEC && wk_page_down(segment->offset) == offset) {
+        if (segment->permissions & WK_PROT_EXEC && wk_page_down(segment->offset) == offset) {
             const uint64_t bias = address - wk_page_down(segment->address);
             const struct wk_module *module =
                 &wk_machine_add_module(machine, image, bias)->loaded.module;
@@ -115,7 +115,7 @@ static int64_t map(struct wk_machine *machine, const uint64_t *arguments, uint64
         if (!file && descriptor->kind != WK_OPEN_ZERO)
             return -ENODEV;
     }
-    if (file && flags & MAP_SHARED && permissions & UC_PROT_WRITE)
+    if (file && flags & MAP_SHARED && permissions & WK_PROT_WRITE)
         return -EACCES;
     if (!size || offset % WK_PAGE)
         return -EINVAL;
@@ -127,7 +127,7 @@ static int64_t map(struct wk_machine *machine, const uint64_t *arguments, uint64
     const bool done = wk_memory_map(&machine->memory, pages, permissions);
     if (done && file)
         copy_file(machine, file, offset, pages);
-    if (done && file && permissions & UC_PROT_EXEC && !wk_machine_is_probe(machine))
+    if (done && file && permissions & WK_PROT_EXEC && !wk_machine_is_probe(machine))
         notice_module(machine, file, pages.start, offset);
     return conclude(machine, done, pages, (int64_t)pages.start);
 }
@@ -199,9 +199,9 @@ char *wk_process_describe_maps(struct wk_machine *machine)
                            : loaded->module.path             ? loaded->module.path
                                                              : loaded->module.name;
         fprintf(stream, "%08" PRIx64 "-%08" PRIx64 " %c%c%cp %08" PRIx64 " 00:00 0 %s\n",
-                region->start, region->end, region->permissions & UC_PROT_READ ? 'r' : '-',
-                region->permissions & UC_PROT_WRITE ? 'w' : '-',
-                region->permissions & UC_PROT_EXEC ? 'x' : '-',
+                region->start, region->end, region->permissions & WK_PROT_READ ? 'r' : '-',
+                region->permissions & WK_PROT_WRITE ? 'w' : '-',
+                region->permissions & WK_PROT_EXEC ? 'x' : '-',
                 loaded ? region->start - wk_page_down(loaded->module.start) : 0, name);
     }
     fclose(stream);

@@ -15,6 +15,11 @@ static const struct address_plan plan_64 = {0x555555550000, 0x7ffff7ff0000, 0x7f
 
 #define LOWEST_MAPPING 0x10000
 
+static const struct address_plan *plan_for(const struct wk_machine *machine)
+{
+    return wk_word_size(machine) == 8 ? &plan_64 : &plan_32;
+}
+
 uint64_t wk_process_allocate(struct wk_machine *machine, uint64_t size, uint32_t permissions)
 {
     if (size > WK_MAX_MAPPED)
@@ -57,7 +62,7 @@ static bool load_program(struct wk_machine *machine, const struct wk_image *prog
     const struct wk_image_layout *layout = wk_image_layout(program);
     const uint64_t bias = layout->movable ? plan->program - wk_page_down(layout->start) : 0;
     const uint32_t stack_permissions =
-        WK_READ_WRITE | (layout->executable_stack ? UC_PROT_EXEC : 0U);
+        WK_READ_WRITE | (layout->executable_stack ? WK_PROT_EXEC : 0U);
     if (!wk_machine_load(machine, program, bias, error) ||
         !wk_machine_make_stack(machine, plan->stack_top, stack_permissions, error))
         return false;
@@ -67,44 +72,30 @@ static bool load_program(struct wk_machine *machine, const struct wk_image *prog
     return !layout->interpreter || load_interpreter(machine, module, layout->interpreter, error);
 }
 
-static void on_call_instruction(uc_engine *engine, void *context)
+bool wk_process_create(struct wk_machine *machine, struct wk_error *error)
 {
-    struct wk_machine *machine = context;
-    machine->trap =
-        (struct wk_trap){.kind = WK_TRAP_SYSTEM_CALL, .pc = wk_machine_get(machine, WK_REG_PC)};
-    uc_emu_stop(engine);
-}
-
-void wk_process_prepare_engine(struct wk_machine *machine)
-{
-    const struct wk_linux_abi *abi = machine->process->abi;
-    uc_hook hook;
-    if (abi->call_instruction)
-        uc_hook_add(machine->engine, &hook, UC_HOOK_INSN, on_call_instruction, machine, 1, 0,
-                    abi->call_instruction);
-    if (abi->start)
-        abi->start(machine->engine);
+    struct wk_process *process = machine->process = WK_NEW(struct wk_process);
+    process->abi = machine->arch->linux_abi;
+    process->mappings = (struct wk_range){LOWEST_MAPPING, plan_for(machine)->mappings_top};
+    process->descriptors[0].kind = WK_OPEN_INPUT;
+    process->descriptors[1].kind = WK_OPEN_OUTPUT;
+    process->descriptors[2].kind = WK_OPEN_OUTPUT;
+    if (process->abi->uses_kernel_page)
+        wk_memory_add(&machine->memory,
+                      (struct wk_range){WK_LINUX_KERNEL_PAGE, WK_LINUX_KERNEL_PAGE + WK_PAGE},
+                      WK_PROT_READ);
+    wk_emulator_enter_linux(machine->emulator);
+    process->files = wk_files_create(machine->launch, error);
+    return process->files;
 }
 
 bool wk_process_start(struct wk_machine *machine, const struct wk_image *program,
                       const char *const *arguments, const char *const *environment,
                       struct wk_error *error)
 {
-    const struct address_plan *plan = wk_word_size(machine) == 8 ? &plan_64 : &plan_32;
-    struct wk_process *process = machine->process = WK_NEW(struct wk_process);
-    process->abi = machine->arch->linux_abi;
-    process->mappings = (struct wk_range){LOWEST_MAPPING, plan->mappings_top};
-    process->descriptors[0].kind = WK_OPEN_INPUT;
-    process->descriptors[1].kind = WK_OPEN_OUTPUT;
-    process->descriptors[2].kind = WK_OPEN_OUTPUT;
-    process->files = wk_files_create(machine->launch, error);
-    if (!process->files || !load_program(machine, program, plan, error))
+    if (!wk_process_create(machine, error) ||
+        !load_program(machine, program, plan_for(machine), error))
         return false;
-    if (process->abi->uses_kernel_page)
-        wk_memory_add(&machine->memory,
-                      (struct wk_range){WK_LINUX_KERNEL_PAGE, WK_LINUX_KERNEL_PAGE + WK_PAGE},
-                      UC_PROT_READ);
-    wk_process_prepare_engine(machine);
     const uint64_t vdso = wk_process_map_vdso(machine, error);
     return vdso && wk_process_fill_stack(machine, arguments, environment, vdso, error);
 }

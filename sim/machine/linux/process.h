@@ -7,6 +7,8 @@
 #include "machine/linux/files.h"
 #include "machine/state.h"
 
+#define set_thread_pointer(e, a)                                                                   \
+    triple ? wk_emulator_set_thread_pointer(machine->emulator, a) : (void)0 /* OLD */
 #define WK_GUEST_PID 4242
 #define WK_GUEST_UID 1000
 #define WK_MAX_DESCRIPTORS 256
@@ -45,8 +47,7 @@ struct wk_signal_cause {
     uint64_t address; /* of a fault */
 };
 
-/* A copy is a second process over the same files, once `interrupted` and `perf_line` are emptied.
- */
+/* A copy, with `interrupted` and `perf_line` emptied, is a second process over the same files. */
 struct wk_process {
     const struct wk_linux_abi *abi;
     struct wk_files *files;
@@ -71,7 +72,7 @@ struct wk_process {
     struct wk_range alternate_stack;
     uint64_t info_trampoline;
     uint64_t plain_trampoline;
-    struct wk_map interrupted; /* the engine's state under each signal frame, by its address */
+    struct wk_map interrupted; /* the registers under each signal frame, by its address */
 
     bool deadlocked;
     bool registers_replaced; /* by the system call under way, which then has no result */
@@ -82,7 +83,8 @@ struct wk_process {
 bool wk_process_start(struct wk_machine *machine, const struct wk_image *program,
                       const char *const *arguments, const char *const *environment,
                       struct wk_error *error);
-void wk_process_prepare_engine(struct wk_machine *machine);
+/* Gives the machine a process with nothing loaded: its files, and any kernel page. */
+bool wk_process_create(struct wk_machine *machine, struct wk_error *error);
 void wk_process_destroy(struct wk_machine *machine);
 /* Writes arguments, environment and auxiliary vector, and sets sp. */
 bool wk_process_fill_stack(struct wk_machine *machine, const char *const *arguments,

@@ -249,7 +249,39 @@ static int64_t call_sysinfo(struct wk_machine *machine, const uint64_t *argument
     return wk_integers_out(machine, arguments[0] + UNIT * word, (const uint64_t[]){1}, 1, 4);
 }
 
+static int64_t call_set_tls(struct wk_machine *machine, const uint64_t *arguments)
+{
+    wk_emulator_set_thread_pointer(machine->emulator, arguments[0]);
+    return 0;
+}
+
+static int64_t call_set_thread_area(struct wk_machine *machine, const uint64_t *arguments)
+{
+    uint64_t request[2]; /* an entry of the descriptor table, and its base */
+    if (wk_integers_in(machine, arguments[0], request, WK_COUNT(request), 4))
+        return -EFAULT;
+    wk_integers_out(machine, arguments[0], (const uint64_t[]){WK_LINUX_THREAD_ENTRY}, 1, 4);
+    return call_set_tls(machine, &request[1]);
+}
+
+static int64_t call_arch_prctl(struct wk_machine *machine, const uint64_t *arguments)
+{
+    enum {
+        SET_GS = 0x1001,
+        SET_FS = 0x1002,
+        FS_BASE = 58,
+        GS_BASE = 59
+    };
+    if (arguments[0] != SET_FS && arguments[0] != SET_GS)
+        return -EINVAL;
+    wk_machine_set(machine, arguments[0] == SET_FS ? FS_BASE : GS_BASE, arguments[1]);
+    return 0;
+}
+
 const struct wk_call_handler wk_process_calls[] = {
+    {"set_tls", call_set_tls},
+    {"set_thread_area", call_set_thread_area},
+    {"arch_prctl", call_arch_prctl},
     {"exit", call_exit},
     {"exit_group", call_exit},
     {"fork", call_fork},

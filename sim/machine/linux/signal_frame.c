@@ -99,10 +99,30 @@ static void pass_arguments(struct wk_machine *machine, uint8_t *frame, const uin
     const struct wk_arch *arch = machine->arch;
     const uint32_t word = arch->target.word_size;
     for (size_t i = 0; i < count; i++) {
-        if (arch->argument_count)
-            wk_machine_set(machine, arch->arguments[i], arguments[i]);
+        if (arch->convention->argument_count)
+            wk_machine_set(machine, arch->convention->arguments[i], arguments[i]);
         else
             wk_store_integer(&arch->target, frame + (i + 1) * word, word, arguments[i]);
+    }
+}
+
+/* The pointers that some kernels add. The registers are still the program's. */
+static void link_frame(struct wk_machine *machine, const struct wk_signal_layout *layout,
+                       uint8_t *frame, uint64_t address)
+{
+    const struct wk_target *target = &machine->arch->target;
+    const uint32_t word = target->word_size;
+    if (layout->magic)
+        wk_store_integer(target, frame, word, layout->magic);
+    if (machine->process->abi->frame_has_back_chain)
+        wk_store_integer(target, frame, word, wk_machine_get(machine, target->sp));
+    if (layout->pointer.at)
+        wk_store_integer(target, frame + layout->pointer.at, word, address + layout->pointer.to);
+    if (layout->record) {
+        uint8_t *record = frame + layout->record;
+        wk_store_integer(target, record, word, wk_machine_get(machine, target->fp));
+        wk_store_integer(target, record + word, word, wk_machine_get(machine, target->link));
+        wk_machine_set(machine, target->fp, address + layout->record);
     }
 }
 
@@ -116,7 +136,7 @@ uint64_t wk_signal_push_frame(struct wk_machine *machine, const struct wk_machin
     const bool with_info = layout == &process->abi->info_frame;
     const uint64_t sp = wk_machine_get(source, target->sp);
     const uint64_t address = frame_address(machine, sp, action, layout->size);
-    if (!wk_memory_allows(&machine->memory, address, layout->size, UC_PROT_WRITE))
+    if (!wk_memory_allows(&machine->memory, address, layout->size, WK_PROT_WRITE))
         return 0;
 
     uint8_t *frame = wk_zalloc(layout->size, 1);
@@ -126,13 +146,13 @@ uint64_t wk_signal_push_frame(struct wk_machine *machine, const struct wk_machin
         wk_signal_put_stack(machine, frame + layout->stack, sp);
         wk_signal_put_set(target, frame + layout->mask, process->blocked);
     }
-    if (process->abi->finish_frame)
-        process->abi->finish_frame(machine->engine, frame, address, with_info);
+    link_frame(machine, layout, frame, address);
     const uint64_t context = address + layout->context;
     const uint64_t arguments[] = {(uint64_t)cause.signal,
                                   with_info ? address + layout->info : context, context};
     /* On the stack, a plain frame has its context itself where the second argument would be. */
-    pass_arguments(machine, frame, arguments, with_info || machine->arch->argument_count ? 3 : 1);
+    pass_arguments(machine, frame, arguments,
+                   with_info || machine->arch->convention->argument_count ? 3 : 1);
     if (target->link == WK_REG_NONE)
         wk_store_integer(target, frame, target->word_size, wk_signal_restorer(process, action));
     else
@@ -140,6 +160,12 @@ uint64_t wk_signal_push_frame(struct wk_machine *machine, const struct wk_machin
     wk_memory_write(&machine->memory, address, frame, layout->size, 0);
     free(frame);
 
+    if (process->abi->handler_clears_result)
+        wk_machine_set(machine, machine->arch->convention->result, 0);
+    if (process->abi->handler_clears_status)
+        wk_machine_set(machine, WK_REG_STATUS,
+                       wk_machine_get(machine, WK_REG_STATUS) &
+                           ~process->abi->handler_clears_status);
     wk_machine_set(machine, target->sp, address);
     wk_machine_set(machine, process->abi->entry_register, action->handler);
     wk_machine_jump(machine, action->handler);

@@ -5,7 +5,7 @@
 
 /* Floating-point and vector registers wait here instead of in the frame. */
 struct interruption {
-    uc_context *registers;
+    struct wk_checkpoint *registers;
     uint64_t blocked;
 };
 
@@ -30,16 +30,16 @@ bool wk_signal_deliverable(struct wk_machine *machine, uint64_t pc, int32_t sign
         process->actions[signal].handler <= WK_SIGNAL_IGNORED)
         return false;
     const struct wk_region *region = wk_machine_region(machine, pc);
-    return !region || !process->abi->cannot_resume_at ||
-           !process->abi->cannot_resume_at(machine->engine, region->host + (pc - region->start),
-                                           pc - region->start);
+    return !region ||
+           wk_emulator_can_resume_at(machine->emulator, region->host + (pc - region->start),
+                                     pc - region->start);
 }
 
 static void release_interruption(void *value)
 {
     struct interruption *interruption = value;
     if (interruption)
-        uc_context_free(interruption->registers);
+        wk_checkpoint_destroy(interruption->registers);
     free(interruption);
 }
 
@@ -71,9 +71,7 @@ void wk_signal_deliver(struct wk_machine *machine, struct wk_signal_cause cause)
     process->suspended = false;
     struct interruption *interruption = WK_NEW(struct interruption);
     interruption->blocked = process->blocked;
-    if (uc_context_alloc(machine->engine, &interruption->registers) != UC_ERR_OK)
-        abort();
-    uc_context_save(machine->engine, interruption->registers);
+    interruption->registers = wk_emulator_save(machine->emulator);
     const uint64_t frame = wk_signal_push_frame(machine, machine, pc, &action, cause);
     release_interruption(wk_map_put(&process->interrupted, frame, interruption));
     if (!frame) {
@@ -149,7 +147,7 @@ void wk_signal_return(struct wk_machine *machine, const struct wk_signal_layout 
     }
     struct interruption *interruption = wk_map_take(&process->interrupted, address);
     if (interruption) {
-        uc_context_restore(machine->engine, interruption->registers);
+        wk_emulator_restore(machine->emulator, interruption->registers);
         process->blocked = interruption->blocked;
     }
     release_interruption(interruption);

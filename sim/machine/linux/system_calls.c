@@ -3,11 +3,11 @@
 
 #define MAX_INTEGERS 16
 
-static const char *name_in(const struct wk_linux_call *calls, uint32_t number)
+static const char *handler_name(enum wk_linux_numbering numbering, uint32_t number)
 {
-    for (; calls && calls->name; calls++)
-        if (calls->number == number)
-            return calls->name;
+    for (const struct wk_linux_call *call = wk_linux_calls; call->name; call++)
+        if (call->numbers[numbering] == (int64_t)number)
+            return call->served_as ? call->served_as : call->name;
     return NULL;
 }
 
@@ -16,8 +16,7 @@ static const struct wk_call_handler *handler_for(const struct wk_linux_abi *abi,
     static const struct wk_call_handler *const groups[] = {
         wk_descriptor_calls, wk_memory_calls, wk_signal_calls, wk_path_calls, wk_process_calls,
     };
-    const char *own = name_in(abi->calls, number);
-    const char *name = own ? own : name_in(abi->inherited_calls, number);
+    const char *name = handler_name(abi->numbering, number);
     for (size_t i = 0; name && i < WK_COUNT(groups); i++)
         for (const struct wk_call_handler *handler = groups[i]; handler->name; handler++)
             if (strcmp(handler->name, name) == 0)
@@ -43,9 +42,7 @@ static int64_t dispatch(struct wk_machine *machine, uint64_t next_pc)
             wk_machine_read_word(machine, sp + i * wk_word_size(machine), &arguments[i]);
     }
     const struct wk_call_handler *handler = handler_for(abi, number);
-    if (handler)
-        return handler->handle(machine, arguments);
-    return abi->other_call ? abi->other_call(machine->engine, number, arguments) : -ENOSYS;
+    return handler ? handler->handle(machine, arguments) : -ENOSYS;
 }
 
 void wk_process_system_call(struct wk_machine *machine)
@@ -62,20 +59,26 @@ void wk_process_system_call(struct wk_machine *machine)
         return;
     if (result < 0 && result >= -ELOOP && abi->numbers->errors && abi->numbers->errors[-result])
         result = -abi->numbers->errors[-result];
-    if (abi->finish_call)
-        abi->finish_call(machine->engine, result, next_pc);
-    else
-        wk_machine_set(machine, machine->arch->result, (uint64_t)result);
+    if (abi->error_flag.set) {
+        const uint64_t rest = wk_machine_get(machine, abi->error_flag.reg) & ~abi->error_flag.field;
+        wk_machine_set(machine, abi->error_flag.reg, rest | (result < 0 ? abi->error_flag.set : 0));
+        result = llabs(result);
+    }
+    wk_machine_set(machine, machine->arch->convention->result, (uint64_t)result);
+    if (abi->call_saves_state) {
+        wk_machine_set(machine, abi->saved_pc, next_pc);
+        wk_machine_set(machine, abi->saved_status, wk_machine_get(machine, WK_REG_STATUS));
+    }
 }
 
 int64_t wk_copy_in(struct wk_machine *machine, uint64_t address, void *bytes, size_t size)
 {
-    return wk_memory_read(&machine->memory, address, bytes, size, UC_PROT_READ) ? 0 : -EFAULT;
+    return wk_memory_read(&machine->memory, address, bytes, size, WK_PROT_READ) ? 0 : -EFAULT;
 }
 
 int64_t wk_copy_out(struct wk_machine *machine, uint64_t address, const void *bytes, size_t size)
 {
-    if (!wk_memory_write(&machine->memory, address, bytes, size, UC_PROT_WRITE))
+    if (!wk_memory_write(&machine->memory, address, bytes, size, WK_PROT_WRITE))
         return -EFAULT;
     if (size)
         wk_memory_forget_code(&machine->memory, (struct wk_range){address, address + size});

@@ -1,0 +1,106 @@
+/* The inside of an emulator, and what each target needs of Unicorn: a file of cpus/ says that. */
+#ifndef WK_EMULATOR_CPU_H
+#define WK_EMULATOR_CPU_H
+
+#include "arch/linux_abi.h"
+#include "arch/ports.h"
+#include "emulator/emulator.h"
+
+#include <unicorn/unicorn.h>
+
+/* Unicorn's ids for the next `count` rows of wk_arch.registers. Lists end with a zero count. */
+struct wk_id_run {
+    int first; /* 0 for registers that Unicorn cannot name, which are found by wk_cpu.unnamed */
+    int count;
+};
+
+enum {
+    WK_EXCEPTION_SYSTEM_CALL = -1,
+    WK_ONE_INSTRUCTION = -1, /* of the shortest kind in the current mode */
+};
+
+/* One number that Unicorn's interrupt hook reports. Lists end with a zero `signal`. */
+struct wk_exception {
+    uint32_t number;
+    int32_t signal;    /* or WK_EXCEPTION_SYSTEM_CALL */
+    int32_t overrun;   /* how far pc is past the instruction, or WK_ONE_INSTRUCTION */
+    const char *cause; /* where the number has several causes, words that cover them all */
+};
+
+struct wk_cpu {
+    uc_arch arch;
+    uc_mode mode;
+    const char *qemu_name; /* optional: ends the names of Unicorn's own functions for it */
+    const struct wk_id_run *ids;
+    /* Where a saved context holds the rows past `register_count`, from general register 0. */
+    struct {
+        size_t offset, stride;
+    } unnamed;
+    const struct wk_exception *exceptions;
+    int call_instruction; /* for UC_HOOK_INSN, where a system call is not an exception */
+    int thread_pointer;   /* its id, unless there is `set_thread_pointer` */
+
+    bool stale_pc;    /* after an exception the pc register cannot be trusted */
+    bool loses_flags; /* a stop loses the condition code, unless it comes straight after a jump */
+    bool hides_unmapped; /* a bad address may give an exception, and no call of the memory hook */
+    bool hides_stores;   /* some instructions write memory without calling the memory hook */
+
+    /* Called first on a new engine: chooses the CPU and turns on what user code expects. */
+    uc_err (*prepare)(uc_engine *engine);
+    /* The rest may be NULL. Most stand behind the like-named call of emulator.h. */
+    const struct wk_arch *(*current_mode)(uc_engine *engine);
+    void (*enter_linux)(uc_engine *engine);
+    void (*set_thread_pointer)(uc_engine *engine, uint64_t address);
+    bool (*cannot_resume_at)(uc_engine *engine, const uint8_t *code, size_t before);
+    bool (*goes_wrong)(const struct wk_emulator *emulator, const uint8_t *code, size_t size);
+    const char *(*excuse)(const char *instruction);
+};
+
+#define WK_DECLARE_CPU(name) extern const struct wk_cpu wk_##name##_cpu;
+WK_PORTS(WK_DECLARE_CPU)
+/* In the order of wk_arch_at. Tests put broken ones here. */
+extern const struct wk_cpu *wk_cpus[];
+
+struct wk_memory_watch {
+    wk_access_hook *hook;
+    void *context;
+};
+
+struct wk_emulator {
+    uc_engine *engine;
+    const struct wk_arch *arch;
+    const struct wk_cpu *cpu;
+    int ids[WK_MAX_REGISTERS]; /* by dense number */
+    bool in_linux;
+    struct wk_trap trap;
+
+    wk_instruction_hook *on_instruction;
+    void *instruction_context;
+    uc_hook instruction_hook;
+    uint64_t last_pc; /* these three are kept only where pc goes stale */
+    uint32_t last_size;
+    bool jumped; /* to last_pc */
+
+    bool (*map_on_demand)(void *context, uint64_t address);
+    void *map_context;
+    WK_ARRAY(struct wk_memory_watch *) watches;
+
+    struct wk_checkpoint *scratch; /* for unnamed registers */
+    uint8_t *unnamed;              /* the first of them there */
+    struct wk_checkpoint *at_fault;
+    struct wk_checkpoint *own_state; /* from before another emulator's was first restored here */
+
+    struct {
+        bool looked;
+        void *cpu; /* NULL if this Unicorn's stores are left as they are */
+        void (*set_dirty)(void *cpu, uint64_t address);
+    } quick_stores;
+};
+
+/* Adds the hooks that fill in `trap`. */
+void wk_emulator_hook_traps(struct wk_emulator *emulator);
+/* Runs code in a page of its own, for state that only the guest can set. `entry` is an offset. */
+uc_err wk_run_setup_code(uc_engine *engine, uint64_t page, const void *code, size_t size,
+                         size_t entry);
+
+#endif

@@ -1,0 +1,71 @@
+#include "emulator/cpu.h"
+
+#define SETUP_PAGE 0xf000 /* no guest has code this low */
+
+static const struct wk_id_run ids[] = {
+    {UC_ARM64_REG_X0, 29}, {UC_ARM64_REG_X29, 2},  {UC_ARM64_REG_SP, 1},
+    {UC_ARM64_REG_PC, 1},  {UC_ARM64_REG_NZCV, 1}, {0},
+};
+
+static const struct wk_exception exceptions[] = {
+    {2, WK_EXCEPTION_SYSTEM_CALL, 4, NULL},
+    {1, SIGILL, 0, NULL},
+    {3, SIGSEGV, 0, NULL},
+    {4, SIGBUS, 0, NULL},
+    {7, SIGTRAP, 0, NULL},
+    {0},
+};
+
+struct control_bits {
+    uint32_t op1, crn, crm, op2;
+    uint64_t bits;
+};
+
+/* Pointer authentication is a no-op until every level of privilege allows it. HCR_EL2.RW stays
+ * clear: with it, and no MMU, Unicorn refuses addresses beyond the CPU's 44 physical bits. */
+static const struct control_bits controls[] = {
+    {6, 1, 1, 0, 1 << 0 | 1 << 10 | 3 << 16},   /* SCR_EL3: NS, RW, APK, API */
+    {4, 1, 1, 0, UINT64_C(3) << 40},            /* HCR_EL2: APK, API */
+    {0, 2, 0, 2, 16 | UINT64_C(1) << 37},       /* TCR_EL1: 48-bit addresses, TBI0 */
+    {0, 1, 0, 2, 3 << 20},                      /* CPACR_EL1: floating point */
+    {0, 1, 0, 0, 3U << 30 | 1 << 27 | 1 << 13}, /* SCTLR_EL1: EnIA, EnIB, EnDA, EnDB */
+};
+
+static uc_err set_control_bits(uc_engine *engine, const struct control_bits *control)
+{
+    uc_arm64_cp_reg reg = {.op0 = 3,
+                           .op1 = control->op1,
+                           .crn = control->crn,
+                           .crm = control->crm,
+                           .op2 = control->op2};
+    const uc_err status = uc_reg_read(engine, UC_ARM64_REG_CP_REG, &reg);
+    reg.val |= control->bits;
+    return status ? status : uc_reg_write(engine, UC_ARM64_REG_CP_REG, &reg);
+}
+
+static uc_err prepare(uc_engine *engine)
+{
+    uc_err status = uc_ctl_set_cpu_model(engine, UC_CPU_ARM64_MAX);
+    for (size_t i = 0; i < WK_COUNT(controls) && !status; i++)
+        status = set_control_bits(engine, &controls[i]);
+    /* Unicorn 2.0 notices the new controls only when the guest itself writes one:
+     * mrs x0, sctlr_el1; msr sctlr_el1, x0; mov x0, #0 */
+    static const uint32_t program[] = {0xd5381000, 0xd5181000, 0xd2800000};
+    return status ? status : wk_run_setup_code(engine, SETUP_PAGE, program, sizeof program, 0);
+}
+
+static void set_thread_pointer(uc_engine *engine, uint64_t address)
+{
+    const uc_arm64_cp_reg tpidr = {.op0 = 3, .op1 = 3, .crn = 13, .op2 = 2, .val = address};
+    uc_reg_write(engine, UC_ARM64_REG_CP_REG, &tpidr);
+}
+
+const struct wk_cpu wk_arm64_cpu = {
+    .arch = UC_ARCH_ARM64,
+    .mode = UC_MODE_ARM,
+    .qemu_name = "aarch64",
+    .ids = ids,
+    .exceptions = exceptions,
+    .prepare = prepare,
+    .set_thread_pointer = set_thread_pointer,
+};

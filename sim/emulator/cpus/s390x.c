@@ -1,0 +1,57 @@
+#include "emulator/cpu.h"
+
+#define PSW_64_BIT_ADDRESSES UINT64_C(0x180000000)
+/* Below where any guest has code. */
+#define SETUP_PAGE 0x1000
+#define THREAD_SETUP_PAGE 0x3000
+
+static const struct wk_id_run ids[] = {
+    {UC_S390X_REG_R0, 16}, {UC_S390X_REG_PC, 1}, {UC_S390X_REG_PSWM, 1}, {0, 16}, {0},
+};
+
+static const struct wk_exception exceptions[] = {
+    {2, WK_EXCEPTION_SYSTEM_CALL, 0, NULL},
+    {3, SIGSEGV, 0, "a bad address, a trap or an unsupported instruction"},
+    {0},
+};
+
+/* Control register 0 switches on the vector registers, and the floating-point ones other than f0,
+ * f2, f4 and f6. Unicorn has no name for it, so the guest has to load it. */
+static uc_err prepare(uc_engine *engine)
+{
+    // clang-format off
+    static const uint8_t program[] = {
+        0, 0, 0, 0, 0, 0x06, 0, 0,          /* the value: bits 45 and 46 */
+        0xeb, 0x00, 0x00, 0x00, 0x01, 0x2f, /* lctlg %c0, %c0, SETUP_PAGE */
+    };
+    // clang-format on
+    const uint64_t mask = PSW_64_BIT_ADDRESSES;
+    const uc_err status = uc_reg_write(engine, UC_S390X_REG_PSWM, &mask);
+    return status ? status : wk_run_setup_code(engine, SETUP_PAGE, program, sizeof program, 8);
+}
+
+/* Unicorn 2.0 cannot write the access registers, so the guest has to do it. */
+static void set_thread_pointer(uc_engine *engine, uint64_t address)
+{
+    /* sar %a1,%r0; srlg %r0,%r0,32; sar %a0,%r0 */
+    static const uint8_t program[] = {0xb2, 0x4e, 0,    0x10, 0xeb, 0, 0,
+                                      0x20, 0,    0x0c, 0xb2, 0x4e, 0, 0};
+    uc_reg_write(engine, UC_S390X_REG_R0, &address);
+    wk_run_setup_code(engine, THREAD_SETUP_PAGE, program, sizeof program, 0);
+}
+
+const struct wk_cpu wk_s390x_cpu = {
+    .arch = UC_ARCH_S390X,
+    .mode = UC_MODE_BIG_ENDIAN,
+    .qemu_name = "s390x",
+    .ids = ids,
+    .exceptions = exceptions,
+    .stale_pc = true,
+    .loses_flags = true,
+    .hides_unmapped = true,
+    .hides_stores = true,
+    .prepare = prepare,
+    /* The first halves of the vector registers, which follow the general ones. */
+    .unnamed = {.offset = 16 * sizeof(uint64_t), .stride = 16},
+    .set_thread_pointer = set_thread_pointer,
+};

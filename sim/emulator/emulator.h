@@ -1,0 +1,143 @@
+/* One emulated processor and its address space. This folder alone knows that it is Unicorn. */
+#ifndef WK_EMULATOR_EMULATOR_H
+#define WK_EMULATOR_EMULATOR_H
+
+#include "arch/arch.h"
+#include "base/error.h"
+
+struct wk_emulator;
+struct wk_engine; /* the library's own handle, which is of no use outside this folder */
+
+/* With no memory, and with floating point turned on. NULL if the library lacks the target. */
+struct wk_emulator *wk_emulator_open(const struct wk_arch *arch, struct wk_error *error);
+void wk_emulator_close(struct wk_emulator *emulator);
+/* Of the library, as 0xMMmmpp: major, minor and patch. */
+uint32_t wk_emulator_version(void);
+
+/* Running. */
+
+enum wk_trap_kind {
+    WK_TRAP_NONE,
+    WK_TRAP_STOPPED, /* by wk_emulator_stop */
+    WK_TRAP_END,     /* it reached `until` */
+    WK_TRAP_SYSTEM_CALL,
+    WK_TRAP_EXCEPTION,
+    WK_TRAP_MEMORY,
+    WK_TRAP_INSTRUCTION, /* illegal, or unknown to the emulator */
+    WK_TRAP_HALT,
+    WK_TRAP_FAILURE, /* of the emulator itself */
+};
+
+/* Why a run ended. */
+struct wk_trap {
+    enum wk_trap_kind kind;
+    uint64_t pc;       /* of the instruction that trapped */
+    int32_t signal;    /* that Linux would raise, by its x86 and ARM number; 0 if none */
+    uint32_t number;   /* of an exception */
+    const char *cause; /* of a failure, or of an exception whose signal is only a guess */
+    uint32_t access;   /* the WK_PROT_... that `address` lacked */
+    uint64_t address;
+};
+
+/* `from` has its mode bit. `until` is 0 for no end. */
+struct wk_trap wk_emulator_run(struct wk_emulator *emulator, uint64_t from, uint64_t until);
+/* For hooks. The instruction hook may still be called a few times. */
+void wk_emulator_stop(struct wk_emulator *emulator);
+
+/* The library calls this directly, before each instruction. */
+typedef void wk_instruction_hook(struct wk_engine *unused, uint64_t pc, uint32_t size,
+                                 void *context);
+/* Replaces the hook, or with NULL removes it. Code that has run must then be forgotten. */
+void wk_emulator_on_instruction(struct wk_emulator *emulator, wk_instruction_hook *hook,
+                                void *context);
+
+/* Whether a stop from the instruction hook would lose no state, such as a condition code. */
+bool wk_emulator_can_pause(const struct wk_emulator *emulator);
+/* Whether a run can start at `code`, before which `before` bytes can be read: it cannot in a delay
+ * slot or an IT block. */
+bool wk_emulator_can_resume_at(struct wk_emulator *emulator, const uint8_t *code, size_t before);
+/* Whether this instruction would run, with the wrong result. */
+bool wk_emulator_goes_wrong(const struct wk_emulator *emulator, const uint8_t *code, size_t size);
+/* Words to follow a report that the disassembled `instruction` is unsupported; may be empty. */
+const char *wk_emulator_excuse(const struct wk_emulator *emulator, const char *instruction);
+
+/* Sets the processor up for a Linux process, whose system calls then end a run. Any
+ * WK_LINUX_KERNEL_PAGE must be mapped. */
+void wk_emulator_enter_linux(struct wk_emulator *emulator);
+void wk_emulator_set_thread_pointer(struct wk_emulator *emulator, uint64_t address);
+
+/* Registers, by dense number. WK_REG_NONE reads as 0 and ignores writes. */
+
+/* At most the low 64 bits. */
+uint64_t wk_emulator_get(struct wk_emulator *emulator, int32_t number);
+void wk_emulator_set(struct wk_emulator *emulator, int32_t number, uint64_t value);
+/* The whole register, zero-extended, with the low half first. */
+void wk_emulator_get_wide(struct wk_emulator *emulator, int32_t number, uint64_t value[2]);
+void wk_emulator_set_wide(struct wk_emulator *emulator, int32_t number, const uint64_t value[2]);
+/* The instruction set now running. */
+const struct wk_arch *wk_emulator_mode(struct wk_emulator *emulator);
+
+/* Reads general register n into values[n] for each bit n of `mask`. Here and in a batch, the high
+ * half of a 32-bit register's place is not written. */
+void wk_emulator_get_general(struct wk_emulator *emulator, uint64_t mask, uint64_t *values);
+
+#define WK_BATCH_REGISTERS 4
+
+/* A read of a few general registers, prepared so that it is one direct call into the library. */
+struct wk_register_batch {
+    int (*read)(struct wk_engine *engine, int *ids, void **places, int count);
+    struct wk_engine *engine;
+    int ids[WK_BATCH_REGISTERS];
+    void *places[WK_BATCH_REGISTERS];
+};
+
+/* Register n will go to values[n]. */
+void wk_emulator_prepare_batch(struct wk_emulator *emulator, struct wk_register_batch *batch,
+                               const int32_t *numbers, size_t count, uint64_t *values);
+
+/* Reads `count` of the batch's registers, from its `first` on. */
+static inline void wk_batch_read(struct wk_register_batch *batch, size_t first, int count)
+{
+    batch->read(batch->engine, &batch->ids[first], &batch->places[first], count);
+}
+
+/* Every register, but no memory. It may be restored in another emulator of the same target. */
+struct wk_checkpoint;
+struct wk_checkpoint *wk_emulator_save(struct wk_emulator *emulator);
+void wk_emulator_restore(struct wk_emulator *emulator, const struct wk_checkpoint *checkpoint);
+void wk_checkpoint_destroy(struct wk_checkpoint *checkpoint);
+/* After WK_TRAP_MEMORY: undoes what the failed instruction went on to do to registers. */
+void wk_emulator_undo_fault(struct wk_emulator *emulator);
+
+/* Memory, mapped in whole pages. */
+
+/* `host` holds the bytes, and outlives the mapping; with NULL the emulator allocates zeros. */
+bool wk_emulator_map(struct wk_emulator *emulator, uint64_t start, uint64_t size,
+                     uint32_t permissions, void *host);
+void wk_emulator_unmap(struct wk_emulator *emulator, uint64_t start, uint64_t size);
+/* These ignore permissions. */
+bool wk_emulator_read(struct wk_emulator *emulator, uint64_t address, void *bytes, size_t size);
+bool wk_emulator_write(struct wk_emulator *emulator, uint64_t address, const void *bytes,
+                       size_t size);
+/* Drops translations, which would otherwise run again after the host changes or unmaps the code.
+ * The range is within one executable mapping. */
+void wk_emulator_forget_code(struct wk_emulator *emulator, uint64_t start, uint64_t end);
+
+/* For a stack that grows: `map` is offered each bad address, and says whether it has mapped it. */
+void wk_emulator_map_on_demand(struct wk_emulator *emulator,
+                               bool (*map)(void *context, uint64_t address), void *context);
+
+/* Called before the access. `stored` has a meaning only when `writing`. */
+typedef void wk_access_hook(void *context, bool writing, uint64_t address, uint32_t size,
+                            uint64_t stored);
+/* Adds a hook for good, on WK_PROT_READ, WK_PROT_WRITE or both. */
+void wk_emulator_watch(struct wk_emulator *emulator, uint32_t accesses, wk_access_hook *hook,
+                       void *context);
+/* Whether some of this target's instructions write memory without calling those hooks. */
+bool wk_emulator_hides_stores(const struct wk_emulator *emulator);
+
+/* Makes stores to a page that is writable and not executable quicker for a while, and changes
+ * nothing else. False if that cannot be done, as when memory is watched. */
+bool wk_emulator_quicken_stores(struct wk_emulator *emulator, uint64_t address);
+
+#endif

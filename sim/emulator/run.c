@@ -1,0 +1,182 @@
+/* Running. Hooks only note why the engine stops, since its state is whole only between runs. */
+#include "emulator/cpu.h"
+
+/* How far below sp a function may store before it moves sp. */
+#define STACK_REACH 4096
+
+static uint64_t pc_register(struct wk_emulator *emulator)
+{
+    return wk_emulator_get(emulator, wk_dense_number(emulator->arch, WK_REG_PC));
+}
+
+static uint64_t running_pc(struct wk_emulator *emulator)
+{
+    return emulator->cpu->stale_pc ? emulator->last_pc : pc_register(emulator);
+}
+
+static void on_exception(uc_engine *engine, uint32_t number, void *context)
+{
+    struct wk_emulator *emulator = context;
+    struct wk_trap *trap = &emulator->trap;
+    uc_emu_stop(engine);
+    if (trap->kind != WK_TRAP_NONE)
+        return;
+    *trap =
+        (struct wk_trap){.kind = WK_TRAP_EXCEPTION, .pc = running_pc(emulator), .number = number};
+    for (const struct wk_exception *known = emulator->cpu->exceptions; known->signal; known++) {
+        if (known->number != number)
+            continue;
+        trap->pc -= known->overrun == WK_ONE_INSTRUCTION
+                        ? wk_emulator_mode(emulator)->instruction_alignment
+                        : (uint32_t)known->overrun;
+        trap->cause = known->cause;
+        if (known->signal != WK_EXCEPTION_SYSTEM_CALL)
+            trap->signal = known->signal;
+        else if (emulator->in_linux)
+            trap->kind = WK_TRAP_SYSTEM_CALL;
+    }
+}
+
+static void on_call_instruction(uc_engine *engine, void *context)
+{
+    struct wk_emulator *emulator = context;
+    emulator->trap = (struct wk_trap){.kind = WK_TRAP_SYSTEM_CALL, .pc = pc_register(emulator)};
+    uc_emu_stop(engine);
+}
+
+static bool on_bad_access(uc_engine *engine, uc_mem_type type, uint64_t address, int size,
+                          int64_t value, void *context)
+{
+    (void)engine, (void)size, (void)value;
+    struct wk_emulator *emulator = context;
+    if (emulator->map_on_demand && emulator->map_on_demand(emulator->map_context, address))
+        return true;
+    if (emulator->trap.kind != WK_TRAP_NONE)
+        return false;
+    const bool fetching = type == UC_MEM_FETCH_UNMAPPED || type == UC_MEM_FETCH_PROT;
+    const bool writing = type == UC_MEM_WRITE_UNMAPPED || type == UC_MEM_WRITE_PROT;
+    const uint32_t data_access = writing ? WK_PROT_WRITE : WK_PROT_READ;
+    emulator->trap = (struct wk_trap){.kind = WK_TRAP_MEMORY,
+                                      .pc = fetching ? address : running_pc(emulator),
+                                      .signal = SIGSEGV,
+                                      .access = fetching ? WK_PROT_EXEC : data_access,
+                                      .address = address};
+    /* Unicorn lets the failed instruction go on to change registers. */
+    wk_checkpoint_destroy(emulator->at_fault);
+    emulator->at_fault = wk_emulator_save(emulator);
+    return false;
+}
+
+/* Stands before the instruction hook where pc goes stale: a second hook would cost more. */
+static void note_pc(uc_engine *engine, uint64_t pc, uint32_t size, void *context)
+{
+    struct wk_emulator *emulator = context;
+    emulator->jumped = pc != emulator->last_pc + emulator->last_size;
+    emulator->last_pc = pc;
+    emulator->last_size = size;
+    if (emulator->map_on_demand && emulator->cpu->hides_unmapped)
+        emulator->map_on_demand(emulator->map_context,
+                                wk_emulator_get(emulator, emulator->arch->target.sp) - STACK_REACH);
+    if (emulator->on_instruction)
+        emulator->on_instruction((struct wk_engine *)engine, pc, size,
+                                 emulator->instruction_context);
+}
+
+void wk_emulator_hook_traps(struct wk_emulator *emulator)
+{
+    uc_hook hook;
+    uc_hook_add(emulator->engine, &hook, UC_HOOK_INTR, on_exception, emulator, 1, 0);
+    uc_hook_add(emulator->engine, &hook, UC_HOOK_MEM_INVALID, on_bad_access, emulator, 1, 0);
+    if (emulator->cpu->stale_pc)
+        uc_hook_add(emulator->engine, &hook, UC_HOOK_CODE, note_pc, emulator, 1, 0);
+}
+
+void wk_emulator_enter_linux(struct wk_emulator *emulator)
+{
+    const struct wk_cpu *cpu = emulator->cpu;
+    uc_hook hook;
+    emulator->in_linux = true;
+    if (cpu->call_instruction)
+        uc_hook_add(emulator->engine, &hook, UC_HOOK_INSN, on_call_instruction, emulator, 1, 0,
+                    cpu->call_instruction);
+    if (cpu->enter_linux)
+        cpu->enter_linux(emulator->engine);
+}
+
+void wk_emulator_on_instruction(struct wk_emulator *emulator, wk_instruction_hook *hook,
+                                void *context)
+{
+    const bool is_same =
+        hook == emulator->on_instruction && context == emulator->instruction_context;
+    if (!is_same && !emulator->cpu->stale_pc) {
+        if (emulator->on_instruction)
+            uc_hook_del(emulator->engine, emulator->instruction_hook);
+        if (hook)
+            uc_hook_add(emulator->engine, &emulator->instruction_hook, UC_HOOK_CODE, hook, context,
+                        1, 0);
+    }
+    emulator->on_instruction = hook;
+    emulator->instruction_context = context;
+}
+
+void wk_emulator_map_on_demand(struct wk_emulator *emulator,
+                               bool (*map)(void *context, uint64_t address), void *context)
+{
+    emulator->map_on_demand = map;
+    emulator->map_context = context;
+}
+
+/* For a run that ended with no word from any hook. */
+static struct wk_trap silent_trap(struct wk_emulator *emulator, uc_err status, uint64_t until)
+{
+    const uint64_t pc = pc_register(emulator);
+    const uint64_t running = running_pc(emulator);
+    if (status == UC_ERR_INSN_INVALID)
+        return (struct wk_trap){.kind = WK_TRAP_INSTRUCTION, .pc = running, .signal = SIGILL};
+    if (status != UC_ERR_OK)
+        return (struct wk_trap){
+            .kind = WK_TRAP_FAILURE, .pc = running, .cause = uc_strerror(status)};
+    /* Unicorn takes a jump to 0 for the end that `until` names. */
+    if (pc == 0)
+        return (struct wk_trap){.kind = WK_TRAP_MEMORY, .signal = SIGSEGV, .access = WK_PROT_EXEC};
+    if (pc == until || (emulator->cpu->stale_pc && running + emulator->last_size == until))
+        return (struct wk_trap){.kind = WK_TRAP_END, .pc = until};
+    return (struct wk_trap){.kind = WK_TRAP_HALT, .pc = running};
+}
+
+struct wk_trap wk_emulator_run(struct wk_emulator *emulator, uint64_t from, uint64_t until)
+{
+    emulator->trap.kind = WK_TRAP_NONE;
+    const uc_err status = uc_emu_start(emulator->engine, from, until, 0, 0);
+    if (emulator->trap.kind == WK_TRAP_NONE)
+        emulator->trap = silent_trap(emulator, status, until);
+    return emulator->trap;
+}
+
+void wk_emulator_stop(struct wk_emulator *emulator)
+{
+    if (emulator->trap.kind == WK_TRAP_NONE)
+        emulator->trap = (struct wk_trap){.kind = WK_TRAP_STOPPED};
+    uc_emu_stop(emulator->engine);
+}
+
+bool wk_emulator_can_pause(const struct wk_emulator *emulator)
+{
+    return emulator->trap.kind == WK_TRAP_NONE && (!emulator->cpu->loses_flags || emulator->jumped);
+}
+
+bool wk_emulator_can_resume_at(struct wk_emulator *emulator, const uint8_t *code, size_t before)
+{
+    const struct wk_cpu *cpu = emulator->cpu;
+    return !cpu->cannot_resume_at || !cpu->cannot_resume_at(emulator->engine, code, before);
+}
+
+bool wk_emulator_goes_wrong(const struct wk_emulator *emulator, const uint8_t *code, size_t size)
+{
+    return emulator->cpu->goes_wrong && emulator->cpu->goes_wrong(emulator, code, size);
+}
+
+const char *wk_emulator_excuse(const struct wk_emulator *emulator, const char *instruction)
+{
+    return emulator->cpu->excuse ? emulator->cpu->excuse(instruction) : "";
+}
