@@ -59,6 +59,8 @@ struct wk_linux_numbers {
     uint32_t info_code; /* a byte offset */
 };
 
+extern const struct wk_linux_numbers wk_linux_common_numbers;
+
 /* One kind of signal frame. Offsets are from the handler's sp on entry. */
 struct wk_signal_layout {
     uint32_t size;      /* 0 if the architecture lacks this kind */
@@ -124,10 +126,5 @@ struct wk_linux_abi {
     bool handler_clears_result;
     uint64_t handler_clears_status; /* these bits of it */
 };
-
-/* In families/linux.c. */
-extern const struct wk_linux_numbers wk_linux_common_numbers;
-extern const struct wk_linux_numbers wk_linux_riscv_numbers;
-extern const int32_t wk_linux_riscv_frame_registers[32];
 
 #endif

@@ -26,16 +26,9 @@ struct layout {
     struct span spans[19];
 };
 
-#define PC(word)                                                                                   \
-    {                                                                                              \
-        (word), WK_REG_PC, 1                                                                       \
-    }
-#define STATUS(word)                                                                               \
-    {                                                                                              \
-        (word), WK_REG_STATUS, 1                                                                   \
-    }
-
 // clang-format off
+#define PC(word) {(word), WK_REG_PC, 1}
+#define STATUS(word) {(word), WK_REG_STATUS, 1}
 static const struct layout layouts[] = {
     {EM_386, 17, 2, false,
      {{0, 3, 1}, {1, 1, 2}, {3, 6, 2}, {5, 5, 1}, {6, 0, 1}, PC(12), STATUS(14), {15, 4, 1}}},
@@ -94,7 +87,7 @@ static uint64_t register_at(const struct layout *layout, struct wk_snapshot *sna
                             uint32_t word)
 {
     for (const struct span *span = layout->spans; span->count; span++)
-        if (word - span->word < span->count)
+        if (word >= span->word && word < span->word + span->count)
             return wk_reg(snapshot, span->first + (int32_t)(word - span->word));
     return 0;
 }

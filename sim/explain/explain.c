@@ -128,7 +128,7 @@ static bool judge_neighbours(struct inquiry *inquiry)
     return sound;
 }
 
-/* Of the visit to the address that is nearest in time. */
+/* The verdicts at `address`, from the visit to it that is nearest in time. */
 static uint32_t nearest_verdict(const void *context, uint64_t address)
 {
     const struct inquiry *inquiry = context;

@@ -2,7 +2,7 @@
 #include "base/names.h"
 #include "explain/picture.h"
 
-/* For one run. The rest keep their two stacks and their `explain` command. */
+/* Pictures in one run. Further findings show only their two stacks and an `explain` command. */
 enum {
     MAX_PICTURES = 200
 };

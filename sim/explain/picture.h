@@ -19,7 +19,7 @@ struct wk_review {
     size_t subject;
     const char *walker;
     const struct wk_finding *finding; /* at this very step, or NULL */
-    bool is_faultless;                /* so any fault seen at the moment itself was excused */
+    bool is_faultless; /* the run found nothing here, so any difference was excused */
     /* The verdicts at an instruction, a bit for each. */
     uint32_t (*verdicts_at)(const void *context, uint64_t address);
     const void *context;

@@ -7,13 +7,13 @@ enum {
     MAX_PADDING = 40
 };
 
-struct row {
+struct screen_row {
     enum wk_ink ink;
     const char *mark;
     char *cells[MAX_COLUMNS];
 };
 
-typedef WK_ARRAY(struct row) table;
+typedef WK_ARRAY(struct screen_row) table;
 
 static const char *text_in(const json_t *object, const char *key)
 {
@@ -34,7 +34,7 @@ static bool has(const json_t *object, const char *key)
 static void add_row(table *rows, enum wk_ink ink, const char *mark,
                     const char *const cells[MAX_COLUMNS])
 {
-    struct row row = {.ink = ink, .mark = mark};
+    struct screen_row row = {.ink = ink, .mark = mark};
     for (size_t i = 0; i < MAX_COLUMNS; i++)
         row.cells[i] = wk_strdup(cells[i] ? cells[i] : "");
     WK_APPEND(rows, row);
@@ -71,7 +71,7 @@ static void say_wrapped(const struct wk_page *page, enum wk_ink ink, int column,
     }
 }
 
-static void print_row(const struct wk_page *page, const struct row *row, const int *widths)
+static void print_row(const struct wk_page *page, const struct screen_row *row, const int *widths)
 {
     size_t last = MAX_COLUMNS - 1;
     while (last && !*row->cells[last])

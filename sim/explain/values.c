@@ -9,12 +9,12 @@ enum {
     MAX_WRONG_REGISTERS = 3
 };
 
-struct choice {
+struct slot_choice {
     size_t count;
     uint64_t items[MAX_SLOTS];
 };
 
-static void choose(struct choice *choice, uint64_t item)
+static void choose(struct slot_choice *choice, uint64_t item)
 {
     for (size_t i = 0; i < choice->count; i++)
         if (choice->items[i] == item)
@@ -44,13 +44,14 @@ static json_t *hexadecimal(uint64_t value)
     return json_sprintf("0x%" PRIx64, value);
 }
 
-static void choose_register(const struct wk_scene *scene, struct choice *choice, int32_t number)
+static void choose_register(const struct wk_scene *scene, struct slot_choice *choice,
+                            int32_t number)
 {
     if (number >= 0 && wk_arch_register(scene->arch, number))
         choose(choice, (uint64_t)number);
 }
 
-static void choose_wrong_registers(const struct wk_scene *scene, struct choice *choice)
+static void choose_wrong_registers(const struct wk_scene *scene, struct slot_choice *choice)
 {
     const struct wk_target *target = &scene->arch->target;
     const size_t most = choice->count + MAX_WRONG_REGISTERS;
@@ -76,7 +77,7 @@ json_t *wk_scene_registers(const struct wk_scene *scene)
 {
     const struct wk_target *target = &scene->arch->target;
     const struct wk_holder clues[] = {scene->guarded, scene->right, scene->taken};
-    struct choice choice = {0};
+    struct slot_choice choice = {0};
     choose_register(scene, &choice, scene->stack_register);
     choose_register(scene, &choice, target->fp);
     choose_register(scene, &choice, target->link);
@@ -99,7 +100,7 @@ json_t *wk_scene_registers(const struct wk_scene *scene)
     return rows;
 }
 
-static void choose_slot(const struct wk_scene *scene, struct choice *choice, uint64_t address)
+static void choose_slot(const struct wk_scene *scene, struct slot_choice *choice, uint64_t address)
 {
     const struct wk_region *region = wk_machine_region(scene->machine, address);
     if (region && (region->permissions & WK_PROT_WRITE) &&
@@ -108,7 +109,7 @@ static void choose_slot(const struct wk_scene *scene, struct choice *choice, uin
 }
 
 /* Reads away from the stack matter only where the runtime keeps its frames there. */
-static void choose_reads(const struct wk_scene *scene, struct choice *choice)
+static void choose_reads(const struct wk_scene *scene, struct slot_choice *choice)
 {
     const struct wk_attempt *attempt = &scene->attempt;
     const struct wk_range stack = wk_machine_stack(scene->machine, scene->sp);
@@ -124,7 +125,7 @@ static void choose_reads(const struct wk_scene *scene, struct choice *choice)
 }
 
 /* The clues, then the walker's first reads, then the top of the stack. */
-static void choose_slots(const struct wk_scene *scene, struct choice *choice)
+static void choose_slots(const struct wk_scene *scene, struct slot_choice *choice)
 {
     const struct wk_holder clues[] = {scene->guarded, scene->right, scene->taken};
     const uint64_t word = scene->arch->target.word_size;
@@ -143,7 +144,7 @@ static int by_address(const void *a, const void *b)
 
 json_t *wk_scene_slots(const struct wk_scene *scene)
 {
-    struct choice choice = {0};
+    struct slot_choice choice = {0};
     choose_slots(scene, &choice);
     qsort(choice.items, choice.count, sizeof choice.items[0], by_address);
     json_t *rows = json_array();

@@ -31,8 +31,8 @@ struct wk_memory {
     uint64_t mapped;
     uint64_t version;           /* changes with the regions */
     struct wk_journal *journal; /* only where the banks are another memory's */
-    uint64_t own;               /* there, the start of a region that mirroring leaves in place */
-    uint64_t mirrored;          /* the sum of both versions when that was last done */
+    uint64_t own;               /* for borrowed memory: the start of its one unmirrored region */
+    uint64_t mirrored;          /* its version plus the lender's, at the last mirroring */
 };
 
 static inline uint64_t wk_page_down(uint64_t address)

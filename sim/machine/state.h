@@ -35,7 +35,7 @@ struct wk_machine {
 
     struct wk_process *process; /* NULL for a built image */
     struct wk_console *console;
-    struct wk_machine *probe; /* the twin that runs walkers inside the guest, once there is one */
+    struct wk_machine *probe; /* a second machine that runs walkers inside the guest, or NULL */
 
     const struct wk_machine_events *events;
     uint64_t resume;     /* where the emulator starts next, with its mode bit */
@@ -77,7 +77,7 @@ bool wk_machine_make_stack(struct wk_machine *machine, uint64_t top, uint32_t pe
 /* True if the address was in a part of the stack that had not been mapped yet. */
 bool wk_machine_extend_stack(struct wk_machine *machine, uint64_t address);
 
-/* Runs from `resume` to `stop`, unseen by any events, for at most `steps` instructions. False if
+/* Runs from `resume` to `stop`, with no events, for at most `steps` instructions. False if
  * they ran out; otherwise `ending` says how it went. The machine can then run again. */
 bool wk_machine_run_unseen(struct wk_machine *machine, uint64_t stop, uint64_t steps);
 /* Comes between that and wk_machine_run. */

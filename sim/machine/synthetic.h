@@ -7,8 +7,6 @@
 #include "image/bytes.h"
 #include "image/image.h"
 
-#define wk_routine wk_synthetic_routine
-
 /* Position-independent code under a weak symbol. */
 struct wk_synthetic_routine {
     const char *name;

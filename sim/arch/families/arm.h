@@ -10,14 +10,7 @@ enum {
     WK_ARM_SP = 13,
     WK_ARM_LR = 14,
     WK_ARM_PC = 15,
-    WK_ARM_REGISTER_COUNT = 17,
-    WK_ARM_REGISTER_TOTAL = 17,
 };
-
-#define WK_ARM_SAVED WK_SAVED(4, 5, 6, 7, 8, 9, 10, 11)
-
-extern struct wk_register wk_arm_registers[WK_ARM_REGISTER_TOTAL];
-extern const struct wk_convention wk_arm_convention;
 
 /* The flow of loading pc among the registers in `mask`. */
 enum wk_flow wk_arm_flow_of_multiple_load(uint32_t base, uint32_t mask);

@@ -7,20 +7,9 @@ enum {
     SUMMARY_OVERFLOW = 1 << 28
 };
 
+#define R(n) (n)
 static const int32_t frame_registers[] = {
-    0,           1,           2,
-    3,           4,           5,
-    6,           7,           8,
-    9,           10,          11,
-    12,          13,          14,
-    15,          16,          17,
-    18,          19,          20,
-    21,          22,          23,
-    24,          25,          26,
-    27,          28,          29,
-    30,          31,          WK_REG_PC,
-    WK_REG_NONE, WK_REG_NONE, CTR,
-    LR,          WK_REG_NONE, WK_REG_STATUS,
+    WK_0_TO_31(R), WK_REG_PC, WK_REG_NONE, WK_REG_NONE, CTR, LR, WK_REG_NONE, WK_REG_STATUS,
 };
 
 const struct wk_linux_abi wk_ppc32_linux = {

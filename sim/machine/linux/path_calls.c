@@ -158,8 +158,7 @@ static int64_t call_access(struct wk_machine *machine, const uint64_t *arguments
     return call_faccessat(machine, (const uint64_t[]){CURRENT_FOLDER, arguments[0], arguments[1]});
 }
 
-/* Links are followed out of the guest's sight; only the loader's question for $ORIGIN is answered.
- * A static program asks too, and would run a different number of steps in each folder. */
+/* The guest sees no links, but for /proc/self/exe, which the loader reads to find $ORIGIN. */
 static int64_t call_readlinkat(struct wk_machine *machine, const uint64_t *arguments)
 {
     char path[PATH_MAX];

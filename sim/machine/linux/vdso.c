@@ -46,7 +46,7 @@ static void add_trampoline(struct wk_synthetic *plan, const struct wk_signal_lay
 {
     const struct wk_arch *arch = plan->arch;
     const uint32_t word = arch->target.word_size;
-    struct wk_routine routine = {
+    struct wk_synthetic_routine routine = {
         .name = layout->trampoline_name,
         .return_column = arch->linux_abi->frame_pc_column,
         .is_signal_frame = true,
@@ -80,7 +80,7 @@ uint64_t wk_process_map_vdso(struct wk_machine *machine, struct wk_error *error)
         .spacing = ROUTINE_SPACING,
     };
     if (abi->call_routine_size) {
-        struct wk_routine routine = wk_leaf_routine(plan.arch, "__kernel_vsyscall");
+        struct wk_synthetic_routine routine = wk_leaf_routine(plan.arch, "__kernel_vsyscall");
         wk_put_bytes(&routine.code, abi->call_routine, abi->call_routine_size);
         WK_APPEND(&plan.routines, routine);
     }
