@@ -15,11 +15,6 @@ struct wk_gap *wk_add_gap(struct wk_item *item, const char *format, ...)
     return &item->gaps.items[item->gaps.count - 1];
 }
 
-void wk_add_note(struct wk_item *item, char *text)
-{
-    WK_APPEND(&item->notes, text);
-}
-
 void wk_item_clear(struct wk_item *item)
 {
     WK_EACH (gap, &item->gaps) {

@@ -27,8 +27,6 @@ typedef WK_ARRAY(struct wk_item) wk_checklist;
 /* The gap stays valid until the next is added. */
 __attribute__((format(printf, 2, 3))) struct wk_gap *wk_add_gap(struct wk_item *item,
                                                                 const char *format, ...);
-/* Takes the text over. */
-void wk_add_note(struct wk_item *item, char *text);
 void wk_item_clear(struct wk_item *item);
 
 void wk_checklist_clear(wk_checklist *checklist);

@@ -65,7 +65,7 @@ static void try_encoding(struct tester *tester)
     choose_registers(tester);
     const struct wk_trace *trace = wk_rig_run(tester->rig, &code, &tester->start);
     /* A branch to nowhere has run all the same. */
-    if (trace->count == 1 && (!trace->error || trace->error == UC_ERR_FETCH_UNMAPPED))
+    if (trace->count == 1 && (!trace->error || trace->trap.access == WK_PROT_EXEC))
         compare(tester, trace, arch->classify(bytes, size, size).keeps, text);
     wk_code_clear(&code);
 }

@@ -97,10 +97,10 @@ static char *check_flow(struct attempt *attempt)
 
 static char *check_running(struct attempt *attempt)
 {
-    const uc_err error = attempt->trace->error;
+    const char *error = attempt->trace->error;
     if (attempt->trial.op.kind == WK_OP_TRAP)
         return error ? NULL : wk_strdup("execution goes on past it");
-    return error ? wk_format("it does not run: %s", uc_strerror(error)) : NULL;
+    return error ? wk_format("it does not run: %s", error) : NULL;
 }
 
 static char *check_result(struct attempt *attempt)
@@ -256,8 +256,8 @@ void wk_check_operations(const struct wk_arch *arch, uint64_t seed, uint32_t rou
     item->title = wk_strdup("Each emit operation decodes and executes as specified");
     item->unit = "operations";
     if (wk_disassembler_note(arch))
-        wk_add_note(item, wk_strdup("this capstone lacks the architecture, so the code was "
-                                    "executed but not decoded"));
+        WK_APPEND(&item->notes, wk_strdup("this capstone lacks the architecture, so the code was "
+                                          "executed but not decoded"));
     struct wk_random random = {seed};
     for (uint32_t kind = 0; kind < WK_OP_KIND_COUNT; kind++) {
         const bool has_operands = kind != WK_OP_NOP && kind != WK_OP_TRAP;

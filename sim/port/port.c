@@ -23,9 +23,10 @@ static void add_own_sweep(const struct wk_port *port, wk_checklist *checklist,
                           const char *title)
 {
     struct wk_error error;
-    const struct wk_sweep sweep = {.port = port, .walker = walker, .error = &error};
-    if (!add_sweep(checklist, sweep, run, wk_strdup(title)))
-        wk_add_gap(&checklist->items[checklist->count - 1], "%s", error.message);
+    struct wk_sweep sweep = {.port = port, .walker = walker, .error = &error};
+    sweep.item = add_item(checklist, wk_strdup(title));
+    if (!run(&sweep))
+        wk_add_gap(sweep.item, "%s", error.message);
 }
 
 static void check_simulator(const struct wk_port *port, wk_checklist *checklist)
@@ -75,6 +76,7 @@ bool wk_port_validate(const struct wk_port *port, wk_checklist *checklist, struc
         return check_walker(port, checklist, error);
     struct wk_item *item = add_item(checklist, wk_strdup("The walker"));
     item->unit = "runs";
-    wk_add_note(item, wk_strdup("its verdicts would mean nothing until the items above pass"));
+    WK_APPEND(&item->notes,
+              wk_strdup("its verdicts would mean nothing until the items above pass"));
     return true;
 }

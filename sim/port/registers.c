@@ -13,9 +13,8 @@ static void check_unique(const struct wk_arch *arch, struct wk_item *item)
         for (uint32_t j = 0; j < i; j++) {
             const struct wk_register *a = &arch->registers[j];
             const struct wk_register *b = &arch->registers[i];
-            if (a->dwarf == b->dwarf || a->unicorn == b->unicorn || !strcmp(a->name, b->name))
-                wk_add_gap(item, "%s and %s share a name, a DWARF number or a Unicorn id", a->name,
-                           b->name);
+            if (a->dwarf == b->dwarf || !strcmp(a->name, b->name))
+                wk_add_gap(item, "%s and %s share a name or a DWARF number", a->name, b->name);
         }
     }
 }
@@ -44,8 +43,9 @@ static void check_roles(const struct wk_arch *arch, struct wk_item *item)
     check_role(arch, "scratch", &arch->scratch, arch->scratch != WK_REG_NONE, false, item);
     check_role(arch, "a callee-saved one", target->saved, target->saved_count, true, item);
     check_role(arch, "a temporary", arch->temporaries, WK_COUNT(arch->temporaries), false, item);
-    check_role(arch, "an argument", arch->arguments, arch->argument_count, true, item);
-    check_role(arch, "the result", &arch->result, 1, false, item);
+    check_role(arch, "an argument", arch->convention->arguments, arch->convention->argument_count,
+               true, item);
+    check_role(arch, "the result", &arch->convention->result, 1, false, item);
 }
 
 struct naming {
@@ -100,11 +100,12 @@ static void check_names(const struct wk_arch *arch, struct wk_item *item)
     }
     dwfl_end(session);
     if (naming.compared == 0)
-        wk_add_note(item, wk_strdup("this libdw has no register names for the machine, so DWARF "
-                                    "numbers were held against the emitter only"));
+        WK_APPEND(&item->notes,
+                  wk_strdup("this libdw has no register names for the machine, so DWARF "
+                            "numbers were held against the emitter only"));
 }
 
-/* Code that sets one register must show through that register's Unicorn id. */
+/* Code that sets one register must show where the emulator reads that register. */
 static void check_id(struct wk_rig *rig, const struct wk_arch *arch, int32_t number,
                      struct wk_item *item)
 {
@@ -114,7 +115,7 @@ static void check_id(struct wk_rig *rig, const struct wk_arch *arch, int32_t num
     const struct wk_trace *trace = wk_rig_run(rig, &code, &(struct wk_state){0});
     const char *name = wk_register_name(arch, number);
     if (trace->error)
-        wk_add_gap(item, "code that sets %s does not run: %s", name, uc_strerror(trace->error));
+        wk_add_gap(item, "code that sets %s does not run: %s", name, trace->error);
     else if (wk_state_get(arch, &trace->end, number) != (uint64_t)op.amount)
         wk_add_gap(item, "code sets register %d, but Unicorn shows no change in %s", number, name);
     wk_code_clear(&code);

@@ -1,8 +1,8 @@
-/* A bare engine that runs a few instructions and keeps the whole state before each. */
+/* A bare emulator that runs a few instructions and keeps the whole state before each. */
 #ifndef WK_PORT_RIG_H
 #define WK_PORT_RIG_H
 
-#include "arch/arch.h"
+#include "emulator/emulator.h"
 #include "port/checklist.h"
 
 #define WK_RIG_REGISTERS 64
@@ -18,7 +18,8 @@ struct wk_state {
 };
 
 struct wk_trace {
-    uc_err error; /* UC_ERR_OK if execution left the code */
+    const char *error; /* NULL if execution left the code */
+    struct wk_trap trap;
     uint32_t count;
     struct wk_state steps[WK_RIG_STEPS];
     struct wk_state end; /* before the first instruction outside the code, or after the error */
@@ -26,11 +27,11 @@ struct wk_trace {
 
 struct wk_rig;
 
-/* NULL, with a gap in `item`, if the engine does not open. */
+/* NULL, with a gap in `item`, if the emulator does not open. */
 struct wk_rig *wk_rig_create(const struct wk_arch *arch, struct wk_item *item);
 void wk_rig_destroy(struct wk_rig *rig);
 
-/* A place where no code has been: Unicorn would run its stale translation. */
+/* A place where no code has been: the emulator would run its stale translation. */
 uint64_t wk_rig_next_origin(struct wk_rig *rig);
 /* Somewhere to branch to, before or after the newest origin. */
 uint64_t wk_rig_landing(struct wk_rig *rig, bool forward);

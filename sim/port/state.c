@@ -1,7 +1,5 @@
 #include "port/rig.h"
 
-#include "arch/linux_abi.h"
-
 #include <inttypes.h>
 
 /* A register that the table lacks gets the last place, which nothing else uses. */
@@ -86,8 +84,8 @@ static void add_to_list(struct wk_register_list *list, const int32_t *numbers, s
 struct wk_register_list wk_general_registers(const struct wk_arch *arch)
 {
     struct wk_register_list list = {0};
-    add_to_list(&list, &arch->result, 1);
-    add_to_list(&list, arch->arguments, arch->argument_count);
+    add_to_list(&list, &arch->convention->result, 1);
+    add_to_list(&list, arch->convention->arguments, arch->convention->argument_count);
     add_to_list(&list, arch->temporaries, WK_COUNT(arch->temporaries));
     add_to_list(&list, arch->target.saved, arch->target.saved_count);
     return list;

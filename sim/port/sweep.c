@@ -87,21 +87,16 @@ static bool is_complete(struct wk_sweep *sweep, const struct wk_run *run)
     return run->status == WK_RUN_COMPLETE;
 }
 
-static void add_shares(struct wk_shares *shares, const struct wk_run *run)
-{
-    shares->checked += run->checked;
-    shares->exact += run->verdicts[WK_EXACT];
-    shares->declined += run->verdicts[WK_DECLINED];
-}
-
 wk_gap_sites wk_sweep_take(struct wk_sweep *sweep, const struct wk_run *run,
                            const struct wk_run *trusted)
 {
     if ((trusted && !is_complete(sweep, trusted)) || !is_complete(sweep, run))
         return (wk_gap_sites){0};
-    if (trusted) {
-        add_shares(&sweep->shares[0], run);
-        add_shares(&sweep->shares[1], trusted);
+    const struct wk_run *const both[] = {run, trusted};
+    for (size_t i = 0; trusted && i < WK_COUNT(both); i++) {
+        sweep->shares[i].checked += both[i]->checked;
+        sweep->shares[i].exact += both[i]->verdicts[WK_EXACT];
+        sweep->shares[i].declined += both[i]->verdicts[WK_DECLINED];
     }
     /* A walker that declines everything on the trusted port gives nothing to compare with. */
     const struct wk_run *measure = trusted ? trusted : run;
@@ -199,11 +194,11 @@ static void note_shares(struct wk_sweep *sweep, const struct wk_arch *arch, stru
     if (!shares.checked)
         return;
     const uint64_t faulty = shares.checked - shares.exact - shares.declined;
-    wk_add_note(sweep->item,
-                wk_format("on %s: %s%% exact, %s%% declined, %s%% faulty", arch->target.name,
-                          wk_percent(shares.exact, shares.checked).text,
-                          wk_percent(shares.declined, shares.checked).text,
-                          wk_percent(faulty, shares.checked).text));
+    WK_APPEND(&sweep->item->notes,
+              wk_format("on %s: %s%% exact, %s%% declined, %s%% faulty", arch->target.name,
+                        wk_percent(shares.exact, shares.checked).text,
+                        wk_percent(shares.declined, shares.checked).text,
+                        wk_percent(faulty, shares.checked).text));
 }
 
 void wk_sweep_finish(struct wk_sweep *sweep)
@@ -211,8 +206,9 @@ void wk_sweep_finish(struct wk_sweep *sweep)
     note_shares(sweep, sweep->port->arch, sweep->shares[0]);
     note_shares(sweep, sweep->against, sweep->shares[1]);
     WK_EACH (skip, &sweep->skips) {
-        wk_add_note(sweep->item, wk_format("%" PRIu64 " run%s of %s not applicable %s", skip->count,
-                                           wk_plural(skip->count), skip->walkers, skip->reason));
+        WK_APPEND(&sweep->item->notes,
+                  wk_format("%" PRIu64 " run%s of %s not applicable %s", skip->count,
+                            wk_plural(skip->count), skip->walkers, skip->reason));
         free(skip->walkers);
         free(skip->reason);
     }

@@ -167,7 +167,7 @@ static bool run_runtime(struct campaign *campaign, const char *runtime)
     struct wk_error reason;
     campaign->generator = wk_generator_create(&request, &reason);
     if (!campaign->generator) {
-        wk_add_note(sweep->item, wk_format("no %s programs: %s", runtime, reason.message));
+        WK_APPEND(&sweep->item->notes, wk_format("no %s programs: %s", runtime, reason.message));
         return true;
     }
     const uint64_t programs = sweep->port->programs;
@@ -192,10 +192,10 @@ bool wk_sweep_generated(struct wk_sweep *sweep)
             sound = run_runtime(&campaign, wk_vocabulary_at(i)->runtime);
     }
     if (campaign.unshrunk)
-        wk_add_note(sweep->item,
-                    wk_format("%" PRIu64 " further places may be gaps of other shapes: "
-                              "only %d programs are shrunk",
-                              campaign.unshrunk, MAX_SHRUNK));
+        WK_APPEND(&sweep->item->notes,
+                  wk_format("%" PRIu64 " further places may be gaps of other shapes: "
+                            "only %d programs are shrunk",
+                            campaign.unshrunk, MAX_SHRUNK));
     wk_sweep_finish(sweep);
     return sound;
 }

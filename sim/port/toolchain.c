@@ -28,7 +28,7 @@ static const char uses_linux[] =
     "    if (syscall(999) != -1 || errno != ENOSYS) return 2;"
     "    struct sigaction action = {.sa_sigaction = handle, .sa_flags = SA_SIGINFO};"
     "    return sigaction(SIGUSR1, &action, 0) || raise(SIGUSR1) || !seen ? 3 : 0; }";
-static const char *const linux_steps[] = {"maps memory", "sees an error's number",
+static const char *const linux_steps[] = {"exits", "maps memory", "sees an error's number",
                                           "handles a signal"};
 
 /* `source` is one line. Returns all that the compiler printed, for the caller to free. NULL if it
@@ -37,9 +37,9 @@ static char *compile(const struct wk_arch *arch, const char *source, const char 
                      struct wk_item *item)
 {
     const struct wk_linux_abi *abi = arch->linux_abi;
+    item->lacks_toolchain = true;
     if (!abi) {
-        item->lacks_toolchain = true;
-        wk_add_note(item, wk_strdup("the port has no Linux ABI, and so names no compiler"));
+        WK_APPEND(&item->notes, wk_strdup("the port has no Linux ABI, and so names no compiler"));
         return NULL;
     }
     char *compiler = abi->compiler ? wk_strdup(abi->compiler) : wk_format("%s-gcc", abi->triple);
@@ -53,13 +53,13 @@ static char *compile(const struct wk_arch *arch, const char *source, const char 
         output = wk_strdup("");
     }
     const int status = pipe ? pclose(pipe) : -1;
+    item->lacks_toolchain = status != 0;
     if (status != 0) {
         const char *cause = strstr(output, "error: ") ? strstr(output, "error: ") : output;
-        item->lacks_toolchain = true;
-        wk_add_note(item, WEXITSTATUS(status) == COMMAND_NOT_FOUND
-                              ? wk_format("%s is not installed", compiler)
-                              : wk_format("%s cannot build the test: %.*s", compiler,
-                                          (int)strcspn(cause, "\n"), cause));
+        WK_APPEND(&item->notes, WEXITSTATUS(status) == COMMAND_NOT_FOUND
+                                    ? wk_format("%s is not installed", compiler)
+                                    : wk_format("%s cannot build the test: %.*s", compiler,
+                                                (int)strcspn(cause, "\n"), cause));
         free(output);
     }
     free(command);
@@ -80,11 +80,10 @@ void wk_check_callee_saved(const struct wk_arch *arch, struct wk_item *item)
 {
     item->title = wk_strdup("The callee-saved registers are those that the compiler saves");
     item->unit = "registers";
-    const struct wk_target *target = &arch->target;
     char *assembly = compile(arch, saves_everything, "-g -fno-pic -S -o -", item);
     for (uint32_t i = 0; assembly && i < arch->register_count; i++) {
         const struct wk_register *reg = &arch->registers[i];
-        if (reg->dwarf < 0 || reg->dwarf == target->sp || reg->dwarf == target->link)
+        if (reg->dwarf < 0 || reg->dwarf == arch->target.sp || reg->dwarf == arch->target.link)
             continue;
         item->checked++;
         const bool listed = wk_is_callee_saved(arch, reg->dwarf);
@@ -97,20 +96,6 @@ void wk_check_callee_saved(const struct wk_arch *arch, struct wk_item *item)
     free(assembly);
 }
 
-static void judge_run(const struct wk_arch *arch, const struct wk_run *run, struct wk_item *item)
-{
-    const size_t step = (size_t)run->guest_status - 1;
-    if (wk_arch_in_mode(wk_arch_named(run->arch), 0) != wk_arch_in_mode(arch, 0))
-        wk_add_gap(item, "its Linux ABI names the toolchain %s, which builds for %s",
-                   arch->linux_abi->triple, run->arch);
-    else if (run->status != WK_RUN_COMPLETE)
-        wk_add_gap(item, "it does not run to its end: %s", run->reason);
-    else if (step < WK_COUNT(linux_steps))
-        wk_add_gap(item, "it fails where it %s", linux_steps[step]);
-    else if (run->guest_status)
-        wk_add_gap(item, "it exits with status %d", run->guest_status);
-}
-
 static void run_program(const struct wk_arch *arch, const char *path, struct wk_item *item)
 {
     item->checked++;
@@ -119,10 +104,16 @@ static void run_program(const struct wk_arch *arch, const char *path, struct wk_
     wk_check_set(check, "max-steps", "1000000");
     wk_check_add_input(check, path);
     struct wk_report *report = wk_check_run(check);
-    if (report)
-        judge_run(arch, wk_report_run(report, 0), item);
-    else
+    const struct wk_run *run = report ? wk_report_run(report, 0) : NULL;
+    if (!run)
         wk_add_gap(item, "it does not start: %s", wk_check_error(check));
+    else if (wk_arch_in_mode(wk_arch_named(run->arch), 0) != wk_arch_in_mode(arch, 0))
+        wk_add_gap(item, "its Linux ABI names the toolchain %s, which builds for %s",
+                   arch->linux_abi->triple, run->arch);
+    else if (run->status != WK_RUN_COMPLETE)
+        wk_add_gap(item, "it does not run to its end: %s", run->reason);
+    else if (run->guest_status)
+        wk_add_gap(item, "it fails where it %s", linux_steps[run->guest_status & 3]);
     wk_report_destroy(report);
     wk_check_destroy(check);
 }
@@ -133,8 +124,7 @@ void wk_check_linux(const struct wk_arch *arch, struct wk_item *item)
     item->unit = "programs";
     /* The compiler inherits this file, which has no name to clean up. */
     const int file = memfd_create("program", 0);
-    char path[32];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+    char *path = wk_format("/proc/self/fd/%d", file);
     char *flags = wk_format("-include errno.h -include signal.h -include sys/mman.h "
                             "-include unistd.h -static -o %s",
                             path);
@@ -144,4 +134,5 @@ void wk_check_linux(const struct wk_arch *arch, struct wk_item *item)
     close(file);
     free(output);
     free(flags);
+    free(path);
 }

@@ -4,6 +4,7 @@
 #include "arch/encode.h"
 #include "arch/linux_abi.h"
 #include "arch/ports.h"
+#include "emulator/cpu.h"
 #include "port/soundness.h"
 
 #include <sys/mman.h>
@@ -42,14 +43,14 @@ static const char *sample_gaps(const struct wk_arch *arch)
 static struct wk_arch with_table(const struct wk_arch *arch, struct wk_register *table)
 {
     struct wk_arch copy = *arch;
-    copy.registers = memcpy(table, arch->registers, arch->register_count * sizeof *table);
+    copy.registers = memcpy(table, arch->registers, arch->register_total * sizeof *table);
     return copy;
 }
 
 /* x64 encodes rcx before rdx, and DWARF numbers them the other way round. */
 static void a_swapped_dwarf_number(void **state)
 {
-    struct wk_register table[64];
+    struct wk_register table[WK_MAX_REGISTERS];
     const struct wk_arch arch = with_table(&wk_x64_arch, table);
     table[1].dwarf = 2;
     table[2].dwarf = 1;
@@ -57,17 +58,34 @@ static void a_swapped_dwarf_number(void **state)
                     "DWARF register 1 is rdx, but the table gives that number to rcx");
 }
 
+static const char *gaps_with_cpu(const char *(*gaps)(const struct wk_arch *), size_t index,
+                                 const struct wk_cpu *broken)
+{
+    const struct wk_cpu *own = wk_cpus[index];
+    wk_cpus[index] = broken;
+    const char *found = gaps(wk_arch_at(index));
+    wk_cpus[index] = own;
+    return found;
+}
+
 static void a_swapped_unicorn_id_on_any_port(void **state)
 {
     for (size_t i = 0; i < wk_arch_count(); i++) {
-        struct wk_register table[64];
-        const struct wk_arch arch = with_table(wk_arch_at(i), table);
-        struct wk_register *a = (struct wk_register *)wk_arch_register(&arch, arch.target.saved[0]);
-        struct wk_register *b = (struct wk_register *)wk_arch_register(&arch, arch.target.saved[1]);
-        const int32_t id = a->unicorn;
-        a->unicorn = b->unicorn;
-        b->unicorn = id;
-        assert_contains(register_gaps(&arch), text_of("Unicorn shows no change in %s", a->name));
+        struct wk_id_run ids[WK_MAX_REGISTERS + 1] = {0};
+        size_t count = 0;
+        for (const struct wk_id_run *run = wk_cpus[i]->ids; run->count; run++) {
+            for (int j = 0; j < run->count; j++)
+                ids[count++] = (struct wk_id_run){run->first ? run->first + j : 0, 1};
+        }
+        const int32_t *saved = wk_arch_at(i)->target.saved;
+        const struct wk_id_run first = ids[saved[0]];
+        ids[saved[0]] = ids[saved[1]];
+        ids[saved[1]] = first;
+        struct wk_cpu cpu = *wk_cpus[i];
+        cpu.ids = ids;
+        assert_contains(
+            gaps_with_cpu(register_gaps, i, &cpu),
+            text_of("Unicorn shows no change in %s", wk_arch_at(i)->registers[saved[0]].name));
     }
 }
 
@@ -219,9 +237,12 @@ static uc_err prepare_nothing(uc_engine *engine)
 
 static void signing_that_is_silently_off(void **state)
 {
-    struct wk_arch arch = wk_arm64_arch;
-    arch.prepare = prepare_nothing;
-    assert_contains(operation_gaps(&arch), "signing is off");
+    size_t index = 0;
+    while (wk_arch_at(index) != &wk_arm64_arch)
+        index++;
+    struct wk_cpu cpu = wk_arm64_cpu;
+    cpu.prepare = prepare_nothing;
+    assert_contains(gaps_with_cpu(operation_gaps, index, &cpu), "signing is off");
 }
 
 static void a_mask_that_leaves_signature_bits(void **state)
