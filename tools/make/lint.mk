@@ -1,7 +1,7 @@
 # `make lint` runs every static check; `make test-docs` runs the commands that the manual prints.
 
 C_FILES = $(call sources,sim walkers tools tests,*.[ch])
-PYTHON_FILES = $(call sources,sim walkers tools tests corpora,*.py)
+PYTHON_FILES = $(call sources,sim walkers tools tests corpora,*.py) tools/test/compare-builds
 SHELL_FILES = $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' .ci tools tests)
 TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
