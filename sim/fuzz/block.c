@@ -3,8 +3,6 @@
 #include "fuzz/results.h"
 #include "fuzz/steering.h"
 #include "fuzz/triage.h"
-#include "result/text.h"
-#include "worker/pool.h"
 
 #include <inttypes.h>
 
@@ -15,36 +13,24 @@ enum {
 struct block_run {
     struct wk_triage triage;
     struct wk_steering *steering; /* or NULL */
-    struct wk_fuzz_counts counts; /* since the last message */
+    struct wk_fuzz_target counts; /* since the last message */
 };
 
-static void send(struct wk_warden *warden, const char *key, json_t *value)
+static void send_counts(struct block_run *work, struct wk_fuzz_message message)
 {
-    json_t *message = json_pack("{so}", key, value);
-    char *text = json_dumps(message, JSON_COMPACT);
-    wk_warden_send(warden, text, strlen(text));
-    free(text);
-    json_decref(message);
+    message.target = work->counts;
+    wk_send_json(work->triage.warden, wk_record_to_json(&wk_fuzz_message_record, &message));
+    work->counts = wk_fuzz_target_of(work->triage.lane);
 }
 
-static void send_counts(struct block_run *work, const char *not_applicable)
+static void send_finding(void *work, struct wk_fuzz_finding *finding)
 {
-    if (work->counts.programs || not_applicable)
-        send(work->triage.warden, "target",
-             wk_fuzz_target_to_json(work->triage.lane, &work->counts, not_applicable));
-    work->counts = (struct wk_fuzz_counts){0};
-}
-
-static void send_finding(void *context, json_t *finding)
-{
-    struct block_run *work = context;
-    send_counts(work, NULL);
-    send(work->triage.warden, "finding", finding);
+    send_counts(work, (struct wk_fuzz_message){.findings = {&finding, 1, 1}});
 }
 
 static bool send_error(struct block_run *work, const char *message)
 {
-    send(work->triage.warden, "error", wk_json_text(message));
+    send_counts(work, (struct wk_fuzz_message){.error = message});
     return false;
 }
 
@@ -68,7 +54,7 @@ static bool report_unbuilt(struct block_run *work, const struct wk_scenario *sce
     return false;
 }
 
-static void count(struct wk_fuzz_counts *counts, const struct wk_run *run)
+static void count(struct wk_fuzz_target *counts, const struct wk_run *run)
 {
     counts->programs++;
     counts->incomplete += run->status == WK_RUN_INCOMPLETE;
@@ -97,16 +83,18 @@ static bool try_program(struct block_run *work, const struct wk_program *program
         if (work->steering)
             wk_steering_learn(work->steering, program, &trial);
         wk_triage_case(&work->triage, &(struct wk_case){program, &trial, corruption, number});
+    } else {
+        work->counts.not_applicable = trial.run->reason;
     }
     if (!applies || work->counts.programs == PROGRAMS_PER_MESSAGE)
-        send_counts(work, applies ? NULL : trial.run->reason);
+        send_counts(work, (struct wk_fuzz_message){0});
     wk_trial_release(&trial);
     return applies;
 }
 
 static void end_run(struct block_run *work)
 {
-    send_counts(work, NULL);
+    send_counts(work, (struct wk_fuzz_message){0});
     wk_steering_destroy(work->steering);
     wk_triage_clear(&work->triage);
 }
@@ -115,7 +103,8 @@ void wk_fuzz_block(const struct wk_fuzz_plan *plan, const struct wk_lane *lane, 
                    struct wk_warden *warden)
 {
     struct block_run work = {.triage = {plan, lane, warden, send_finding, &work, {0}},
-                             .steering = wk_steering_create(lane->generator)};
+                             .steering = wk_steering_create(lane->generator),
+                             .counts = wk_fuzz_target_of(lane)};
     struct wk_draw draw = wk_draw_seeded(plan->options.seed, block);
     uint64_t last = (block + 1) * WK_BLOCK_PROGRAMS;
     if (plan->options.programs)
@@ -136,7 +125,8 @@ void wk_fuzz_input(const struct wk_fuzz_plan *plan, const uint8_t *bytes, size_t
     struct wk_fuzz_decoded decoded = wk_fuzz_decode(plan, bytes, size);
     if (!decoded.lane)
         return;
-    struct block_run work = {.triage = {plan, decoded.lane, warden, send_finding, &work, {0}}};
+    struct block_run work = {.triage = {plan, decoded.lane, warden, send_finding, &work, {0}},
+                             .counts = wk_fuzz_target_of(decoded.lane)};
     try_program(&work, &decoded.program, decoded.corruption, 1);
     wk_program_release(&decoded.program);
     end_run(&work);

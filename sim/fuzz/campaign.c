@@ -13,12 +13,11 @@
 /* For a campaign that only the clock ends. */
 #define ENDLESS_BLOCKS ((uint64_t)1 << 40)
 
-struct foreman {
+struct campaign_state {
     const struct wk_campaign *campaign;
     const struct wk_fuzz_plan *plan;
     WK_ARRAY(const struct wk_lane *) lanes; /* the applicable ones */
-    json_t *results;
-    json_t *created; /* paths that were not there before, as keys */
+    struct wk_fuzz_results *results;
     struct wk_fuzz_progress progress;
     uint64_t started_ms;
     struct wk_error *error;
@@ -26,31 +25,31 @@ struct foreman {
 };
 
 /* Units go round the lanes, so that all of them advance together. */
-static uint64_t unit_of(const struct foreman *foreman, size_t task)
+static uint64_t unit_of(const struct campaign_state *state, size_t task)
 {
-    const struct wk_shard *shard = &foreman->plan->check->options.shard;
+    const struct wk_shard *shard = &state->plan->check->options.shard;
     return (uint64_t)task * shard->count + shard->index - 1;
 }
 
-static size_t count_tasks(const struct foreman *foreman)
+static size_t count_tasks(const struct campaign_state *state)
 {
-    const struct wk_shard *shard = &foreman->plan->check->options.shard;
-    const uint64_t programs = foreman->plan->options.programs;
+    const struct wk_shard *shard = &state->plan->check->options.shard;
+    const uint64_t programs = state->plan->options.programs;
     const uint64_t blocks = programs ? (programs - 1) / WK_BLOCK_PROGRAMS + 1 : ENDLESS_BLOCKS;
-    const uint64_t units = foreman->campaign->input ? 1 : blocks * foreman->lanes.count;
+    const uint64_t units = state->campaign->input ? 1 : blocks * state->lanes.count;
     return (units + shard->count - shard->index) / shard->count;
 }
 
 static void work(void *context, size_t task, struct wk_warden *warden)
 {
-    const struct foreman *foreman = context;
-    const struct wk_campaign *campaign = foreman->campaign;
-    const uint64_t unit = unit_of(foreman, task);
+    const struct campaign_state *state = context;
+    const struct wk_campaign *campaign = state->campaign;
+    const uint64_t unit = unit_of(state, task);
     if (campaign->input)
-        wk_fuzz_input(foreman->plan, campaign->input, campaign->input_size, warden);
+        wk_fuzz_input(state->plan, campaign->input, campaign->input_size, warden);
     else
-        wk_fuzz_block(foreman->plan, foreman->lanes.items[unit % foreman->lanes.count],
-                      unit / foreman->lanes.count, warden);
+        wk_fuzz_block(state->plan, state->lanes.items[unit % state->lanes.count],
+                      unit / state->lanes.count, warden);
 }
 
 static bool make_folder(const char *path, struct wk_error *error)
@@ -69,39 +68,32 @@ static bool make_folder(const char *path, struct wk_error *error)
     return usable;
 }
 
-static bool write_reproducer(struct foreman *foreman, const json_t *finding)
+/* A reproducer is removed only once a better one is there, and only if this campaign made it. */
+static bool take_finding(struct campaign_state *state, const struct wk_fuzz_finding *finding)
 {
-    const char *path = wk_json_string(finding, "reproducer");
-    const char *text = wk_json_string(finding, "text");
-    if (access(path, F_OK) != 0)
-        json_object_set_new(foreman->created, path, json_true());
-    return make_folder(foreman->plan->options.out, foreman->error) &&
-           wk_write_file(path, text, strlen(text), 0666, foreman->error);
-}
-
-/* A reproducer goes only once a better one is there, and only if this campaign made it. */
-static bool take_finding(struct foreman *foreman, json_t *finding)
-{
-    json_t *dropped = json_array();
+    const char *folder = state->plan->options.out;
+    wk_fuzz_findings replaced = {0};
+    struct wk_fuzz_finding *kept = wk_fuzz_add_finding(state->results, finding, &replaced);
     bool sound = true;
-    if (wk_fuzz_add_finding(foreman->results, finding, dropped) && foreman->plan->options.out)
-        sound = write_reproducer(foreman, finding);
-    for (size_t i = 0; sound && i < json_array_size(dropped); i++) {
-        const char *path = wk_json_string(json_array_get(dropped, i), "reproducer");
-        if (strcmp(path, wk_json_string(finding, "reproducer")) != 0 &&
-            json_object_del(foreman->created, path) == 0)
-            unlink(path);
+    if (kept && folder) {
+        kept->made_file = access(kept->reproducer, F_OK) != 0;
+        sound = make_folder(folder, state->error) &&
+                wk_write_file(kept->reproducer, kept->text, strlen(kept->text), 0666, state->error);
+        WK_EACH (old, &replaced) {
+            if (strcmp((*old)->reproducer, kept->reproducer) == 0)
+                kept->made_file |= (*old)->made_file;
+            else if (sound && (*old)->made_file)
+                unlink((*old)->reproducer);
+        }
     }
-    json_decref(dropped);
-    foreman->progress.findings = json_array_size(json_object_get(foreman->results, "findings"));
+    wk_fuzz_findings_clear(&replaced);
     return sound;
 }
 
-static bool any_lane_applies(const json_t *results)
+static bool any_lane_applies(const struct wk_fuzz_results *results)
 {
-    const json_t *targets = json_object_get(results, "targets");
-    for (size_t i = 0; i < json_array_size(targets); i++)
-        if (!json_object_get(json_array_get(targets, i), "not-applicable"))
+    WK_EACH (target, &results->targets)
+        if (!(*target)->not_applicable)
             return true;
     return false;
 }
@@ -109,88 +101,98 @@ static bool any_lane_applies(const json_t *results)
 static bool receive(void *context, size_t task, const char *text, size_t size)
 {
     (void)task;
-    struct foreman *foreman = context;
-    json_t *message = json_loadb(text, size, 0, NULL);
-    const json_t *target = json_object_get(message, "target");
-    json_t *finding = json_object_get(message, "finding");
-    if (target) {
-        wk_fuzz_add_target(foreman->results, target);
-        foreman->progress.programs += wk_json_count(target, "programs");
-        foreman->progress.checks += wk_json_count(target, "checked");
-    } else if (finding) {
-        foreman->failed = !take_finding(foreman, finding);
+    struct campaign_state *state = context;
+    json_t *json = json_loadb(text, size, 0, NULL);
+    struct wk_fuzz_message *message =
+        wk_record_from_json(&wk_fuzz_message_record, json, state->error);
+    json_decref(json);
+    if (!message || message->error) {
+        wk_fail(state->error, "%s", message ? message->error : "a worker's message was garbled");
+        state->failed = true;
     } else {
-        wk_fail(foreman->error, "%s",
-                message ? wk_json_string(message, "error") : "a worker's message was garbled");
-        foreman->failed = true;
+        wk_fuzz_add_target(state->results, &message->target);
+        WK_EACH (finding, &message->findings)
+            state->failed |= !take_finding(state, *finding);
+        state->progress.programs = state->results->programs;
+        state->progress.checks += message->target.checked;
+        state->progress.findings = state->results->findings.count;
     }
-    json_decref(message);
-    return !foreman->failed && any_lane_applies(foreman->results) &&
-           !(foreman->campaign->stops_at_a_finding && foreman->progress.findings);
+    wk_record_destroy(&wk_fuzz_message_record, message);
+    return !state->failed && any_lane_applies(state->results) &&
+           !(state->campaign->stops_at_a_finding && state->progress.findings);
 }
 
 static void done(void *context, size_t task, const char *failure)
 {
-    const struct foreman *foreman = context;
+    const struct campaign_state *state = context;
     if (!failure)
         return;
-    const uint64_t unit = unit_of(foreman, task);
-    const struct wk_lane *lane = foreman->lanes.items[unit % foreman->lanes.count];
-    wk_fuzz_add_interruption(foreman->results,
-                             json_sprintf("block %" PRIu64 " of %s programs on %s: %s",
-                                          unit / foreman->lanes.count, lane->runtime,
-                                          lane->arch->target.name, failure));
+    const uint64_t unit = unit_of(state, task);
+    const struct wk_lane *lane = state->lanes.items[unit % state->lanes.count];
+    WK_APPEND(&state->results->interruptions,
+              wk_format("block %" PRIu64 " of %s programs on %s: %s", unit / state->lanes.count,
+                        lane->runtime, lane->arch->target.name, failure));
 }
 
 static bool tick(void *context, uint64_t walks)
 {
     (void)walks;
-    struct foreman *foreman = context;
-    const struct wk_campaign *campaign = foreman->campaign;
-    const uint64_t seconds = foreman->plan->options.seconds;
-    foreman->progress.seconds = (double)(wk_now_ms() - foreman->started_ms) / 1000;
-    if (campaign->watch && !campaign->watch(campaign->context, &foreman->progress)) {
-        wk_fuzz_add_interruption(foreman->results, json_string("the run was interrupted"));
+    struct campaign_state *state = context;
+    const struct wk_campaign *campaign = state->campaign;
+    const uint64_t seconds = state->plan->options.seconds;
+    state->progress.seconds = (double)(wk_now_ms() - state->started_ms) / 1000;
+    if (campaign->watch && !campaign->watch(campaign->context, &state->progress)) {
+        WK_APPEND(&state->results->interruptions, wk_strdup("the run was interrupted"));
         return false;
     }
-    return !seconds || foreman->progress.seconds < (double)seconds;
+    return !seconds || state->progress.seconds < (double)seconds;
 }
 
-json_t *wk_campaign_run(const struct wk_campaign *campaign, struct wk_error *error)
+/* The one program of an input was never meant to reach every lane. */
+static void drop_idle_targets(struct wk_fuzz_results *results)
+{
+    size_t kept = 0;
+    WK_EACH (target, &results->targets) {
+        if ((*target)->programs || (*target)->not_applicable)
+            results->targets.items[kept++] = *target;
+        else
+            wk_record_destroy(&wk_fuzz_target_record, *target);
+    }
+    results->targets.count = kept;
+}
+
+struct wk_fuzz_results *wk_run_campaign(const struct wk_campaign *campaign, struct wk_error *error)
 {
     const struct wk_fuzz_plan *plan = campaign->plan;
     if (plan->options.out && !campaign->delays_folder && !make_folder(plan->options.out, error))
         return NULL;
-    struct foreman foreman = {.campaign = campaign,
-                              .plan = plan,
-                              .results = wk_fuzz_results_create(plan),
-                              .created = json_object(),
-                              .started_ms = wk_now_ms(),
-                              .error = error};
+    struct campaign_state state = {.campaign = campaign,
+                                   .plan = plan,
+                                   .results = wk_fuzz_results_create(plan),
+                                   .started_ms = wk_now_ms(),
+                                   .error = error};
     WK_EACH (lane, &plan->lanes)
         if (lane->generator)
-            WK_APPEND(&foreman.lanes, lane);
+            WK_APPEND(&state.lanes, lane);
     const struct wk_pool pool = {
-        .task_count = foreman.lanes.count ? count_tasks(&foreman) : 0,
+        .task_count = state.lanes.count ? count_tasks(&state) : 0,
         .workers = plan->check->options.jobs,
         .timeout_ms = plan->check->options.walk_timeout_ms,
-        .context = &foreman,
+        .context = &state,
         .work = work,
         .receive = receive,
         .done = done,
         .tick = tick,
     };
-    const bool sound = wk_pool_run(&pool, error) && !foreman.failed;
-    free(foreman.lanes.items);
-    json_decref(foreman.created);
+    const bool sound = wk_pool_run(&pool, error) && !state.failed;
+    free(state.lanes.items);
     if (!sound) {
-        json_decref(foreman.results);
+        wk_record_destroy(&wk_fuzz_results_record, state.results);
         return NULL;
     }
-    if (campaign->input) {
-        json_object_del(foreman.results, "seed");
-        wk_fuzz_drop_idle_targets(foreman.results);
-    }
-    wk_fuzz_conclude(foreman.results);
-    return foreman.results;
+    state.results->has_seed = !campaign->input;
+    if (campaign->input)
+        drop_idle_targets(state.results);
+    wk_fuzz_conclude(state.results);
+    return state.results;
 }

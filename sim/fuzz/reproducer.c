@@ -1,9 +1,8 @@
-#include "fuzz/reproducer.h"
-
+/* A finding as an ordinary scenario, which fails until the walker is fixed. */
 #include "base/names.h"
+#include "fuzz/triage.h"
 #include "result/text.h"
 #include "scenario/words.h"
-#include "walkers/builtin.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -82,17 +81,16 @@ static bool is_of_guard(const struct wk_symptom *symptom)
 /* A false positive is no fault. Where it is the only reason to decline, asking for exact walks
  * makes the scenario fail even without --fail-on guard. */
 static void expect_no_false_positive(struct wk_scenario *scenario, const char *walker,
-                                     const struct wk_case *subject,
-                                     const struct wk_symptom *symptom)
+                                     const struct wk_case *tried, const struct wk_symptom *symptom)
 {
     const wk_outcomes other_declines =
         1U << WK_DECLINED | WK_GUARD_BIT(WK_GUARD_NEEDED) | WK_GUARD_BIT(WK_GUARD_NEEDLESS);
     size_t count;
-    const struct wk_symbol *functions = wk_image_functions(subject->program->image, &count);
+    const struct wk_symbol *functions = wk_image_functions(tried->program->image, &count);
     const struct wk_symbol *function =
-        wk_image_function_named(subject->program->image, symptom->function);
+        wk_image_function_named(tried->program->image, symptom->function);
     if (function < functions || function >= functions + count ||
-        (subject->trial->outcomes[function - functions].in[symptom->phase] & other_declines))
+        (tried->trial->outcomes[function - functions].in[symptom->phase] & other_declines))
         return;
     claim(scenario, walker,
           (struct wk_expectation){.required = true,
@@ -103,64 +101,53 @@ static void expect_no_false_positive(struct wk_scenario *scenario, const char *w
 }
 
 /* Without --walker the runtime's usual walkers run too, and their faults are beside the point. */
-static void excuse_others(struct wk_scenario *scenario, const struct wk_walker *subject)
+static void excuse_others(struct wk_scenario *scenario, const struct wk_lane *lane)
 {
-    if (wk_builtin_named(subject->name) != subject)
+    if (wk_names_adapter(lane->spec))
         return;
-    for (size_t i = 0; i < wk_builtin_count(); i++) {
-        const struct wk_walker *walker = wk_builtin_at(i);
-        if (walker != subject && wk_builtin_is_usual(walker) &&
-            wk_list_has(walker->runtimes ? walker->runtimes : "native",
-                        scenario->vocabulary->runtime))
-            claim(scenario, walker->name, (struct wk_expectation){.kind = WK_EXPECT_ANY_FAULT});
-    }
+    wk_subjects usual = {0};
+    wk_add_usual_walkers(&usual, lane->runtime);
+    WK_EACH (other, &usual)
+        if (other->walker != lane->criteria.subject.walker)
+            claim(scenario, other->name, (struct wk_expectation){.kind = WK_EXPECT_ANY_FAULT});
+    free(usual.items);
 }
 
-static void add_claims(struct wk_scenario *scenario, const struct wk_criteria *criteria,
-                       const struct wk_case *subject, const struct wk_symptom *symptom)
+static void add_claims(struct wk_scenario *scenario, const struct wk_lane *lane,
+                       const struct wk_case *tried, const struct wk_symptom *symptom)
 {
+    const struct wk_criteria *criteria = &lane->criteria;
     const char *walker = criteria->subject.name;
-    if (!wk_is_one_word(walker) || subject->corruption || criteria->reference)
+    if (!wk_is_one_word(walker) || tried->corruption || criteria->reference)
         return;
-    allow_other_faults(scenario, criteria, subject->trial->run, symptom);
+    allow_other_faults(scenario, criteria, tried->trial->run, symptom);
     /* Some line must name the walker, or a plain `run` could pass without it. */
     if (!scenario->claims.count)
         claim(scenario, walker,
               (struct wk_expectation){.required = true, .kind = WK_EXPECT_NO_FAULT});
     if (is_of_guard(symptom))
-        allow_other_guard_findings(scenario, subject->trial->run, symptom);
+        allow_other_guard_findings(scenario, tried->trial->run, symptom);
     if (*symptom->cause)
-        expect_no_false_positive(scenario, walker, subject, symptom);
-    excuse_others(scenario, criteria->subject.walker);
-}
-
-static void put_word(FILE *out, const char *before, const char *text)
-{
-    char *word = wk_shell_word(text);
-    fprintf(out, "%s%s", before, word);
-    free(word);
+        expect_no_false_positive(scenario, walker, tried, symptom);
+    excuse_others(scenario, lane);
 }
 
 static char *replay_options(const struct wk_fuzz_plan *plan, const struct wk_lane *lane,
                             const struct wk_symptom *symptom, uint64_t corruption)
 {
-    char *text = NULL;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    if (!out)
-        abort();
-    put_word(out, "--arch ", lane->arch->target.name);
-    put_word(out, " --walker ", lane->spec);
+    struct wk_text_stream stream;
+    FILE *out = wk_text_stream_open(&stream);
+    wk_put_shell_word(out, "--arch ", lane->arch->target.name);
+    wk_put_shell_word(out, " --walker ", lane->spec);
     if (lane->criteria.subject.options)
-        put_word(out, " --walker-options ", lane->criteria.subject.options);
+        wk_put_shell_word(out, " --walker-options ", lane->criteria.subject.options);
     if (is_of_guard(symptom))
         fputs(" --fail-on guard", out);
     if (corruption)
         fprintf(out, " --corrupt %" PRIu64, corruption);
     if (plan->check->options.walk_timeout_ms)
         fprintf(out, " --walk-timeout %" PRIu32, plan->check->options.walk_timeout_ms);
-    fclose(out);
-    return text;
+    return wk_text_stream_close(&stream);
 }
 
 static char *path_for(const struct wk_fuzz_plan *plan, const struct wk_lane *lane,
@@ -177,9 +164,9 @@ static char *path_for(const struct wk_fuzz_plan *plan, const struct wk_lane *lan
                      lane->arch->target.name, verdict, (uint32_t)(hash >> 32));
 }
 
-static char *summary_of(const struct wk_case *subject, const struct wk_symptom *symptom)
+static char *summary_of(const struct wk_case *tried, const struct wk_symptom *symptom)
 {
-    const struct wk_run *run = subject->trial->run;
+    const struct wk_run *run = tried->trial->run;
     char *text =
         strcmp(symptom->verdict, WK_INCOMPLETE) == 0
             ? wk_format("%s on %s: incomplete: %s", run->walker, run->arch, run->reason)
@@ -191,25 +178,23 @@ static char *summary_of(const struct wk_case *subject, const struct wk_symptom *
     return printable;
 }
 
-void wk_add_reproducer(json_t *finding, const struct wk_fuzz_plan *plan, const struct wk_lane *lane,
-                       const struct wk_case *subject, const struct wk_symptom *symptom)
+void wk_add_reproducer(struct wk_fuzz_finding *finding, const struct wk_fuzz_plan *plan,
+                       const struct wk_lane *lane, const struct wk_case *tried,
+                       const struct wk_symptom *symptom)
 {
-    struct wk_scenario *scenario = wk_scenario_copy(subject->program->scenario);
+    struct wk_scenario *scenario = wk_scenario_copy(tried->program->scenario);
     scenario->on = wk_strdup(lane->arch->target.name);
-    add_claims(scenario, &lane->criteria, subject, symptom);
+    add_claims(scenario, lane, tried, symptom);
     char *body = wk_scenario_print(scenario);
-    char *summary = summary_of(subject, symptom);
-    char *options = replay_options(plan, lane, symptom, subject->corruption);
-    char *path = path_for(plan, lane, symptom->verdict,
-                          wk_hash_text(wk_hash_text(wk_hash_text(0, body), summary), options));
+    char *summary = summary_of(tried, symptom);
+    char *options = replay_options(plan, lane, symptom, tried->corruption);
+    const uint64_t hash = wk_hash_text(wk_hash_text(wk_hash_text(0, body), summary), options);
+    finding->reproducer = path_for(plan, lane, symptom->verdict, hash);
     char *program_word = wk_shell_word(plan->options.program);
-    char *path_word = wk_shell_word(path);
-    char *replay = wk_format("%s run %s %s", program_word, path_word, options);
-    char *text = wk_format("# %s\n# Replay: %s\n%s", summary, replay, body);
-    json_object_set_new(finding, "reproducer", wk_json_text(path));
-    json_object_set_new(finding, "replay", wk_json_text(replay));
-    json_object_set_new(finding, "text", wk_json_text(text));
-    char *const strings[] = {body, summary, options, path, program_word, path_word, replay, text};
+    char *path_word = wk_shell_word(finding->reproducer);
+    finding->replay = wk_format("%s run %s %s", program_word, path_word, options);
+    finding->text = wk_format("# %s\n# Replay: %s\n%s", summary, finding->replay, body);
+    char *const strings[] = {body, summary, options, program_word, path_word};
     for (size_t i = 0; i < WK_COUNT(strings); i++)
         free(strings[i]);
     wk_scenario_destroy(scenario);

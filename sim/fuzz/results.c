@@ -1,206 +1,211 @@
 #include "fuzz/results.h"
 
 #include "base/names.h"
-#include "result/text.h"
+#include "result/fields.h"
 
-uint64_t wk_json_count(const json_t *object, const char *key)
-{
-    return (uint64_t)json_integer_value(json_object_get(object, key));
-}
+#define OWNER struct wk_fuzz_target
+static const struct wk_key target_fields[] = {
+    FIELD("walker", TEXT, walker, ALWAYS),
+    FIELD("runtime", TEXT, runtime, ALWAYS),
+    FIELD("arch", TEXT, arch, ALWAYS),
+    FIELD("programs", U64, programs, ALWAYS),
+    FIELD("incomplete", U64, incomplete, ALWAYS),
+    FIELD("instructions", U64, instructions, ALWAYS),
+    FIELD("checked", U64, checked, ALWAYS),
+    FIELD("verdicts", FULL_TALLY, verdicts, ALWAYS, NAMED(wk_verdict_names)),
+    FIELD("guard", FULL_TALLY, guard, WHEN(has_guard), NAMED(wk_guard_outcome_names)),
+    FIELD("not-applicable", TEXT, not_applicable),
+};
+const struct wk_record wk_fuzz_target_record = RECORD(target_fields);
+#undef OWNER
 
-const char *wk_json_string(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
+#define OWNER struct wk_fuzz_finding
+static const struct wk_key finding_fields[] = {
+    FIELD("verdict", TEXT, seen.verdict, ALWAYS),
+    FIELD("arch", TEXT, arch, ALWAYS),
+    FIELD("walker", TEXT, walker, ALWAYS),
+    FIELD("runtime", TEXT, runtime, ALWAYS),
+    FIELD("symptom", TEXT, symptom, ALWAYS),
+    LIST("function-shapes", TEXTS, function_shapes, ALWAYS),
+    LIST("shapes", TEXTS, shapes, ALWAYS),
+    FIELD("function", TEXT, seen.function, ALWAYS),
+    FIELD("offset", U64, seen.offset, ALWAYS),
+    FIELD("phase", NAME, seen.phase, ALWAYS, NAMED(wk_phase_names)),
+    FIELD("step", U64, seen.step, ALWAYS),
+    FIELD("instructions", U64, instructions, ALWAYS),
+    FIELD("functions", U64, functions, ALWAYS),
+    FIELD("program", U64, program, ALWAYS),
+    FIELD("shrunk", FLAG, shrunk, ALWAYS),
+    FIELD("cause", TEXT, seen.cause),
+    FIELD("reason", TEXT, reason),
+    FIELD("reproducer", TEXT, reproducer, ALWAYS),
+    FIELD("replay", TEXT, replay, ALWAYS),
+    FIELD("text", TEXT, text, ALWAYS),
+};
+static const struct wk_record finding_record = RECORD(finding_fields);
+#undef OWNER
 
-static void set_count(json_t *object, const char *key, uint64_t count)
-{
-    json_object_set_new(object, key, json_integer((json_int_t)count));
-}
+#define OWNER struct wk_fuzz_results
+static const struct wk_key results_fields[] = {
+    FIELD("format", U32, format, ALWAYS),
+    FIELD("version", TEXT, version, ALWAYS),
+    FIELD("exit", U32, status, ALWAYS),
+    FIELD("shard", RECORD, shard, ALWAYS, .record = &wk_shard_record),
+    FIELD("seed", U64, seed, WHEN(has_seed)),
+    FIELD("corrupt", FLAG, corrupt, ALWAYS),
+    FIELD("max-declined", REAL, max_declined, ALWAYS),
+    FIELD("programs", U64, programs, ALWAYS),
+    LIST("findings", RECORDS, findings, ALWAYS, .record = &finding_record),
+    LIST("incomplete", RECORDS, incomplete, ALWAYS, .record = &finding_record),
+    LIST("interruptions", TEXTS, interruptions, ALWAYS),
+    LIST("shortfalls", TEXTS, shortfalls, ALWAYS),
+    LIST("targets", RECORDS, targets, ALWAYS, .record = &wk_fuzz_target_record),
+};
+const struct wk_record wk_fuzz_results_record = RECORD(results_fields);
+#undef OWNER
 
-static json_t *named_counts(const char *const *names, const uint64_t *counts, size_t count)
-{
-    json_t *object = json_object();
-    for (size_t i = 0; i < count; i++)
-        set_count(object, names[i], counts[i]);
-    return object;
-}
+#define OWNER struct wk_fuzz_message
+static const struct wk_key message_fields[] = {
+    FIELD("target", RECORD, target, ALWAYS, .record = &wk_fuzz_target_record),
+    LIST("findings", RECORDS, findings, .record = &finding_record),
+    FIELD("error", TEXT, error),
+};
+const struct wk_record wk_fuzz_message_record = RECORD(message_fields);
+#undef OWNER
 
-json_t *wk_fuzz_target_to_json(const struct wk_lane *lane, const struct wk_fuzz_counts *counts,
-                               const char *not_applicable)
+struct wk_fuzz_target wk_fuzz_target_of(const struct wk_lane *lane)
 {
     const struct wk_subject *subject = &lane->criteria.subject;
-    json_t *target = json_pack(
-        "{so ss ss sI sI sI sI so}", "walker", wk_json_text(subject->name), "runtime",
-        lane->runtime, "arch", lane->arch->target.name, "programs", (json_int_t)counts->programs,
-        "incomplete", (json_int_t)counts->incomplete, "instructions",
-        (json_int_t)counts->instructions, "checked", (json_int_t)counts->checked, "verdicts",
-        named_counts(wk_verdict_names, counts->verdicts, WK_VERDICT_COUNT));
-    if (subject->walker->features & WK_HAS_GUARD)
-        json_object_set_new(
-            target, "guard",
-            named_counts(wk_guard_outcome_names, counts->guard, WK_GUARD_OUTCOME_COUNT));
-    if (not_applicable)
-        json_object_set_new(target, "not-applicable", wk_json_text(not_applicable));
-    return target;
+    return (struct wk_fuzz_target){.walker = subject->name,
+                                   .runtime = lane->runtime,
+                                   .arch = lane->arch->target.name,
+                                   .not_applicable = lane->not_applicable,
+                                   .has_guard = subject->walker->features & WK_HAS_GUARD};
 }
 
-json_t *wk_fuzz_results_create(const struct wk_fuzz_plan *plan)
+struct wk_fuzz_results *wk_fuzz_results_create(const struct wk_fuzz_plan *plan)
 {
-    const struct wk_options *shared = &plan->check->options;
-    struct wk_shard shard = shared->shard;
-    shard.plan = wk_fuzz_plan_hash(plan);
-    json_t *results =
-        json_pack("{si ss si so sI sb sf si s[] s[] s[] s[] s[]}", "format", WK_REPORT_FORMAT,
-                  "version", WK_VERSION, "exit", 0, "shard", wk_shard_to_json(&shard), "seed",
-                  (json_int_t)plan->options.seed, "corrupt", plan->options.corrupt, "max-declined",
-                  shared->limits.max_declined, "programs", 0, "findings", "incomplete",
-                  "interruptions", "shortfalls", "targets");
-    WK_EACH (lane, &plan->lanes)
-        json_array_append_new(
-            json_object_get(results, "targets"),
-            wk_fuzz_target_to_json(lane, &(struct wk_fuzz_counts){0}, lane->not_applicable));
+    struct wk_fuzz_results *results = WK_NEW(struct wk_fuzz_results);
+    *results = (struct wk_fuzz_results){.format = WK_REPORT_FORMAT,
+                                        .version = wk_strdup(WK_VERSION),
+                                        .shard = plan->check->options.shard,
+                                        .has_seed = true,
+                                        .seed = plan->options.seed,
+                                        .corrupt = plan->options.corrupt,
+                                        .max_declined = plan->check->options.limits.max_declined};
+    results->shard.plan = wk_fuzz_plan_hash(plan);
+    WK_EACH (lane, &plan->lanes) {
+        const struct wk_fuzz_target target = wk_fuzz_target_of(lane);
+        WK_APPEND(&results->targets, wk_record_copy(&wk_fuzz_target_record, &target));
+    }
     return results;
 }
 
-static bool agree(const json_t *a, const json_t *b, const char *key)
+#define SAME(a, b, member) (strcmp((a)->member, (b)->member) == 0)
+#define SAME_LANE(a, b) (SAME(a, b, arch) && SAME(a, b, walker) && SAME(a, b, runtime))
+
+void wk_fuzz_add_target(struct wk_fuzz_results *results, const struct wk_fuzz_target *target)
 {
-    return json_equal(json_object_get(a, key), json_object_get(b, key));
+    WK_EACH (sum, &results->targets)
+        if (SAME_LANE(*sum, target))
+            wk_record_add(&wk_fuzz_target_record, *sum, target);
+    results->programs += target->programs;
 }
 
-static bool share_a_lane(const json_t *a, const json_t *b)
+static bool are_among(const wk_strings *few, const wk_strings *many)
 {
-    return agree(a, b, "arch") && agree(a, b, "walker") && agree(a, b, "runtime");
+    WK_EACH (shape, few)
+        if (!wk_strings_have(many, *shape))
+            return false;
+    return true;
 }
 
-static void add_counts(json_t *sum, const json_t *part)
+static bool explains(const struct wk_fuzz_finding *a, const struct wk_fuzz_finding *b)
 {
-    const char *key;
-    json_t *value;
-    json_object_foreach((json_t *)part, key, value)
-    {
-        if (json_is_integer(value))
-            set_count(sum, key, wk_json_count(sum, key) + wk_json_count(part, key));
-        else if (json_is_object(value))
-            add_counts(json_object_get(sum, key), value);
-        else
-            json_object_set(sum, key, value);
-    }
+    return SAME(a, b, symptom) && SAME_LANE(a, b) && are_among(&a->shapes, &b->shapes) &&
+           are_among(&a->function_shapes, &b->function_shapes);
 }
 
-void wk_fuzz_add_target(json_t *results, const json_t *target)
+static bool is_smaller(const struct wk_fuzz_finding *a, const struct wk_fuzz_finding *b)
 {
-    const json_t *targets = json_object_get(results, "targets");
-    for (size_t i = 0; i < json_array_size(targets); i++)
-        if (share_a_lane(json_array_get(targets, i), target))
-            add_counts(json_array_get(targets, i), target);
-    set_count(results, "programs",
-              wk_json_count(results, "programs") + wk_json_count(target, "programs"));
-}
-
-void wk_fuzz_drop_idle_targets(json_t *results)
-{
-    json_t *targets = json_object_get(results, "targets");
-    for (size_t i = json_array_size(targets); i-- > 0;)
-        if (!wk_json_count(json_array_get(targets, i), "programs") &&
-            !json_object_get(json_array_get(targets, i), "not-applicable"))
-            json_array_remove(targets, i);
-}
-
-/* Both lists are in their vocabulary's order. */
-static bool has_shapes_among(const json_t *few, const json_t *many, const char *key)
-{
-    few = json_object_get(few, key);
-    many = json_object_get(many, key);
-    size_t matched = 0;
-    for (size_t i = 0; i < json_array_size(many); i++)
-        matched += json_equal(json_array_get(few, matched), json_array_get(many, i)) != 0;
-    return matched == json_array_size(few);
-}
-
-static bool explains(const json_t *a, const json_t *b)
-{
-    return agree(a, b, "symptom") && share_a_lane(a, b) && has_shapes_among(a, b, "shapes") &&
-           has_shapes_among(a, b, "function-shapes");
-}
-
-static bool is_smaller(const json_t *a, const json_t *b)
-{
-    static const char *const measures[] = {"instructions", "functions"};
-    for (size_t i = 0; i < WK_COUNT(measures); i++)
-        if (!agree(a, b, measures[i]))
-            return wk_json_count(a, measures[i]) < wk_json_count(b, measures[i]);
-    if (!agree(a, b, "shrunk"))
-        return json_is_true(json_object_get(a, "shrunk"));
+    if (a->instructions != b->instructions)
+        return a->instructions < b->instructions;
+    if (a->functions != b->functions)
+        return a->functions < b->functions;
     /* Shards may write to different folders. */
-    const char *names[] = {strrchr(wk_json_string(a, "reproducer"), '/'),
-                           strrchr(wk_json_string(b, "reproducer"), '/')};
-    return names[0] && names[1] && strcmp(names[0], names[1]) < 0;
+    return a->shrunk != b->shrunk ? a->shrunk
+                                  : strcmp(basename(a->reproducer), basename(b->reproducer)) < 0;
 }
 
-bool wk_fuzz_add_finding(json_t *results, json_t *finding, json_t *dropped)
+struct wk_fuzz_finding *wk_fuzz_add_finding(struct wk_fuzz_results *results,
+                                            const struct wk_fuzz_finding *finding,
+                                            wk_fuzz_findings *replaced)
 {
-    const bool incomplete = strcmp(wk_json_string(finding, "verdict"), WK_INCOMPLETE) == 0;
-    json_t *list = json_object_get(results, incomplete ? "incomplete" : "findings");
-    for (size_t i = json_array_size(list); i-- > 0;) {
-        json_t *known = json_array_get(list, i);
+    wk_fuzz_findings *list = strcmp(finding->seen.verdict, WK_INCOMPLETE) == 0
+                                 ? &results->incomplete
+                                 : &results->findings;
+    uint64_t first_program = finding->program;
+    for (size_t i = list->count; i-- > 0;) {
+        struct wk_fuzz_finding *known = list->items[i];
         const bool replaces = explains(finding, known);
         if (explains(known, finding)) {
-            if (!replaces)
-                return false;
-            const uint64_t first =
-                WK_MIN(wk_json_count(known, "program"), wk_json_count(finding, "program"));
-            set_count(known, "program", first);
-            set_count(finding, "program", first);
-            if (!is_smaller(finding, known))
-                return false;
+            if (replaces)
+                first_program = known->program = WK_MIN(known->program, first_program);
+            if (!replaces || !is_smaller(finding, known))
+                return NULL;
         }
         if (replaces) {
-            json_array_append(dropped, known);
-            json_array_remove(list, i);
+            WK_APPEND(replaced, known);
+            list->items[i] = list->items[--list->count];
         }
     }
-    json_array_append(list, finding);
-    return true;
+    struct wk_fuzz_finding *kept = wk_record_copy(&finding_record, finding);
+    kept->program = first_program;
+    return WK_APPEND(list, kept);
 }
 
-void wk_fuzz_add_interruption(json_t *results, json_t *text)
+void wk_fuzz_findings_clear(wk_fuzz_findings *findings)
 {
-    json_array_append_new(json_object_get(results, "interruptions"), text);
+    WK_EACH (finding, findings)
+        wk_record_destroy(&finding_record, *finding);
+    free(findings->items);
 }
 
-static bool add_shard(json_t *results, const json_t *shard)
+static void add_shard(struct wk_fuzz_results *results, const struct wk_fuzz_results *shard)
 {
-    static const char *const lists[] = {"targets", "findings", "incomplete", "interruptions"};
-    for (size_t kind = 0; kind < WK_COUNT(lists); kind++) {
-        const json_t *list = json_object_get(shard, lists[kind]);
-        if (!json_is_array(list))
-            return false;
-        for (size_t i = 0; results && i < json_array_size(list); i++) {
-            json_t *item = json_array_get(list, i);
-            if (kind == 0)
-                wk_fuzz_add_target(results, item);
-            else if (kind == WK_COUNT(lists) - 1)
-                wk_fuzz_add_interruption(results, json_incref(item));
-            else
-                wk_fuzz_add_finding(results, item, NULL);
-        }
-    }
-    return true;
+    wk_fuzz_findings replaced = {0};
+    WK_EACH (target, &shard->targets)
+        wk_fuzz_add_target(results, *target);
+    WK_EACH (finding, &shard->findings)
+        wk_fuzz_add_finding(results, *finding, &replaced);
+    WK_EACH (finding, &shard->incomplete)
+        wk_fuzz_add_finding(results, *finding, &replaced);
+    WK_EACH (text, &shard->interruptions)
+        WK_APPEND(&results->interruptions, wk_strdup(*text));
+    wk_fuzz_findings_clear(&replaced);
 }
 
-json_t *wk_fuzz_merge(const json_t *shards, struct wk_error *error)
+struct wk_fuzz_results *wk_fuzz_merge(const json_t *shards, struct wk_error *error)
 {
-    json_t *results = json_deep_copy(json_array_get(shards, 0));
-    set_count(json_object_get(results, "shard"), "count", 1);
+    struct wk_fuzz_results *results = NULL;
     for (size_t i = 0; i < json_array_size(shards); i++) {
-        if (!add_shard(i ? results : NULL, json_array_get(shards, i))) {
-            wk_fail(error, "the report of shard %zu/%zu lacks a list that `fuzz` writes", i + 1,
-                    json_array_size(shards));
-            json_decref(results);
+        struct wk_fuzz_results *shard =
+            wk_record_from_json(&wk_fuzz_results_record, json_array_get(shards, i), error);
+        if (!shard) {
+            wk_fail(error, "the report of shard %zu/%zu: %s", i + 1, json_array_size(shards),
+                    error->message);
+            wk_record_destroy(&wk_fuzz_results_record, results);
             return NULL;
         }
+        if (results) {
+            add_shard(results, shard);
+            wk_record_destroy(&wk_fuzz_results_record, shard);
+        } else {
+            results = shard;
+            results->shard.count = 1;
+        }
     }
+    if (results)
+        wk_fuzz_conclude(results);
     return results;
 }

@@ -2,12 +2,10 @@
 
 #include "base/names.h"
 #include "fuzz/compose.h"
-#include "fuzz/reproducer.h"
 #include "fuzz/shrink.h"
-#include "result/text.h"
 
-/* Damage is drawn for each step and so moves with every edit, and a run that ends early is blamed
- * on no function: these are told apart by their verdict alone. */
+/* These symptoms are told apart by their verdict alone: --corrupt damages other steps after every
+ * edit of the program, and a run that ends early is blamed on no function. */
 static bool is_placeless(const struct wk_triage *triage, const struct wk_symptom *symptom)
 {
     return triage->plan->options.corrupt || strcmp(symptom->verdict, WK_INCOMPLETE) == 0;
@@ -47,42 +45,48 @@ static bool is_explained(const struct wk_triage *triage, const struct wk_cause *
     return false;
 }
 
-static json_t *names_of(const struct wk_shapes *shapes, wk_shape_set set)
+/* The caller frees the array, but not the names. */
+static wk_strings names_of(const struct wk_shapes *shapes, wk_shape_set set)
 {
-    json_t *names = json_array();
+    wk_strings names = {0};
     for (size_t i = 0; i < shapes->count; i++)
         if (set & WK_SHAPE(i))
-            json_array_append_new(names, json_string(shapes->items[i].name));
+            WK_APPEND(&names, (char *)shapes->items[i].name);
     return names;
 }
 
-static void report(const struct wk_triage *triage, const struct wk_case *subject,
+static void report(const struct wk_triage *triage, const struct wk_case *tried,
                    const struct wk_symptom *symptom, const struct wk_cause *cause, bool is_shrunk)
 {
     const struct wk_lane *lane = triage->lane;
-    const struct wk_shapes *shapes = &lane->generator->shapes;
-    const struct wk_run *run = subject->trial->run;
-    json_t *finding = json_pack(
-        "{ss ss so ss so so so so sI ss sI sI sI sI}", "verdict", symptom->verdict, "arch",
-        lane->arch->target.name, "walker", wk_json_text(run->walker), "runtime", lane->runtime,
-        "symptom", wk_json_text(cause->symptom), "function-shapes", names_of(shapes, cause->own),
-        "shapes", names_of(shapes, cause->all), "function", wk_json_text(symptom->function),
-        "offset", (json_int_t)symptom->offset, "phase", wk_phase_names[symptom->phase], "step",
-        (json_int_t)symptom->step, "instructions", (json_int_t)run->steps, "functions",
-        (json_int_t)subject->program->scenario->functions.count, "program",
-        (json_int_t)subject->number);
-    json_object_set_new(finding, "shrunk", json_boolean(is_shrunk));
-    if (*symptom->cause)
-        json_object_set_new(finding, "cause", wk_json_text(symptom->cause));
-    if (strcmp(symptom->verdict, WK_INCOMPLETE) == 0)
-        json_object_set_new(finding, "reason", wk_json_text(run->reason));
-    wk_add_reproducer(finding, triage->plan, lane, subject, symptom);
-    triage->found(triage->context, finding);
+    const struct wk_run *run = tried->trial->run;
+    struct wk_fuzz_finding finding = {
+        .walker = run->walker,
+        .runtime = lane->runtime,
+        .arch = lane->arch->target.name,
+        .symptom = cause->symptom,
+        .function_shapes = names_of(&lane->generator->shapes, cause->own),
+        .shapes = names_of(&lane->generator->shapes, cause->all),
+        .seen = *symptom,
+        .reason = strcmp(symptom->verdict, WK_INCOMPLETE) == 0 ? run->reason : NULL,
+        .instructions = run->steps,
+        .functions = tried->program->scenario->functions.count,
+        .program = tried->number,
+        .shrunk = is_shrunk,
+    };
+    finding.seen.cause = *symptom->cause ? symptom->cause : NULL;
+    wk_add_reproducer(&finding, triage->plan, lane, tried, symptom);
+    triage->found(triage->context, &finding);
+    void *const owned[] = {finding.function_shapes.items, finding.shapes.items, finding.reproducer,
+                           finding.replay, finding.text};
+    for (size_t i = 0; i < WK_COUNT(owned); i++)
+        free(owned[i]);
 }
 
-struct hunt {
+/* Shrinking a program while it still shows one symptom. */
+struct reduction {
     const struct wk_triage *triage;
-    struct wk_symptom quarry;
+    struct wk_symptom wanted;
     uint64_t corruption;
     /* Of the last candidate, if `has_run`. */
     struct wk_image *image;
@@ -90,49 +94,49 @@ struct hunt {
     bool has_run;
 };
 
-static void forget_candidate(struct hunt *hunt)
+static void forget_candidate(struct reduction *reduction)
 {
-    if (hunt->has_run)
-        wk_trial_release(&hunt->trial);
-    if (hunt->image)
-        wk_image_destroy(hunt->image);
-    hunt->has_run = false;
-    hunt->image = NULL;
+    if (reduction->has_run)
+        wk_trial_release(&reduction->trial);
+    if (reduction->image)
+        wk_image_destroy(reduction->image);
+    reduction->has_run = false;
+    reduction->image = NULL;
 }
 
-static bool is_quarry(const struct hunt *hunt, const struct wk_symptom *symptom)
+static bool is_wanted(const struct reduction *reduction, const struct wk_symptom *symptom)
 {
-    const struct wk_symptom *quarry = &hunt->quarry;
-    return strcmp(symptom->verdict, quarry->verdict) == 0 &&
-           (is_placeless(hunt->triage, quarry) ||
-            (symptom->phase == quarry->phase && strcmp(symptom->cause, quarry->cause) == 0 &&
-             strcmp(symptom->function, quarry->function) == 0));
+    const struct wk_symptom *wanted = &reduction->wanted;
+    return strcmp(symptom->verdict, wanted->verdict) == 0 &&
+           (is_placeless(reduction->triage, wanted) ||
+            (symptom->phase == wanted->phase && strcmp(symptom->cause, wanted->cause) == 0 &&
+             strcmp(symptom->function, wanted->function) == 0));
 }
 
-/* NULL if the candidate does not show the quarry. */
-static const struct wk_symptom *try_candidate(struct hunt *hunt,
+/* NULL if the candidate does not show the wanted symptom. */
+static const struct wk_symptom *try_candidate(struct reduction *reduction,
                                               const struct wk_scenario *candidate)
 {
-    const struct wk_lane *lane = hunt->triage->lane;
-    const struct wk_symptom *quarry = &hunt->quarry;
+    const struct wk_lane *lane = reduction->triage->lane;
+    const struct wk_symptom *wanted = &reduction->wanted;
     struct wk_error ignored;
-    forget_candidate(hunt);
-    if (wk_build_image(candidate, lane->arch, &hunt->image, &ignored) != WK_BUILD_DONE ||
-        (lane->generator->needs & ~wk_image_notes(hunt->image)->provides) ||
-        (!is_placeless(hunt->triage, quarry) && *quarry->function != '[' &&
-         !wk_image_function_named(hunt->image, quarry->function)))
+    forget_candidate(reduction);
+    if (wk_build_image(candidate, lane->arch, &reduction->image, &ignored) != WK_BUILD_DONE ||
+        (lane->generator->needs & ~wk_image_notes(reduction->image)->provides) ||
+        (!is_placeless(reduction->triage, wanted) && *wanted->function != '[' &&
+         !wk_image_function_named(reduction->image, wanted->function)))
         return NULL;
-    hunt->has_run = wk_trial_run(&hunt->trial, &lane->criteria, hunt->image, hunt->corruption,
-                                 hunt->triage->warden, &ignored);
-    for (size_t i = 0; hunt->has_run && i < hunt->trial.symptoms.count; i++)
-        if (is_quarry(hunt, &hunt->trial.symptoms.items[i]))
-            return &hunt->trial.symptoms.items[i];
+    reduction->has_run = wk_trial_run(&reduction->trial, &lane->criteria, reduction->image,
+                                      reduction->corruption, reduction->triage->warden, &ignored);
+    for (size_t i = 0; reduction->has_run && i < reduction->trial.symptoms.count; i++)
+        if (is_wanted(reduction, &reduction->trial.symptoms.items[i]))
+            return &reduction->trial.symptoms.items[i];
     return NULL;
 }
 
-static bool still_fails(void *hunt, const struct wk_scenario *candidate)
+static bool still_fails(void *reduction, const struct wk_scenario *candidate)
 {
-    return try_candidate(hunt, candidate) != NULL;
+    return try_candidate(reduction, candidate) != NULL;
 }
 
 /* Returns the symbol's new name, which the caller frees. */
@@ -146,40 +150,41 @@ static char *rename_functions(struct wk_scenario *scenario, const char *symbol)
                      symbol + length);
 }
 
-static void pursue(struct wk_triage *triage, const struct wk_case *subject,
-                   const struct wk_symptom *symptom, struct wk_cause cause)
+static void shrink_and_report(struct wk_triage *triage, const struct wk_case *tried,
+                              const struct wk_symptom *symptom, struct wk_cause cause)
 {
     /* So that nothing is lost if the run is killed while it shrinks. */
-    report(triage, subject, symptom, &cause, false);
+    report(triage, tried, symptom, &cause, false);
 
-    struct hunt hunt = {.triage = triage, .quarry = *symptom, .corruption = subject->corruption};
-    struct wk_scenario *small = wk_shrink(subject->program->scenario, still_fails, &hunt);
+    struct reduction reduction = {
+        .triage = triage, .wanted = *symptom, .corruption = tried->corruption};
+    struct wk_scenario *small = wk_shrink(tried->program->scenario, still_fails, &reduction);
     char *function = rename_functions(small, symptom->function);
-    hunt.quarry.function = function;
-    const struct wk_symptom *again = try_candidate(&hunt, small);
+    reduction.wanted.function = function;
+    const struct wk_symptom *again = try_candidate(&reduction, small);
     if (again) {
-        const struct wk_program program = {small, hunt.image};
+        const struct wk_program program = {small, reduction.image};
         cause = cause_of(triage, small, again);
         /* Other functions then only decide how the fault shows. */
         if (cause.own ||
             (*again->function && wk_routine_of_symbol(small, again->function) == WK_NO_ROUTINE))
             cause.all = cause.own;
         report(triage,
-               &(struct wk_case){&program, &hunt.trial, subject->corruption, subject->number},
+               &(struct wk_case){&program, &reduction.trial, tried->corruption, tried->number},
                again, &cause, true);
     }
     WK_APPEND(&triage->causes, cause);
-    forget_candidate(&hunt);
+    forget_candidate(&reduction);
     free(function);
     wk_scenario_destroy(small);
 }
 
-void wk_triage_case(struct wk_triage *triage, const struct wk_case *subject)
+void wk_triage_case(struct wk_triage *triage, const struct wk_case *tried)
 {
-    WK_EACH (symptom, &subject->trial->symptoms) {
-        const struct wk_cause cause = cause_of(triage, subject->program->scenario, symptom);
+    WK_EACH (symptom, &tried->trial->symptoms) {
+        const struct wk_cause cause = cause_of(triage, tried->program->scenario, symptom);
         if (!is_explained(triage, &cause))
-            pursue(triage, subject, symptom, cause);
+            shrink_and_report(triage, tried, symptom, cause);
     }
 }
 

@@ -6,7 +6,7 @@
 #ifndef WK_FUZZ_TRIAGE_H
 #define WK_FUZZ_TRIAGE_H
 
-#include "fuzz/plan.h"
+#include "fuzz/results.h"
 
 struct wk_cause {
     char symptom[128];
@@ -18,8 +18,8 @@ struct wk_triage {
     const struct wk_fuzz_plan *plan;
     const struct wk_lane *lane;
     struct wk_warden *warden;
-    /* Takes over a finding: first as it was met, and again once it is shrunk. */
-    void (*found)(void *context, json_t *finding);
+    /* Gets each finding as it was met, and again once it is shrunk. */
+    void (*found)(void *context, struct wk_fuzz_finding *finding);
     void *context;
     WK_ARRAY(struct wk_cause) causes;
 };
@@ -33,7 +33,13 @@ struct wk_case {
 };
 
 /* Shrinks and reports each symptom that no earlier cause explains. */
-void wk_triage_case(struct wk_triage *triage, const struct wk_case *subject);
+void wk_triage_case(struct wk_triage *triage, const struct wk_case *tried);
 void wk_triage_clear(struct wk_triage *triage);
+
+/* Sets the finding's `reproducer`, a path that depends on the contents alone; `replay`, a command;
+ * and `text`, the contents. The caller frees them. Writes no file. */
+void wk_add_reproducer(struct wk_fuzz_finding *finding, const struct wk_fuzz_plan *plan,
+                       const struct wk_lane *lane, const struct wk_case *tried,
+                       const struct wk_symptom *symptom);
 
 #endif

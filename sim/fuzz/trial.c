@@ -6,36 +6,23 @@
 /* Far more than a generated program runs, so that one that never ends is soon noticed. */
 #define MAX_STEPS 1000000
 
-struct answers {
+struct step_verdicts {
     uint64_t pc;
     enum wk_verdict verdicts[2];
     enum wk_guard_outcome guards[2];
 };
 
-struct observer {
+struct trial_observer {
     const struct wk_criteria *criteria;
     const struct wk_image *image;
     const struct wk_symbol *functions;
     struct wk_trial *trial;
     const struct wk_span *span; /* around the last instruction */
     wk_outcomes *slot;          /* of that span */
-    WK_ARRAY(struct answers) steps;
+    WK_ARRAY(struct step_verdicts) steps;
 };
 
-enum wk_build_status wk_build_image(const struct wk_scenario *scenario, const struct wk_arch *arch,
-                                    struct wk_image **image, struct wk_error *error)
-{
-    uint8_t *elf = NULL;
-    size_t size = 0;
-    const enum wk_build_status status = wk_scenario_build(scenario, arch, &elf, &size, error);
-    if (status != WK_BUILD_DONE)
-        return status;
-    *image = wk_image_from_bytes(scenario->name, elf, size, error);
-    free(elf);
-    return *image ? WK_BUILD_DONE : WK_BUILD_FAILED;
-}
-
-static wk_outcomes *slot_at(struct observer *observer, uint64_t pc)
+static wk_outcomes *slot_at(struct trial_observer *observer, uint64_t pc)
 {
     if (observer->span && pc >= observer->span->start && pc < observer->span->end && observer->slot)
         return observer->slot;
@@ -54,7 +41,7 @@ static wk_outcomes *slot_at(struct observer *observer, uint64_t pc)
 
 static void observe(void *context, const struct wk_judgement *judgement)
 {
-    struct observer *observer = context;
+    struct trial_observer *observer = context;
     wk_outcomes *slot = judgement->subject == 0 ? slot_at(observer, judgement->pc) : NULL;
     if (slot)
         *slot |= (wk_outcomes)(judgement->guard == WK_GUARD_NONE ? 1U << judgement->verdict
@@ -62,14 +49,15 @@ static void observe(void *context, const struct wk_judgement *judgement)
     if (!observer->criteria->reference)
         return;
     while (observer->steps.count <= judgement->step)
-        WK_APPEND(&observer->steps, (struct answers){.guards = {WK_GUARD_NONE, WK_GUARD_NONE}});
-    struct answers *answers = &observer->steps.items[judgement->step];
+        WK_APPEND(&observer->steps,
+                  (struct step_verdicts){.guards = {WK_GUARD_NONE, WK_GUARD_NONE}});
+    struct step_verdicts *answers = &observer->steps.items[judgement->step];
     answers->pc = judgement->pc;
     answers->verdicts[judgement->subject] = judgement->verdict;
     answers->guards[judgement->subject] = judgement->guard;
 }
 
-static void add_symptom(struct observer *observer, struct wk_symptom symptom)
+static void add_symptom(struct trial_observer *observer, struct wk_symptom symptom)
 {
     const char *ignored = observer->criteria->ignored;
     if (ignored && (wk_list_has(ignored, symptom.verdict) ||
@@ -80,7 +68,7 @@ static void add_symptom(struct observer *observer, struct wk_symptom symptom)
     WK_APPEND(&observer->trial->symptoms, symptom);
 }
 
-static void list_findings(struct observer *observer, const struct wk_run *run)
+static void list_findings(struct trial_observer *observer, const struct wk_run *run)
 {
     for (size_t i = 0; i < run->finding_count; i++) {
         const struct wk_finding *found = run->findings[i];
@@ -107,7 +95,7 @@ static bool is_guard_fault(enum wk_guard_outcome outcome)
     return outcome == WK_GUARD_FALSE_POSITIVE || outcome == WK_GUARD_MISSED;
 }
 
-static void list_setbacks(struct observer *observer)
+static void list_regressions(struct trial_observer *observer)
 {
     WK_EACH (answers, &observer->steps) {
         const bool guard =
@@ -126,13 +114,13 @@ static void list_setbacks(struct observer *observer)
     }
 }
 
-static void list_symptoms(struct observer *observer)
+static void list_symptoms(struct trial_observer *observer)
 {
     struct wk_trial *trial = observer->trial;
     if (!observer->criteria->reference)
         list_findings(observer, trial->run);
     else if (trial->run->status == WK_RUN_COMPLETE)
-        list_setbacks(observer);
+        list_regressions(observer);
     /* A walker that was dropped for dying too often is explained by those deaths. */
     bool has_died = false;
     WK_EACH (symptom, &trial->symptoms)
@@ -148,7 +136,7 @@ bool wk_trial_run(struct wk_trial *trial, const struct wk_criteria *criteria,
                   struct wk_error *error)
 {
     size_t function_count;
-    struct observer observer = {.criteria = criteria, .image = image, .trial = trial};
+    struct trial_observer observer = {.criteria = criteria, .image = image, .trial = trial};
     observer.functions = wk_image_functions(image, &function_count);
     const struct wk_subject subjects[] = {
         criteria->subject, criteria->reference ? *criteria->reference : criteria->subject};

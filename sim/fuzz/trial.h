@@ -2,14 +2,17 @@
 #ifndef WK_FUZZ_TRIAL_H
 #define WK_FUZZ_TRIAL_H
 
-#include "check/job.h"
-#include "runtime/runtime.h"
+#include "library/check.h"
 
 #define WK_INCOMPLETE "incomplete"
 #define WK_NO_ROUTINE SIZE_MAX
 
-enum wk_build_status wk_build_image(const struct wk_scenario *scenario, const struct wk_arch *arch,
-                                    struct wk_image **image, struct wk_error *error);
+static inline enum wk_build_status wk_build_image(const struct wk_scenario *scenario,
+                                                  const struct wk_arch *arch,
+                                                  struct wk_image **image, struct wk_error *error)
+{
+    return wk_build_named_image(scenario->name, scenario, arch, image, error);
+}
 
 /* What counts as a symptom. */
 struct wk_criteria {

@@ -1,10 +1,10 @@
-/* Inside a wk_check: how options and inputs become jobs. For the command's other subcommands too.
- */
+/* Inside a wk_check: how options and inputs become jobs. Other subcommands use it too. */
 #ifndef WK_LIBRARY_CHECK_H
 #define WK_LIBRARY_CHECK_H
 
 #include "library/input.h"
 #include "plugin/adapter.h"
+#include "runtime/runtime.h"
 
 typedef WK_ARRAY(struct wk_subject) wk_subjects;
 
@@ -27,6 +27,14 @@ bool wk_check_resolve(struct wk_check *check, struct wk_error *error);
  */
 bool wk_check_find_walker(struct wk_check *check, const struct wk_walker_request *request,
                           struct wk_subject *subject, struct wk_error *error);
+
+/* Appends the built-in walkers that a scenario of this runtime gets by default. */
+void wk_add_usual_walkers(wk_subjects *subjects, const char *runtime);
+
+/* Compiles a valid scenario, and opens the result as a file called `name`. */
+enum wk_build_status wk_build_named_image(const char *name, const struct wk_scenario *scenario,
+                                          const struct wk_arch *arch, struct wk_image **image,
+                                          struct wk_error *error);
 
 /* One input on one architecture. */
 struct wk_task {
@@ -58,6 +66,8 @@ bool wk_task_prepare(const struct wk_check *check, const struct wk_task *task,
                      struct wk_prepared *prepared, struct wk_error *error);
 void wk_prepared_release(struct wk_prepared *prepared);
 
+/* From a worker to its parent. Takes over `json`. */
+void wk_send_json(struct wk_warden *warden, json_t *json);
 /* Runs a task in a worker, and sends its messages: see sim/library/work.c. */
 void wk_task_work(const struct wk_check *check, const struct wk_task *task,
                   struct wk_warden *warden);

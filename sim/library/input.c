@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "machine/call.h"
+#include "runtime/runtime.h"
 #include "scenario/corpus.h"
 
 #include <dirent.h>

@@ -1,4 +1,215 @@
-#include "library/option_values.h"
+/* Every option of a check, and how each kind reads its value. */
+#include "base/names.h"
+#include "library/options.h"
+
+#include <strings.h>
+
+#define LAST_SIGNAL 64
+#define MEMBER(type, base) WK_MEMBER(type, base, use->option->offset)
+
+/* Cuts the next item off a list with commas; NULL at its end. */
+static char *next_item(char **list)
+{
+    *list += strspn(*list, ", ");
+    if (!**list)
+        return NULL;
+    char *item = *list;
+    char *end = item + strcspn(item, ",");
+    *list = *end ? end + 1 : end;
+    while (end[-1] == ' ')
+        end--;
+    *end = 0;
+    return item;
+}
+
+static bool needs_items(const char *list, struct wk_error *error)
+{
+    return list[strspn(list, ", ")] || wk_fail(error, "the list is empty");
+}
+
+static bool parse_flag(const struct wk_option_use *use)
+{
+    MEMBER(bool, use->options) = true;
+    return true;
+}
+
+static bool parse_text(const struct wk_option_use *use)
+{
+    MEMBER(const char *, use->options) = use->value;
+    return *use->value || wk_fail(use->error, "the value is empty");
+}
+
+static bool parse_choice(const struct wk_option_use *use)
+{
+    const int32_t index =
+        wk_name_index(use->option->choices, use->option->choice_count, use->value);
+    if (index >= 0) {
+        MEMBER(uint32_t, use->options) = (uint32_t)index;
+        return true;
+    }
+    wk_fail(use->error, "'%s' is not one of:", use->value);
+    for (size_t i = 0; i < use->option->choice_count; i++)
+        if (use->option->choices[i])
+            wk_fail(use->error, "%s %s", use->error->message, use->option->choices[i]);
+    return false;
+}
+
+static bool parse_u64(const struct wk_option_use *use)
+{
+    return wk_parse_number(use->value, 0, UINT64_MAX, &MEMBER(uint64_t, use->options), use->error);
+}
+
+static bool parse_positive_u64(const struct wk_option_use *use)
+{
+    return wk_parse_number(use->value, 1, INT64_MAX, &MEMBER(uint64_t, use->options), use->error);
+}
+
+static bool parse_positive_u32(const struct wk_option_use *use)
+{
+    uint64_t number;
+    if (!wk_parse_number(use->value, 1, INT32_MAX, &number, use->error))
+        return false;
+    MEMBER(uint32_t, use->options) = (uint32_t)number;
+    return true;
+}
+
+static bool parse_percent(const struct wk_option_use *use)
+{
+    char *end;
+    const double percent = strtod(use->value, &end);
+    if (end == use->value || end[*end == '%'] || !(percent >= 0 && percent <= 100))
+        return wk_fail(use->error, "'%s' is not a percentage from 0 to 100", use->value);
+    MEMBER(double, use->options) = percent;
+    return true;
+}
+
+static void add_arch(struct wk_options *options, const struct wk_arch *arch)
+{
+    WK_EACH (chosen, &options->archs)
+        if (*chosen == arch)
+            return;
+    WK_APPEND(&options->archs, arch);
+}
+
+static bool unknown_arch(const char *name, struct wk_error *error)
+{
+    wk_fail(error, "'%s' is not one of: all", name);
+    for (size_t i = 0; i < wk_arch_count(); i++)
+        wk_fail(error, "%s %s", error->message, wk_arch_at(i)->target.name);
+    return false;
+}
+
+static bool parse_archs(const struct wk_option_use *use)
+{
+    char *list = wk_options_keep(use->options, use->value);
+    for (const char *name; (name = next_item(&list));) {
+        if (strcasecmp(name, "all") == 0)
+            for (size_t i = 0; i < wk_arch_count(); i++)
+                add_arch(use->options, wk_arch_at(i));
+        else if (wk_arch_named(name))
+            add_arch(use->options, wk_arch_named(name));
+        else
+            return unknown_arch(name, use->error);
+    }
+    return needs_items(use->value, use->error);
+}
+
+static bool parse_walkers(const struct wk_option_use *use)
+{
+    use->options->newest_walkers = use->options->walkers.count;
+    for (char *list = wk_options_keep(use->options, use->value); *(list += strspn(list, ", "));) {
+        /* A command may have commas of its own, so it takes the rest. */
+        const bool is_command = strncmp(list, "exec:", 5) == 0;
+        struct wk_walker_request request = use->options->walker_presets;
+        request.spec = is_command ? list : next_item(&list);
+        WK_APPEND(&use->options->walkers, request);
+        if (is_command)
+            break;
+    }
+    return needs_items(use->value, use->error);
+}
+
+static bool parse_of_walkers(const struct wk_option_use *use)
+{
+    if (!use->options->walkers.count)
+        MEMBER(const char *, &use->options->walker_presets) = use->value;
+    for (size_t i = use->options->newest_walkers; i < use->options->walkers.count; i++)
+        MEMBER(const char *, &use->options->walkers.items[i]) = use->value;
+    return true;
+}
+
+static bool parse_only(const struct wk_option_use *use)
+{
+    char *list = wk_options_keep(use->options, use->value);
+    for (const char *glob; (glob = next_item(&list));)
+        wk_words_add(&use->options->only, glob);
+    use->options->settings.only = use->options->only.items;
+    return needs_items(use->value, use->error);
+}
+
+static bool parse_readable(const struct wk_option_use *use)
+{
+    wk_words_add(&use->options->readable, use->value);
+    use->options->launch.readable = use->options->readable.items;
+    return true;
+}
+
+static bool parse_environment(const struct wk_option_use *use)
+{
+    if (*use->value == '=' || !strchr(use->value, '='))
+        return wk_fail(use->error, "'%s' is not NAME=VALUE", use->value);
+    wk_words_add(&use->options->environment, use->value);
+    use->options->launch.environment = use->options->environment.items;
+    return true;
+}
+
+static bool parse_signal(const struct wk_option_use *use)
+{
+    /* Linux's usual numbers, whatever the host's are. */
+    static const char *const names[] = {
+        NULL,   "HUP",  "INT",  "QUIT", "ILL",    "TRAP",   "ABRT",  "BUS",  "FPE",  "KILL", "USR1",
+        "SEGV", "USR2", "PIPE", "ALRM", "TERM",   "STKFLT", "CHLD",  "CONT", "STOP", "TSTP", "TTIN",
+        "TTOU", "URG",  "XCPU", "XFSZ", "VTALRM", "PROF",   "WINCH", "IO",   "PWR",  "SYS",
+    };
+    int32_t signal = wk_name_index(names, WK_COUNT(names),
+                                   strncasecmp(use->value, "SIG", 3) ? use->value : use->value + 3);
+    uint64_t number;
+    if (wk_parse_number(use->value, 1, LAST_SIGNAL, &number, use->error))
+        signal = (int32_t)number;
+    if (signal < 0)
+        return wk_fail(use->error, "'%s' is not a signal, such as SIGPROF or 27", use->value);
+    use->options->settings.signal = signal;
+    return true;
+}
+
+static bool parse_signal_at(const struct wk_option_use *use)
+{
+    char *function = NULL;
+    if (!wk_parse_place(use->value, &function, &use->options->settings.signal_offset, use->error))
+        return false;
+    use->options->settings.signal_in = WK_APPEND(&use->options->strings, function);
+    return true;
+}
+
+static bool parse_fail_on(const struct wk_option_use *use)
+{
+    use->options->limits.fail_on_guard = true;
+    return strcasecmp(use->value, "guard") == 0 ||
+           wk_fail(use->error, "'%s' is not one of: guard", use->value);
+}
+
+static bool parse_shard(const struct wk_option_use *use)
+{
+    char *rest = wk_options_keep(use->options, use->value);
+    const char *first = strsep(&rest, "/");
+    uint64_t index;
+    uint64_t count;
+    if (!rest || !wk_parse_number(rest, 1, UINT32_MAX, &count, use->error) ||
+        !wk_parse_number(first, 1, count, &index, use->error))
+        return wk_fail(use->error, "'%s' is not I/N with I from 1 to N", use->value);
+    use->options->shard = (struct wk_shard){.index = (uint32_t)index, .count = (uint32_t)count};
+    return true;
+}
 
 static const char *const fills[] = {
     [WK_FILL_ZERO] = "zero",
@@ -23,7 +234,7 @@ static const char *const whens[] = {
 #define REPLAY .reach = WK_AFFECTS_REPLAY
 #define ADDS .repeat = WK_REPEAT_ADDS
 #define OVERRIDES .repeat = WK_REPEAT_OVERRIDES
-#define BY(kind) .parse = wk_option_##kind
+#define BY(kind) .parse = parse_##kind
 #define AS(kind, member) BY(kind), .offset = offsetof(struct wk_options, member)
 #define CHOICE(names, member)                                                                      \
     AS(choice, member), .choices = (names), .choice_count = WK_COUNT(names)

@@ -1,8 +1,40 @@
 #include "library/options.h"
 
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
 #include <sched.h>
+#include <strings.h>
 
 #define MAX_JOBS 1024U
+
+bool wk_parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *number,
+                     struct wk_error *error)
+{
+    char *end;
+    errno = 0;
+    *number = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
+    if (!isdigit((unsigned char)*text) || *end)
+        return wk_fail(error, "'%s' is not a whole number", text);
+    if (*number < least)
+        return wk_fail(error, "%s is below the minimum of %" PRIu64, text, least);
+    if (errno || *number > most)
+        return wk_fail(error, "%s is above the maximum of %" PRIu64, text, most);
+    return true;
+}
+
+bool wk_parse_place(const char *text, char **function, uint64_t *offset, struct wk_error *error)
+{
+    const char *plus = strrchr(text, '+');
+    const bool has_offset = plus && isdigit((unsigned char)plus[1]);
+    *offset = 0;
+    if (plus == text || (plus && !plus[1]))
+        return wk_fail(error, "'%s' is not FUNCTION or FUNCTION+OFFSET", text);
+    if (has_offset && !wk_parse_number(plus + 1, 0, UINT64_MAX, offset, error))
+        return false;
+    *function = has_offset ? wk_format("%.*s", (int)(plus - text), text) : wk_strdup(text);
+    return true;
+}
 
 void wk_words_add(wk_words *words, const char *word)
 {
@@ -73,7 +105,7 @@ bool wk_options_set(struct wk_options *options, const char *name, const char *va
     if (!value != !option->argument)
         return wk_fail(error, "--%s %s value", name, value ? "takes no" : "needs a");
     value = wk_options_keep(options, value);
-    if (!option->parse(options, option, value, error))
+    if (!option->parse(&(struct wk_option_use){options, option, value, error}))
         return wk_fail(error, "--%s: %s", name, error->message);
     const struct wk_given_option *replaced = wk_options_replaced(options, option);
     if (replaced)

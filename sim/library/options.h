@@ -22,8 +22,6 @@ struct wk_walker_request {
     const char *expect_as;
 };
 
-struct wk_option;
-
 struct wk_given_option {
     const struct wk_option *option;
     const char *value;
@@ -64,7 +62,7 @@ struct wk_options {
 };
 
 enum wk_option_reach {
-    WK_AFFECTS_NOTHING, /* but speed, or how the results are shown */
+    WK_AFFECTS_NOTHING, /* only speed, or how the results are shown */
     WK_AFFECTS_RESULTS, /* so shards must agree on it */
     WK_AFFECTS_REPLAY,  /* so `explain` needs it too */
 };
@@ -77,15 +75,20 @@ enum wk_option_repeat {
     WK_REPEAT_OVERRIDES, /* harmlessly */
 };
 
+struct wk_option_use {
+    struct wk_options *options;
+    const struct wk_option *option;
+    const char *value;      /* lasts as long as `options` */
+    struct wk_error *error; /* gets only the cause */
+};
+
 struct wk_option {
     const char *group; /* "walkers", "scope", "guest", "limits", "gates", "scale" or "report" */
     const char *name;
     const char *argument; /* its name in help; NULL if the option takes none */
     const char *help;
     enum wk_option_reach reach;
-    /* `value` lasts as long as `options`. A failure gives only the cause. */
-    bool (*parse)(struct wk_options *options, const struct wk_option *option, const char *value,
-                  struct wk_error *error);
+    bool (*parse)(const struct wk_option_use *use);
     size_t offset;
     const char *const *choices; /* in an enumeration's order; an unused value is NULL */
     size_t choice_count;

@@ -1,5 +1,6 @@
 /* Inputs by architectures as tasks, each with its walkers. */
 #include "base/names.h"
+#include "base/runtimes.h"
 #include "library/check.h"
 #include "walkers/builtin.h"
 
@@ -30,19 +31,22 @@ static void add_built_in(wk_subjects *subjects, const struct wk_walker *walker)
         WK_APPEND(subjects, (struct wk_subject){.walker = walker, .name = walker->name});
 }
 
-static void add_usual_walkers(struct wk_task *task)
+void wk_add_usual_walkers(wk_subjects *subjects, const char *runtime)
+{
+    const struct wk_walker *walker;
+    for (size_t i = 0; (walker = wk_builtin_at(i)); i++)
+        if (wk_builtin_is_usual(walker) && wk_list_has(wk_runtimes_of(walker), runtime))
+            add_built_in(subjects, walker);
+}
+
+static void add_default_walkers(struct wk_task *task)
 {
     const struct wk_input *input = task->input;
     if (!wk_input_scenario_name(input)) {
         add_built_in(&task->subjects, wk_builtin_named(PROGRAM_WALKER));
         return;
     }
-    for (size_t i = 0; i < wk_builtin_count(); i++) {
-        const struct wk_walker *walker = wk_builtin_at(i);
-        if (wk_builtin_is_usual(walker) &&
-            wk_list_has(walker->runtimes ? walker->runtimes : "native", wk_input_runtime(input)))
-            add_built_in(&task->subjects, walker);
-    }
+    wk_add_usual_walkers(&task->subjects, wk_input_runtime(input));
     if (input->scenario) {
         WK_EACH (claim, &input->scenario->claims)
             if (wk_arch_selected(task->arch, claim->on, claim->except))
@@ -60,7 +64,7 @@ static void add_task(struct planner *planner, const struct wk_input *input,
     WK_EACH (subject, &planner->check->subjects)
         WK_APPEND(&task.subjects, *subject);
     if (!task.subjects.count)
-        add_usual_walkers(&task);
+        add_default_walkers(&task);
     planner->runs += task.subjects.count;
     planner->plan->hash = wk_hash_text(planner->plan->hash ^ input->hash, arch->target.name);
     if (wk_shard_takes(&planner->check->options.shard, planner->tasks++))
@@ -81,7 +85,7 @@ static bool is_path_of(const char *word, const char *spec)
     return strcasecmp(basename(word), basename(spec)) == 0;
 }
 
-/* Other near misses may be the names of a user's other walkers: mine, mine2. */
+/* Only a swap of two letters is taken for a typo: `mine` and `mine2` may both be the user's. */
 static bool has_letters_swapped(const char *word, const char *name)
 {
     while (*word && strncasecmp(word, name, 1) == 0) {
@@ -92,8 +96,8 @@ static bool has_letters_swapped(const char *word, const char *name)
            strncasecmp(word + 1, name, 1) == 0 && strcasecmp(word + 2, name + 2) == 0;
 }
 
-static bool is_no_slip(const struct wk_check *check, const char *walker, const char *where,
-                       struct wk_error *error)
+static bool is_not_a_typo(const struct wk_check *check, const char *walker, const char *where,
+                          struct wk_error *error)
 {
     for (size_t i = 0; i < check->subjects.count; i++) {
         const char *name = check->subjects.items[i].name;
@@ -110,7 +114,7 @@ static bool is_no_slip(const struct wk_check *check, const char *walker, const c
                    walker);
 }
 
-/* A line for a walker that nobody knows is a slip, unless the user chose the walkers: then it may
+/* A line for a walker that nobody knows is a typo, unless the user chose the walkers: then it may
  * be for one that was left out. */
 static bool check_named_walker(struct planner *planner, const char *walker, const char *where,
                                struct wk_error *error)
@@ -122,7 +126,7 @@ static bool check_named_walker(struct planner *planner, const char *walker, cons
     if (wk_builtin_named(walker) || has_subject(&check->subjects, walker) ||
         check->options.settings.ignore_expectations)
         return true;
-    if (!is_no_slip(check, walker, where, error))
+    if (!is_not_a_typo(check, walker, where, error))
         return false;
     WK_APPEND(
         &planner->plan->notes,

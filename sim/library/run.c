@@ -2,11 +2,12 @@
 #include "result/run.h"
 #include "library/check.h"
 #include "report/baseline.h"
+#include "walkers/builtin.h"
 #include "worker/pool.h"
 
 #include <sys/stat.h>
 
-struct gathering {
+struct collector {
     struct wk_check *check;
     const struct wk_plan *plan;
     struct wk_report *report;
@@ -16,30 +17,30 @@ struct gathering {
 
 static void work(void *context, size_t task, struct wk_warden *warden)
 {
-    const struct gathering *gathering = context;
-    wk_task_work(gathering->check, &gathering->plan->tasks.items[task], warden);
+    const struct collector *collector = context;
+    wk_task_work(collector->check, &collector->plan->tasks.items[task], warden);
 }
 
-static void add_run(struct gathering *gathering, size_t index, struct wk_run *run)
+static void add_run(struct collector *collector, size_t index, struct wk_run *run)
 {
-    const struct wk_task *task = &gathering->plan->tasks.items[index];
-    const size_t subject = gathering->received[index]++;
+    const struct wk_task *task = &collector->plan->tasks.items[index];
+    const size_t subject = collector->received[index]++;
     run->order = task->order + subject;
     run->scenario = wk_strdup(wk_input_scenario_name(task->input));
     if (run->finding_count || run->guard_finding_count)
-        run->replay = wk_replay_arguments(gathering->check, task, subject);
-    WK_APPEND(&gathering->report->runs, run);
+        run->replay = wk_replay_arguments(collector->check, task, subject);
+    WK_APPEND(&collector->report->runs, run);
 }
 
 static bool receive(void *context, size_t task, const char *message, size_t size)
 {
-    struct gathering *gathering = context;
-    struct wk_check *check = gathering->check;
+    struct collector *collector = context;
+    struct wk_check *check = collector->check;
     json_t *json = json_loadb(message, size, 0, NULL);
     const char *refusal = json_string_value(json_array_get(json, 0));
-    struct wk_run *run = refusal ? NULL : wk_run_from_json(json, &check->error);
+    struct wk_run *run = refusal ? NULL : wk_record_from_json(&wk_run_record, json, &check->error);
     if (run)
-        add_run(gathering, task, run);
+        add_run(collector, task, run);
     else if (refusal)
         wk_fail(&check->error, "%s", refusal);
     else
@@ -51,21 +52,21 @@ static bool receive(void *context, size_t task, const char *message, size_t size
 
 static void done(void *context, size_t index, const char *failure)
 {
-    struct gathering *gathering = context;
-    const struct wk_task *task = &gathering->plan->tasks.items[index];
-    while (gathering->received[index] < task->subjects.count)
-        add_run(gathering, index,
-                wk_task_empty_run(task, gathering->received[index], WK_RUN_INCOMPLETE,
+    struct collector *collector = context;
+    const struct wk_task *task = &collector->plan->tasks.items[index];
+    while (collector->received[index] < task->subjects.count)
+        add_run(collector, index,
+                wk_task_empty_run(task, collector->received[index], WK_RUN_INCOMPLETE,
                                   failure ? failure : "its worker sent no result"));
-    gathering->progress.programs_done++;
+    collector->progress.programs_done++;
 }
 
 static bool tick(void *context, uint64_t walks)
 {
-    struct gathering *gathering = context;
-    struct wk_check *check = gathering->check;
-    gathering->progress.walks = walks;
-    if (!check->watch || check->watch(check->watch_context, &gathering->progress))
+    struct collector *collector = context;
+    struct wk_check *check = collector->check;
+    collector->progress.walks = walks;
+    if (!check->watch || check->watch(check->watch_context, &collector->progress))
         return true;
     check->failed = true;
     return wk_fail(&check->error, "the run was stopped");
@@ -86,7 +87,7 @@ static struct wk_report *start_report(const struct wk_check *check, const struct
 
 static bool gather(struct wk_check *check, const struct wk_plan *plan, struct wk_report *report)
 {
-    struct gathering gathering = {.check = check,
+    struct collector collector = {.check = check,
                                   .plan = plan,
                                   .report = report,
                                   .received = wk_zalloc(plan->tasks.count, sizeof(size_t)),
@@ -94,13 +95,13 @@ static bool gather(struct wk_check *check, const struct wk_plan *plan, struct wk
     const struct wk_pool pool = {.task_count = plan->tasks.count,
                                  .workers = check->options.jobs,
                                  .timeout_ms = check->options.walk_timeout_ms,
-                                 .context = &gathering,
+                                 .context = &collector,
                                  .work = work,
                                  .receive = receive,
                                  .done = done,
                                  .tick = tick};
     const bool gathered = wk_pool_run(&pool, &check->error) && !check->failed;
-    free(gathering.received);
+    free(collector.received);
     wk_report_sort(report);
     return gathered;
 }
@@ -146,6 +147,8 @@ bool wk_conclude(const struct wk_options *options, struct wk_report *report, str
         options->baseline ? wk_baseline_load(options->baseline, error) : wk_baseline_create();
     if (!baseline)
         return false;
+    for (size_t i = 0; i < wk_builtin_count(); i++)
+        WK_APPEND(&report->walker_order, wk_strdup(wk_builtin_at(i)->name));
     wk_baseline_apply(baseline, report);
     wk_report_assess(report);
     const bool sound = !options->write_baseline ||

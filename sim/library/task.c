@@ -1,23 +1,21 @@
 /* From a task to a job. */
 #include "library/check.h"
 #include "result/text.h"
-#include "runtime/runtime.h"
 
 #include <sys/stat.h>
 
-static bool build(const struct wk_task *task, struct wk_prepared *prepared, struct wk_error *error)
+enum wk_build_status wk_build_named_image(const char *name, const struct wk_scenario *scenario,
+                                          const struct wk_arch *arch, struct wk_image **image,
+                                          struct wk_error *error)
 {
     uint8_t *elf = NULL;
     size_t size = 0;
-    const enum wk_build_status status =
-        wk_scenario_build(task->input->scenario, task->arch, &elf, &size, error);
-    if (status == WK_BUILD_NOT_APPLICABLE)
-        prepared->not_applicable = wk_strdup(error->message);
-    if (status == WK_BUILD_DONE) {
-        prepared->built = wk_image_from_bytes(task->input->name, elf, size, error);
-        free(elf);
-    }
-    return prepared->built || prepared->not_applicable;
+    const enum wk_build_status status = wk_scenario_build(scenario, arch, &elf, &size, error);
+    if (status != WK_BUILD_DONE)
+        return status;
+    *image = wk_image_from_bytes(name, elf, size, error);
+    free(elf);
+    return *image ? WK_BUILD_DONE : WK_BUILD_FAILED;
 }
 
 bool wk_task_prepare(const struct wk_check *check, const struct wk_task *task,
@@ -30,8 +28,14 @@ bool wk_task_prepare(const struct wk_check *check, const struct wk_task *task,
                                              .settings = options->settings,
                                              .subjects = task->subjects.items,
                                              .subject_count = task->subjects.count}};
-    if (input->scenario && !build(task, prepared, error))
+    const enum wk_build_status status =
+        input->scenario ? wk_build_named_image(input->name, input->scenario, task->arch,
+                                               &prepared->built, error)
+                        : WK_BUILD_DONE;
+    if (status == WK_BUILD_FAILED)
         return false;
+    if (status == WK_BUILD_NOT_APPLICABLE)
+        prepared->not_applicable = wk_strdup(error->message);
     prepared->job.launch.image = input->scenario ? prepared->built : input->image;
     prepared->job.launch.console = input->console;
     if (!options->launch.call)
@@ -61,18 +65,11 @@ struct wk_run *wk_task_empty_run(const struct wk_task *task, size_t subject,
     return run;
 }
 
-static void put_word(FILE *out, const char *before, const char *text)
-{
-    char *word = wk_shell_word(text);
-    fprintf(out, "%s%s", before, word);
-    free(word);
-}
-
 static void put_option(FILE *out, const char *name, const char *value)
 {
     fprintf(out, " --%s", name);
     if (value)
-        put_word(out, " ", value);
+        wk_put_shell_word(out, " ", value);
 }
 
 /* A replay needs the same input. Where the shell gave it from a file, that file can be named. */
@@ -91,12 +88,11 @@ char *wk_replay_arguments(const struct wk_check *check, const struct wk_task *ta
     const struct wk_subject *walker = &task->subjects.items[subject];
     const char *spec = options->walkers.count ? options->walkers.items[subject].spec : walker->name;
     const char *source = task->input->source;
-    char *text = NULL;
-    size_t size;
-    FILE *out = spec && source ? open_memstream(&text, &size) : NULL;
-    if (!out)
+    if (!spec || !source)
         return NULL;
-    put_word(out, *source == '-' ? "./" : "", source);
+    struct wk_text_stream stream;
+    FILE *out = wk_text_stream_open(&stream);
+    wk_put_shell_word(out, *source == '-' ? "./" : "", source);
     if (task->input->scenario)
         put_option(out, "arch", task->arch->target.name);
     put_option(out, "walker", spec);
@@ -108,7 +104,6 @@ char *wk_replay_arguments(const struct wk_check *check, const struct wk_task *ta
     if (task->input->console && !options->standard_input)
         put_redirected_input(out);
     WK_EACH (argument, &options->arguments)
-        put_word(out, argument == options->arguments.items ? " -- " : " ", *argument);
-    fclose(out);
-    return text;
+        wk_put_shell_word(out, argument == options->arguments.items ? " -- " : " ", *argument);
+    return wk_text_stream_close(&stream);
 }

@@ -8,7 +8,7 @@
 #include "result/text.h"
 #include "worker/pool.h"
 
-static void send_json(struct wk_warden *warden, json_t *json)
+void wk_send_json(struct wk_warden *warden, json_t *json)
 {
     char *text = json_dumps(json, JSON_COMPACT);
     wk_warden_send(warden, text, strlen(text));
@@ -61,10 +61,10 @@ void wk_task_work(const struct wk_check *check, const struct wk_task *task,
         wk_prepared_release(&prepared);
     }
     if (!sound)
-        send_json(warden, json_pack("[o]", wk_json_text(error.message)));
+        wk_send_json(warden, json_pack("[o]", wk_json_text(error.message)));
     for (size_t i = 0; i < task->subjects.count; i++) {
         if (sound)
-            send_json(warden, wk_run_to_json(runs[i]));
+            wk_send_json(warden, wk_run_to_json(runs[i]));
         wk_run_destroy(runs[i]);
     }
     free(runs);

@@ -1,20 +1,17 @@
 /* The exit status, and every way in which a check can pass without having checked enough. */
 #include "report/grid.h"
 
-#define SHORTFALL(report, ...) WK_APPEND(&(report)->shortfalls, wk_format(__VA_ARGS__))
-
-static void assess_declines(struct wk_report *report, const char *walker, const char *arch,
-                            const struct wk_cell *cell)
+void wk_assess_declines(wk_strings *shortfalls, const char *walker, const char *arch,
+                        uint64_t declined, uint64_t checked, double max_percent)
 {
-    if (!cell->declined)
-        return;
-    if (cell->declined == cell->checked)
-        SHORTFALL(report, "%s declined every sample on %s, so it checked nothing there", walker,
-                  arch);
-    else if (100.0 * (double)cell->declined > report->limits.max_declined * (double)cell->checked)
-        SHORTFALL(report, "%s declined %s%% of samples on %s; --max-declined is %g", walker,
-                  wk_percent(cell->declined, cell->checked).text, arch,
-                  report->limits.max_declined);
+    if (declined && declined == checked)
+        WK_APPEND(
+            shortfalls,
+            wk_format("%s declined every sample on %s, so it checked nothing there", walker, arch));
+    else if (100.0 * (double)declined > max_percent * (double)checked)
+        WK_APPEND(shortfalls,
+                  wk_format("%s declined %s%% of samples on %s; --max-declined is %g", walker,
+                            wk_percent(declined, checked).text, arch, max_percent));
 }
 
 static void assess_walker(struct wk_report *report, const struct wk_grid *grid, size_t index)
@@ -22,24 +19,28 @@ static void assess_walker(struct wk_report *report, const struct wk_grid *grid, 
     const char *walker = grid->walkers.items[index];
     const struct wk_cell row = wk_grid_row(grid, index);
     if (!row.runs && wk_strings_have(&report->named_walkers, walker))
-        SHORTFALL(report, "%s applies to no input, so it checked nothing: %s", walker,
-                  row.reason ? row.reason : "no reason given");
-    for (size_t arch = 0; arch < grid->archs.count; arch++)
-        assess_declines(report, walker, grid->archs.items[arch], wk_grid_cell(grid, index, arch));
+        WK_SHORTFALL(report, "%s applies to no input, so it checked nothing: %s", walker,
+                     row.reason ? row.reason : "no reason given");
+    for (size_t arch = 0; arch < grid->archs.count; arch++) {
+        const struct wk_cell *cell = wk_grid_cell(grid, index, arch);
+        wk_assess_declines(&report->shortfalls, walker, grid->archs.items[arch], cell->declined,
+                           cell->checked, report->limits.max_declined);
+    }
     if (row.runs && !row.checked)
-        SHORTFALL(report, "%s checked nothing: no instruction that ran was in scope", walker);
+        WK_SHORTFALL(report, "%s checked nothing: no instruction that ran was in scope", walker);
 }
 
 static void assess_coverage(struct wk_report *report, const struct wk_run *run)
 {
     const struct wk_coverage_total total = wk_total_coverage(run);
     if (100.0 * (double)total.checked < report->limits.min_coverage * (double)total.instructions)
-        SHORTFALL(report, "%s checked %s%% of the instructions of %s on %s; --min-coverage is %g",
-                  run->walker, wk_percent(total.checked, total.instructions).text, run->input,
-                  run->arch, report->limits.min_coverage);
+        WK_SHORTFALL(report,
+                     "%s checked %s%% of the instructions of %s on %s; --min-coverage is %g",
+                     run->walker, wk_percent(total.checked, total.instructions).text, run->input,
+                     run->arch, report->limits.min_coverage);
 }
 
-/* Scenarios come by the dozen, and an option may rightly pass over some. A program does not. */
+/* An option may leave some scenarios of many unchecked, but each real program must be checked. */
 static void assess_program(struct wk_report *report, const struct wk_grid *grid,
                            const struct wk_run *run)
 {
@@ -49,7 +50,7 @@ static void assess_program(struct wk_report *report, const struct wk_grid *grid,
     for (size_t i = 0; i < grid->walkers.count; i++) {
         const struct wk_cell row = wk_grid_row(grid, i);
         if (strcmp(grid->walkers.items[i], run->walker) == 0 && row.checked > row.declined)
-            SHORTFALL(report, "%s checked nothing in %s", run->walker, run->input);
+            WK_SHORTFALL(report, "%s checked nothing in %s", run->walker, run->input);
     }
 }
 
@@ -108,7 +109,8 @@ void wk_report_assess(struct wk_report *report)
     assess_patterns(report);
     if (!checked && !report->shortfalls.count) {
         const char *reason = report->runs.count ? report->runs.items[0]->reason : NULL;
-        SHORTFALL(report, "nothing was checked: %s", reason ? reason : "there was nothing to run");
+        WK_SHORTFALL(report, "nothing was checked: %s",
+                     reason ? reason : "there was nothing to run");
     }
 
     if (counts.unexpected || counts.unmet)

@@ -4,7 +4,7 @@
 #include "base/names.h"
 #include "result/text.h"
 
-#include <ctype.h>
+#include <search.h>
 #include <strings.h>
 
 struct wk_baseline *wk_baseline_create(void)
@@ -12,22 +12,20 @@ struct wk_baseline *wk_baseline_create(void)
     return WK_NEW(struct wk_baseline);
 }
 
-static void release_columns(struct wk_baseline_entry *entry)
+static void destroy_entry(void *block)
 {
+    struct wk_baseline_entry *entry = block;
     for (size_t i = 0; i < WK_BASELINE_COLUMNS; i++)
         free(entry->columns[i]);
+    free(entry);
 }
 
 void wk_baseline_destroy(struct wk_baseline *baseline)
 {
     if (!baseline)
         return;
-    WK_EACH (entry, &baseline->entries) {
-        release_columns(*entry);
-        free(*entry);
-    }
+    tdestroy(baseline->index, destroy_entry);
     free(baseline->entries.items);
-    wk_map_clear(&baseline->index, NULL);
     free(baseline);
 }
 
@@ -52,58 +50,36 @@ static const char *machine_name(const char *name)
     return arch ? wk_arch_in_mode(arch, 0)->target.name : name;
 }
 
-static struct wk_baseline_entry entry_of(const char *const columns[WK_BASELINE_COLUMNS])
+static struct wk_baseline_entry *entry_of(const char *const columns[WK_BASELINE_COLUMNS])
 {
-    struct wk_baseline_entry entry = {0};
+    struct wk_baseline_entry *entry = WK_NEW(struct wk_baseline_entry);
     for (size_t i = 0; i < WK_BASELINE_COLUMNS; i++)
-        entry.columns[i] = as_column(i == WK_BASELINE_ARCH && !columns[WK_BASELINE_SCENARIO]
-                                         ? machine_name(columns[i])
-                                         : columns[i]);
+        entry->columns[i] = as_column(i == WK_BASELINE_ARCH && !columns[WK_BASELINE_SCENARIO]
+                                          ? machine_name(columns[i])
+                                          : columns[i]);
     return entry;
 }
 
-static uint64_t hash_column(uint64_t hash, const char *text)
-{
-    for (; text && *text; text++)
-        hash = wk_hash(hash, (uint64_t)tolower((unsigned char)*text));
-    return wk_hash(hash, 0);
-}
-
-/* Of the runs that can show the entry. */
-static uint64_t hash_runs(const struct wk_baseline_entry *entry)
-{
-    const uint64_t hash = hash_column(0, entry->columns[WK_BASELINE_ARCH]);
-    return hash_column(hash_column(hash, entry->columns[WK_BASELINE_WALKER]),
-                       entry->columns[WK_BASELINE_SCENARIO]);
-}
-
-static uint64_t hash_entry(const struct wk_baseline_entry *entry)
-{
-    return wk_hash_text(hash_column(hash_runs(entry), entry->columns[WK_BASELINE_VERDICT]),
-                        entry->columns[WK_BASELINE_FUNCTION]);
-}
-
 /* Letter case matters only in a symbol. */
-static bool are_equal(const struct wk_baseline_entry *a, const struct wk_baseline_entry *b)
+static int compare_entries(const void *a, const void *b)
 {
-    for (size_t i = 0; i < WK_BASELINE_COLUMNS; i++) {
-        const char *left = a->columns[i] ? a->columns[i] : "";
-        const char *right = b->columns[i] ? b->columns[i] : "";
-        if ((i == WK_BASELINE_FUNCTION ? strcmp(left, right) : strcasecmp(left, right)) != 0)
-            return false;
+    int order = 0;
+    for (size_t i = 0; !order && i < WK_BASELINE_COLUMNS; i++) {
+        const char *left = ((const struct wk_baseline_entry *)a)->columns[i];
+        const char *right = ((const struct wk_baseline_entry *)b)->columns[i];
+        order =
+            (i == WK_BASELINE_FUNCTION ? strcmp : strcasecmp)(left ? left : "", right ? right : "");
     }
-    return true;
+    return order;
 }
 
 static struct wk_baseline_entry *find(const struct wk_baseline *baseline,
                                       const char *const columns[WK_BASELINE_COLUMNS])
 {
-    struct wk_baseline_entry wanted = entry_of(columns);
-    struct wk_baseline_entry *entry = wk_map_get(&baseline->index, hash_entry(&wanted));
-    while (entry && !are_equal(entry, &wanted))
-        entry = entry->same_hash;
-    release_columns(&wanted);
-    return entry;
+    struct wk_baseline_entry *wanted = entry_of(columns);
+    struct wk_baseline_entry **found = tfind(wanted, &baseline->index, compare_entries);
+    destroy_entry(wanted);
+    return found ? *found : NULL;
 }
 
 struct wk_baseline_entry *wk_baseline_add(struct wk_baseline *baseline,
@@ -112,9 +88,9 @@ struct wk_baseline_entry *wk_baseline_add(struct wk_baseline *baseline,
     struct wk_baseline_entry *entry = find(baseline, columns);
     if (entry)
         return entry;
-    entry = WK_NEW(struct wk_baseline_entry);
-    *entry = entry_of(columns);
-    entry->same_hash = wk_map_put(&baseline->index, hash_entry(entry), entry);
+    entry = entry_of(columns);
+    if (!tsearch(entry, &baseline->index, compare_entries))
+        abort();
     return WK_APPEND(&baseline->entries, entry);
 }
 
@@ -134,9 +110,9 @@ static bool mark(struct wk_baseline *baseline, const struct wk_run *run, const c
     return entry;
 }
 
-/* Which way a walk goes astray in a real program depends on the link: on the stray word that it
- * reads, and on whether a caller's rules use the sp or the saved register that came out wrong.
- * There, an entry for one wrong walk stands for them all. */
+/* In a real program, relinking can turn one kind of wrong walk into another: the walker reads
+ * another stray word, or a caller's rule now uses the register that came out wrong. So there an
+ * entry for one of these verdicts stands for them all. */
 static bool mark_any(struct wk_baseline *baseline, const struct wk_run *run, const char *verdict,
                      const char *function)
 {
@@ -187,27 +163,27 @@ static void match_all(struct wk_baseline *baseline, struct wk_report *report, bo
  * programs that share an entry, so there only a scenario's can be. */
 static void find_gone(struct wk_baseline *baseline, struct wk_report *report)
 {
-    struct wk_map whole = {0};
-    struct wk_map partial = {0};
+    struct wk_baseline *whole = wk_baseline_create();
+    struct wk_baseline *partial = wk_baseline_create();
     WK_EACH (each, &report->runs) {
-        struct wk_run *run = *each;
-        struct wk_baseline_entry key =
-            entry_of((const char *[]){run->arch, run->walker, NULL, NULL, run->scenario});
+        const struct wk_run *run = *each;
         const bool is_whole = run->status == WK_RUN_COMPLETE && run->checked && !run->sampled &&
                               (run->scenario || report->shard.count == 1);
-        wk_map_put(is_whole ? &whole : &partial, hash_runs(&key), run);
-        release_columns(&key);
+        wk_baseline_add(is_whole ? whole : partial,
+                        (const char *[]){run->arch, run->walker, NULL, NULL, run->scenario});
     }
     wk_strings_clear(&report->gone);
     WK_EACH (each, &baseline->entries) {
         struct wk_baseline_entry *entry = *each;
-        entry->gone = !entry->occurs && wk_map_get(&whole, hash_runs(entry)) &&
-                      !wk_map_get(&partial, hash_runs(entry));
+        const char *const runs[] = {entry->columns[WK_BASELINE_ARCH],
+                                    entry->columns[WK_BASELINE_WALKER], NULL, NULL,
+                                    entry->columns[WK_BASELINE_SCENARIO]};
+        entry->gone = !entry->occurs && find(whole, runs) && !find(partial, runs);
         if (entry->gone)
             WK_APPEND(&report->gone, wk_baseline_line(entry));
     }
-    wk_map_clear(&whole, NULL);
-    wk_map_clear(&partial, NULL);
+    wk_baseline_destroy(whole);
+    wk_baseline_destroy(partial);
 }
 
 static bool is_ascii(const char *text)

@@ -2,7 +2,6 @@
 #ifndef WK_REPORT_BASELINE_H
 #define WK_REPORT_BASELINE_H
 
-#include "base/map.h"
 #include "report/report.h"
 
 #define WK_BASELINE_VERSION 1
@@ -21,12 +20,11 @@ struct wk_baseline_entry {
     char *columns[WK_BASELINE_COLUMNS]; /* printable, and without double quotes */
     bool occurs;
     bool gone;
-    struct wk_baseline_entry *same_hash;
 };
 
 struct wk_baseline {
     WK_ARRAY(struct wk_baseline_entry *) entries;
-    struct wk_map index;
+    void *index; /* a tsearch tree of the entries */
 };
 
 struct wk_baseline *wk_baseline_create(void);

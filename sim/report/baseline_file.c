@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/names.h"
 #include "report/baseline.h"
+#include "result/text.h"
 
 #include <stdio.h>
 #include <strings.h>
@@ -11,7 +12,7 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
-struct line {
+struct baseline_line {
     const char *words[WK_BASELINE_COLUMNS + 1];
     size_t count;
 };
@@ -23,7 +24,7 @@ static size_t blank_at(const char *text)
     return *text == ' ' || *text == '\t';
 }
 
-static bool split(char *text, struct line *line, struct wk_error *error)
+static bool split(char *text, struct baseline_line *line, struct wk_error *error)
 {
     if (strchr(text, '\033'))
         return wk_fail(error, "the line has a terminal's escape codes in it");
@@ -45,7 +46,7 @@ static bool split(char *text, struct line *line, struct wk_error *error)
     return true;
 }
 
-static bool read_version(const struct line *line, struct wk_error *error)
+static bool read_version(const struct baseline_line *line, struct wk_error *error)
 {
     char *end = NULL;
     const long version = line->count == 2 ? strtol(line->words[1], &end, 10) : 0;
@@ -74,7 +75,8 @@ static bool is_utf8(const char *word)
     return valid;
 }
 
-static bool read_entry(struct wk_baseline *baseline, struct line *line, struct wk_error *error)
+static bool read_entry(struct wk_baseline *baseline, struct baseline_line *line,
+                       struct wk_error *error)
 {
     if (line->count <= WK_BASELINE_FUNCTION || line->count > WK_BASELINE_COLUMNS)
         return wk_fail(error, "expected ARCH WALKER VERDICT FUNCTION [SCENARIO], with double "
@@ -103,7 +105,7 @@ static bool read_lines(struct wk_baseline *baseline, const char *path, char *tex
         char *end = text + strcspn(text, "\r\n");
         text = end + (*end != 0) + (strncmp(end, "\r\n", 2) == 0);
         *end = 0;
-        struct line line = {0};
+        struct baseline_line line = {0};
         bool sound = split(start, &line, error);
         if (sound && line.count) {
             /* The version line may come again, where files were joined. */
@@ -170,17 +172,14 @@ bool wk_baseline_save(const struct wk_baseline *baseline, const char *path, stru
         if (!(*entry)->gone)
             WK_APPEND(&lines, wk_baseline_line(*entry));
     WK_SORT(&lines, compare_lines);
-    char *text = NULL;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    if (!out)
-        abort();
+    struct wk_text_stream stream;
+    FILE *out = wk_text_stream_open(&stream);
     fprintf(out, MAGIC " %d\n# Accepted findings: ARCH WALKER VERDICT FUNCTION [SCENARIO]\n",
             WK_BASELINE_VERSION);
     WK_EACH (line, &lines)
         fprintf(out, "%s\n", *line);
-    fclose(out);
-    const bool written = wk_write_file(path, text, size, 0666, error);
+    char *text = wk_text_stream_close(&stream);
+    const bool written = wk_write_file(path, text, stream.size, 0666, error);
     free(text);
     wk_strings_clear(&lines);
     return written;

@@ -22,14 +22,10 @@ static void (*const writers[WK_FORMAT_COUNT])(FILE *out, const struct wk_report 
 
 char *wk_render(const struct wk_report *report, enum wk_format format, const struct wk_style *style)
 {
-    char *text = NULL;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    if (!out)
-        abort();
+    struct wk_text_stream stream;
+    FILE *out = wk_text_stream_open(&stream);
     writers[format](out, report, style);
-    fclose(out);
-    return text;
+    return wk_text_stream_close(&stream);
 }
 
 char *wk_report_render(const struct wk_report *report, const char *format)

@@ -2,7 +2,6 @@
 
 #include "arch/arch.h"
 #include "result/run.h"
-#include "walkers/builtin.h"
 
 static size_t index_of(const char *const *names, size_t count, const char *name)
 {
@@ -22,30 +21,21 @@ static size_t arch_rank(const char *name)
     return rank;
 }
 
-/* The user's own walkers come first. */
-static size_t walker_rank(const char *name)
+static size_t walker_rank(const wk_strings *order, const char *name)
 {
-    for (size_t i = 0; i < wk_builtin_count(); i++)
-        if (strcmp(wk_builtin_at(i)->name, name) == 0)
-            return i + 1;
-    return 0;
+    const size_t index = index_of((const char *const *)order->items, order->count, name);
+    return index == order->count ? 0 : index + 1;
 }
 
-static int compare_ranked(size_t (*rank)(const char *name), const void *left, const void *right)
+/* Compares walkers, or without `walker_order` architectures. */
+static int compare_names(const void *left, const void *right, void *walker_order)
 {
     const char *a = *(const char *const *)left;
     const char *b = *(const char *const *)right;
-    return rank(a) != rank(b) ? WK_ORDER(rank(a), rank(b)) : strcmp(a, b);
-}
-
-static int compare_archs(const void *left, const void *right)
-{
-    return compare_ranked(arch_rank, left, right);
-}
-
-static int compare_walkers(const void *left, const void *right)
-{
-    return compare_ranked(walker_rank, left, right);
+    const int order = walker_order
+                          ? WK_ORDER(walker_rank(walker_order, a), walker_rank(walker_order, b))
+                          : WK_ORDER(arch_rank(a), arch_rank(b));
+    return order ? order : strcmp(a, b);
 }
 
 static void add_cell(struct wk_cell *sum, const struct wk_cell *cell)
@@ -85,8 +75,11 @@ struct wk_grid *wk_grid_create(const struct wk_report *report)
         if (INDEX_OF(&grid->archs, (*run)->arch) == grid->archs.count)
             WK_APPEND(&grid->archs, (*run)->arch);
     }
-    WK_SORT(&grid->walkers, compare_walkers);
-    WK_SORT(&grid->archs, compare_archs);
+    if (report->runs.count) {
+        qsort_r(grid->walkers.items, grid->walkers.count, sizeof(char *), compare_names,
+                (void *)&report->walker_order);
+        qsort_r(grid->archs.items, grid->archs.count, sizeof(char *), compare_names, NULL);
+    }
     grid->cells = wk_zalloc(grid->walkers.count * grid->archs.count, sizeof *grid->cells);
     WK_EACH (run, &report->runs) {
         const struct wk_cell cell = cell_of(*run);

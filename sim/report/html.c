@@ -21,12 +21,10 @@ static void put_base64(FILE *out, const uint8_t *bytes, size_t size)
     }
 }
 
-static char *data_of(const struct wk_report *report, const struct wk_style *style, size_t *size)
+static char *data_of(const struct wk_report *report, const struct wk_style *style)
 {
-    char *text = NULL;
-    FILE *out = open_memstream(&text, size);
-    if (!out)
-        abort();
+    struct wk_text_stream stream;
+    FILE *out = wk_text_stream_open(&stream);
     char *word = wk_shell_word(style->program);
     json_t *program = wk_json_text(word);
     fputs("{\"program\": ", out);
@@ -34,16 +32,15 @@ static char *data_of(const struct wk_report *report, const struct wk_style *styl
     fputs(", \"report\": ", out);
     wk_write_json(out, report, style);
     fputs("}", out);
-    fclose(out);
     json_decref(program);
     free(word);
-    return text;
+    return wk_text_stream_close(&stream);
 }
 
 void wk_write_html(FILE *out, const struct wk_report *report, const struct wk_style *style)
 {
-    size_t size;
-    char *data = data_of(report, style, &size);
+    char *data = data_of(report, style);
+    const size_t size = strlen(data);
     uLongf packed_size = compressBound(size);
     uint8_t *packed = wk_resize(NULL, packed_size, 1);
     if (compress(packed, &packed_size, (const Bytef *)data, size) != Z_OK)

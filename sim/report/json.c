@@ -28,7 +28,7 @@ void wk_write_json(FILE *out, const struct wk_report *report, const struct wk_st
     write_member(out, "format", json_integer(WK_REPORT_FORMAT));
     write_member(out, "version", json_string(WK_VERSION));
     write_member(out, "exit", json_integer(report->status));
-    write_member(out, "shard", wk_shard_to_json(&report->shard));
+    write_member(out, "shard", wk_record_to_json(&wk_shard_record, &report->shard));
     write_member(out, "limits",
                  json_pack("{sb sf sf}", "fail-on-guard", limits->fail_on_guard, "max-declined",
                            limits->max_declined, "min-coverage", limits->min_coverage));
@@ -72,7 +72,7 @@ static bool add_shard(struct wk_report *report, const json_t *json, struct wk_er
     add_new_strings(&report->notes, json_object_get(json, "notes"));
     add_new_strings(&report->gone, json_object_get(json, "gone"));
     for (size_t i = 0; i < json_array_size(runs); i++) {
-        struct wk_run *run = wk_run_from_json(json_array_get(runs, i), error);
+        struct wk_run *run = wk_record_from_json(&wk_run_record, json_array_get(runs, i), error);
         if (!run)
             return wk_fail(error, "run %zu: %s", i + 1, error->message);
         WK_APPEND(&report->runs, run);

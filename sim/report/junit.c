@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum outcome {
+enum junit_outcome {
     PASSED,
     FAILURE,
     ERROR,
@@ -39,7 +39,7 @@ static void put_totals(FILE *out, const size_t totals[OUTCOME_COUNT])
             totals[ERROR], totals[SKIPPED]);
 }
 
-static enum outcome outcome_of(const struct wk_report *report, const struct wk_run *run)
+static enum junit_outcome outcome_of(const struct wk_report *report, const struct wk_run *run)
 {
     struct wk_counts counts = {0};
     wk_count_findings(report, run, &counts);
@@ -54,19 +54,15 @@ static enum outcome outcome_of(const struct wk_report *report, const struct wk_r
 static char *failure_text(const struct wk_report *report, struct wk_run *run,
                           const struct wk_style *style)
 {
-    char *text = NULL;
-    size_t size;
+    struct wk_text_stream stream;
     const struct wk_style plain = {.program = style->program, .max_shown = style->max_shown};
-    const struct wk_page page = {open_memstream(&text, &size), &plain};
-    if (!page.out)
-        abort();
+    const struct wk_page page = {wk_text_stream_open(&stream), &plain};
     wk_page_findings(&page, &(struct wk_report){.runs = {&run, 1, 1}, .limits = report->limits});
     for (size_t i = 0; i < run->unmet_count; i++)
         wk_line(&page, WK_INK_PLAIN, "not met: %s", run->unmet[i]);
     if (run->status == WK_RUN_INCOMPLETE && run->reason)
         wk_line(&page, WK_INK_PLAIN, "incomplete: %s", run->reason);
-    fclose(page.out);
-    return text;
+    return wk_text_stream_close(&stream);
 }
 
 static void put_failure(FILE *out, const struct wk_report *report, struct wk_run *run,
@@ -105,7 +101,7 @@ static void put_run(FILE *out, const struct wk_report *report, struct wk_run *ru
     char *group = wk_format("%s.%s", run->walker, run->arch);
     open_case(out, group, run->input);
     free(group);
-    const enum outcome outcome = outcome_of(report, run);
+    const enum junit_outcome outcome = outcome_of(report, run);
     if (outcome == FAILURE)
         put_failure(out, report, run, style);
     else if (outcome == ERROR)

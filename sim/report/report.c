@@ -37,6 +37,7 @@ void wk_report_destroy(struct wk_report *report)
         wk_run_destroy(*run);
     free(report->runs.items);
     wk_strings_clear(&report->named_walkers);
+    wk_strings_clear(&report->walker_order);
     wk_strings_clear(&report->notes);
     wk_strings_clear(&report->gone);
     wk_strings_clear(&report->shortfalls);

@@ -26,6 +26,7 @@ struct wk_report {
     struct wk_shard shard;
     struct wk_limits limits;
     wk_strings named_walkers; /* asked for, so each must check something */
+    wk_strings walker_order;  /* of rows in tables, after the walkers that it lacks */
     wk_strings notes;
     wk_strings gone; /* baseline entries that no longer occur */
 
@@ -40,6 +41,12 @@ void wk_report_sort(struct wk_report *report);
 void wk_report_assess(struct wk_report *report);
 /* After that: whether too little was checked, even if findings decide the status. */
 bool wk_report_is_incomplete(const struct wk_report *report);
+
+#define WK_SHORTFALL(report, ...) WK_APPEND(&(report)->shortfalls, wk_format(__VA_ARGS__))
+
+/* Adds a shortfall if a walker declined all its walks on an architecture, or too many. */
+void wk_assess_declines(wk_strings *shortfalls, const char *walker, const char *arch,
+                        uint64_t declined, uint64_t checked, double max_percent);
 
 struct wk_counts {
     uint64_t unexpected; /* with the guard's, where those fail the check */

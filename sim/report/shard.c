@@ -1,15 +1,15 @@
 #include "report/shard.h"
 
-#include "base/alloc.h"
 #include "base/file.h"
 #include "base/map.h"
+#include "result/fields.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #define MAX_REPORT_BYTES ((size_t)1 << 30)
 
-struct loaded {
+struct shard_file {
     const char *path;
     json_t *json;
     struct wk_shard shard;
@@ -27,25 +27,25 @@ uint64_t wk_hash_text(uint64_t hash, const char *text)
     return wk_hash_bytes(hash, text, text ? strlen(text) : 0);
 }
 
-json_t *wk_shard_to_json(const struct wk_shard *shard)
-{
-    return json_pack("{sI sI so}", "index", (json_int_t)shard->index, "count",
-                     (json_int_t)shard->count, "plan", json_sprintf("%016" PRIx64, shard->plan));
-}
+#define OWNER struct wk_shard
+static const struct wk_key shard_fields[] = {
+    FIELD("index", U32, index, ALWAYS),
+    FIELD("count", U32, count, ALWAYS),
+    FIELD("plan", HASH, plan, ALWAYS),
+};
+const struct wk_record wk_shard_record = RECORD(shard_fields);
 
 bool wk_shard_of(const json_t *report, struct wk_shard *shard)
 {
-    json_int_t index;
-    json_int_t count;
-    const char *plan;
-    if (json_unpack(json_object_get(report, "shard"), "{sI sI ss}", "index", &index, "count",
-                    &count, "plan", &plan) != 0)
-        return false;
-    *shard = (struct wk_shard){(uint32_t)index, (uint32_t)count, strtoull(plan, NULL, 16)};
-    return index >= 1 && index <= count && count <= UINT32_MAX;
+    struct wk_error ignored;
+    struct wk_shard *read =
+        wk_record_from_json(&wk_shard_record, json_object_get(report, "shard"), &ignored);
+    *shard = read ? *read : (struct wk_shard){0};
+    free(read);
+    return shard->index >= 1 && shard->index <= shard->count;
 }
 
-static bool load(struct loaded *report, struct wk_error *error)
+static bool load(struct shard_file *report, struct wk_error *error)
 {
     size_t size;
     char *text = (char *)wk_read_file(report->path, MAX_REPORT_BYTES, &size, error);
@@ -68,7 +68,8 @@ static bool load(struct loaded *report, struct wk_error *error)
     return true;
 }
 
-static bool belong_together(const struct loaded *a, const struct loaded *b, struct wk_error *error)
+static bool belong_together(const struct shard_file *a, const struct shard_file *b,
+                            struct wk_error *error)
 {
     if (a->shard.count != b->shard.count)
         return wk_fail(error, "mismatched shards: %s is one of %" PRIu32 ", and %s one of %" PRIu32,
@@ -83,12 +84,12 @@ static bool belong_together(const struct loaded *a, const struct loaded *b, stru
 
 static int compare_indexes(const void *left, const void *right)
 {
-    const struct loaded *a = left;
-    const struct loaded *b = right;
+    const struct shard_file *a = left;
+    const struct shard_file *b = right;
     return WK_ORDER(a->shard.index, b->shard.index);
 }
 
-static bool are_all_there(struct loaded *reports, size_t count, struct wk_error *error)
+static bool are_all_there(struct shard_file *reports, size_t count, struct wk_error *error)
 {
     qsort(reports, count, sizeof *reports, compare_indexes);
     const uint32_t wanted = reports[0].shard.count;
@@ -106,7 +107,7 @@ static bool are_all_there(struct loaded *reports, size_t count, struct wk_error 
 
 json_t *wk_load_shards(const char *const *paths, size_t count, struct wk_error *error)
 {
-    struct loaded *reports = wk_zalloc(count, sizeof *reports);
+    struct shard_file *reports = wk_zalloc(count, sizeof *reports);
     bool sound = count || wk_fail(error, "no report was given");
     for (size_t i = 0; sound && i < count; i++) {
         reports[i].path = paths[i];

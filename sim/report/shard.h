@@ -2,9 +2,8 @@
 #ifndef WK_REPORT_SHARD_H
 #define WK_REPORT_SHARD_H
 
-#include "base/error.h"
+#include "result/schema.h"
 
-#include <jansson.h>
 #include <stdint.h>
 
 #define WK_REPORT_FORMAT 1
@@ -24,8 +23,7 @@ static inline bool wk_shard_takes(const struct wk_shard *shard, uint64_t unit)
 uint64_t wk_hash_bytes(uint64_t hash, const void *bytes, size_t size);
 uint64_t wk_hash_text(uint64_t hash, const char *text);
 
-/* The value of a report's "shard" key. */
-json_t *wk_shard_to_json(const struct wk_shard *shard);
+extern const struct wk_record wk_shard_record;
 
 /* Reads reports of any kind, and returns an array of them in the order of their shards. NULL if one
  * is not a report or is too new, or if a shard is missing, repeated or from other work. */

@@ -12,7 +12,7 @@ enum priority {
     PRIORITY_COUNT,
 };
 
-struct candidate {
+struct listed_finding {
     const struct wk_run *run;
     const struct wk_finding *finding; /* or else `guard` */
     const struct wk_guard_finding *guard;
@@ -20,12 +20,12 @@ struct candidate {
     bool shown;
 };
 
-struct choice {
-    WK_ARRAY(struct candidate) candidates;
+struct finding_list {
+    WK_ARRAY(struct listed_finding) candidates;
     struct wk_map seen;
 };
 
-static enum priority rank(struct choice *choice, const struct wk_run *run, uint64_t what,
+static enum priority rank(struct finding_list *choice, const struct wk_run *run, uint64_t what,
                           enum wk_phase phase, const char *function)
 {
     const uint64_t kind = wk_hash(wk_hash_text(wk_hash(0, what), run->walker), phase);
@@ -35,7 +35,8 @@ static enum priority rank(struct choice *choice, const struct wk_run *run, uint6
     return old_place ? REPEATED : old_kind ? NEW_PLACE : NEW_KIND;
 }
 
-static void collect(struct choice *choice, const struct wk_run *run, bool expected, bool guard)
+static void collect(struct finding_list *choice, const struct wk_run *run, bool expected,
+                    bool guard)
 {
     for (size_t i = 0; i < run->finding_count; i++) {
         const struct wk_finding *found = run->findings[i];
@@ -44,7 +45,7 @@ static void collect(struct choice *choice, const struct wk_run *run, bool expect
         const enum priority priority =
             found->expected ? EXPECTED
                             : rank(choice, run, found->verdict, found->phase, found->function);
-        WK_APPEND(&choice->candidates, (struct candidate){run, found, NULL, priority, false});
+        WK_APPEND(&choice->candidates, (struct listed_finding){run, found, NULL, priority, false});
     }
     for (size_t i = 0; i < run->guard_finding_count; i++) {
         const struct wk_guard_finding *found = run->guard_findings[i];
@@ -54,11 +55,11 @@ static void collect(struct choice *choice, const struct wk_run *run, bool expect
         const enum priority priority = fails ? rank(choice, run, WK_VERDICT_COUNT + found->outcome,
                                                     found->phase, found->function)
                                              : EXPECTED;
-        WK_APPEND(&choice->candidates, (struct candidate){run, NULL, found, priority, false});
+        WK_APPEND(&choice->candidates, (struct listed_finding){run, NULL, found, priority, false});
     }
 }
 
-static void print_disassembler_note(const struct wk_page *page, const struct choice *choice)
+static void print_disassembler_note(const struct wk_page *page, const struct finding_list *choice)
 {
     WK_EACH (candidate, &choice->candidates) {
         if (!candidate->shown || !candidate->finding || !candidate->finding->instruction)
@@ -73,7 +74,7 @@ static void print_disassembler_note(const struct wk_page *page, const struct cho
 
 void wk_page_findings(const struct wk_page *page, const struct wk_report *report)
 {
-    struct choice choice = {0};
+    struct finding_list choice = {0};
     WK_EACH (run, &report->runs)
         collect(&choice, *run, page->style->show_expected, report->limits.fail_on_guard);
     uint64_t seen = 0;

@@ -14,35 +14,35 @@ enum measure {
     GUARD, /* plus an outcome */
 };
 
-struct entry {
+struct table_entry {
     char text[24];
     enum wk_ink ink;
 };
 
-struct row {
+struct table_row {
     char *label;
-    struct entry *entries; /* NULL in a heading, which names the architectures */
+    struct table_entry *entries; /* NULL in a heading, which names the architectures */
     bool spaced;
 };
 
-struct table {
+struct text_table {
     const struct wk_grid *grid;
-    WK_ARRAY(struct row) rows;
+    WK_ARRAY(struct table_row) rows;
 };
 
-static struct entry share(uint64_t part, uint64_t whole, enum wk_ink ink)
+static struct table_entry share(uint64_t part, uint64_t whole, enum wk_ink ink)
 {
-    struct entry entry = {.ink = part ? ink : WK_INK_FAINT};
+    struct table_entry entry = {.ink = part ? ink : WK_INK_FAINT};
     snprintf(entry.text, sizeof entry.text, "%s", wk_percent(part, whole).text);
     return entry;
 }
 
-static struct entry entry_of(const struct wk_cell *cell, uint32_t measure)
+static struct table_entry entry_of(const struct wk_cell *cell, uint32_t measure)
 {
     if (!cell->runs && cell->not_applicable && measure == EXACT)
-        return (struct entry){"n/a", WK_INK_FAINT};
+        return (struct table_entry){"n/a", WK_INK_FAINT};
     if (!cell->checked)
-        return (struct entry){"-", WK_INK_FAINT};
+        return (struct table_entry){"-", WK_INK_FAINT};
     if (measure == EXACT)
         return share(cell->exact, cell->checked,
                      cell->exact == cell->checked ? WK_INK_GOOD : WK_INK_PLAIN);
@@ -52,24 +52,26 @@ static struct entry entry_of(const struct wk_cell *cell, uint32_t measure)
         return share(cell->faulty, cell->checked, WK_INK_BAD);
     const uint64_t count = cell->guard[measure - GUARD];
     const bool wrong = measure - GUARD >= WK_GUARD_FALSE_POSITIVE;
-    struct entry entry = {.ink = !count ? WK_INK_FAINT : wrong ? WK_INK_WARNING : WK_INK_PLAIN};
+    struct table_entry entry = {.ink = !count  ? WK_INK_FAINT
+                                       : wrong ? WK_INK_WARNING
+                                               : WK_INK_PLAIN};
     snprintf(entry.text, sizeof entry.text, "%" PRIu64, count);
     return entry;
 }
 
-static void add_row(struct table *table, char *label, size_t walker, uint32_t measure)
+static void add_row(struct text_table *table, char *label, size_t walker, uint32_t measure)
 {
     const struct wk_grid *grid = table->grid;
-    struct entry *entries = wk_zalloc(grid->archs.count, sizeof *entries);
+    struct table_entry *entries = wk_zalloc(grid->archs.count, sizeof *entries);
     for (size_t arch = 0; arch < grid->archs.count; arch++)
         entries[arch] = entry_of(wk_grid_cell(grid, walker, arch), measure);
-    WK_APPEND(&table->rows, (struct row){label, entries, false});
+    WK_APPEND(&table->rows, (struct table_row){label, entries, false});
 }
 
-static void add_shares(struct table *table)
+static void add_shares(struct text_table *table)
 {
     const struct wk_grid *grid = table->grid;
-    WK_APPEND(&table->rows, (struct row){wk_strdup("% exact"), NULL, false});
+    WK_APPEND(&table->rows, (struct table_row){wk_strdup("% exact"), NULL, false});
     for (size_t walker = 0; walker < grid->walkers.count; walker++) {
         const struct wk_cell all = wk_grid_row(grid, walker);
         add_row(table, wk_strdup(grid->walkers.items[walker]), walker, EXACT);
@@ -80,20 +82,20 @@ static void add_shares(struct table *table)
     }
 }
 
-static void add_guard(struct table *table, size_t walker)
+static void add_guard(struct text_table *table, size_t walker)
 {
     char *heading = wk_format("%s guard", table->grid->walkers.items[walker]);
-    WK_APPEND(&table->rows, (struct row){heading, NULL, true});
+    WK_APPEND(&table->rows, (struct table_row){heading, NULL, true});
     for (uint32_t outcome = 0; outcome < WK_GUARD_OUTCOME_COUNT; outcome++)
         add_row(table, wk_strdup(wk_guard_outcome_names[outcome]), walker, GUARD + outcome);
 }
 
-static const char *text_at(const struct table *table, const struct row *row, size_t arch)
+static const char *text_at(const struct text_table *table, const struct table_row *row, size_t arch)
 {
     return row->entries ? row->entries[arch].text : table->grid->archs.items[arch];
 }
 
-static void print_table(const struct wk_page *page, const struct table *table)
+static void print_table(const struct wk_page *page, const struct text_table *table)
 {
     const size_t archs = table->grid->archs.count;
     int *widths = wk_zalloc(archs, sizeof *widths);
@@ -126,7 +128,7 @@ void wk_page_tables(const struct wk_page *page, const struct wk_report *report)
     if (!report->runs.count)
         return;
     struct wk_grid *grid = wk_grid_create(report);
-    struct table table = {.grid = grid};
+    struct text_table table = {.grid = grid};
     add_shares(&table);
     for (size_t walker = 0; walker < grid->walkers.count; walker++)
         if (wk_grid_row(grid, walker).has_guard)

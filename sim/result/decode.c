@@ -1,6 +1,5 @@
 #include "base/alloc.h"
 #include "base/names.h"
-#include "result/run.h"
 #include "result/schema.h"
 
 #include <string.h>
@@ -79,11 +78,16 @@ static bool decode_field(const struct wk_key *field, const json_t *json, void *b
     case WK_KEY_U64:
         *(uint64_t *)member = (uint64_t)json_integer_value(json);
         return json_is_integer(json);
+    case WK_KEY_REAL:
+        *(double *)member = json_number_value(json);
+        return json_is_number(json);
+    case WK_KEY_HASH:
     case WK_KEY_ADDRESS:
         return decode_address(json_string_value(json), member);
     case WK_KEY_NAME:
         return decode_name(field, json_string_value(json), member);
     case WK_KEY_TALLY:
+    case WK_KEY_FULL_TALLY:
         return decode_tally(field, json, member);
     case WK_KEY_RECORD:
         return decode_record(field->record, json, member, error);
@@ -114,14 +118,15 @@ static bool decode_record(const struct wk_record *record, const json_t *json, vo
     return true;
 }
 
-struct wk_run *wk_run_from_json(const json_t *json, struct wk_error *error)
+void *wk_record_from_json(const struct wk_record *record, const json_t *json,
+                          struct wk_error *error)
 {
-    struct wk_run *run = WK_NEW(struct wk_run);
+    void *base = wk_zalloc(1, record->size);
     *error->message = 0;
-    if (decode_record(&wk_run_record, json, run, error))
-        return run;
+    if (decode_record(record, json, base, error))
+        return base;
     if (!*error->message)
-        wk_fail(error, "a run must be an object");
-    wk_run_destroy(run);
+        wk_fail(error, "it is not a JSON object");
+    wk_record_destroy(record, base);
     return NULL;
 }

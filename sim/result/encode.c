@@ -1,10 +1,7 @@
-#include "result/run.h"
 #include "result/schema.h"
 #include "result/text.h"
 
 #include <inttypes.h>
-
-static json_t *encode_record(const struct wk_record *record, const void *base);
 
 static bool is_zero(const void *bytes, size_t size)
 {
@@ -39,12 +36,11 @@ static bool is_present(const struct wk_key *field, const void *base)
     }
 }
 
-/* A tally with a flag of its own shows its zeros; the others would be mostly zeros. */
 static json_t *encode_tally(const struct wk_key *field, const uint64_t *counts)
 {
     json_t *tally = json_object();
     for (size_t i = 0; i < field->count; i++)
-        if (counts[i] || field->presence)
+        if (counts[i] || field->type == WK_KEY_FULL_TALLY)
             json_object_set_new_nocheck(tally, field->names[i],
                                         json_integer((json_int_t)counts[i]));
     return tally;
@@ -54,7 +50,7 @@ static json_t *encode_array(const struct wk_key *field, void *const *items, size
 {
     json_t *array = json_array();
     for (size_t i = 0; i < count; i++)
-        json_array_append_new(array, field->record ? encode_record(field->record, items[i])
+        json_array_append_new(array, field->record ? wk_record_to_json(field->record, items[i])
                                                    : wk_json_text(items[i]));
     return array;
 }
@@ -75,14 +71,19 @@ static json_t *encode_field(const struct wk_key *field, const void *base)
         return json_integer(*(const uint32_t *)member);
     case WK_KEY_U64:
         return json_integer(*(const json_int_t *)member);
+    case WK_KEY_REAL:
+        return json_real(*(const double *)member);
+    case WK_KEY_HASH:
+        return json_sprintf("%016" PRIx64, *(const uint64_t *)member);
     case WK_KEY_ADDRESS:
         return json_sprintf("0x%" PRIx64, *(const uint64_t *)member);
     case WK_KEY_NAME:
         return json_string_nocheck(field->names[*(const uint32_t *)member]);
     case WK_KEY_TALLY:
+    case WK_KEY_FULL_TALLY:
         return encode_tally(field, member);
     case WK_KEY_RECORD:
-        return encode_record(field->record, member);
+        return wk_record_to_json(field->record, member);
     case WK_KEY_RECORDS:
     case WK_KEY_TEXTS:
         return encode_array(field, *(void **const *)member,
@@ -91,7 +92,7 @@ static json_t *encode_field(const struct wk_key *field, const void *base)
     return NULL;
 }
 
-static json_t *encode_record(const struct wk_record *record, const void *base)
+json_t *wk_record_to_json(const struct wk_record *record, const void *base)
 {
     json_t *object = json_object();
     for (size_t i = 0; i < record->field_count; i++) {
@@ -100,9 +101,4 @@ static json_t *encode_record(const struct wk_record *record, const void *base)
             json_object_set_new_nocheck(object, field->key, encode_field(field, base));
     }
     return object;
-}
-
-json_t *wk_run_to_json(const struct wk_run *run)
-{
-    return encode_record(&wk_run_record, run);
 }

@@ -2,19 +2,28 @@
 #ifndef WK_RESULT_RUN_H
 #define WK_RESULT_RUN_H
 
-#include "base/error.h"
+#include "result/schema.h"
 
-#include <jansson.h>
 #include <walkcheck/result.h>
 
-/* Passes every string, array and element to free(), and then the run. NULL is allowed. */
-void wk_run_destroy(struct wk_run *run);
+extern const struct wk_record wk_run_record;
 
-json_t *wk_run_to_json(const struct wk_run *run);
-/* NULL if a key is missing or has the wrong type. Unknown keys are ignored. */
-struct wk_run *wk_run_from_json(const json_t *json, struct wk_error *error);
+static inline void wk_run_destroy(struct wk_run *run)
+{
+    wk_record_destroy(&wk_run_record, run);
+}
 
-/* The sum of the verdicts that are faults. */
-uint64_t wk_run_faults(const struct wk_run *run);
+static inline json_t *wk_run_to_json(const struct wk_run *run)
+{
+    return wk_record_to_json(&wk_run_record, run);
+}
+
+static inline uint64_t wk_run_faults(const struct wk_run *run)
+{
+    uint64_t faults = 0;
+    for (enum wk_verdict verdict = WK_MISSING_FRAME; verdict < WK_VERDICT_COUNT; verdict++)
+        faults += run->verdicts[verdict];
+    return faults;
+}
 
 #endif

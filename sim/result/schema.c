@@ -1,22 +1,8 @@
-#include "result/schema.h"
-
-#include "base/alloc.h"
 #include "base/names.h"
+#include "result/fields.h"
+#include "result/run.h"
 
 _Static_assert(sizeof(enum wk_verdict) == sizeof(uint32_t), "enumerations are read as uint32_t");
-
-#define FIELD(key_, type_, member, ...)                                                            \
-    {                                                                                              \
-        .key = (key_), .type = WK_KEY_##type_, .offset = offsetof(OWNER, member), __VA_ARGS__      \
-    }
-#define ALWAYS .required = true
-#define WHEN(flag) .presence = offsetof(OWNER, flag)
-#define NAMED(table) .names = (table), .count = WK_COUNT(table)
-#define LENGTH(member) .count = offsetof(OWNER, member)
-#define RECORD(fields)                                                                             \
-    {                                                                                              \
-        sizeof(OWNER), (fields), WK_COUNT(fields)                                                  \
-    }
 
 #define OWNER struct wk_shown_frame
 static const struct wk_key frame_fields[] = {
@@ -133,7 +119,7 @@ static const struct wk_key run_fields[] = {
     FIELD("verdicts", TALLY, verdicts, ALWAYS, NAMED(wk_verdict_names)),
     FIELD("sampled", FLAG, sampled, ALWAYS),
     FIELD("guest-status", I32, guest_status, WHEN(guest_exited)),
-    FIELD("guard", TALLY, guard, WHEN(has_guard), NAMED(wk_guard_outcome_names)),
+    FIELD("guard", FULL_TALLY, guard, WHEN(has_guard), NAMED(wk_guard_outcome_names)),
     FIELD("findings", RECORDS, findings, ALWAYS, LENGTH(finding_count), .record = &finding),
     FIELD("guard-findings", RECORDS, guard_findings, LENGTH(guard_finding_count),
           .record = &guard_finding),

@@ -1,9 +1,11 @@
-/* The structures of result.h as data, so that writing, reading and freeing cannot disagree. */
+/* Structures of results described as data, so that writing, reading and freeing cannot disagree. */
 #ifndef WK_RESULT_SCHEMA_H
 #define WK_RESULT_SCHEMA_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/error.h"
+
+#include <jansson.h>
+#include <stdint.h>
 
 enum wk_key_type {
     WK_KEY_TEXT,
@@ -12,9 +14,12 @@ enum wk_key_type {
     WK_KEY_I32,
     WK_KEY_U32,
     WK_KEY_U64,
+    WK_KEY_REAL,
+    WK_KEY_HASH,    /* as 16 hexadecimal digits */
     WK_KEY_ADDRESS, /* as "0x...", since JSON readers round large numbers */
     WK_KEY_NAME,    /* an enumeration */
-    WK_KEY_TALLY,   /* a uint64_t for each name */
+    WK_KEY_TALLY,   /* a uint64_t for each name; zeros are left out */
+    WK_KEY_FULL_TALLY,
     WK_KEY_RECORD,  /* a structure in place */
     WK_KEY_RECORDS, /* an array of pointers to structures */
     WK_KEY_TEXTS,
@@ -39,7 +44,16 @@ struct wk_record {
     size_t field_count;
 };
 
-extern const struct wk_record wk_run_record;
+json_t *wk_record_to_json(const struct wk_record *record, const void *base);
+/* A new structure; NULL if a key is missing or has the wrong type. Unknown keys are ignored. */
+void *wk_record_from_json(const struct wk_record *record, const json_t *json,
+                          struct wk_error *error);
+/* A copy that owns its strings and arrays. */
+void *wk_record_copy(const struct wk_record *record, const void *base);
+/* Adds up the counts and tallies, and copies each string that `sum` lacks. */
+void wk_record_add(const struct wk_record *record, void *sum, const void *part);
+/* Passes every string, array and element to free(), and then `base`, which may be NULL. */
+void wk_record_destroy(const struct wk_record *record, void *base);
 
 #define WK_MEMBER(type, base, offset) (*(__typeof__(type) *)((char *)(base) + (offset)))
 

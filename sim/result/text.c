@@ -46,10 +46,10 @@ static bool is_plain_in_dollar_quotes(uint32_t character)
     return is_printable(character) && character != '\'' && character != '\\';
 }
 
-static char *spell_out(const char *text, bool (*keep)(uint32_t character))
+static char *escape(const char *text, bool (*keep)(uint32_t character))
 {
-    char *spelled = wk_resize(NULL, strlen(text) + 1, 4);
-    char *end = spelled;
+    char *escaped = wk_resize(NULL, strlen(text) + 1, 4);
+    char *end = escaped;
     for (const uint8_t *at = (const uint8_t *)text; *at;) {
         uint32_t character;
         const size_t length = decode(at, &character);
@@ -61,14 +61,14 @@ static char *spell_out(const char *text, bool (*keep)(uint32_t character))
         }
     }
     *end = 0;
-    return spelled;
+    return escaped;
 }
 
 json_t *wk_json_text(const char *text)
 {
     if (!text)
         return json_null();
-    char *valid = spell_out(text, is_anything);
+    char *valid = escape(text, is_anything);
     json_t *json = json_string_nocheck(valid);
     free(valid);
     return json;
@@ -76,7 +76,7 @@ json_t *wk_json_text(const char *text)
 
 char *wk_printable(const char *text)
 {
-    return spell_out(text, is_printable);
+    return escape(text, is_printable);
 }
 
 static char *single_quoted(const char *text)
@@ -100,8 +100,29 @@ char *wk_shell_word(const char *text)
     free(printable);
     if (unchanged)
         return single_quoted(text);
-    char *spelled = spell_out(text, is_plain_in_dollar_quotes);
-    char *word = wk_format("$'%s'", spelled);
-    free(spelled);
+    char *escaped = escape(text, is_plain_in_dollar_quotes);
+    char *word = wk_format("$'%s'", escaped);
+    free(escaped);
     return word;
+}
+
+void wk_put_shell_word(FILE *out, const char *before, const char *text)
+{
+    char *word = wk_shell_word(text);
+    fprintf(out, "%s%s", before, word);
+    free(word);
+}
+
+FILE *wk_text_stream_open(struct wk_text_stream *stream)
+{
+    stream->out = open_memstream(&stream->text, &stream->size);
+    if (!stream->out)
+        abort();
+    return stream->out;
+}
+
+char *wk_text_stream_close(struct wk_text_stream *stream)
+{
+    fclose(stream->out);
+    return stream->text;
 }

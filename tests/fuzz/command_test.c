@@ -1,7 +1,7 @@
 /* `walkcheck fuzz`, as a user runs it. */
-#include "support/test.h"
-
-#include "fuzz/results.h"
+#include "arch/arch.h"
+#include "base/alloc.h"
+#include "support/outside.h"
 
 #define PLUGIN_SOURCE "-Isim/include tests/fuzz/flawed_plugin.c"
 #define ON_RUBY "--arch x64 --without hook"
@@ -29,8 +29,8 @@ static const json_t *finding_with(const json_t *report, const char *symptom, con
     const json_t *findings = json_object_get(report, "findings");
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
-        if (strstr(wk_json_string(finding, "symptom"), symptom) &&
-            strstr(wk_json_string(finding, "text"), shape))
+        if (strstr(string_in(finding, "symptom"), symptom) &&
+            strstr(string_in(finding, "text"), shape))
             return finding;
     }
     fail_msg("no finding is \"%s\" with \"%s\"", symptom, shape);
@@ -39,18 +39,17 @@ static const json_t *finding_with(const json_t *report, const char *symptom, con
 
 static void assert_reproduces(const json_t *finding, uint64_t most_instructions)
 {
-    const char *path = wk_json_string(finding, "reproducer");
-    assert_in_range(wk_json_count(finding, "instructions"), 1, most_instructions);
+    const char *path = string_in(finding, "reproducer");
+    assert_in_range(number_in(finding, "instructions"), 1, most_instructions);
     assert_in_range(atoi(must_run("grep -c '^func' %s", path)), 1, 4);
-    assert_contains(must_run("cat %s", path), wk_json_string(finding, "replay"));
+    assert_contains(must_run("cat %s", path), string_in(finding, "replay"));
     const json_t *runs = json_object_get(
-        report_of(shell("%s --format json", wk_json_string(finding, "replay")), 1), "runs");
+        report_of(shell("%s --format json", string_in(finding, "replay")), 1), "runs");
     const json_t *run = json_array_get(runs, 0);
     const json_t *guard = json_object_get(run, "guard");
-    const char *verdict = wk_json_string(finding, "verdict");
-    assert_int_equal(wk_json_count(run, "steps"), wk_json_count(finding, "instructions"));
-    assert_true(wk_json_count(json_object_get(run, "verdicts"), verdict) ||
-                wk_json_count(guard, verdict));
+    const char *verdict = string_in(finding, "verdict");
+    assert_int_equal(number_in(run, "steps"), number_in(finding, "instructions"));
+    assert_true(number_in(json_object_get(run, "verdicts"), verdict) || number_in(guard, verdict));
 }
 
 static char *plugin(const char *name, const char *flags)
@@ -69,10 +68,10 @@ static void right_walkers_have_no_finding_on_any_target(void **state)
     for (size_t i = 0; i < json_array_size(targets); i++) {
         const json_t *target = json_array_get(targets, i);
         if (json_object_get(target, "not-applicable"))
-            assert_string_equal(wk_json_string(target, "runtime"), "dart");
+            assert_string_equal(string_in(target, "runtime"), "dart");
         else
-            assert_true(wk_json_count(target, "programs") == 25 &&
-                        wk_json_count(json_object_get(target, "verdicts"), "exact") > 1000);
+            assert_true(number_in(target, "programs") == 25 &&
+                        number_in(json_object_get(target, "verdicts"), "exact") > 1000);
     }
     assert_string_equal(must_run("ls %s", scratch_path("right")), "");
 }
@@ -83,17 +82,16 @@ static void it_rediscovers_the_smi_false_positive(void **state)
         fuzz("smi", "--walker dart --arch x64 --programs 200 --fail-on guard", 1);
     const json_t *smi = finding_with(report, "false-positive (Smi) in a function's body", "smi ");
     assert_reproduces(smi, 150);
-    assert_int_equal(shell(WALKCHECK " run %s", wk_json_string(smi, "reproducer")).status, 1);
+    assert_int_equal(shell(WALKCHECK " run %s", string_in(smi, "reproducer")).status, 1);
     assert_int_equal(
-        shell(WALKCHECK " run %s --walker dart-precise", wk_json_string(smi, "reproducer")).status,
-        0);
+        shell(WALKCHECK " run %s --walker dart-precise", string_in(smi, "reproducer")).status, 0);
 }
 
 static void guard_findings_come_only_on_request(void **state)
 {
     const char *options = "--walker dart --arch x64 --programs 30 --shapes smi";
     const json_t *target = json_array_get(json_object_get(fuzz("quiet", options, 0), "targets"), 0);
-    assert_true(wk_json_count(json_object_get(target, "guard"), "false-positive") > 0);
+    assert_true(number_in(json_object_get(target, "guard"), "false-positive") > 0);
 }
 
 static void it_rediscovers_the_lost_caller_and_the_borrowed_frame_pointer(void **state)
@@ -102,7 +100,7 @@ static void it_rediscovers_the_lost_caller_and_the_borrowed_frame_pointer(void *
     const json_t *lost = finding_with(report, "missing-frame in a function's prologue", "call f1");
     assert_reproduces(lost, 60);
     assert_reproduces(finding_with(report, "truncated in a function's body", "scratch=fp"), 60);
-    assert_int_equal(shell(WALKCHECK " run %s", wk_json_string(lost, "reproducer")).status, 1);
+    assert_int_equal(shell(WALKCHECK " run %s", string_in(lost, "reproducer")).status, 1);
     assert_int_equal(atoi(must_run("ls %s | wc -l", scratch_path("fp"))),
                      json_array_size(json_object_get(report, "findings")));
 }
@@ -114,7 +112,7 @@ static void jobs_and_shards_change_nothing(void **state)
     const char *files = must_run("cd %s && cksum * && rm *", scratch_path("same"));
     assert_true(json_equal(whole, fuzz("same", text_of("%s --jobs 3", options), 1)));
     assert_string_equal(files, must_run("cd %s && cksum *", scratch_path("same")));
-    assert_int_equal(wk_json_count(whole, "programs"), 260);
+    assert_int_equal(number_in(whole, "programs"), 260);
     for (int i = 1; i <= 3; i++)
         shell(WALKCHECK " fuzz %s --shard %d/3 --format json --out %s --output %s/%d.json", options,
               i, scratch_path("same"), scratch_path("same"), i);
@@ -135,7 +133,7 @@ static void a_reproducer_fails_until_the_walker_is_fixed(void **state)
         const json_t *finding = finding_with(report, flaws[i][1], "func main");
         assert_reproduces(finding, 200);
         plugin("mine.so", "");
-        must_run("%s", wk_json_string(finding, "replay"));
+        must_run("%s", string_in(finding, "replay"));
     }
 }
 
@@ -155,7 +153,7 @@ static void a_reproducer_tests_its_own_fault_alone(void **state)
     const json_t *lost = finding_with(report, "missing-frame in a function's prologue", "call f1");
     assert_reproduces(wild, 60);
     must_run(build, "", walker);
-    must_run("%s", wk_json_string(wild, "replay"));
+    must_run("%s", string_in(wild, "replay"));
     assert_reproduces(lost, 60);
 }
 
@@ -165,7 +163,7 @@ static void ignored_phases_are_allowed_in_reproducers(void **state)
         "--walker fp --arch x64 --programs 30 --ignore prologue,epilogue --shapes";
     fuzz("ignoring", text_of("%s saves,locals", options), 0);
     const json_t *report = fuzz("ignoring", text_of("%s scratch=fp", options), 1);
-    const char *path = wk_json_string(finding_with(report, "body", "scratch=fp"), "reproducer");
+    const char *path = string_in(finding_with(report, "body", "scratch=fp"), "reproducer");
     must_run("sed -i 's/scratch=fp//' %s && " WALKCHECK " run %s", path, path);
 }
 
@@ -210,7 +208,7 @@ static void a_signal_loses_no_finding(void **state)
 {
     const json_t *report = report_of(stopped_by("INT", "interrupted"), 1);
     assert_int_equal(json_array_size(json_object_get(report, "interruptions")), 1);
-    assert_int_equal(shell("%s", wk_json_string(finding_with(report, "", ""), "replay")).status, 1);
+    assert_int_equal(shell("%s", string_in(finding_with(report, "", ""), "replay")).status, 1);
     assert_int_equal(stopped_by("KILL", "killed").status, 128 + 9);
     must_run("for file in %s/*.wk; do " WALKCHECK " run $file; test $? = 1 || exit 1; done",
              scratch_path("killed"));

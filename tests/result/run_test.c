@@ -38,7 +38,7 @@ static void every_key_survives(void **state)
 {
     json_t *json = parsed(whole_run);
     struct wk_error error;
-    struct wk_run *run = wk_run_from_json(json, &error);
+    struct wk_run *run = wk_record_from_json(&wk_run_record, json, &error);
     assert_non_null(run);
     assert_int_equal(run->verdicts[WK_TRUNCATED], 3);
     assert_int_equal(wk_run_faults(run), 3);
@@ -67,7 +67,7 @@ static void bad_values_are_named(void **state)
         json_t *value = parsed(cases[i][1]);
         json_object_set(json, cases[i][0], json_array_get(value, 0));
         struct wk_error error;
-        assert_null(wk_run_from_json(json, &error));
+        assert_null(wk_record_from_json(&wk_run_record, json, &error));
         assert_string_equal(error.message, cases[i][2]);
         json_decref(value);
         json_decref(json);

@@ -23,7 +23,7 @@ static const struct command_option options[] = {
     [FORMAT] = {"format", "FORMAT", "text (default) or json"},
 };
 
-struct request {
+struct explain_request {
     const struct invocation *invocation;
     const struct wk_task *task;
     struct wk_instant instant;
@@ -38,7 +38,7 @@ static bool parse_count(const char **values, size_t option, uint64_t *count, str
            wk_fail(error, "--%s: %s", options[option].name, error->message);
 }
 
-static bool parse_instant(struct request *request, struct wk_error *error)
+static bool parse_instant(struct explain_request *request, struct wk_error *error)
 {
     const char **values = request->invocation->values;
     struct wk_instant *instant = &request->instant;
@@ -76,7 +76,7 @@ static bool apply_options(const struct invocation *invocation, struct wk_error *
 static void work(void *context, size_t task, struct wk_warden *warden)
 {
     (void)task;
-    const struct request *request = context;
+    const struct explain_request *request = context;
     struct wk_error error;
     struct wk_prepared prepared;
     json_t *answer = NULL;
@@ -99,7 +99,7 @@ static void work(void *context, size_t task, struct wk_warden *warden)
 static bool receive(void *context, size_t task, const char *message, size_t size)
 {
     (void)task;
-    struct request *request = context;
+    struct explain_request *request = context;
     json_t *answer = json_loadb(message, size, JSON_DECODE_ANY, NULL);
     if (json_is_object(answer))
         request->picture = json_incref(answer);
@@ -112,12 +112,12 @@ static bool receive(void *context, size_t task, const char *message, size_t size
 static void done(void *context, size_t task, const char *failure)
 {
     (void)task;
-    struct request *request = context;
+    struct explain_request *request = context;
     if (failure)
         wk_fail(&request->error, "%s", failure);
 }
 
-static void draw(struct request *request)
+static void draw(struct explain_request *request)
 {
     struct wk_check *check = request->invocation->check;
     check->only_replays = true;
@@ -144,18 +144,15 @@ static void draw(struct request *request)
 static bool show(const struct invocation *invocation, const json_t *picture)
 {
     const struct wk_style style = command_style(invocation);
-    char *text = NULL;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    if (!out)
-        abort();
+    struct wk_text_stream stream;
+    FILE *out = wk_text_stream_open(&stream);
     if (invocation->check->options.format == WK_FORMAT_JSON) {
         json_dumpf(picture, out, JSON_INDENT(1));
         fputc('\n', out);
     } else {
         wk_page_picture(&(struct wk_page){out, &style}, picture);
     }
-    fclose(out);
+    char *text = wk_text_stream_close(&stream);
     const bool written = command_write(invocation, text);
     free(text);
     return written;
@@ -165,7 +162,7 @@ static enum wk_status run(struct invocation *invocation)
 {
     if (!command_add_inputs(invocation))
         return WK_STATUS_BAD_INPUT;
-    struct request request = {
+    struct explain_request request = {
         .invocation = invocation, .instant.visit = 1, .error = {"the worker sent no picture"}};
     if (parse_instant(&request, &request.error) && apply_options(invocation, &request.error))
         draw(&request);

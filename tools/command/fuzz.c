@@ -64,13 +64,14 @@ static bool has_usable_format(const struct invocation *invocation)
 }
 
 /* Takes over the results. */
-static enum wk_status report(const struct invocation *invocation, json_t *results)
+static enum wk_status report(const struct invocation *invocation, struct wk_fuzz_results *results)
 {
-    const enum wk_status status = wk_fuzz_conclude(results);
+    const enum wk_status status = results->status;
     const struct wk_style style = command_style(invocation);
     const bool is_json = invocation->check->options.format == WK_FORMAT_JSON;
     char *text = wk_fuzz_text(results, &style);
-    char *json = json_dumps(results, JSON_INDENT(1));
+    json_t *tree = wk_record_to_json(&wk_fuzz_results_record, results);
+    char *json = json_dumps(tree, JSON_INDENT(1));
     char *json_line = wk_format("%s\n", json);
     const bool written = command_write(invocation, is_json ? json_line : text);
     /* Whoever reads a log should learn why the command failed without opening the report. */
@@ -79,7 +80,8 @@ static enum wk_status report(const struct invocation *invocation, json_t *result
     free(json_line);
     free(json);
     free(text);
-    json_decref(results);
+    json_decref(tree);
+    wk_record_destroy(&wk_fuzz_results_record, results);
     return written ? status : WK_STATUS_BAD_INPUT;
 }
 
@@ -91,7 +93,7 @@ enum wk_status fuzz_merge(const struct invocation *invocation, const json_t *sha
         return command_fail("baselines are for reports of `run`, and these are of `fuzz`");
     if (!has_usable_format(invocation))
         return WK_STATUS_BAD_INPUT;
-    json_t *results = wk_fuzz_merge(shards, &error);
+    struct wk_fuzz_results *results = wk_fuzz_merge(shards, &error);
     return results ? report(invocation, results) : command_fail("%s", error.message);
 }
 
@@ -132,7 +134,7 @@ static enum wk_status run_plan(const struct invocation *invocation, const struct
                                      .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
-    json_t *results = wk_campaign_run(&campaign, &error);
+    struct wk_fuzz_results *results = wk_run_campaign(&campaign, &error);
     progress_clear(&line);
     free(input);
     return results ? report(invocation, results) : command_fail("%s", error.message);

@@ -1,4 +1,5 @@
 #include "base/names.h"
+#include "base/runtimes.h"
 #include "command.h"
 #include "result/text.h"
 #include "runtime/runtime.h"
@@ -49,8 +50,7 @@ static void list_walkers(json_t *items)
 {
     for (size_t i = 0; i < wk_builtin_count(); i++) {
         const struct wk_walker *walker = wk_builtin_at(i);
-        add_item(items, walker->name, "runtimes",
-                 json_string(walker->runtimes ? walker->runtimes : "native"),
+        add_item(items, walker->name, "runtimes", json_string(wk_runtimes_of(walker)),
                  json_string(walker->summary ? walker->summary : ""));
     }
 }
@@ -108,11 +108,8 @@ static void print_items(FILE *out, const json_t *items)
 
 static char *render(json_t *lists, enum wk_format format)
 {
-    char *text = NULL;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    if (!out)
-        abort();
+    struct wk_text_stream stream;
+    FILE *out = wk_text_stream_open(&stream);
     if (format == WK_FORMAT_JSON) {
         json_dumpf(lists, out, JSON_INDENT(1));
         fputc('\n', out);
@@ -124,8 +121,7 @@ static char *render(json_t *lists, enum wk_format format)
             print_items(out, items);
         }
     }
-    fclose(out);
-    return text;
+    return wk_text_stream_close(&stream);
 }
 
 static bool add_topic(json_t *lists, enum topic topic, struct wk_error *error)

@@ -85,7 +85,7 @@ struct wk_finding {
     char *source;        /* "file:line" */
     char *declared_rule; /* "CFA = sp+8" */
     char *right_rule;    /* "CFA = sp+12" */
-    char *at_fault;      /* "table" if the strict `cfi` walker fails there too, else "walker" */
+    char *at_fault;      /* "table", "walker" or "exidx": see docs/reports.md */
 
     char *picture;  /* the explanation of `step`, as JSON */
     bool baselined; /* `expected`, because a baseline lists it */
