@@ -20,7 +20,7 @@ struct wk_image_segment {
     uint64_t memory_size;
     uint64_t offset;
     uint64_t file_size;
-    uint32_t permissions; /* UC_PROT_... */
+    uint32_t permissions; /* WK_PROT_... */
 };
 
 struct wk_image_section {

@@ -6,8 +6,8 @@
 
 static uint32_t permissions_of(uint32_t flags)
 {
-    return (flags & PF_R ? UC_PROT_READ : 0U) | (flags & PF_W ? UC_PROT_WRITE : 0U) |
-           (flags & PF_X ? UC_PROT_EXEC : 0U);
+    return (flags & PF_R ? WK_PROT_READ : 0U) | (flags & PF_W ? WK_PROT_WRITE : 0U) |
+           (flags & PF_X ? WK_PROT_EXEC : 0U);
 }
 
 static bool add_segment(struct wk_image *image, const GElf_Phdr *entry, struct wk_error *error)

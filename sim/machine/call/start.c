@@ -60,7 +60,7 @@ static void give_thread_area(struct wk_machine *machine)
     const uint64_t middle =
         wk_process_allocate(machine, THREAD_AREA, WK_READ_WRITE) + THREAD_AREA / 2;
     wk_machine_write_word(machine, middle, middle);
-    machine->process->abi->set_thread_pointer(machine->engine, middle);
+    wk_emulator_set_thread_pointer(machine->emulator, middle);
 }
 
 static bool start_program(struct wk_machine *machine, struct wk_error *error)
@@ -104,12 +104,13 @@ static const struct wk_image *start(struct wk_machine *machine, const struct wk_
 static bool pass_arguments(struct wk_machine *machine, struct wk_error *error)
 {
     const struct wk_arch *arch = machine->arch;
+    const struct wk_convention *convention = arch->convention;
     const uint32_t word = arch->target.word_size;
     const uint64_t sp = (wk_machine_get(machine, arch->target.sp) - STACK_GAP) & ~(uint64_t)63;
     wk_machine_set(machine, arch->target.sp, sp);
     wk_memory_write(&machine->memory, sp, NULL, STACK_GAP, 0);
-    for (size_t i = 0; i < arch->argument_count; i++)
-        wk_machine_set(machine, arch->arguments[i], 0);
+    for (size_t i = 0; i < convention->argument_count; i++)
+        wk_machine_set(machine, convention->arguments[i], 0);
     const char *const *texts = machine->launch->arguments;
     for (size_t i = 0; texts && texts[i]; i++) {
         uint64_t value;
@@ -117,11 +118,12 @@ static bool pass_arguments(struct wk_machine *machine, struct wk_error *error)
             return wk_fail(error, "a call takes at most %d arguments", WK_MAX_CALL_ARGUMENTS);
         if (!wk_call_argument(machine, texts[i], &value, error))
             return false;
-        if (i < arch->argument_count)
-            wk_machine_set(machine, arch->arguments[i], value);
+        if (i < convention->argument_count)
+            wk_machine_set(machine, convention->arguments[i], value);
         else
             wk_machine_write_word(
-                machine, sp + arch->argument_offset + (i - arch->argument_count) * word, value);
+                machine, sp + convention->argument_offset + (i - convention->argument_count) * word,
+                value);
     }
     return true;
 }

@@ -58,7 +58,7 @@ struct wk_image *wk_stubs_build(struct wk_symbol_survey *survey, const char *int
     WK_APPEND(&start.rules, DW_CFA_undefined);
     wk_put_uleb(&start.rules, start.return_column);
     WK_APPEND(&plan.routines, start);
-    const struct wk_op give_zero = {.kind = WK_OP_CONSTANT, .to = arch->result};
+    const struct wk_op give_zero = {.kind = WK_OP_CONSTANT, .to = arch->convention->result};
     WK_SORT(&survey->defined, by_name);
     WK_SORT(&survey->wanted, by_name);
     WK_EACH (name, &survey->wanted)
