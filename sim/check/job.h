@@ -29,7 +29,7 @@ enum wk_detail {
 struct wk_settings {
     const char *within;
     const char *const *only; /* globs on the interrupted function; ends with NULL */
-    const char *entry_stub;  /* for guard accounting in a program without notes */
+    const char *entry_stub;  /* for guard accounting in a program without annotations */
     uint64_t max_steps;
     uint32_t max_depth;
     uint64_t every;      /* check one instruction in this many */
@@ -43,6 +43,7 @@ struct wk_settings {
     uint64_t signal_offset; /* ...plus this offset */
     uint64_t corruption;    /* a seed: damage each snapshot, and judge only survival */
     bool ignore_expectations;
+    bool general_step; /* take none of the short cuts, which must change no result */
     enum wk_detail detail;
 };
 

@@ -1,12 +1,52 @@
+#include "check/moment.h"
+
 #include "base/names.h"
-#include "check/session.h"
+#include "check/scope.h"
+#include "check/verdict.h"
+
+static void visit(void *state, struct wk_session *session, const struct wk_site *from)
+{
+    (void)from;
+    struct wk_moment *moment = state;
+    const struct wk_replay *replay = moment->replay;
+    bool wanted = !replay->steps;
+    for (; replay->steps && moment->visited < replay->step_count &&
+           replay->steps[moment->visited] <= session->step;
+         moment->visited++)
+        wanted |= replay->steps[moment->visited] == session->step;
+    bool go_on = !replay->steps || moment->visited < replay->step_count;
+    if (wanted) {
+        WK_CALL_HOOKS(session, before_walks, session);
+        go_on &= replay->visit(replay->context, moment);
+        WK_CALL_HOOKS(session, after_walks, session);
+    }
+    if (!go_on)
+        wk_session_stop(session);
+}
+
+static bool skip_check(void *state, struct wk_session *session)
+{
+    (void)state, (void)session;
+    return true;
+}
+
+static void clear(void *state)
+{
+    struct wk_moment *moment = state;
+    free(moment->true_frames.items);
+    free(moment->attempt_detail);
+}
 
 bool wk_job_replay(const struct wk_job *job, struct wk_warden *warden,
                    const struct wk_replay *replay, struct wk_error *error)
 {
-    struct wk_moment *session = wk_session_create(job, warden, replay, error);
+    struct wk_session *session = wk_session_create(job, warden, replay, error);
     if (!session)
         return false;
+    const struct wk_moment moment = {.session = session, .replay = replay};
+    WK_APPEND(&session->hooks,
+              (struct wk_step_hook){wk_copy(&moment, sizeof moment), .arrived = visit,
+                                    .skips = skip_check, .clear = clear});
     wk_session_run(session);
     wk_session_destroy(session);
     return true;
@@ -14,35 +54,41 @@ bool wk_job_replay(const struct wk_job *job, struct wk_warden *warden,
 
 uint64_t wk_moment_step(const struct wk_moment *moment)
 {
-    return moment->step;
+    return moment->session->step;
 }
 
 bool wk_moment_in_scope(const struct wk_moment *moment)
 {
-    return wk_session_in_scope(moment);
+    return wk_is_in_scope(moment->session);
 }
 
 struct wk_machine *wk_moment_machine(const struct wk_moment *moment)
 {
-    return moment->machine;
+    return moment->session->machine;
+}
+
+const struct wk_annotations *wk_moment_annotations(const struct wk_moment *moment)
+{
+    return moment->session->annotations;
 }
 
 const struct wk_arch *wk_moment_arch(const struct wk_moment *moment)
 {
-    return moment->truth.site ? moment->truth.site->arch : moment->sites.arch;
+    return moment->session->thread->truth.site ? moment->session->thread->truth.site->arch
+                                               : moment->session->sites.arch;
 }
 
 struct wk_snapshot *wk_moment_snapshot(struct wk_moment *moment)
 {
-    moment->snapshot.reads_left = moment->read_budget;
-    return &moment->snapshot;
+    moment->session->thread->snapshot.reads_left = moment->session->scratch.read_budget;
+    return &moment->session->thread->snapshot;
 }
 
 const struct wk_true_frame *wk_moment_truth(struct wk_moment *moment, size_t *count)
 {
-    struct wk_frames *frames = &moment->frames;
-    wk_session_view_frames(moment);
-    wk_registers_capture(&moment->registers, &frames->top.frame);
+    struct wk_frames *frames = &moment->session->scratch.frames;
+    wk_view_true_frames(moment->session);
+    wk_registers_capture(&moment->session->thread->registers, &frames->top.frame);
     moment->true_frames.count = 0;
     for (size_t i = 0; i < frames->judged; i++) {
         const struct wk_call *call = wk_frame_call(frames, i);
@@ -57,10 +103,10 @@ static char *describe(struct wk_moment *moment, enum wk_verdict ending,
                       const struct wk_diagnosis *diagnosis)
 {
     if (ending == WK_DECLINED)
-        return wk_strdup(moment->walk.reason);
+        return wk_strdup(moment->session->scratch.walk.reason);
     if (!wk_is_fault(diagnosis->verdict))
         return NULL;
-    struct wk_evidence *evidence = wk_session_evidence(moment, ending, diagnosis);
+    struct wk_evidence *evidence = wk_collect_evidence(moment->session, ending, diagnosis);
     char *detail = wk_evidence_detail(evidence, &diagnosis->blames[0]);
     free(evidence);
     return detail;
@@ -68,33 +114,36 @@ static char *describe(struct wk_moment *moment, enum wk_verdict ending,
 
 bool wk_moment_walk(struct wk_moment *moment, size_t subject, struct wk_attempt *attempt)
 {
-    struct wk_examinee *examinee = &moment->examinees[subject];
-    if (!examinee->is_asked)
+    struct wk_session *session = moment->session;
+    struct wk_walk_scratch *scratch = &session->scratch;
+    struct wk_instance *instance = &session->instances[subject];
+    if (!instance->is_asked)
         return false;
-    moment->reads.count = 0;
-    moment->traces_reads = true;
-    wk_snapshot_forget_memory(moment);
-    const enum wk_verdict ending = wk_examinee_ask(moment, examinee, &moment->walk);
-    moment->traces_reads = false;
-    wk_session_spell_out(moment);
+    scratch->reads.count = 0;
+    scratch->traces_reads = true;
+    wk_snapshot_forget_memory(session->thread);
+    const enum wk_verdict ending = wk_instance_accept(
+        session, instance, &scratch->walk, wk_instance_walk(session, instance, &scratch->walk));
+    scratch->traces_reads = false;
+    wk_list_frames(&scratch->walk);
 
     struct wk_diagnosis diagnosis;
-    wk_session_diagnose(moment, ending, &diagnosis);
+    wk_diagnose_walk(session, ending, &diagnosis);
     free(moment->attempt_detail);
     moment->attempt_detail = describe(moment, ending, &diagnosis);
     if (ending == WK_DECLINED)
-        moment->walk.reason = moment->attempt_detail;
+        scratch->walk.reason = moment->attempt_detail;
     const uint32_t difference = diagnosis.blame_count ? diagnosis.blames[0].frame : 0;
     *attempt = (struct wk_attempt){
-        .walk = &moment->walk,
+        .walk = &scratch->walk,
         .verdict = diagnosis.verdict,
         .blamed_frame = difference ? difference - 1 : 0,
         .difference = difference,
         .detail = moment->attempt_detail,
-        .reads = moment->reads.items,
-        .read_count = moment->reads.count,
+        .reads = scratch->reads.items,
+        .read_count = scratch->reads.count,
     };
-    moment->guard_event = wk_session_judge_guard(moment, examinee, ending);
+    moment->guard_event = wk_judge_guard(session, instance, ending);
     attempt->guard = moment->guard_event.outcome;
     if (attempt->guard == WK_GUARD_FALSE_POSITIVE) {
         attempt->guard_location = moment->guard_event.location;
@@ -121,26 +170,29 @@ static char *label(struct wk_origin origin, const char *stale)
 
 char *wk_moment_label_slot(struct wk_moment *moment, uint64_t address)
 {
-    return moment->provenance ? label(wk_origin_of_slot(moment->provenance, address), "stale slot")
-                              : wk_strdup("unknown");
+    return moment->session->provenance
+               ? label(wk_origin_of_slot(moment->session->provenance, address), "stale slot")
+               : wk_strdup("unknown");
 }
 
 char *wk_moment_label_register(struct wk_moment *moment, int32_t number)
 {
-    if (!moment->provenance)
+    if (!moment->session->provenance)
         return wk_strdup("unknown");
-    struct wk_origin origin = wk_origin_of_register(moment->provenance, number);
+    struct wk_origin origin = wk_origin_of_register(moment->session->provenance, number);
     origin.live |= origin.kind != WK_ORIGIN_RETURN_ADDRESS;
     return label(origin, "data");
 }
 
 uint64_t wk_moment_checks_at(const struct wk_moment *moment, uint64_t address)
 {
-    const struct wk_site *site = wk_map_get(&moment->sites.by_address, address);
-    return site ? site->checks : 0;
+    const struct wk_site *site = wk_map_get(&moment->session->sites.by_address, address);
+    return site ? site->usage.checks : 0;
 }
 
 const char *wk_moment_function_run(const struct wk_moment *moment, size_t index)
 {
-    return index < moment->sites.all.count ? moment->sites.all.items[index]->place.function : NULL;
+    return index < moment->session->sites.all.count
+               ? moment->session->sites.all.items[index]->place.function
+               : NULL;
 }

@@ -42,6 +42,8 @@ uint64_t wk_moment_step(const struct wk_moment *moment);
 /* Whether `within` and `only` take in this step. */
 bool wk_moment_in_scope(const struct wk_moment *moment);
 struct wk_machine *wk_moment_machine(const struct wk_moment *moment);
+/* NULL if the guest has none. */
+const struct wk_annotations *wk_moment_annotations(const struct wk_moment *moment);
 /* The instruction set now running. */
 const struct wk_arch *wk_moment_arch(const struct wk_moment *moment);
 /* Registers, memory and modules as a walker sees them, with a new budget. Checked reads only. */
@@ -60,6 +62,10 @@ char *wk_moment_label_register(struct wk_moment *moment, int32_t number);
 uint64_t wk_moment_checks_at(const struct wk_moment *moment, uint64_t address);
 /* The function of each instruction that has run so far, in turn; NULL past the last. */
 const char *wk_moment_function_run(const struct wk_moment *moment, size_t index);
+
+/* Whether --only takes in an address in `function`: by a glob, the very name, or an alias. */
+bool wk_only_selects(struct wk_machine *machine, const char *const *globs, const char *function,
+                     uint64_t address);
 
 /* For the adapter that runs a walker inside the guest. */
 struct wk_machine *wk_snapshot_machine(struct wk_snapshot *snapshot);

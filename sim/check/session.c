@@ -1,77 +1,94 @@
-#include "check/session.h"
+#include "check/scope.h"
+#include "check/verdict.h"
 
-#include <string.h>
-
-static void adopt_warden(struct wk_moment *session, struct wk_warden *warden)
+static bool any_asked(const struct wk_session *session, uint32_t features)
 {
-    if (!warden) {
-        session->own_pulse = aligned_alloc(_Alignof(struct wk_pulse), sizeof(struct wk_pulse));
-        *session->own_pulse = (struct wk_pulse){0};
-        session->own_warden.pulse = session->own_pulse;
-        warden = &session->own_warden;
-    }
-    session->warden = warden;
-}
-
-static bool any_asked(const struct wk_moment *session, uint32_t features)
-{
-    for (size_t i = 0; i < session->examinee_count; i++)
-        if (session->examinees[i].is_asked &&
-            (session->examinees[i].walker->features & features) == features)
+    for (size_t i = 0; i < session->instance_count; i++)
+        if (session->instances[i].is_asked &&
+            (session->instances[i].walker->features & features) == features)
             return true;
     return false;
 }
 
-static void prepare_to_follow(struct wk_moment *session)
+static struct wk_thread *create_thread(struct wk_session *session)
 {
-    const struct wk_settings *settings = &session->job->settings;
-    const struct wk_arch *arch = wk_image_arch(session->job->launch.image);
-    session->sites = (struct wk_sites){.machine = session->machine,
-                                       .arch = arch,
-                                       .notes = session->notes,
-                                       .anchor = settings->within,
-                                       .entry_stub = settings->entry_stub,
-                                       .only = settings->only};
-    wk_snapshot_init(session, &arch->target);
-    wk_registers_init(&session->registers, &session->snapshot, wk_machine_engine(session->machine),
-                      arch);
-    wk_truth_init(&session->truth, session->machine, &session->registers, session->notes,
-                  settings->max_depth ? settings->max_depth : WK_DEFAULT_MAX_DEPTH);
-    session->view_is_plain = wk_view_is_plain(session->notes);
-    wk_hindsight_init(&session->hindsight, &session->truth, session->view_is_plain);
-    if (session->job->judged) {
-        session->hindsight.context = session;
-        session->hindsight.settled = wk_session_settled;
-    }
-    if ((any_asked(session, WK_HAS_GUARD) && !settings->corruption) ||
-        (session->replay && session->replay->label_values))
-        session->provenance = wk_provenance_create(&session->truth, session->notes);
-
-    const uint64_t usual_steps = session->notes ? WK_DEFAULT_SCENARIO_STEPS : WK_DEFAULT_MAX_STEPS;
-    session->max_steps = settings->max_steps ? settings->max_steps : usual_steps;
-    session->needs_anchor = settings->within != NULL;
-    session->clobbers =
-        settings->clobber_below_sp || (session->notes && session->notes->clobber_below_sp);
-    session->has_extras = session->provenance || session->clobbers || session->replay ||
-                          session->job->judged || settings->signal || settings->corruption ||
-                          settings->every > 1 || settings->max_visits || settings->first_step ||
-                          settings->last_step || !session->view_is_plain;
+    const uint32_t max_depth = session->job->settings.max_depth;
+    struct wk_thread *thread = WK_NEW(struct wk_thread);
+    thread->session = session;
+    wk_snapshot_init(thread, &session->sites.arch->target);
+    wk_registers_init(&thread->registers, &thread->snapshot, wk_machine_engine(session->machine),
+                      session->sites.arch);
+    wk_truth_init(&thread->truth, session->machine, &thread->registers, session->annotations,
+                  max_depth ? max_depth : WK_DEFAULT_MAX_DEPTH, &thread->hindsight.observer);
+    thread->mirror.truth = &thread->truth;
+    wk_hindsight_init(&thread->hindsight, &thread->mirror, session->view_is_plain);
+    thread->hindsight.context = session;
+    thread->hindsight.settled = session->job->judged ? wk_tell_judgement : NULL;
+    return thread;
 }
 
-struct wk_moment *wk_session_create(const struct wk_job *job, struct wk_warden *warden,
-                                    const struct wk_replay *replay, struct wk_error *error)
+static void destroy_thread(struct wk_thread *thread)
 {
-    struct wk_moment *session = WK_NEW(struct wk_moment);
+    wk_hindsight_clear(&thread->hindsight);
+    wk_mirror_clear(&thread->mirror);
+    wk_truth_clear(&thread->truth);
+    free(thread);
+}
+
+static void follow_values(void *state, struct wk_session *session, const struct wk_site *from)
+{
+    (void)state;
+    wk_provenance_follow(session->provenance, from);
+}
+
+static void trace_values(struct wk_session *session)
+{
+    session->provenance = wk_provenance_create(&session->thread->truth, session->annotations);
+    WK_APPEND(&session->hooks, (struct wk_step_hook){.arrived = follow_values});
+}
+
+static void prepare_to_follow(struct wk_session *session, const struct wk_replay *replay)
+{
+    const struct wk_settings *settings = &session->job->settings;
+    session->sites = (struct wk_sites){.machine = session->machine,
+                                       .arch = wk_image_arch(session->job->launch.image),
+                                       .annotations = session->annotations,
+                                       .created = wk_scope_describe,
+                                       .context = session};
+    session->view_is_plain = wk_view_is_plain(session->annotations);
+    session->thread = create_thread(session);
+    const uint64_t usual_steps =
+        session->scenario ? WK_DEFAULT_SCENARIO_STEPS : WK_DEFAULT_MAX_STEPS;
+    session->max_steps = settings->max_steps ? settings->max_steps : usual_steps;
+
+    wk_add_signal_hook(session);
+    if ((any_asked(session, WK_HAS_GUARD) && !settings->corruption) ||
+        (replay && replay->label_values))
+        trace_values(session);
+    wk_add_clobber_hook(session);
+    if (!replay)
+        wk_add_sampling_hook(session);
+    wk_add_corruption_hook(session);
+    /* These add their work to the judging of a walk, which the quick step would leave out. */
+    if (settings->general_step || session->job->judged || !session->view_is_plain)
+        WK_APPEND(&session->hooks, (struct wk_step_hook){0});
+}
+
+struct wk_session *wk_session_create(const struct wk_job *job, struct wk_warden *warden,
+                                     const struct wk_replay *replay, struct wk_error *error)
+{
+    struct wk_session *session = WK_NEW(struct wk_session);
     session->job = job;
-    session->replay = replay;
-    session->notes = wk_image_notes(job->launch.image);
-    adopt_warden(session, warden);
-    session->examinees = wk_zalloc(job->subject_count, sizeof *session->examinees);
+    session->annotations = wk_launch_annotations(&job->launch);
+    session->scenario = wk_image_notes(job->launch.image);
+    session->warden = warden ? warden : wk_warden_without_pool();
+    session->has_scouted = replay || !job->subject_count;
+    session->instances = wk_zalloc(job->subject_count, sizeof *session->instances);
     bool ready = true;
-    while (ready && session->examinee_count < job->subject_count) {
-        struct wk_examinee *examinee = &session->examinees[session->examinee_count];
-        examinee->subject = &job->subjects[session->examinee_count++];
-        ready = wk_examinee_open(session, examinee, error);
+    while (ready && session->instance_count < job->subject_count) {
+        struct wk_instance *instance = &session->instances[session->instance_count];
+        instance->subject = &job->subjects[session->instance_count++];
+        ready = wk_instance_open(session, instance, error);
     }
     if (ready && (replay || !job->subject_count || any_asked(session, 0))) {
         session->machine = wk_machine_create(&job->launch, error);
@@ -82,41 +99,34 @@ struct wk_moment *wk_session_create(const struct wk_job *job, struct wk_warden *
         return NULL;
     }
     if (session->machine)
-        prepare_to_follow(session);
+        prepare_to_follow(session, replay);
     return session;
 }
 
-void wk_session_destroy(struct wk_moment *session)
+void wk_session_destroy(struct wk_session *session)
 {
     /* Walkers go first: they may hold pointers into the machine's modules. */
-    for (size_t i = 0; i < session->examinee_count; i++) {
-        wk_examinee_close(session, &session->examinees[i]);
-        wk_ledger_clear(&session->examinees[i].ledger);
-        free(session->examinees[i].reason);
+    for (size_t i = 0; i < session->instance_count; i++) {
+        wk_instance_close(session, &session->instances[i]);
+        wk_ledger_clear(&session->instances[i].ledger);
+        free(session->instances[i].reason);
     }
     if (session->machine) {
         wk_machine_destroy(session->machine);
         wk_provenance_destroy(session->provenance);
-        wk_hindsight_clear(&session->hindsight);
-        wk_truth_clear(&session->truth);
+        destroy_thread(session->thread);
         wk_sites_clear(&session->sites);
     }
-    wk_map_clear(&session->visits, NULL);
-    free(session->examinees);
-    wk_walk_clear(&session->walk);
-    wk_walk_clear(&session->unguarded);
-    free(session->parts.rest);
-    wk_frames_clear(&session->frames);
-    free(session->reads.items);
-    free(session->true_frames.items);
-    free(session->attempt_detail);
-    free(session->own_pulse);
+    WK_EACH (hook, &session->hooks) {
+        if (hook->clear)
+            hook->clear(hook->state);
+        free(hook->state);
+    }
+    free(session->hooks.items);
+    free(session->instances);
+    wk_walk_clear(&session->scratch.walk);
+    wk_walk_clear(&session->scratch.unguarded);
+    wk_frames_clear(&session->scratch.frames);
+    free(session->scratch.reads.items);
     free(session);
-}
-
-void wk_session_stop(struct wk_moment *session)
-{
-    session->stopped = session->has_extras = true;
-    session->quick.until = 0;
-    wk_machine_stop(session->machine);
 }

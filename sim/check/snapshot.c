@@ -1,5 +1,6 @@
 /* The services of walker.h. Nothing that they answer depends on the truth. */
-#include "check/session.h"
+#include "check/snapshot.h"
+
 #include "walkers/common/words.h"
 
 #include <inttypes.h>
@@ -14,9 +15,9 @@ enum {
     GRACE_READS = 4096,
 };
 
-static struct wk_moment *session_of(struct wk_snapshot *snapshot)
+static struct wk_session *session_of(struct wk_snapshot *snapshot)
 {
-    return (struct wk_moment *)snapshot;
+    return ((struct wk_thread *)snapshot)->session;
 }
 
 struct wk_machine *wk_snapshot_machine(struct wk_snapshot *snapshot)
@@ -26,37 +27,37 @@ struct wk_machine *wk_snapshot_machine(struct wk_snapshot *snapshot)
 
 void wk_snapshot_give_up(struct wk_snapshot *snapshot)
 {
-    session_of(snapshot)->adapter_gave_up = true;
+    session_of(snapshot)->scratch.adapter_gave_up = true;
 }
 
 static _Noreturn void leave(struct wk_snapshot *snapshot, enum wk_verdict verdict,
                             const char *detail)
 {
-    struct wk_escape *escape = &session_of(snapshot)->escape;
-    escape->mishap = (struct wk_mishap){.verdict = verdict};
-    snprintf(escape->mishap.detail, sizeof escape->mishap.detail, "%s", detail);
-    WK_ESCAPE(escape);
+    struct wk_recovery *recovery = &session_of(snapshot)->scratch.recovery;
+    recovery->crash = (struct wk_crash_record){.verdict = verdict};
+    snprintf(recovery->crash.detail, sizeof recovery->crash.detail, "%s", detail);
+    WK_LONG_JUMP(recovery);
 }
 
 static bool charge(struct wk_snapshot *snapshot, uint64_t address, size_t size)
 {
-    struct wk_moment *session = session_of(snapshot);
-    const bool in_walker = session->warden->pulse->walker != NULL;
+    struct wk_session *session = session_of(snapshot);
+    const bool in_walker = session->warden->heartbeat->walker != NULL;
     if (!in_walker)
         return true;
     snapshot->reads_left -= 1 + (int32_t)WK_MIN(size / BYTES_PER_READ, (size_t)GRACE_READS / 2);
     if (snapshot->reads_left < -GRACE_READS)
         leave(snapshot, WK_HANG, "used up its budget of reads");
-    if (session->traces_reads)
-        WK_APPEND(&session->reads, (struct wk_range){address, address + size});
+    if (session->scratch.traces_reads)
+        WK_APPEND(&session->scratch.reads, (struct wk_range){address, address + size});
     return snapshot->reads_left >= 0;
 }
 
 /* Empty while reads are traced, so that each one comes through here. */
-static struct wk_section writable_around(const struct wk_moment *session, uint64_t address)
+static struct wk_section writable_around(const struct wk_session *session, uint64_t address)
 {
     const struct wk_region *region =
-        session->traces_reads ? NULL : wk_machine_region(session->machine, address);
+        session->scratch.traces_reads ? NULL : wk_machine_region(session->machine, address);
     if (!region || !(region->permissions & UC_PROT_WRITE))
         return (struct wk_section){0};
     return (struct wk_section){region->host, region->end - region->start - (sizeof(uint64_t) - 1),
@@ -78,19 +79,19 @@ static void view_memory(struct wk_snapshot *snapshot, uint64_t address, struct w
     }
 }
 
-void wk_snapshot_forget_memory(struct wk_moment *session)
+void wk_snapshot_forget_memory(struct wk_thread *thread)
 {
-    session->snapshot.window_size = session->snapshot.view.size = 0;
-    session->snapshot.generation = wk_machine_generation(session->machine);
+    thread->snapshot.window_size = thread->snapshot.view.size = 0;
+    thread->snapshot.generation = wk_machine_generation(thread->session->machine);
 }
 
 static bool get_register(struct wk_snapshot *snapshot, int32_t number, uint64_t *value)
 {
-    struct wk_moment *session = session_of(snapshot);
+    struct wk_session *session = session_of(snapshot);
     if ((uint32_t)number < WK_CACHED_REGISTERS)
-        session->quick.asked_for |= session->registers.bases & UINT64_C(1) << number;
+        session->quick.asked_for |= session->thread->registers.bases & UINT64_C(1) << number;
     if (number != WK_REG_PC)
-        return wk_registers_try(&session->registers, number, value);
+        return wk_registers_try(&session->thread->registers, number, value);
     *value = snapshot->pc;
     return true;
 }
@@ -172,18 +173,10 @@ static void out_of_frames(struct wk_snapshot *snapshot)
     leave(snapshot, WK_HANG, "used up its budget of frames");
 }
 
-static void hand_over(struct wk_snapshot *snapshot, struct wk_walk *walk)
+/* For hand_over, which may take nothing, and so for take_back too. */
+static void leave_in_place(struct wk_snapshot *snapshot, struct wk_walk *walk)
 {
-    struct wk_moment *session = session_of(snapshot);
-    if (walk == &session->walk && wk_session_compares_packed(session))
-        wk_parts_take(&session->parts, &session->truth, &session->outline, walk);
-}
-
-static void take_back(struct wk_snapshot *snapshot, struct wk_walk *walk)
-{
-    struct wk_moment *session = session_of(snapshot);
-    if (walk == &session->walk)
-        wk_parts_give_back(&session->parts, &session->outline, walk);
+    (void)snapshot, (void)walk;
 }
 
 static const struct wk_host host = {
@@ -200,43 +193,38 @@ static const struct wk_host host = {
     .is_code = is_code,
     .out_of_frames = out_of_frames,
     .view = view_memory,
-    .hand_over = hand_over,
-    .take_back = take_back,
+    .hand_over = leave_in_place,
+    .take_back = leave_in_place,
 };
 
-void wk_snapshot_init(struct wk_moment *session, const struct wk_target *target)
+void wk_snapshot_init(struct wk_thread *thread, const struct wk_target *target)
 {
-    session->snapshot = (struct wk_snapshot){
-        .size = sizeof session->snapshot,
+    const struct wk_session *session = thread->session;
+    thread->snapshot = (struct wk_snapshot){
+        .size = sizeof thread->snapshot,
         .host = &host,
         .target = target,
-        .thread = session->notes ? session->notes->thread : 0,
+        .thread = session->annotations ? session->annotations->thread : 0,
         .word_mask = UINT64_MAX >> (64 - 8 * target->word_size),
     };
-    wk_snapshot_forget_memory(session);
+    wk_snapshot_forget_memory(thread);
 }
 
 /* In steps so coarse that the budget tells a walker nothing about the true depth. */
-void wk_snapshot_provide(struct wk_moment *session, struct wk_walk *walk)
+void wk_walk_provide(struct wk_session *session, struct wk_walk *walk)
 {
-    const size_t depth = session->truth.stack->calls.count + session->truth.logical.count;
-    if (walk->capacity > 2 * depth)
+    if (!wk_walk_is_too_small(walk, &session->thread->truth))
         return;
-    uint32_t capacity = LEAST_FRAMES;
-    while (capacity <= 2 * depth)
-        capacity *= 4;
+    while (wk_walk_is_too_small(walk, &session->thread->truth))
+        walk->capacity = WK_MAX(4 * walk->capacity, (uint32_t)LEAST_FRAMES);
+    const uint32_t capacity = walk->capacity;
     wk_walk_clear(walk);
     walk->frames = wk_zalloc(capacity, sizeof *walk->frames);
     walk->pcs = wk_zalloc(capacity, sizeof *walk->pcs);
-    walk->capacity = capacity;
     walk->packed = wk_resize(NULL, capacity, WK_PACKED_LONGEST * sizeof *walk->packed);
     walk->packed_limit = walk->packed + (size_t)(capacity - 1) * WK_PACKED_LONGEST;
-    if (walk == &session->walk) {
-        free(session->parts.rest);
-        session->parts.rest = wk_resize(NULL, capacity, WK_PACKED_LONGEST * sizeof *walk->packed);
-    }
-    walk->packed_fp = session->registers.fp_index;
-    session->read_budget =
+    walk->packed_fp = session->thread->registers.fp_index;
+    session->scratch.read_budget =
         (int32_t)WK_MIN(LEAST_READS + (uint64_t)READS_PER_FRAME * capacity, (uint64_t)INT32_MAX);
 }
 

@@ -1,24 +1,18 @@
-/* The parts of a step that step.c and quick.c share. */
+/* The general step: what happens before an instruction. quick.c stands in for it where it can. */
 #ifndef WK_CHECK_STEP_H
 #define WK_CHECK_STEP_H
 
-#include "check/session.h"
-#include "judge/match.h"
+#include "check/verdict.h"
 
-/* step.c. A whole step, and what remains of one once the truth has followed the guest to `site`. */
-void wk_session_step(struct wk_moment *session, uint64_t address, uint32_t size);
-void wk_session_finish_step(struct wk_moment *session, struct wk_site *site);
-struct wk_site *wk_session_look_up_site(struct wk_moment *session, uint64_t address, uint32_t size);
+void wk_step(struct wk_session *session, uint64_t address, uint32_t size);
+/* What remains of it once the truth has followed the guest from `from` to `site`. */
+void wk_step_finish(struct wk_session *session, const struct wk_site *from, struct wk_site *site);
 
-/* quick.c. Unicorn's code hook. */
-void wk_session_on_instruction(uc_engine *engine, uint64_t address, uint32_t size, void *context);
-/* After a step that was checked: opens the quick path if nothing needs the general one. */
-void wk_session_allow_quick_steps(struct wk_moment *session, uint64_t until);
+struct wk_site *wk_step_look_up_site(struct wk_session *session, uint64_t address, uint32_t size);
 
-WK_HOT struct wk_site *wk_session_site_at(struct wk_moment *session, uint64_t address,
-                                          uint32_t size)
+WK_HOT struct wk_site *wk_step_site_at(struct wk_session *session, uint64_t address, uint32_t size)
 {
-    const struct wk_site *from = session->truth.site;
+    const struct wk_site *from = session->thread->truth.site;
     if (from) {
         struct wk_site *guess = from->successors[0];
         if (guess->address != address)
@@ -26,42 +20,21 @@ WK_HOT struct wk_site *wk_session_site_at(struct wk_moment *session, uint64_t ad
         if (guess->address == address && !guess->unsettled)
             return guess;
     }
-    return wk_session_look_up_site(session, address, size);
+    return wk_step_look_up_site(session, address, size);
 }
 
-WK_HOT void wk_session_leave(struct wk_moment *session, const struct wk_site *from)
+WK_HOT void wk_step_leave(struct wk_thread *thread, const struct wk_site *from)
 {
-    session->snapshot.loaded &= from->instruction.keeps;
-    session->registers.doubtful |= from->doubts;
+    thread->snapshot.loaded &= from->instruction.keeps;
+    thread->registers.maybe_written |= from->maybe_writes;
 }
 
-WK_HOT void wk_session_arrive(struct wk_moment *session, struct wk_site *site)
+WK_HOT void wk_step_arrive(struct wk_session *session, struct wk_thread *thread,
+                           struct wk_site *site)
 {
     session->step++;
-    session->truth.site = site;
-    session->snapshot.pc = site->address;
-}
-
-WK_HOT bool wk_session_is_short_of_frames(const struct wk_moment *session)
-{
-    const struct wk_truth *truth = &session->truth;
-    return session->walk.capacity <= 2 * (truth->stack->calls.count + truth->logical.count);
-}
-
-/* Whether a finished walk of frames needs no more than counting. */
-WK_HOT bool wk_session_settles_quickly(struct wk_moment *session,
-                                       const struct wk_examinee *examinee)
-{
-    const struct wk_site *site = session->truth.site;
-    const struct wk_outline *outline = &session->outline;
-    struct wk_repeat *repeat =
-        site->has_repeats
-            ? wk_find_repeat(examinee->ledger.repeats, wk_situation(outline, site), &session->walk)
-            : NULL;
-    if (!repeat)
-        return wk_matches_call_stack(&session->truth, outline, &session->walk, site->address);
-    wk_hindsight_hold_repeat(&session->hindsight, repeat);
-    return true;
+    thread->truth.site = site;
+    thread->snapshot.pc = site->address;
 }
 
 #endif

@@ -106,10 +106,11 @@ json_t *wk_paint(struct wk_painter *painter, struct wk_moment *moment,
         return NULL;
     apply_hindsight(review, &scene.attempt);
     scene.snapshot = wk_moment_snapshot(moment);
-    scene.notes = wk_image_notes(wk_machine_module(scene.machine, 0)->image);
-    scene.stack_register = scene.notes && wk_arch_register(scene.arch, scene.notes->stack_register)
-                               ? scene.notes->stack_register
-                               : scene.arch->target.sp;
+    scene.annotations = wk_moment_annotations(moment);
+    scene.stack_register =
+        scene.annotations && wk_arch_register(scene.arch, scene.annotations->stack_register)
+            ? scene.annotations->stack_register
+            : scene.arch->target.sp;
     scene.sp = wk_reg(scene.snapshot, scene.stack_register);
     scene.truth = wk_moment_truth(moment, &scene.depth);
     wk_scene_find_clues(&scene);

@@ -28,10 +28,10 @@ struct wk_scene {
     const struct wk_arch *arch;
     const struct wk_review *review;
     struct wk_snapshot *snapshot;
-    const struct wk_notes *notes; /* NULL for a real program */
-    int32_t stack_register;       /* the runtime's, which need not be the machine's */
-    uint64_t sp;                  /* its value */
-    struct wk_attempt attempt;    /* corrected by the review */
+    const struct wk_annotations *annotations; /* NULL for a real program */
+    int32_t stack_register;                   /* the runtime's, which need not be the machine's */
+    uint64_t sp;                              /* its value */
+    struct wk_attempt attempt;                /* corrected by the review */
     const struct wk_true_frame *truth;
     size_t depth;
     /* At the first difference: the true return address, the walker's, and what the guard saw. */

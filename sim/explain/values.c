@@ -113,8 +113,8 @@ static void choose_reads(const struct wk_scene *scene, struct slot_choice *choic
 {
     const struct wk_attempt *attempt = &scene->attempt;
     const struct wk_range stack = wk_machine_stack(scene->machine, scene->sp);
-    const bool anywhere =
-        scene->notes && (scene->notes->view.logical || scene->notes->stacks.count);
+    const bool anywhere = scene->annotations &&
+                          (scene->annotations->view.logical || scene->annotations->stacks.count);
     const size_t most = anywhere ? MAX_SLOTS - 2 : choice->count + READS_FIRST;
     for (size_t i = 0; i < attempt->read_count && choice->count < most; i++) {
         const struct wk_range read = attempt->reads[i];

@@ -27,7 +27,7 @@ static wk_outcomes *slot_at(struct trial_observer *observer, uint64_t pc)
     if (observer->span && pc >= observer->span->start && pc < observer->span->end && observer->slot)
         return observer->slot;
     const struct wk_symbol *function = wk_image_function_at(observer->image, pc);
-    observer->span = wk_notes_span_at(wk_image_notes(observer->image), pc);
+    observer->span = wk_span_at(&wk_image_notes(observer->image)->annotations, pc);
     observer->slot = NULL;
     if (function && observer->span)
         observer->slot =
@@ -103,7 +103,8 @@ static void list_regressions(struct trial_observer *observer)
         if (!guard && badness(answers->verdicts[0]) <= badness(answers->verdicts[1]))
             continue;
         const struct wk_symbol *function = wk_image_function_at(observer->image, answers->pc);
-        const struct wk_span *span = wk_notes_span_at(wk_image_notes(observer->image), answers->pc);
+        const struct wk_span *span =
+            wk_span_at(&wk_image_notes(observer->image)->annotations, answers->pc);
         add_symptom(observer, (struct wk_symptom){
                                   .verdict = guard ? wk_guard_outcome_names[answers->guards[0]]
                                                    : wk_verdict_names[answers->verdicts[0]],

@@ -1,59 +1,11 @@
-/* What a built image says about itself, in an ELF note that walkers never see. */
+/* A built scenario's ELF note: its annotations, how it runs, and what it expects. */
 #ifndef WK_IMAGE_NOTES_H
 #define WK_IMAGE_NOTES_H
 
-#include "base/alloc.h"
 #include "base/error.h"
-
-#include <walkcheck/result.h>
+#include "image/annotations.h"
 
 #define WK_NOTES_SECTION ".note.walkcheck"
-
-enum wk_span_flag {
-    WK_SPAN_HIDDEN = 1 << 0,     /* the view leaves out frames that are in this code */
-    WK_SPAN_ENTRY_STUB = 1 << 1, /* what an entry-stub guard looks for */
-};
-
-/* A stretch of code, [start, end). */
-struct wk_span {
-    uint64_t start;
-    uint64_t end;
-    enum wk_phase phase;
-    uint32_t flags;
-};
-
-/* A mark takes effect once its instruction has run; several on one instruction, in order. */
-enum wk_mark_kind {
-    /* On the call stack. These replace what the opcode says, and are unconditional. */
-    WK_MARK_CALL,   /* a call that will return to `pc` */
-    WK_MARK_RETURN, /* must arrive at the newest call's return address */
-    WK_MARK_JUMP,   /* neither, whatever it looks like */
-    WK_MARK_THROW,  /* leaves calls until it is in the newest activation of its target's function */
-    WK_MARK_START_STACK, /* starts a new stack, whose outermost frame is its target */
-    /* On the logical stack, which a runtime such as Ruby keeps beside the machine's. */
-    WK_MARK_ENTER, /* a new frame at position `pc`, with `value` */
-    WK_MARK_MOVE,  /* the newest frame is now at position `pc` */
-    WK_MARK_LEAVE,
-    /* What a planted value really is: `label`. */
-    WK_MARK_STORE,    /* the words that the instruction stores */
-    WK_MARK_REGISTER, /* register number `value` */
-};
-#define WK_MARK_KIND_COUNT (WK_MARK_REGISTER + 1)
-
-struct wk_mark {
-    uint64_t address;
-    enum wk_mark_kind kind;
-    uint64_t pc;
-    uint64_t value;
-    char *label;
-};
-
-/* Which true frames the runtime's walkers should report. */
-struct wk_view {
-    bool logical;  /* those of the logical stack, in place of the call stack */
-    uint32_t skip; /* innermost frames to leave out, after the hidden ones */
-    uint32_t cap;  /* at most this many, after those; 0 for all */
-};
 
 enum wk_expected {
     WK_EXPECT_VERDICT,   /* WK_EXACT: every verdict there is exact. Others: it occurs there. */
@@ -75,26 +27,14 @@ struct wk_expectation {
     char *origin;        /* "file:line: text" */
 };
 
-struct wk_range {
-    uint64_t start;
-    uint64_t end;
-};
-
 struct wk_notes {
+    struct wk_annotations annotations;
     char *name;
     char *arch;
-    char *runtime;
-    uint32_t provides;      /* enum wk_need */
-    uint64_t stop;          /* the run is over when pc gets here */
-    uint64_t thread;        /* address of the runtime's thread state, or 0 */
-    int32_t stack_register; /* the runtime's own, which need not be the machine's */
-    int32_t link_register;
-    char *stack_fill; /* the scenario's own choice, or NULL */
+    uint32_t provides; /* enum wk_need */
+    uint64_t stop;     /* the run is over when pc gets here */
+    char *stack_fill;  /* the scenario's own choice, or NULL */
     bool clobber_below_sp;
-    struct wk_view view;
-    WK_ARRAY(struct wk_span) spans;   /* by address, not overlapping */
-    WK_ARRAY(struct wk_mark) marks;   /* by address */
-    WK_ARRAY(struct wk_range) stacks; /* further stacks, inside the image's data */
     WK_ARRAY(struct wk_expectation) expectations;
 };
 
@@ -102,11 +42,5 @@ struct wk_notes {
 uint8_t *wk_notes_encode(const struct wk_notes *notes, size_t *size);
 struct wk_notes *wk_notes_decode(const uint8_t *bytes, size_t size, struct wk_error *error);
 void wk_notes_destroy(struct wk_notes *notes);
-
-/* NULL if no span covers the address. */
-const struct wk_span *wk_notes_span_at(const struct wk_notes *notes, uint64_t address);
-/* The first of the `*count` marks on one instruction. */
-const struct wk_mark *wk_notes_marks_at(const struct wk_notes *notes, uint64_t address,
-                                        size_t *count);
 
 #endif

@@ -140,7 +140,15 @@ void wk_list_pcs(struct wk_walk *walk)
         walk->pcs[i] = walk->frames[i].pc;
 }
 
-void wk_diagnose(struct wk_truth *truth, struct wk_frames *frames, const struct wk_walk *walk,
+void wk_list_frames(struct wk_walk *walk)
+{
+    if (walk->count)
+        return;
+    wk_unpack_pcs(walk);
+    walk->pc_count = walk->count;
+}
+
+void wk_diagnose(const struct wk_truth *truth, struct wk_frames *frames, const struct wk_walk *walk,
                  enum wk_verdict ending, struct wk_diagnosis *diagnosis)
 {
     const struct comparison c = {

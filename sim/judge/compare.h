@@ -2,7 +2,7 @@
 #ifndef WK_JUDGE_COMPARE_H
 #define WK_JUDGE_COMPARE_H
 
-#include "truth/view.h"
+#include "judge/view.h"
 
 #define WK_MAX_BLAMES 4
 
@@ -25,9 +25,21 @@ struct wk_diagnosis {
  * if there are any, only for the other claims. */
 void wk_list_pcs(struct wk_walk *walk);
 
-/* `ending` is WK_EXACT for a walk that finished, or the mishap that cut it short. */
-void wk_diagnose(struct wk_truth *truth, struct wk_frames *frames, const struct wk_walk *walk,
+/* Gives a walk of bare pcs its `frames` too. */
+void wk_list_frames(struct wk_walk *walk);
+
+/* `ending` is WK_EXACT for a walk that finished, or else the verdict for how it ended. */
+void wk_diagnose(const struct wk_truth *truth, struct wk_frames *frames, const struct wk_walk *walk,
                  enum wk_verdict ending, struct wk_diagnosis *diagnosis);
+
+/* Zero if a frame holds nothing but its pc. Its two masks are read as one word. */
+static inline uint64_t wk_claims(const struct wk_frame *frame)
+{
+    _Static_assert(offsetof(struct wk_frame, known) == offsetof(struct wk_frame, flags) + 4, "");
+    uint64_t claims;
+    memcpy(&claims, (const uint8_t *)frame + offsetof(struct wk_frame, flags), sizeof claims);
+    return claims;
+}
 
 static inline bool wk_same_pcs(const uint64_t *one, const uint64_t *other, size_t count)
 {

@@ -34,7 +34,7 @@ struct wk_evidence {
     struct kept_stack walked;
     uint32_t pair_count;
     struct kept_pair pairs[WK_MAX_BLAMES];
-    char mishap[96];
+    char crash[96];
 };
 
 /* `call` is the true frame with the same pc, or NULL. */
@@ -72,7 +72,7 @@ static void keep_stacks(struct wk_evidence *evidence, const struct wk_frames *fr
 }
 
 struct wk_evidence *wk_evidence_collect(const struct wk_frames *frames, const struct wk_walk *walk,
-                                        const struct wk_diagnosis *diagnosis, const char *mishap)
+                                        const struct wk_diagnosis *diagnosis, const char *crash)
 {
     struct wk_evidence *evidence = wk_resize(NULL, 1, sizeof *evidence);
     const uint32_t difference = diagnosis->blames[0].frame;
@@ -85,9 +85,9 @@ struct wk_evidence *wk_evidence_collect(const struct wk_frames *frames, const st
             evidence->pairs[evidence->pair_count++] =
                 (struct kept_pair){index, walk->frames[index], wk_frame_call(frames, index)->frame};
     }
-    evidence->mishap[0] = '\0';
-    if (mishap)
-        snprintf(evidence->mishap, sizeof evidence->mishap, "%s", mishap);
+    evidence->crash[0] = '\0';
+    if (crash)
+        snprintf(evidence->crash, sizeof evidence->crash, "%s", crash);
     return evidence;
 }
 
@@ -99,8 +99,8 @@ static char *describe(const char *what, uint32_t frame, uint64_t walked, uint64_
 
 char *wk_evidence_detail(const struct wk_evidence *evidence, const struct wk_blame *blame)
 {
-    if (evidence->mishap[0])
-        return wk_strdup(evidence->mishap);
+    if (evidence->crash[0])
+        return wk_strdup(evidence->crash);
     for (uint32_t i = 0; i < evidence->pair_count; i++) {
         const struct wk_frame *walked = &evidence->pairs[i].walked;
         const struct wk_frame *truth = &evidence->pairs[i].truth;

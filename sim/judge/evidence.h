@@ -6,9 +6,10 @@
 
 struct wk_evidence;
 
-/* `mishap` describes a crash, hang or wild read, or is NULL. Release the result with free(). */
+/* `crash` is the detail of a crash, hang or wild read, or is NULL. Release the result with free().
+ */
 struct wk_evidence *wk_evidence_collect(const struct wk_frames *frames, const struct wk_walk *walk,
-                                        const struct wk_diagnosis *diagnosis, const char *mishap);
+                                        const struct wk_diagnosis *diagnosis, const char *crash);
 
 /* "rbp in frame 1 is 0x10, should be 0x7ffc0", which the caller frees; NULL if the stacks say it
  * all. */

@@ -57,33 +57,33 @@ static bool occurs_at(const struct wk_expectation *line, const struct wk_tally *
 }
 
 /* A line about every instruction also needs one exact walk: a pass must have checked something. */
-static bool holds(const struct wk_expectation *line, const struct wk_survey *survey,
+static bool holds(const struct wk_expectation *line, const struct wk_sorted_sites *sorted,
                   const struct wk_ledger *ledger)
 {
     const bool always = line->kind == WK_EXPECT_NO_FAULT ||
                         (line->kind == WK_EXPECT_VERDICT && line->verdict == WK_EXACT);
     bool seen = false;
-    for (size_t i = 0; i < survey->site_count; i++) {
-        const struct wk_site *site = survey->sites[i];
+    for (size_t i = 0; i < sorted->site_count; i++) {
+        const struct wk_site *site = sorted->sites[i];
         const struct wk_tally *tally = wk_ledger_tally(ledger, site);
         uint64_t verdicts[WK_VERDICT_COUNT];
         if (!covers(line, site->place.function, site->phase))
             continue;
         wk_ledger_verdicts_at(ledger, site, verdicts);
         const uint64_t tolerated = line->kind == WK_EXPECT_NO_FAULT ? verdicts[WK_DECLINED] : 0;
-        if (always && verdicts[WK_EXACT] + tolerated != site->checks)
+        if (always && verdicts[WK_EXACT] + tolerated != site->usage.checks)
             return false;
         seen |= always ? verdicts[WK_EXACT] > 0 : tally && occurs_at(line, tally);
     }
     return seen;
 }
 
-void wk_list_unmet(const struct wk_notes *notes, const struct wk_survey *survey,
+void wk_list_unmet(const struct wk_notes *notes, const struct wk_sorted_sites *sorted,
                    const struct wk_ledger *ledger, struct wk_run *run)
 {
     run->unmet = wk_zalloc(notes->expectations.count, sizeof *run->unmet);
     WK_EACH (line, &notes->expectations)
         if (line->required && strcasecmp(line->walker, run->walker) == 0 &&
-            !holds(line, survey, ledger))
+            !holds(line, sorted, ledger))
             run->unmet[run->unmet_count++] = wk_strdup(line->origin);
 }

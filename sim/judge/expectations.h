@@ -8,7 +8,7 @@
 void wk_mark_expected(const struct wk_notes *notes, const char *walker, struct wk_run *run);
 
 /* Lists the run's own `expect` lines that did not hold. */
-void wk_list_unmet(const struct wk_notes *notes, const struct wk_survey *survey,
+void wk_list_unmet(const struct wk_notes *notes, const struct wk_sorted_sites *sorted,
                    const struct wk_ledger *ledger, struct wk_run *run);
 
 #endif

@@ -17,22 +17,22 @@ static int by_place(const void *left, const void *right)
                                     : WK_ORDER(a->index, b->index);
 }
 
-void wk_survey_init(struct wk_survey *survey, const struct wk_sites *sites)
+void wk_sorted_sites_init(struct wk_sorted_sites *sorted, const struct wk_sites *sites)
 {
-    *survey = (struct wk_survey){
+    *sorted = (struct wk_sorted_sites){
         .machine = sites->machine,
         .sites = wk_copy(sites->all.items, sites->all.count * sizeof *sites->all.items),
         .site_count = sites->all.count,
     };
-    qsort(survey->sites, survey->site_count, sizeof *survey->sites, by_place);
+    qsort(sorted->sites, sorted->site_count, sizeof *sorted->sites, by_place);
 }
 
-void wk_survey_clear(struct wk_survey *survey)
+void wk_sorted_sites_clear(struct wk_sorted_sites *sorted)
 {
-    free(survey->sites);
-    free(survey->examples.items);
-    if (survey->disassembler)
-        wk_disassembler_destroy(survey->disassembler);
+    free(sorted->sites);
+    free(sorted->examples.items);
+    if (sorted->disassembler)
+        wk_disassembler_destroy(sorted->disassembler);
 }
 
 void wk_fill_counts(const struct wk_ledger *ledger, struct wk_run *run)
@@ -62,7 +62,7 @@ static bool are_neighbours(const struct wk_site *before, const struct wk_site *s
 }
 
 struct merger {
-    struct wk_survey *survey;
+    struct wk_sorted_sites *sorted;
     struct wk_run *run;
     size_t finding_room;
     size_t guard_finding_room;
@@ -85,7 +85,7 @@ static struct wk_finding *start_finding(struct merger *merger, const struct wk_s
     finding->phase = site->phase;
     finding->step = UINT64_MAX;
     merger->growing_index[verdict] = run->finding_count;
-    WK_APPEND(&merger->survey->examples, NULL);
+    WK_APPEND(&merger->sorted->examples, NULL);
     run->findings =
         wk_make_room(run->findings, run->finding_count, &merger->finding_room, sizeof finding);
     return run->findings[run->finding_count++] = finding;
@@ -105,7 +105,7 @@ static void merge_faults(struct merger *merger, const struct wk_site *site,
         finding->last = offset_of(site);
         finding->count += fault->count;
         if (fault->step < finding->step) {
-            merger->survey->examples.items[merger->growing_index[verdict]] = fault;
+            merger->sorted->examples.items[merger->growing_index[verdict]] = fault;
             finding->step = fault->step;
             finding->offset = offset_of(site);
             finding->address = site->address;
@@ -155,13 +155,14 @@ static void merge_guard_events(struct merger *merger, const struct wk_site *site
     }
 }
 
-void wk_fill_findings(struct wk_survey *survey, const struct wk_ledger *ledger, struct wk_run *run)
+void wk_fill_findings(struct wk_sorted_sites *sorted, const struct wk_ledger *ledger,
+                      struct wk_run *run)
 {
-    struct merger merger = {.survey = survey, .run = run};
-    survey->examples.count = 0;
+    struct merger merger = {.sorted = sorted, .run = run};
+    sorted->examples.count = 0;
     const struct wk_site *previous = NULL;
-    for (size_t i = 0; i < survey->site_count && ledger->tallies.count; i++) {
-        const struct wk_site *site = survey->sites[i];
+    for (size_t i = 0; i < sorted->site_count && ledger->tallies.count; i++) {
+        const struct wk_site *site = sorted->sites[i];
         const struct wk_tally *tally = wk_ledger_tally(ledger, site);
         if (!are_neighbours(previous, site)) {
             memset(merger.growing, 0, sizeof merger.growing);
@@ -175,44 +176,45 @@ void wk_fill_findings(struct wk_survey *survey, const struct wk_ledger *ledger, 
     }
 }
 
-static char *instruction_text(struct wk_survey *survey, const struct wk_site *site)
+static char *instruction_text(struct wk_sorted_sites *sorted, const struct wk_site *site)
 {
     char text[160] = "";
-    if (!survey->disassembler)
-        survey->disassembler = wk_disassembler_create();
+    if (!sorted->disassembler)
+        sorted->disassembler = wk_disassembler_create();
     if (site->has_run)
-        wk_disassemble(survey->disassembler, site->arch, site->code, sizeof site->code,
+        wk_disassemble(sorted->disassembler, site->arch, site->code, sizeof site->code,
                        site->address, text, sizeof text);
     return wk_strdup(text);
 }
 
-void wk_fill_details(struct wk_survey *survey, bool all, struct wk_run *run)
+void wk_fill_details(struct wk_sorted_sites *sorted, bool all, struct wk_run *run)
 {
     for (size_t i = 0; i < run->finding_count; i++) {
         struct wk_finding *finding = run->findings[i];
         if (finding->expected && !all)
             continue;
-        const struct wk_fault *fault = survey->examples.items[i];
-        finding->instruction = instruction_text(survey, fault->diagnosis.blames[0].site);
+        const struct wk_fault *fault = sorted->examples.items[i];
+        finding->instruction = instruction_text(sorted, fault->diagnosis.blames[0].site);
         if (fault->evidence) {
             finding->detail = wk_evidence_detail(fault->evidence, &fault->diagnosis.blames[0]);
-            wk_evidence_show(fault->evidence, survey->machine, &finding->truth, &finding->walked);
+            wk_evidence_show(fault->evidence, sorted->machine, &finding->truth, &finding->walked);
         }
     }
 }
 
-void wk_fill_listing(struct wk_survey *survey, const struct wk_ledger *ledger, struct wk_run *run)
+void wk_fill_listing(struct wk_sorted_sites *sorted, const struct wk_ledger *ledger,
+                     struct wk_run *run)
 {
-    run->listing = wk_zalloc(survey->site_count, sizeof *run->listing);
-    for (size_t i = 0; i < survey->site_count; i++) {
-        const struct wk_site *site = survey->sites[i];
-        if (!site->checks)
+    run->listing = wk_zalloc(sorted->site_count, sizeof *run->listing);
+    for (size_t i = 0; i < sorted->site_count; i++) {
+        const struct wk_site *site = sorted->sites[i];
+        if (!site->usage.checks)
             continue;
         struct wk_listed_instruction *line = WK_NEW(struct wk_listed_instruction);
         line->function = wk_strdup(site->place.function);
         line->offset = offset_of(site);
         line->address = site->address;
-        line->text = instruction_text(survey, site);
+        line->text = instruction_text(sorted, site);
         line->phase = site->phase;
         wk_ledger_verdicts_at(ledger, site, line->verdicts);
         run->listing[run->listing_count++] = line;

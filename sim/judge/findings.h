@@ -4,7 +4,7 @@
 
 #include "judge/ledger.h"
 
-struct wk_survey {
+struct wk_sorted_sites {
     struct wk_machine *machine;
     WK_ARRAY(const struct wk_fault *) examples; /* one for each of the findings filled in last */
     struct wk_site **sites;                     /* by function, then by address */
@@ -12,13 +12,15 @@ struct wk_survey {
     struct wk_disassembler *disassembler; /* made on first use */
 };
 
-void wk_survey_init(struct wk_survey *survey, const struct wk_sites *sites);
-void wk_survey_clear(struct wk_survey *survey);
+void wk_sorted_sites_init(struct wk_sorted_sites *sorted, const struct wk_sites *sites);
+void wk_sorted_sites_clear(struct wk_sorted_sites *sorted);
 
 void wk_fill_counts(const struct wk_ledger *ledger, struct wk_run *run);
-void wk_fill_findings(struct wk_survey *survey, const struct wk_ledger *ledger, struct wk_run *run);
+void wk_fill_findings(struct wk_sorted_sites *sorted, const struct wk_ledger *ledger,
+                      struct wk_run *run);
 /* Adds the instruction, detail and stacks to the run's findings: all, or the unexpected ones. */
-void wk_fill_details(struct wk_survey *survey, bool all, struct wk_run *run);
-void wk_fill_listing(struct wk_survey *survey, const struct wk_ledger *ledger, struct wk_run *run);
+void wk_fill_details(struct wk_sorted_sites *sorted, bool all, struct wk_run *run);
+void wk_fill_listing(struct wk_sorted_sites *sorted, const struct wk_ledger *ledger,
+                     struct wk_run *run);
 
 #endif

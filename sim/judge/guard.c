@@ -19,7 +19,7 @@ bool wk_missed_entry_frame(const struct wk_guard_context *context, const struct 
     uint64_t reported = !(truth->site->span_flags & WK_SPAN_HIDDEN);
     for (; depth && !in_entry_stub(calls[depth - 1].site); depth--)
         reported += !(calls[depth - 1].site->span_flags & WK_SPAN_HIDDEN);
-    const struct wk_view *view = context->notes ? &context->notes->view : NULL;
+    const struct wk_view *view = context->annotations ? &context->annotations->view : NULL;
     if (!depth || (view && view->cap && reported >= (uint64_t)view->skip + view->cap))
         return false;
     /* The innermost entry frame lies between sp at the stub's call and sp at the call to the stub.
@@ -72,7 +72,7 @@ static const char *cause_in_register(struct wk_origin origin, bool is_link)
 static struct wk_origin inspect_slot(const struct wk_guard_context *context, uint64_t address,
                                      struct wk_guard_event *event)
 {
-    struct wk_truth *truth = context->truth;
+    const struct wk_truth *truth = context->truth;
     const int32_t base = truth->stack_register;
     snprintf(event->location, sizeof event->location, "[%s%+" PRId64 "]",
              base == truth->target->sp ? "sp" : wk_arch_register(truth->site->arch, base)->name,
@@ -86,7 +86,7 @@ static struct wk_origin inspect_slot(const struct wk_guard_context *context, uin
 static struct wk_origin inspect_register(const struct wk_guard_context *context, int32_t number,
                                          struct wk_guard_event *event)
 {
-    struct wk_truth *truth = context->truth;
+    const struct wk_truth *truth = context->truth;
     const struct wk_register *known = wk_arch_register(truth->site->arch, number);
     snprintf(event->location, sizeof event->location, "%s", known ? known->name : "no register");
     event->value = wk_registers_get(truth->registers, number);

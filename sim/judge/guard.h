@@ -6,9 +6,9 @@
 #include "truth/provenance.h"
 
 struct wk_guard_context {
-    struct wk_truth *truth;
+    const struct wk_truth *truth;
     const struct wk_provenance *provenance;
-    const struct wk_notes *notes; /* may be NULL */
+    const struct wk_annotations *annotations; /* may be NULL */
 };
 
 /* Whether the walk should have recognised an entry frame, and did not. */

@@ -7,11 +7,11 @@
 struct wk_recent_fault {
     struct wk_ledger *ledger;
     struct wk_fault fault;
-    struct wk_sighted_walk walk;
+    struct wk_recorded_walk walk;
     uint64_t place_in_log;
 };
 
-/* What hangs from wk_call.held: faults that the call's end may excuse, by what they have in
+/* Faults that one call's end may excuse, by what they have in
  * common. A long run repeats the same few, so the map stays small. */
 struct held_fault {
     struct wk_ledger *ledger;
@@ -52,7 +52,7 @@ static uint64_t likeness(const struct wk_ledger *ledger, const struct wk_fault *
     return hash;
 }
 
-static void hold_or_confirm(const struct wk_hindsight *hindsight, struct wk_stack *stack,
+static void hold_or_confirm(struct wk_hindsight *hindsight, const struct wk_stack *stack,
                             struct wk_ledger *ledger, const struct wk_fault *fault)
 {
     const size_t depth = fault->diagnosis.blames[0].depth;
@@ -60,10 +60,13 @@ static void hold_or_confirm(const struct wk_hindsight *hindsight, struct wk_stac
         confirm(hindsight, ledger, fault);
         return;
     }
-    struct wk_call *call = &stack->calls.items[depth - 1];
-    if (!call->held)
-        call->held = WK_NEW(struct held);
-    struct held *held = call->held;
+    const uint64_t serial = stack->calls.items[depth - 1].serial;
+    struct held *held = wk_map_get(&hindsight->held, serial);
+    if (!held) {
+        held = WK_NEW(struct held);
+        wk_map_put(&hindsight->held, serial, held);
+        hindsight->observer.wants_departures = true;
+    }
     const uint64_t key = likeness(ledger, fault);
     const uintptr_t place = hindsight->settled ? 0 : (uintptr_t)wk_map_get(&held->index, key);
     if (place) {
@@ -75,12 +78,18 @@ static void hold_or_confirm(const struct wk_hindsight *hindsight, struct wk_stac
     wk_map_put(&held->index, key, (void *)(uintptr_t)held->faults.count);
 }
 
-static void on_departure(void *context, struct wk_stack *stack, struct wk_call *call,
+static void on_departure(void *context, const struct wk_stack *stack, const struct wk_call *call,
                          enum wk_departure how, uint32_t changed)
 {
-    const struct wk_hindsight *hindsight = context;
-    struct held *held = call->held;
-    call->held = NULL;
+    struct wk_hindsight *hindsight = context;
+    const struct wk_truth *truth = hindsight->truth;
+    struct held *held = wk_map_take(&hindsight->held, call->serial);
+    if (!held)
+        return;
+    hindsight->observer.wants_departures = hindsight->held.count;
+    for (uint32_t i = 0; how != WK_ABANDONED && i < truth->target->saved_count; i++)
+        if (wk_registers_get(truth->registers, truth->target->saved[i]) != call->frame.saved[i])
+            changed |= 1U << i;
     WK_EACH (entry, &held->faults) {
         struct wk_diagnosis *diagnosis = &entry->fault.diagnosis;
         diagnosis->blames[0].wrong &= ~changed;
@@ -122,7 +131,7 @@ static bool foresaw_landing(const struct wk_truth *truth, struct wk_pcs walk,
     const struct wk_stack *left = truth->stack;
     const size_t depth = landing->depth;
     /* Nothing is known past a new stack's first frame, or judged past the anchor's caller. */
-    const bool may_go_on = !depth || left->anchor != WK_NO_ANCHOR;
+    const bool may_go_on = !depth || left->bookmark != WK_NO_BOOKMARK;
     if (walked(walk, landing->stack, depth + 1, depth, pc, may_go_on))
         return true;
     /* An exception's unwinder may first write the handler over the return address that it replaces.
@@ -136,7 +145,7 @@ static void release_oldest(struct wk_hindsight *hindsight, const struct wk_landi
     struct wk_recent_fault *recent = &hindsight->recent[hindsight->oldest];
     hindsight->oldest = (hindsight->oldest + 1) % WK_RECENT_FAULTS;
     hindsight->recent_count--;
-    const struct wk_sighted_walk *walk = &recent->walk;
+    const struct wk_recorded_walk *walk = &recent->walk;
     if (landing && hindsight->log.count - recent->place_in_log <= WK_RECENT_FAULTS &&
         walk->starts_right &&
         foresaw_landing(hindsight->truth, (struct wk_pcs){walk->pcs, walk->count}, landing, pc)) {
@@ -171,18 +180,23 @@ static void on_change(void *context, const struct wk_landing *landing, uint64_t 
     while (hindsight->recent_count)
         release_oldest(hindsight, landing, pc);
     hindsight->oldest = hindsight->log.count = 0;
-    hindsight->truth->watched = false;
+    hindsight->observer.wants_changes = false;
 }
 
-void wk_hindsight_init(struct wk_hindsight *hindsight, struct wk_truth *truth, bool view_is_plain)
+void wk_hindsight_init(struct wk_hindsight *hindsight, const struct wk_mirror *mirror,
+                       bool view_is_plain)
 {
-    *hindsight = (struct wk_hindsight){.truth = truth, .view_is_plain = view_is_plain};
-    truth->observer = (struct wk_truth_observer){hindsight, on_change, on_departure};
+    *hindsight = (struct wk_hindsight){
+        .observer = {.context = hindsight, .changing = on_change, .departed = on_departure},
+        .mirror = mirror,
+        .truth = mirror->truth,
+        .view_is_plain = view_is_plain};
 }
 
 void wk_hindsight_clear(struct wk_hindsight *hindsight)
 {
     free(hindsight->recent);
+    wk_map_clear(&hindsight->held, NULL);
 }
 
 void wk_hindsight_hold(struct wk_hindsight *hindsight, struct wk_ledger *ledger,
@@ -202,8 +216,7 @@ void wk_hindsight_hold(struct wk_hindsight *hindsight, struct wk_ledger *ledger,
     recent->fault = *fault;
     recent->place_in_log = hindsight->log.count;
     wk_log_fault(&hindsight->log, NULL);
-    const struct wk_outline outline = wk_outline_of(hindsight->truth->stack);
-    recent->walk.situation = wk_situation(&outline, fault->at);
+    recent->walk.path_hash = wk_call_path_hash(&hindsight->mirror->summary, fault->at);
     recent->walk.true_depth = hindsight->truth->stack->calls.count;
     recent->walk.count = walk->pc_count;
     recent->walk.starts_right = walk->pc_count && walk->pcs[0] == fault->at->address;
@@ -211,5 +224,5 @@ void wk_hindsight_hold(struct wk_hindsight *hindsight, struct wk_ledger *ledger,
     memcpy(recent->walk.pcs, walk->pcs, WK_MIN(walk->pc_count, WK_KEPT_PCS) * sizeof *walk->pcs);
     for (uint32_t i = 0; i < walk->count && recent->walk.only_pcs; i++)
         recent->walk.only_pcs = !wk_claims(&walk->frames[i]);
-    hindsight->truth->watched = true;
+    hindsight->observer.wants_changes = true;
 }

@@ -11,12 +11,15 @@
 struct wk_recent_fault;
 
 struct wk_hindsight {
-    struct wk_truth *truth;
+    struct wk_truth_observer observer;
+    const struct wk_mirror *mirror;
+    const struct wk_truth *truth;
     bool view_is_plain;
     /* Optional: hears of each step's fault once it is settled, as WK_EXACT if it was excused. */
     void *context;
     void (*settled)(void *context, const struct wk_ledger *ledger, const struct wk_fault *fault);
 
+    struct wk_map held; /* faults that the end of a call may excuse, by its serial */
     struct wk_fault_log log;
     /* Those of its faults that are no repeats: a ring. */
     struct wk_recent_fault *recent;
@@ -24,22 +27,23 @@ struct wk_hindsight {
     size_t recent_count;
 };
 
-/* Becomes the truth's observer. wk_truth_finish settles whatever is still held. */
-void wk_hindsight_init(struct wk_hindsight *hindsight, struct wk_truth *truth, bool view_is_plain);
+/* Once the truth has `observer`, wk_truth_finish settles whatever is still held. */
+void wk_hindsight_init(struct wk_hindsight *hindsight, const struct wk_mirror *mirror,
+                       bool view_is_plain);
 void wk_hindsight_clear(struct wk_hindsight *hindsight);
 
 /* Takes the fault's evidence. */
 void wk_hindsight_hold(struct wk_hindsight *hindsight, struct wk_ledger *ledger,
                        const struct wk_fault *fault, const struct wk_walk *walk);
 
-/* The same for a repeat, which is counted now and taken off again if it is excused. */
+/* Counts a repeated fault at once, and logs it so that a landing can take it off again. */
 static inline void wk_hindsight_hold_repeat(struct wk_hindsight *hindsight,
                                             struct wk_repeat *repeat)
 {
     wk_count_repeat(repeat, 1);
     wk_log_fault(&hindsight->log, repeat);
     repeat->epoch = hindsight->log.epoch;
-    hindsight->truth->watched = true;
+    hindsight->observer.wants_changes = true;
 }
 
 #endif

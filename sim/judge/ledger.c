@@ -83,20 +83,20 @@ void wk_ledger_add_fault(struct wk_ledger *ledger, const struct wk_fault *fault)
 }
 
 void wk_ledger_expect_repeats(struct wk_ledger *ledger, const struct wk_fault *fault,
-                              const struct wk_sighted_walk *walk, uint64_t epoch)
+                              const struct wk_recorded_walk *walk, uint64_t epoch)
 {
     const enum wk_verdict verdict = fault->diagnosis.verdict;
     if (!walk->only_pcs || ledger->checked * (walk->true_depth + 1) < LONG_RUN)
         return;
     if (!ledger->repeats)
         ledger->repeats = wk_zalloc(WK_REPEAT_SLOTS, sizeof *ledger->repeats);
-    struct wk_repeat **slot = wk_repeat_slot(ledger->repeats, walk->situation);
+    struct wk_repeat **slot = wk_repeat_slot(ledger->repeats, walk->path_hash);
     if (*slot && (*slot)->epoch == epoch)
         return;
     const size_t pcs_size = walk->count * sizeof walk->pcs[0];
     struct wk_repeat *repeat = *slot = wk_resize(*slot, 1, sizeof *repeat + pcs_size);
-    fault->at->has_repeats = true;
-    repeat->situation = walk->situation;
+    fault->at->usage.has_repeats = true;
+    repeat->path_hash = walk->path_hash;
     repeat->counters[0] = &ledger->verdicts[verdict];
     repeat->counters[1] = &wk_ledger_tally(ledger, fault->at)->here[verdict];
     repeat->counters[2] =
@@ -142,7 +142,7 @@ void wk_ledger_verdicts_at(const struct wk_ledger *ledger, const struct wk_site 
                            uint64_t verdicts[WK_VERDICT_COUNT])
 {
     const struct wk_tally *tally = wk_ledger_tally(ledger, site);
-    verdicts[WK_EXACT] = site->checks;
+    verdicts[WK_EXACT] = site->usage.checks;
     for (size_t verdict = WK_DECLINED; verdict < WK_VERDICT_COUNT; verdict++) {
         verdicts[verdict] = tally ? tally->here[verdict] : 0;
         verdicts[WK_EXACT] -= verdicts[verdict];

@@ -48,7 +48,7 @@ void wk_ledger_add_fault(struct wk_ledger *ledger, const struct wk_fault *fault)
 /* The fault, just added, came of this walk. A repeat counted in `epoch` keeps its slot, since the
  * log points to it. */
 void wk_ledger_expect_repeats(struct wk_ledger *ledger, const struct wk_fault *fault,
-                              const struct wk_sighted_walk *walk, uint64_t epoch);
+                              const struct wk_recorded_walk *walk, uint64_t epoch);
 void wk_ledger_add_decline(struct wk_ledger *ledger, const struct wk_site *at, const char *reason);
 void wk_ledger_add_guard(struct wk_ledger *ledger, const struct wk_site *at,
                          const struct wk_guard_event *event);

@@ -12,8 +12,8 @@
 #define WK_RECENT_FAULTS 512
 
 /* A walk, and where it was made. */
-struct wk_sighted_walk {
-    uint64_t situation;
+struct wk_recorded_walk {
+    uint64_t path_hash;
     size_t true_depth;
     uint32_t count;
     bool starts_right; /* at the interrupted pc */
@@ -23,7 +23,7 @@ struct wk_sighted_walk {
 
 /* No longer than it needs to be, so that a loop's repeats stay in the processor's nearest cache. */
 struct wk_repeat {
-    uint64_t situation;
+    uint64_t path_hash;
     uint64_t *counters[3];
     uint64_t epoch; /* the log's, when it was last counted */
     uint32_t count;
@@ -44,26 +44,27 @@ static inline void wk_log_fault(struct wk_fault_log *log, struct wk_repeat *repe
 }
 
 /* The path is a hash already, so the site's share of this one needs no further mixing. */
-static inline uint64_t wk_situation(const struct wk_outline *outline, const struct wk_site *site)
+static inline uint64_t wk_call_path_hash(const struct wk_stack_summary *summary,
+                                         const struct wk_site *site)
 {
-    return outline->path ^ site->hash;
+    return summary->path ^ site->hash;
 }
 
-/* A situation has two slots. This is the first, unless another situation has that. */
-static inline struct wk_repeat **wk_repeat_slot(struct wk_repeat **repeats, uint64_t situation)
+/* A hash has two slots. This is the first, unless another hash has that. */
+static inline struct wk_repeat **wk_repeat_slot(struct wk_repeat **repeats, uint64_t path_hash)
 {
-    struct wk_repeat **first = &repeats[situation % WK_REPEAT_SLOTS];
-    if (__builtin_expect(!*first || (*first)->situation == situation, 1))
+    struct wk_repeat **first = &repeats[path_hash % WK_REPEAT_SLOTS];
+    if (__builtin_expect(!*first || (*first)->path_hash == path_hash, 1))
         return first;
-    return &repeats[(situation >> 32) % WK_REPEAT_SLOTS];
+    return &repeats[(path_hash >> 32) % WK_REPEAT_SLOTS];
 }
 
 /* NULL if the walk repeats no fault. `repeats` is a ledger's, and may be NULL. */
-static inline struct wk_repeat *wk_find_repeat(struct wk_repeat **repeats, uint64_t situation,
+static inline struct wk_repeat *wk_find_repeat(struct wk_repeat **repeats, uint64_t path_hash,
                                                const struct wk_walk *walk)
 {
-    struct wk_repeat *known = repeats ? *wk_repeat_slot(repeats, situation) : NULL;
-    if (!known || known->situation != situation || known->count != walk->count + walk->pc_count)
+    struct wk_repeat *known = repeats ? *wk_repeat_slot(repeats, path_hash) : NULL;
+    if (!known || known->path_hash != path_hash || known->count != walk->count + walk->pc_count)
         return NULL;
     const bool is_same = walk->count ? wk_are_bare_frames_of(walk->frames, known->pcs, walk->count)
                                      : wk_same_pcs(walk->pcs, known->pcs, walk->pc_count);

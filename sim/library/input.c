@@ -255,5 +255,6 @@ const char *wk_input_runtime(const struct wk_input *input)
 {
     if (input->scenario)
         return input->scenario->vocabulary->runtime;
-    return wk_image_notes(input->image) ? wk_image_notes(input->image)->runtime : "native";
+    return wk_image_notes(input->image) ? wk_image_notes(input->image)->annotations.runtime
+                                        : "native";
 }

@@ -21,6 +21,7 @@ void wk_console_destroy(struct wk_console *console);
 
 struct wk_launch {
     const struct wk_image *image;
+    const struct wk_annotations *annotations; /* NULL: those in the image's note, if any */
     const char *const *arguments;   /* after the program's name; ends with NULL, or is NULL */
     const char *const *environment; /* NAME=VALUE, likewise; nothing is inherited */
     const char *sysroot;            /* NULL: the cross toolchain's */
@@ -30,6 +31,12 @@ struct wk_launch {
     enum wk_stack_fill stack_fill;
     struct wk_console *console; /* NULL: no input, and output is dropped */
 };
+
+static inline const struct wk_annotations *wk_launch_annotations(const struct wk_launch *launch)
+{
+    const struct wk_notes *notes = wk_image_notes(launch->image);
+    return launch->annotations || !notes ? launch->annotations : &notes->annotations;
+}
 
 /* Guest memory with one set of permissions, contiguous on the host. */
 struct wk_region {

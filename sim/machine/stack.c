@@ -108,9 +108,9 @@ bool wk_machine_make_stack(struct wk_machine *machine, uint64_t top, uint32_t pe
     if (kind == WK_FILL_STALE)
         choose_stale_words(machine);
     fill(machine, ready);
-    for (size_t i = 0; notes && i < notes->stacks.count; i++)
-        if (is_blank(machine, notes->stacks.items[i]))
-            fill(machine, notes->stacks.items[i]);
+    for (size_t i = 0; notes && i < notes->annotations.stacks.count; i++)
+        if (is_blank(machine, notes->annotations.stacks.items[i]))
+            fill(machine, notes->annotations.stacks.items[i]);
     return true;
 }
 
@@ -150,10 +150,10 @@ struct wk_range wk_machine_stack(struct wk_machine *machine, uint64_t sp)
 {
     if (sp >= machine->stack.start && sp < machine->stack.end)
         return machine->stack;
-    const struct wk_notes *notes = wk_image_notes(machine->launch->image);
+    const struct wk_annotations *annotations = wk_launch_annotations(machine->launch);
     struct wk_range empty_stack = {0};
-    for (size_t i = 0; notes && i < notes->stacks.count; i++) {
-        const struct wk_range *stack = &notes->stacks.items[i];
+    for (size_t i = 0; annotations && i < annotations->stacks.count; i++) {
+        const struct wk_range *stack = &annotations->stacks.items[i];
         if (sp >= stack->start && sp < stack->end)
             return *stack;
         if (sp == stack->end)

@@ -12,9 +12,9 @@ static struct wk_notes *start_notes(const struct wk_scenario *scenario, const st
     struct wk_notes *notes = WK_NEW(struct wk_notes);
     notes->name = wk_strdup(scenario->name);
     notes->arch = wk_strdup(arch->target.name);
-    notes->runtime = wk_strdup(scenario->vocabulary->runtime);
-    notes->stack_register = arch->target.sp;
-    notes->link_register = arch->target.link;
+    notes->annotations.runtime = wk_strdup(scenario->vocabulary->runtime);
+    notes->annotations.stack_register = arch->target.sp;
+    notes->annotations.link_register = arch->target.link;
     notes->stack_fill =
         fill ? wk_strdup(wk_common_settings.fields[WK_SET_STACK_FILL].choices[fill]) : NULL;
     notes->clobber_below_sp = scenario->common[WK_SET_CLOBBER].number;

@@ -179,10 +179,10 @@ void wk_mark(struct wk_builder *b, enum wk_mark_kind kind, uint64_t pc, uint64_t
                                  ? a->last_branch
                                  : a->code.instructions.items[a->code.instructions.count - 1];
     const struct wk_mark mark = {address, kind, pc, value, wk_strdup(label)};
-    WK_APPEND(&b->notes->marks, mark);
+    WK_APPEND(&b->notes->annotations.marks, mark);
     /* A branch's mark may come after one on its delay slot. */
-    struct wk_mark *at = &b->notes->marks.items[b->notes->marks.count - 1];
-    for (; at > b->notes->marks.items && at[-1].address > address; at--)
+    struct wk_mark *at = &b->notes->annotations.marks.items[b->notes->annotations.marks.count - 1];
+    for (; at > b->notes->annotations.marks.items && at[-1].address > address; at--)
         at[0] = at[-1];
     *at = mark;
 }

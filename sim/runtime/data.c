@@ -54,6 +54,6 @@ struct wk_range wk_add_stack(struct wk_builder *b, const char *name, size_t byte
 {
     const uint64_t start = wk_reserve(b, name, bytes);
     const struct wk_range stack = {start, WK_BSS_ADDRESS + b->assembly->reserved};
-    WK_APPEND(&b->notes->stacks, stack);
+    WK_APPEND(&b->notes->annotations.stacks, stack);
     return stack;
 }

@@ -8,11 +8,12 @@ static void extend_spans(struct wk_builder *b, uint64_t start)
     const struct wk_assembly *a = b->assembly;
     const struct wk_procedure *procedure = &a->procedures.items[a->procedures.count - 1];
     const bool is_first = start == a->symbols.items[procedure->symbol].address;
-    struct wk_span *last = is_first ? NULL : &b->notes->spans.items[b->notes->spans.count - 1];
+    struct wk_span *last =
+        is_first ? NULL : &b->notes->annotations.spans.items[b->notes->annotations.spans.count - 1];
     if (last && last->phase == a->phase)
         last->end = wk_here(b);
     else
-        WK_APPEND(&b->notes->spans,
+        WK_APPEND(&b->notes->annotations.spans,
                   (struct wk_span){start, wk_here(b), a->phase, procedure->flags & SPAN_FLAGS});
 }
 
@@ -210,7 +211,7 @@ void wk_emit_value(struct wk_builder *b, int32_t to, const struct wk_value *valu
         wk_emit_address(b, to, wk_address_inside(b, value->function) + mode_bit);
         break;
     case WK_VALUE_STACK:
-        wk_emit_add(b, to, b->notes->stack_register, value->number * b->word);
+        wk_emit_add(b, to, b->notes->annotations.stack_register, value->number * b->word);
         break;
     }
 }

@@ -153,13 +153,15 @@ static void on_access(uc_engine *engine, uc_mem_type type, uint64_t address, int
             tag_slot(provenance, at, tag);
 }
 
-struct wk_provenance *wk_provenance_create(struct wk_truth *truth, const struct wk_notes *notes)
+struct wk_provenance *wk_provenance_create(struct wk_truth *truth,
+                                           const struct wk_annotations *annotations)
 {
     struct wk_provenance *provenance = WK_NEW(struct wk_provenance);
     provenance->truth = truth;
     const struct wk_arch *arch = truth->registers->arch;
-    provenance->link = notes && wk_arch_register(arch, notes->link_register) ? notes->link_register
-                                                                             : truth->target->link;
+    provenance->link = annotations && wk_arch_register(arch, annotations->link_register)
+                           ? annotations->link_register
+                           : truth->target->link;
     if (provenance->link != WK_REG_NONE)
         WK_APPEND(&provenance->registers, (struct tracked){.number = provenance->link});
     for (uint32_t i = 0; i < arch->register_count; i++)

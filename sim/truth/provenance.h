@@ -23,7 +23,8 @@ struct wk_origin {
 struct wk_provenance;
 
 /* Adds memory hooks to the machine, which must not run after wk_provenance_destroy. */
-struct wk_provenance *wk_provenance_create(struct wk_truth *truth, const struct wk_notes *notes);
+struct wk_provenance *wk_provenance_create(struct wk_truth *truth,
+                                           const struct wk_annotations *annotations);
 void wk_provenance_destroy(struct wk_provenance *provenance);
 
 /* `from` has run, and the truth has followed it. NULL if nothing ran. */

@@ -26,13 +26,13 @@ void wk_registers_init(struct wk_registers *registers, struct wk_snapshot *cache
     }
 }
 
-uint32_t wk_doubts_after(const struct wk_target *target, uint64_t keeps)
+uint32_t wk_saved_written_by(const struct wk_target *target, uint64_t keeps)
 {
-    uint32_t doubts = 0;
+    uint32_t maybe_writes = 0;
     for (uint32_t i = 0; i < target->saved_count; i++)
         if (target->saved[i] != target->fp)
-            doubts |= (uint32_t)(~keeps >> target->saved[i] & 1) << i;
-    return doubts;
+            maybe_writes |= (uint32_t)(~keeps >> target->saved[i] & 1) << i;
+    return maybe_writes;
 }
 
 /* Unicorn writes only the low half of a 32-bit register's cache slot, so the high half stays 0. */
@@ -85,4 +85,22 @@ void wk_registers_capture(struct wk_registers *registers, struct wk_frame *frame
     frame->sp = values[target->sp];
     for (uint32_t i = 0; i < target->saved_count; i++)
         frame->saved[i] = values[target->saved[i]];
+}
+
+uint32_t wk_registers_differing(struct wk_registers *registers, const struct wk_frame *newest_call,
+                                uint32_t among)
+{
+    const int32_t *numbers = registers->arch->target.saved;
+    uint64_t wanted = 0;
+    among &= registers->maybe_written;
+    for (uint32_t left = among; left; left &= left - 1)
+        wanted |= UINT64_C(1) << numbers[__builtin_ctz(left)];
+    if (wanted & ~registers->cache->loaded)
+        wk_registers_fetch(registers, wanted);
+    for (uint32_t left = among; left; left &= left - 1) {
+        const int i = __builtin_ctz(left);
+        if (registers->cache->registers[numbers[i]] == newest_call->saved[i])
+            registers->maybe_written &= ~(1U << i);
+    }
+    return among & registers->maybe_written;
 }

@@ -9,10 +9,10 @@ struct wk_registers {
     struct wk_snapshot *cache;
     uc_engine *engine;
     const struct wk_arch *arch;
-    uint64_t existing; /* bit n: the target has register n */
-    uint64_t saved;    /* bit n: it is sp, or callee-saved */
-    uint32_t fp_index; /* in wk_target.saved */
-    uint32_t doubtful; /* bit i: saved[i], if not fp, may have changed since the newest call */
+    uint64_t existing;      /* bit n: the target has register n */
+    uint64_t saved;         /* bit n: it is sp, or callee-saved */
+    uint32_t fp_index;      /* in wk_target.saved */
+    uint32_t maybe_written; /* bit i: saved[i], if not fp, may have changed since the newest call */
     uint64_t sp_bit;
     uint64_t bases; /* sp and fp, as bits */
     int base_names[2];
@@ -29,6 +29,9 @@ void wk_registers_fetch(struct wk_registers *registers, uint64_t wanted);
 bool wk_registers_try(struct wk_registers *registers, int32_t number, uint64_t *value);
 /* Fills in sp and the callee-saved registers. */
 void wk_registers_capture(struct wk_registers *registers, struct wk_frame *frame);
+/* Those of `among`, other than fp, that are not as they were at the newest call. */
+uint32_t wk_registers_differing(struct wk_registers *registers, const struct wk_frame *newest_call,
+                                uint32_t among);
 
 static inline uint64_t wk_registers_get(struct wk_registers *registers, int32_t number)
 {
@@ -48,13 +51,13 @@ static inline void wk_registers_fetch_bases(struct wk_registers *registers, uint
                       &registers->base_places[first], 1 + (wanted == registers->bases));
 }
 
-/* What an instruction adds to `doubtful`, given its `keeps`. */
-uint32_t wk_doubts_after(const struct wk_target *target, uint64_t keeps);
+/* The bits of `maybe_written` for the registers that an instruction's mask does not preserve. */
+uint32_t wk_saved_written_by(const struct wk_target *target, uint64_t keeps);
 
 static inline void wk_registers_forget(struct wk_registers *registers)
 {
     registers->cache->loaded = 0;
-    registers->doubtful = wk_doubts_after(&registers->arch->target, 0);
+    registers->maybe_written = wk_saved_written_by(&registers->arch->target, 0);
 }
 
 #endif

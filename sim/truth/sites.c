@@ -2,62 +2,24 @@
 
 #include "truth/registers.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 enum {
     CHUNK_BITS = 14
 };
 
-static bool is_inside(struct wk_machine *machine, const char *function, uint64_t address)
-{
-    struct wk_function found;
-    return function && wk_machine_function_named(machine, function, &found) &&
-           address >= found.start && address < found.end;
-}
-
-bool wk_only_selects(struct wk_machine *machine, const char *const *globs, const char *function,
-                     uint64_t address)
-{
-    if (!globs || !*globs)
-        return true;
-    for (; *globs; globs++)
-        if (fnmatch(*globs, function, 0) == 0 || strcmp(*globs, function) == 0 ||
-            is_inside(machine, *globs, address))
-            return true;
-    return false;
-}
-
-static const struct wk_site *neighbour_in_function(const struct wk_sites *sites,
-                                                   const struct wk_site *site)
-{
-    const struct wk_site *last = sites->all.count ? sites->all.items[sites->all.count - 1] : NULL;
-    return last && !last->retired && site->place.is_function &&
-                   last->place.function == site->place.function &&
-                   last->place.start == site->place.start
-               ? last
-               : NULL;
-}
-
 static void locate(const struct wk_sites *sites, struct wk_site *site)
 {
     site->place = wk_machine_place(sites->machine, site->address);
-    const struct wk_site *neighbour = neighbour_in_function(sites, site);
-    site->in_anchor =
-        neighbour ? neighbour->in_anchor : is_inside(sites->machine, sites->anchor, site->address);
-    site->selected = neighbour ? neighbour->selected
-                               : wk_only_selects(sites->machine, sites->only, site->place.function,
-                                                 site->address);
-    if (is_inside(sites->machine, sites->entry_stub, site->address))
-        site->span_flags |= WK_SPAN_ENTRY_STUB;
-    if (!sites->notes)
+    sites->created(sites->context, site);
+    if (!sites->annotations)
         return;
-    const struct wk_span *span = wk_notes_span_at(sites->notes, site->address);
+    const struct wk_span *span = wk_span_at(sites->annotations, site->address);
     if (span) {
         site->phase = span->phase;
         site->span_flags |= span->flags;
     }
-    site->marks = wk_notes_marks_at(sites->notes, site->address, &site->mark_count);
+    site->marks = wk_marks_at(sites->annotations, site->address, &site->mark_count);
 }
 
 static void decode(const struct wk_sites *sites, struct wk_site *site, uint32_t size)
@@ -81,7 +43,7 @@ static void decode(const struct wk_sites *sites, struct wk_site *site, uint32_t 
     const struct wk_instruction *instruction = &site->instruction;
     const uint32_t slots = instruction->flags & WK_INSN_DELAY_SLOT ? 2 : 1;
     site->after = site->address + slots * instruction->size;
-    site->doubts = wk_doubts_after(&arch->target, instruction->keeps);
+    site->maybe_writes = wk_saved_written_by(&arch->target, instruction->keeps);
     if (!site->mark_count && !instruction->flags && instruction->flow != WK_FLOW_INDIRECT_JUMP)
         site->simple_flow = instruction->flow;
     site->plain = instruction->flow == WK_FLOW_PLAIN && !site->mark_count &&

@@ -8,25 +8,30 @@
 #define WK_LONGEST_INSTRUCTION 16
 #define WK_NO_ADDRESS UINT64_MAX
 
+/* What the layers above keep with an instruction. The truth never reads it. */
+struct wk_site_usage {
+    uint64_t checks;
+    bool in_anchor;   /* inside the function that --within names */
+    bool selected;    /* by --only */
+    bool has_repeats; /* some walker's fault here is likely to come again */
+};
+
 struct wk_site {
     uint64_t address;
     /* Where it led last time, if that step needs no more than a check; else WK_NO_ADDRESS. */
     uint64_t onward_address;
     struct wk_site *onward;
-    uint32_t doubts;          /* wk_doubts_after */
+    uint32_t maybe_writes;    /* the callee-saved registers that it may write */
     enum wk_flow simple_flow; /* a call or return with no flag or mark; otherwise WK_FLOW_PLAIN */
     struct wk_site *successors[2]; /* the last two; guesses that save a look-up */
     const struct wk_arch *arch;
-    uint64_t checks;
+    struct wk_site_usage usage;
     uint64_t hash;  /* of `index` */
     bool plain;     /* the truth has nothing to do once it has run */
     bool unsettled; /* its memory is writable or was remapped, so the code may have changed */
     bool retired;   /* other code has taken its address */
-    bool in_anchor; /* inside the function that --within names */
-    bool selected;  /* by --only */
     bool has_run;
-    bool has_repeats; /* some walker's fault here is likely to come again */
-    bool has_called;  /* it has been seen to make a call */
+    bool has_called; /* it has been seen to make a call */
     uint32_t index;
     struct wk_instruction instruction;
     uint64_t after; /* where a call from here returns */
@@ -46,10 +51,10 @@ struct wk_site {
 struct wk_sites {
     struct wk_machine *machine;
     const struct wk_arch *arch;
-    const struct wk_notes *notes;
-    const char *anchor;
-    const char *entry_stub;
-    const char *const *only;
+    const struct wk_annotations *annotations;
+    /* Hears of each new site once it has its place, and may fill in `usage` and `span_flags`. */
+    void (*created)(void *context, struct wk_site *site);
+    void *context;
     struct wk_map by_address;
     struct wk_map code_chunks;
     WK_ARRAY(struct wk_site *) all; /* by index */
@@ -60,10 +65,6 @@ struct wk_sites {
 struct wk_site *wk_sites_at(struct wk_sites *sites, uint64_t address, uint32_t size);
 void wk_sites_unsettle(struct wk_sites *sites, uint64_t start, uint64_t end);
 void wk_sites_clear(struct wk_sites *sites);
-
-/* Whether --only takes in an address in `function`: by a glob, the very name, or an alias. */
-bool wk_only_selects(struct wk_machine *machine, const char *const *globs, const char *function,
-                     uint64_t address);
 
 static inline bool wk_site_starts_function(const struct wk_site *site)
 {

@@ -1,7 +1,5 @@
 #include "truth/stack.h"
 
-#include "truth/packed.h"
-
 #include <inttypes.h>
 
 /* An activation that calls at ever new values of sp, as alloca in a loop does, forgets the rest. */
@@ -12,9 +10,8 @@ enum {
 static struct wk_stack *create_stack(bool open)
 {
     struct wk_stack *stack = WK_NEW(struct wk_stack);
-    stack->anchor = WK_NO_ANCHOR;
+    stack->bookmark = WK_NO_BOOKMARK;
     stack->open = open;
-    wk_packed_make_room(stack);
     return stack;
 }
 
@@ -22,25 +19,26 @@ static void destroy_stack(void *value)
 {
     struct wk_stack *stack = value;
     free(stack->calls.items);
-    free(stack->packed.room);
     free(stack->returns.items);
     free(stack);
 }
 
 void wk_truth_init(struct wk_truth *truth, struct wk_machine *machine,
-                   struct wk_registers *registers, const struct wk_notes *notes, uint32_t max_depth)
+                   struct wk_registers *registers, const struct wk_annotations *annotations,
+                   uint32_t max_depth, const struct wk_truth_observer *observer)
 {
     *truth = (struct wk_truth){.stack = create_stack(false),
                                .registers = registers,
                                .machine = machine,
                                .target = &registers->arch->target,
-                               .max_depth = max_depth};
-    const bool has_own = notes && notes->stack_register >= 0 &&
-                         wk_arch_register(registers->arch, notes->stack_register);
-    truth->stack_register = has_own ? notes->stack_register : truth->target->sp;
+                               .max_depth = max_depth,
+                               .observer = observer};
+    const bool has_own = annotations && annotations->stack_register >= 0 &&
+                         wk_arch_register(registers->arch, annotations->stack_register);
+    truth->stack_register = has_own ? annotations->stack_register : truth->target->sp;
 }
 
-uint64_t wk_truth_stack_top(struct wk_truth *truth)
+uint64_t wk_truth_stack_top(const struct wk_truth *truth)
 {
     const uint64_t sp = wk_registers_get(truth->registers, truth->target->sp);
     const uint64_t own = wk_registers_get(truth->registers, truth->stack_register);
@@ -76,8 +74,8 @@ void wk_truth_too_deep(struct wk_truth *truth, const struct wk_site *at)
 
 static void announce(struct wk_truth *truth, const struct wk_landing *landing, uint64_t pc)
 {
-    if (truth->watched)
-        truth->observer.changing(truth->observer.context, landing, pc);
+    if (truth->observer->wants_changes)
+        truth->observer->changing(truth->observer->context, landing, pc);
 }
 
 static void remember_return(struct wk_stack *stack, const struct wk_call *caller,
@@ -114,19 +112,16 @@ struct wk_call *wk_stack_call(struct wk_truth *truth, struct wk_site *from, uint
         from->has_called = true;
         wk_map_put(&truth->return_addresses, return_address, from);
     }
-    if (stack->calls.count == stack->calls.capacity) {
+    if (stack->calls.count == stack->calls.capacity)
         stack->calls.items = wk_make_room(stack->calls.items, stack->calls.count,
                                           &stack->calls.capacity, sizeof(struct wk_call));
-        wk_packed_make_room(stack);
-    }
-    if (!wk_packed_is_current(truth->registers, stack->packed.newest))
-        wk_repack_newest(truth, stack->packed.newest[WK_PACKED_MASK]);
     const struct wk_call *caller = wk_newest_call(stack);
     struct wk_call *call = &stack->calls.items[stack->calls.count++];
     wk_registers_capture(truth->registers, &call->frame);
     call->frame.pc = return_address;
     call->frame.sp += pushed;
-    wk_packed_push(truth, call);
+    call->maybe_written = truth->registers->maybe_written;
+    truth->registers->maybe_written = 0;
     remember_return(stack, caller, from, (struct wk_return){return_address, call->frame.sp});
     call->stack_top =
         truth->stack_register == truth->target->sp ? call->frame.sp : wk_truth_stack_top(truth);
@@ -135,28 +130,22 @@ struct wk_call *wk_stack_call(struct wk_truth *truth, struct wk_site *from, uint
     call->path = wk_hash(caller ? caller->path : 0, return_address);
     call->first_return = stack->returns.count;
     call->interrupted = call->to_handler = false;
-    call->held = NULL;
     return call;
 }
 
 static void depart(struct wk_truth *truth, struct wk_stack *stack, struct wk_call *call,
                    enum wk_departure how, uint32_t changed)
 {
-    if (!call->held)
-        return;
-    for (uint32_t i = 0; how != WK_ABANDONED && i < truth->target->saved_count; i++)
-        if (wk_registers_get(truth->registers, truth->target->saved[i]) != call->frame.saved[i])
-            changed |= 1U << i;
-    truth->observer.departed(truth->observer.context, stack, call, how, changed);
+    if (truth->observer->wants_departures)
+        truth->observer->departed(truth->observer->context, stack, call, how, changed);
 }
 
 static void pop(struct wk_stack *stack)
 {
     const struct wk_call *call = &stack->calls.items[--stack->calls.count];
     stack->returns.count = call->first_return;
-    stack->packed.newest = stack->packed.end - call->older_words;
-    if (stack->calls.count < stack->anchor)
-        stack->anchor = WK_NO_ANCHOR;
+    if (stack->calls.count < stack->bookmark)
+        stack->bookmark = WK_NO_BOOKMARK;
 }
 
 void wk_stack_return(struct wk_truth *truth, uint32_t changed)
@@ -164,7 +153,7 @@ void wk_stack_return(struct wk_truth *truth, uint32_t changed)
     announce(truth, NULL, 0);
     struct wk_call *call = wk_newest_call(truth->stack);
     depart(truth, truth->stack, call, WK_RETURNED, changed);
-    truth->registers->doubtful |= call->doubtful;
+    truth->registers->maybe_written |= call->maybe_written;
     pop(truth->stack);
 }
 

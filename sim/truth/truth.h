@@ -9,22 +9,19 @@
 #define WK_BIT_SP (1U << 30)
 #define WK_BIT_PC (1U << 31)
 
-#define WK_NO_ANCHOR SIZE_MAX
+#define WK_NO_BOOKMARK SIZE_MAX
 
 /* A call in progress: the caller's frame as it was then. */
 struct wk_call {
     struct wk_frame frame;
     struct wk_site *site;
-    uint64_t stack_top;  /* wk_truth_stack_top, at the call */
-    uint64_t serial;     /* names the activation that the call began */
-    uint64_t path;       /* a hash of the call sites down to here */
-    size_t first_return; /* where that activation's entries in `returns` begin */
-    size_t older_words;  /* in the packed stack, of the calls before it */
-    uint32_t doubtful;   /* wk_registers.doubtful, just before it */
-    uint32_t asked_mask; /* used within wk_repack_as */
-    bool interrupted;    /* no call but a signal: the pc is exact */
-    bool to_handler;     /* the call that the kernel feigns, from the signal's trampoline */
-    void *held;          /* the observer's */
+    uint64_t stack_top;     /* wk_truth_stack_top, at the call */
+    uint64_t serial;        /* names the activation that the call began */
+    uint64_t path;          /* a hash of the call sites down to here */
+    size_t first_return;    /* where that activation's entries in `returns` begin */
+    uint32_t maybe_written; /* wk_registers.maybe_written, just before it */
+    bool interrupted;       /* no call but a signal: the pc is exact */
+    bool to_handler;        /* the call that the kernel feigns, from the signal's trampoline */
 };
 
 /* A place that a call returns to, or did. longjmp lands on one. */
@@ -33,21 +30,11 @@ struct wk_return {
     uint64_t sp;
 };
 
-/* The calls again, as a packed walk would list them and as bare pcs. Both have the newest first, so
- * they grow downwards. */
-struct wk_packed_stack {
-    uint64_t *room;
-    uint64_t *newest;
-    uint64_t *end;
-    uint64_t *pcs_end; /* there is room for one more than the calls: the interrupted pc */
-};
-
 struct wk_stack {
     WK_ARRAY(struct wk_call) calls; /* oldest first */
-    struct wk_packed_stack packed;
     WK_ARRAY(struct wk_return) returns;
-    size_t anchor; /* the depth at which the function of --within was entered */
-    bool open;     /* made by the guest itself, so what lies past its oldest frame is unknown */
+    size_t bookmark; /* a depth; it is forgotten when the activation there ends */
+    bool open;       /* made by the guest itself, so what lies past its oldest frame is unknown */
 };
 
 /* Where a non-local jump arrives: in the activation `depth` calls deep on `stack`. */
@@ -64,10 +51,12 @@ enum wk_departure {
 
 struct wk_truth_observer {
     void *context;
-    /* While `watched`: the stack is about to change. `landing` is NULL for a call or a return. */
+    bool wants_changes;
+    bool wants_departures;
+    /* The stack is about to change. `landing` is NULL for a call or a return. */
     void (*changing)(void *context, const struct wk_landing *landing, uint64_t pc);
-    /* For a call with something `held`. `changed` is what its caller gets back different. */
-    void (*departed)(void *context, struct wk_stack *stack, struct wk_call *call,
+    /* A call is over. `changed` has its sp and pc if the caller gets them back different. */
+    void (*departed)(void *context, const struct wk_stack *stack, const struct wk_call *call,
                      enum wk_departure how, uint32_t changed);
 };
 
@@ -75,7 +64,6 @@ struct wk_truth {
     struct wk_stack *stack;
     struct wk_site *site;    /* about to run */
     struct wk_site *delayed; /* a branch whose delay slot is about to run */
-    bool watched;
     bool failed;
     bool lost; /* failed, and for that reason */
     struct wk_registers *registers;
@@ -87,13 +75,13 @@ struct wk_truth {
     struct wk_map suspended;        /* stacks, by sp at their newest call */
     struct wk_map return_addresses; /* of every call made so far */
     WK_ARRAY(struct wk_call) logical;
-    struct wk_truth_observer observer;
+    const struct wk_truth_observer *observer;
     struct wk_error failure;
 };
 
 void wk_truth_init(struct wk_truth *truth, struct wk_machine *machine,
-                   struct wk_registers *registers, const struct wk_notes *notes,
-                   uint32_t max_depth);
+                   struct wk_registers *registers, const struct wk_annotations *annotations,
+                   uint32_t max_depth, const struct wk_truth_observer *observer);
 /* Abandons every call. */
 void wk_truth_finish(struct wk_truth *truth);
 void wk_truth_clear(struct wk_truth *truth);
@@ -108,24 +96,8 @@ void wk_truth_interrupted(struct wk_truth *truth, struct wk_site *at);
 void wk_truth_handler_entered(struct wk_truth *truth, struct wk_site *trampoline);
 void wk_truth_handler_left(struct wk_truth *truth, struct wk_site *to);
 
-/* The lowest live stack address. A runtime with a stack register of its own may keep data below sp.
- */
-uint64_t wk_truth_stack_top(struct wk_truth *truth);
-
-/* Zero if a frame holds nothing but its pc. Its two masks are read as one word. */
-static inline uint64_t wk_claims(const struct wk_frame *frame)
-{
-    _Static_assert(offsetof(struct wk_frame, known) == offsetof(struct wk_frame, flags) + 4, "");
-    uint64_t claims;
-    memcpy(&claims, (const uint8_t *)frame + offsetof(struct wk_frame, flags), sizeof claims);
-    return claims;
-}
-
-/* One for each call, newest first. */
-static inline uint64_t *wk_return_addresses(const struct wk_stack *stack)
-{
-    return stack->packed.pcs_end - stack->calls.count;
-}
+/* The lowest live stack address: a runtime with its own stack register may keep data below sp. */
+uint64_t wk_truth_stack_top(const struct wk_truth *truth);
 
 /* NULL in the outermost function. */
 static inline struct wk_call *wk_newest_call(const struct wk_stack *stack)

@@ -28,23 +28,23 @@ static struct wk_warden *current_warden(void)
 static void on_signal(int number)
 {
     struct wk_warden *warden = current_warden();
-    const struct wk_pulse *pulse = warden->pulse;
+    const struct wk_heartbeat *heartbeat = warden->heartbeat;
     const bool overdue = number == WK_OVERDUE_SIGNAL;
-    if (overdue && (!pulse->walker || pulse->call != pulse->overdue_call))
+    if (overdue && (!heartbeat->walker || heartbeat->call != heartbeat->overdue_call))
         return;
-    if (!pulse->walker) {
+    if (!heartbeat->walker) {
         sigaction(number, &warden->displaced[number], NULL);
         raise(number);
         return;
     }
-    struct wk_mishap *mishap = &warden->escape->mishap;
-    mishap->verdict = overdue ? WK_HANG : WK_CRASH;
-    mishap->give_up = overdue && pulse->give_up;
+    struct wk_crash_record *crash = &warden->recovery->crash;
+    crash->verdict = overdue ? WK_HANG : WK_CRASH;
+    crash->give_up = overdue && heartbeat->give_up;
     if (overdue)
-        snprintf(mishap->detail, sizeof mishap->detail, "no answer in time");
+        snprintf(crash->detail, sizeof crash->detail, "no answer in time");
     else
-        snprintf(mishap->detail, sizeof mishap->detail, "SIG%s", sigabbrev_np(number));
-    WK_ESCAPE(warden->escape);
+        snprintf(crash->detail, sizeof crash->detail, "SIG%s", sigabbrev_np(number));
+    WK_LONG_JUMP(warden->recovery);
 }
 
 /* A walker's exit() must not run the handlers that the worker inherited. */
@@ -52,6 +52,14 @@ static void exit_at_once(int status, void *unused)
 {
     (void)unused;
     _exit(status);
+}
+
+struct wk_warden *wk_warden_without_pool(void)
+{
+    static _Thread_local struct wk_heartbeat heartbeat;
+    static _Thread_local struct wk_warden warden;
+    warden.heartbeat = &heartbeat;
+    return &warden;
 }
 
 void wk_warden_install(struct wk_warden *warden)
@@ -89,18 +97,18 @@ static void expect_deaths(struct wk_warden *warden, const struct wk_death *death
 void wk_warden_start_task(struct wk_warden *warden, size_t task, const struct wk_death *deaths,
                           size_t death_count)
 {
-    warden->pulse->task = task;
-    warden->pulse->walker = NULL;
-    warden->pulse->call = 0;
-    warden->pulse->overdue_call = 0;
+    warden->heartbeat->task = task;
+    warden->heartbeat->walker = NULL;
+    warden->heartbeat->call = 0;
+    warden->heartbeat->overdue_call = 0;
     expect_deaths(warden, deaths, death_count);
 }
 
-struct wk_mishap wk_warden_take_death(struct wk_warden *warden)
+struct wk_crash_record wk_warden_take_death(struct wk_warden *warden)
 {
-    const struct wk_mishap mishap = warden->deaths->mishap;
+    const struct wk_crash_record crash = warden->deaths->crash;
     expect_deaths(warden, warden->deaths + 1, warden->death_count - 1);
-    return mishap;
+    return crash;
 }
 
 static void post(const struct wk_warden *warden, struct wk_envelope envelope, const void *message)
@@ -112,13 +120,13 @@ static void post(const struct wk_warden *warden, struct wk_envelope envelope, co
 
 void wk_warden_send(struct wk_warden *warden, const void *message, size_t size)
 {
-    post(warden, (struct wk_envelope){warden->pulse->task, size, false}, message);
+    post(warden, (struct wk_envelope){warden->heartbeat->task, size, false}, message);
 }
 
 void wk_warden_end_task(struct wk_warden *warden)
 {
-    warden->pulse->earlier_calls += warden->pulse->call;
-    warden->pulse->call = 0;
+    warden->heartbeat->earlier_calls += warden->heartbeat->call;
+    warden->heartbeat->call = 0;
     fflush(stdout);
-    post(warden, (struct wk_envelope){warden->pulse->task, 0, true}, NULL);
+    post(warden, (struct wk_envelope){warden->heartbeat->task, 0, true}, NULL);
 }

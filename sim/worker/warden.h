@@ -9,7 +9,7 @@
 #include <walkcheck/result.h>
 
 /* How a call into a walker ended, if not by returning. */
-struct wk_mishap {
+struct wk_crash_record {
     enum wk_verdict verdict;
     bool give_up; /* the walker has cost too much time to be asked again in this run */
     char detail[96];
@@ -19,27 +19,27 @@ struct wk_mishap {
  * stores. clang's is missing on some hosts, and loses registers under its sanitizers. */
 #if !defined(__clang__)
 typedef void *wk_jump_buffer[5];
-#define WK_SET_ESCAPE(escape) __builtin_setjmp((escape)->jump)
-#define WK_ESCAPE(escape) __builtin_longjmp((escape)->jump, 1)
+#define WK_SET_JUMP(recovery) __builtin_setjmp((recovery)->jump)
+#define WK_LONG_JUMP(recovery) __builtin_longjmp((recovery)->jump, 1)
 #else
 typedef jmp_buf wk_jump_buffer;
-#define WK_SET_ESCAPE(escape) _setjmp((escape)->jump)
-#define WK_ESCAPE(escape) _longjmp((escape)->jump, 1)
+#define WK_SET_JUMP(recovery) _setjmp((recovery)->jump)
+#define WK_LONG_JUMP(recovery) _longjmp((recovery)->jump, 1)
 #endif
 
-struct wk_escape {
+struct wk_recovery {
     wk_jump_buffer jump;
-    struct wk_mishap mishap;
+    struct wk_crash_record crash;
 };
 
 /* A call that killed an earlier worker. */
 struct wk_death {
     uint64_t call;
-    struct wk_mishap mishap;
+    struct wk_crash_record crash;
 };
 
 /* What a worker publishes, in memory shared with the parent. One cache line each. */
-struct wk_pulse {
+struct wk_heartbeat {
     _Alignas(64) volatile uint64_t call; /* calls made in this task */
     const void *volatile walker;         /* being called; NULL between calls */
     volatile size_t task;
@@ -51,11 +51,11 @@ struct wk_pulse {
 #define WK_OVERDUE_SIGNAL SIGXCPU
 
 struct wk_warden {
-    struct wk_pulse *pulse;
+    struct wk_heartbeat *heartbeat;
     uint64_t next_death; /* 0 if there is none */
     const struct wk_death *deaths;
     size_t death_count;
-    struct wk_escape *escape;
+    struct wk_recovery *recovery;
     int channel;
     struct sigaction displaced[NSIG];
 };
@@ -67,26 +67,28 @@ struct wk_envelope {
     size_t is_end_of_task;
 };
 
-/* Makes this process a worker: a fatal signal inside a walker now leaves by `warden->escape`. */
+/* For a caller that runs walkers itself. Nothing watches its heartbeat or catches its signals. */
+struct wk_warden *wk_warden_without_pool(void);
+/* Makes this process a worker: a fatal signal inside a walker now leaves by `warden->recovery`. */
 void wk_warden_install(struct wk_warden *warden);
 void wk_warden_start_task(struct wk_warden *warden, size_t task, const struct wk_death *deaths,
                           size_t death_count);
 void wk_warden_end_task(struct wk_warden *warden);
-struct wk_mishap wk_warden_take_death(struct wk_warden *warden);
+struct wk_crash_record wk_warden_take_death(struct wk_warden *warden);
 
-/* Brackets a call into a walker, made under `warden->escape`. If this is false the call must not
+/* Brackets a call into a walker, made under `warden->recovery`. If this is false the call must not
  * be made: wk_warden_take_death says how it ended before. */
 static inline bool wk_warden_enter(struct wk_warden *warden, const void *walker)
 {
-    const uint64_t call = warden->pulse->call + 1;
-    warden->pulse->call = call;
-    warden->pulse->walker = walker;
+    const uint64_t call = warden->heartbeat->call + 1;
+    warden->heartbeat->call = call;
+    warden->heartbeat->walker = walker;
     return call != warden->next_death;
 }
 
 static inline void wk_warden_leave(struct wk_warden *warden)
 {
-    warden->pulse->walker = NULL;
+    warden->heartbeat->walker = NULL;
 }
 
 #endif

@@ -64,31 +64,32 @@ static uint64_t timeout_for(const struct wk_watchdog *watchdog, const void *walk
     return record && record->hangs ? WK_MAX(full / SUSPECT_DIVISOR, least) : full;
 }
 
-void wk_watchdog_inspect(struct wk_watchdog *watchdog, pid_t worker, struct wk_pulse *pulse,
-                         struct wk_sighting *sighting)
+void wk_watchdog_inspect(struct wk_watchdog *watchdog, pid_t worker, struct wk_heartbeat *heartbeat,
+                         struct wk_observed_call *observed)
 {
-    const void *walker = pulse->walker;
-    const struct wk_sighting now = {
-        pulse->task, walker ? pulse->call : 0, wk_now_ms(), cpu_ms_of(worker), false, false};
-    if (sighting->killed)
+    const void *walker = heartbeat->walker;
+    const struct wk_observed_call now = {heartbeat->task, walker ? heartbeat->call : 0,
+                                         wk_now_ms(),     cpu_ms_of(worker),
+                                         false,           false};
+    if (observed->killed)
         return;
-    if (!walker || now.task != sighting->task || now.call != sighting->call) {
-        *sighting = now;
+    if (!walker || now.task != observed->task || now.call != observed->call) {
+        *observed = now;
         return;
     }
-    const uint64_t timeout = sighting->signalled ? GRACE_MS : timeout_for(watchdog, walker);
-    if (now.cpu_ms < sighting->cpu_ms + timeout &&
-        now.wall_ms < sighting->wall_ms + WALL_FACTOR * timeout)
+    const uint64_t timeout = observed->signalled ? GRACE_MS : timeout_for(watchdog, walker);
+    if (now.cpu_ms < observed->cpu_ms + timeout &&
+        now.wall_ms < observed->wall_ms + WALL_FACTOR * timeout)
         return;
-    if (sighting->signalled) {
-        sighting->killed = true;
+    if (observed->signalled) {
+        observed->killed = true;
         kill(worker, SIGKILL);
         return;
     }
-    *sighting = now;
-    sighting->signalled = true;
-    pulse->give_up = ++record_of(watchdog, walker)->hangs >= MAX_HANGS;
-    pulse->overdue_call = now.call;
+    *observed = now;
+    observed->signalled = true;
+    heartbeat->give_up = ++record_of(watchdog, walker)->hangs >= MAX_HANGS;
+    heartbeat->overdue_call = now.call;
     kill(worker, WK_OVERDUE_SIGNAL);
 }
 
@@ -102,20 +103,22 @@ void wk_describe_wait_status(int status, char *text, size_t size)
         snprintf(text, size, "signal %d", WTERMSIG(status));
 }
 
-struct wk_death wk_watchdog_death(struct wk_watchdog *watchdog, const struct wk_pulse *pulse,
-                                  const struct wk_sighting *sighting, int status, size_t nth)
+struct wk_death wk_watchdog_death(struct wk_watchdog *watchdog,
+                                  const struct wk_heartbeat *heartbeat,
+                                  const struct wk_observed_call *observed, int status, size_t nth)
 {
-    struct record *record = record_of(watchdog, pulse->walker);
+    struct record *record = record_of(watchdog, heartbeat->walker);
     record->deaths++;
-    record->replayed_calls += pulse->call;
-    struct wk_death death = {.call = pulse->call, .mishap.verdict = WK_CRASH};
-    death.mishap.give_up = nth >= MAX_DEATHS_IN_TASK || record->deaths >= MAX_DEATHS ||
-                           record->replayed_calls >= MAX_REPLAYED_CALLS;
-    wk_describe_wait_status(status, death.mishap.detail, sizeof death.mishap.detail);
-    if (sighting->killed) {
+    record->replayed_calls += heartbeat->call;
+    struct wk_death death = {.call = heartbeat->call, .crash.verdict = WK_CRASH};
+    death.crash.give_up = nth >= MAX_DEATHS_IN_TASK || record->deaths >= MAX_DEATHS ||
+                          record->replayed_calls >= MAX_REPLAYED_CALLS;
+    wk_describe_wait_status(status, death.crash.detail, sizeof death.crash.detail);
+    if (observed->killed) {
         /* Each such death costs the whole grace period, so few are put up with. */
         record->hangs += MAX_HANGS / 10;
-        death.mishap = (struct wk_mishap){WK_HANG, record->hangs >= MAX_HANGS, "no answer in time"};
+        death.crash =
+            (struct wk_crash_record){WK_HANG, record->hangs >= MAX_HANGS, "no answer in time"};
     }
     return death;
 }

@@ -13,7 +13,7 @@ struct wk_watchdog {
 };
 
 /* The call that one worker was last seen in. */
-struct wk_sighting {
+struct wk_observed_call {
     size_t task;
     uint64_t call;
     uint64_t wall_ms;
@@ -25,11 +25,12 @@ struct wk_sighting {
 uint64_t wk_now_ms(void);
 
 /* Signals a worker that has been in one call for too long, and kills it if that does not help. */
-void wk_watchdog_inspect(struct wk_watchdog *watchdog, pid_t worker, struct wk_pulse *pulse,
-                         struct wk_sighting *sighting);
+void wk_watchdog_inspect(struct wk_watchdog *watchdog, pid_t worker, struct wk_heartbeat *heartbeat,
+                         struct wk_observed_call *observed);
 /* The worker died inside a walker, for the `nth` time in this task, with this wait status. */
-struct wk_death wk_watchdog_death(struct wk_watchdog *watchdog, const struct wk_pulse *pulse,
-                                  const struct wk_sighting *sighting, int status, size_t nth);
+struct wk_death wk_watchdog_death(struct wk_watchdog *watchdog,
+                                  const struct wk_heartbeat *heartbeat,
+                                  const struct wk_observed_call *observed, int status, size_t nth);
 /* How long the parent may sleep between inspections. */
 int32_t wk_watchdog_interval_ms(const struct wk_watchdog *watchdog);
 void wk_watchdog_clear(struct wk_watchdog *watchdog);

@@ -1,6 +1,7 @@
 #include "builtin.h"
 #include "result/run.h"
 #include "support/guests.h"
+#include "support/linux.h"
 #include "support/test.h"
 
 /* 4 instructions of _start, 2 of main, and 10 rounds of 3 in main and 1 in probe: 46. */
@@ -149,32 +150,25 @@ static void corruption_hurts_the_walker_and_not_the_guest(void **state)
     assert_checked(run, 802, false);
 }
 
-/* A cap on visits that is never reached sends every step the general way, past the short cuts. */
-static void short_cuts_change_no_result(void **state)
+/* With `f` hidden, `cfi` gives a frame too many at f's two instructions and probe's one. */
+static void a_real_program_can_be_annotated(void **state)
 {
-    const char *const compilers[] = {"gcc", "i686-linux-gnu-gcc", "aarch64-linux-gnu-gcc"};
-    const char *const walkers[] = {"fp", "cfi", "scan"};
-    const char *path = scratch_path("workload");
-    for (size_t i = 0; i < WK_COUNT(compilers); i++) {
-        need_program(compilers[i]);
-        must_run(
-            "%s -O2 -static -fno-omit-frame-pointer -DROUNDS=200 -o %s corpora/programs/workload.c",
-            compilers[i], path);
-        for (size_t j = 0; j < WK_COUNT(walkers); j++) {
-            json_t *reports[2];
-            for (uint32_t general = 0; general < 2; general++) {
-                const struct wk_settings settings = {.max_visits = general * UINT32_MAX,
-                                                     .detail = WK_DETAIL_ALL};
-                struct wk_run *run = check_guest(path, wk_builtin_named(walkers[j]), settings);
-                assert_true(run->checked > 20000);
-                reports[general] = wk_run_to_json(run);
-                wk_run_destroy(run);
-            }
-            assert_true(json_equal(reports[0], reports[1]));
-            json_decref(reports[0]);
-            json_decref(reports[1]);
-        }
-    }
+    const char *path = guest_from_assembly("x64", "func main; call f; ret; endfunc main\n"
+                                                  "func f; call probe; ret; endfunc f");
+    struct wk_error error;
+    struct wk_image *image = wk_image_from_file(path, &error);
+    const struct wk_symbol *f = wk_image_function_named(image, "f");
+    struct wk_span hidden = {f->start, f->end, .flags = WK_SPAN_HIDDEN};
+    const struct wk_annotations annotations = {
+        .runtime = "native", .stack_register = 7, .link_register = -1, .spans = {&hidden, 1}};
+    const struct guest guest = {.path = path, .launch.annotations = &annotations};
+    const char *output;
+    struct wk_run *run = follow_guest(guest, "cfi", (struct wk_settings){0}, &output);
+    assert_true(run->guest_exited);
+    assert_int_equal(run->verdicts[WK_EXTRA_FRAME], 3);
+    assert_int_equal(run->verdicts[WK_EXACT], run->checked - 3);
+    wk_run_destroy(run);
+    wk_image_destroy(image);
 }
 
 int main(void)
@@ -187,7 +181,7 @@ int main(void)
         cmocka_unit_test(a_runaway_recursion_is_refused_long_before_the_limit),
         cmocka_unit_test(an_arm_program_is_named_for_its_main),
         cmocka_unit_test(a_run_that_checks_nothing_is_incomplete),
-        cmocka_unit_test(short_cuts_change_no_result),
+        cmocka_unit_test(a_real_program_can_be_annotated),
         cmocka_unit_test(deep_recursion_is_exact),
         cmocka_unit_test(an_interrupt_overwrites_only_past_the_red_zone),
         cmocka_unit_test(corruption_hurts_the_walker_and_not_the_guest),

@@ -14,17 +14,17 @@ static struct wk_expectation expectations[] = {
 static const struct wk_notes sample = {
     .name = "größe",
     .arch = "x64",
-    .runtime = "dart",
+    .annotations.runtime = "dart",
     .provides = 2,
     .stop = 0x400200,
-    .thread = 0xa00000,
-    .stack_register = 7,
-    .link_register = -1,
+    .annotations.thread = 0xa00000,
+    .annotations.stack_register = 7,
+    .annotations.link_register = -1,
     .clobber_below_sp = true,
-    .view = {true, 3, 128},
-    .spans = {spans, WK_COUNT(spans), 0},
-    .marks = {marks, WK_COUNT(marks), 0},
-    .stacks = {stacks, WK_COUNT(stacks), 0},
+    .annotations.view = {true, 3, 128},
+    .annotations.spans = {spans, WK_COUNT(spans), 0},
+    .annotations.marks = {marks, WK_COUNT(marks), 0},
+    .annotations.stacks = {stacks, WK_COUNT(stacks), 0},
     .expectations = {expectations, WK_COUNT(expectations), 0},
 };
 
@@ -35,16 +35,19 @@ static void every_field_comes_back(void **state)
     uint8_t *bytes = wk_notes_encode(&sample, &size);
     struct wk_notes *notes = wk_notes_decode(bytes, size, &error);
     assert_non_null(notes);
-    assert_string_equal(text_of("%s %s %s", notes->name, notes->arch, notes->runtime),
+    assert_string_equal(text_of("%s %s %s", notes->name, notes->arch, notes->annotations.runtime),
                         "größe x64 dart");
-    assert_true(notes->provides == 2 && notes->stop == 0x400200 && notes->thread == 0xa00000);
-    assert_true(notes->stack_register == 7 && notes->link_register == -1);
+    assert_true(notes->provides == 2 && notes->stop == 0x400200 &&
+                notes->annotations.thread == 0xa00000);
+    assert_true(notes->annotations.stack_register == 7 && notes->annotations.link_register == -1);
     assert_true(!notes->stack_fill && notes->clobber_below_sp);
-    assert_true(notes->view.logical && notes->view.skip == 3 && notes->view.cap == 128);
-    assert_memory_equal(notes->spans.items, spans, sizeof spans);
-    assert_memory_equal(notes->stacks.items, stacks, sizeof stacks);
-    assert_string_equal(notes->marks.items[0].label, "Smi");
-    assert_true(notes->marks.items[2].pc == 7 && notes->marks.items[2].value == UINT64_MAX);
+    assert_true(notes->annotations.view.logical && notes->annotations.view.skip == 3 &&
+                notes->annotations.view.cap == 128);
+    assert_memory_equal(notes->annotations.spans.items, spans, sizeof spans);
+    assert_memory_equal(notes->annotations.stacks.items, stacks, sizeof stacks);
+    assert_string_equal(notes->annotations.marks.items[0].label, "Smi");
+    assert_true(notes->annotations.marks.items[2].pc == 7 &&
+                notes->annotations.marks.items[2].value == UINT64_MAX);
     const struct wk_expectation *line = notes->expectations.items;
     assert_true(line->required && line->kind == WK_EXPECT_GUARD && !line->cause);
     assert_true(line->outcome == WK_GUARD_MISSED && line->phase == WK_PHASE_EPILOGUE);
@@ -57,12 +60,12 @@ static void every_field_comes_back(void **state)
 static void spans_and_marks_are_found_by_address(void **state)
 {
     size_t count = 0;
-    assert_ptr_equal(wk_notes_span_at(&sample, 0x17), &spans[0]);
-    assert_null(wk_notes_span_at(&sample, 0x18));
-    assert_ptr_equal(wk_notes_span_at(&sample, 0x20), &spans[1]);
-    assert_ptr_equal(wk_notes_marks_at(&sample, 0x20, &count), &marks[1]);
+    assert_ptr_equal(wk_span_at(&sample.annotations, 0x17), &spans[0]);
+    assert_null(wk_span_at(&sample.annotations, 0x18));
+    assert_ptr_equal(wk_span_at(&sample.annotations, 0x20), &spans[1]);
+    assert_ptr_equal(wk_marks_at(&sample.annotations, 0x20, &count), &marks[1]);
     assert_int_equal(count, 3);
-    assert_null(wk_notes_marks_at(&sample, 0x11, &count));
+    assert_null(wk_marks_at(&sample.annotations, 0x11, &count));
     assert_int_equal(count, 0);
 }
 
@@ -81,7 +84,7 @@ static void cut_damaged_and_newer_notes_are_refused(void **state)
         damaged[wk_random_below(&random, size)] = (uint8_t)wk_random_next(&random);
         struct wk_notes *notes = wk_notes_decode(damaged, size, &error);
         if (notes)
-            WK_EACH (span, &notes->spans)
+            WK_EACH (span, &notes->annotations.spans)
                 assert_true(span->start < span->end && span->phase < WK_PHASE_COUNT);
         wk_notes_destroy(notes);
         free(damaged);

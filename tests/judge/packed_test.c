@@ -9,7 +9,6 @@ static struct wk_random dice;
 static enum form {
     PACKED,
     FRAMES,
-    PARTS,
     FORM_COUNT
 } form;
 static uint64_t exact;
@@ -60,20 +59,6 @@ static void spoil(struct wk_walk *walk)
     }
 }
 
-/* In parts of one to nine words, which need not be whole runs. */
-static void hand_over_in_parts(struct wk_snapshot *snapshot, struct wk_walk *walk)
-{
-    static size_t turn;
-    for (size_t size; (size = 1 + turn++ % 9) < (size_t)(walk->packed_end - walk->packed);) {
-        uint64_t *const end = walk->packed_end;
-        walk->packed_end = walk->packed + size;
-        snapshot->host->hand_over(snapshot, walk);
-        assert_ptr_equal(walk->packed_end, walk->packed);
-        walk->packed_end = end;
-        cut(walk, walk->packed, size);
-    }
-}
-
 static enum wk_walk_status walk_badly(void *state, struct wk_snapshot *snapshot,
                                       struct wk_walk *walk)
 {
@@ -81,8 +66,6 @@ static enum wk_walk_status walk_badly(void *state, struct wk_snapshot *snapshot,
     if (status != WK_WALK_PACKED || walk->packed_end == walk->packed)
         return status;
     spoil(walk);
-    if (form == PARTS)
-        hand_over_in_parts(snapshot, walk);
     return form == FRAMES && wk_unpack_walk(snapshot, walk) ? WK_WALK_DONE : WK_WALK_PACKED;
 }
 
@@ -101,7 +84,6 @@ static void compare_forms(const char *path, const char *within)
         wk_run_destroy(run);
     }
     assert_true(json_equal(reports[PACKED], reports[FRAMES]));
-    assert_true(json_equal(reports[PARTS], reports[FRAMES]));
     for (size_t i = 0; i < FORM_COUNT; i++)
         json_decref(reports[i]);
 }

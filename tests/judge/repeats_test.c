@@ -33,7 +33,7 @@ static uint64_t wrong_frames(int nops, struct wk_settings settings)
 static void a_landing_excuses_repeats(void **state)
 {
     /* --max-visits takes the longer way, which counts no repeats. */
-    const struct wk_settings ways[] = {{0}, {.max_visits = UINT32_MAX}};
+    const struct wk_settings ways[] = {{0}, {.general_step = true}};
     for (size_t i = 0; i < WK_COUNT(ways); i++) {
         /* A round that returns is wrong at the nops, test, jz and mov. */
         assert_int_equal(wrong_frames(200, ways[i]), ROUNDS / 2 * 203);

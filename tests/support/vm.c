@@ -90,7 +90,7 @@ static bool take_sample(void *context, struct wk_moment *moment)
     if (!wk_moment_in_scope(moment) || !wk_moment_walk(moment, 0, &attempt))
         return true;
 
-    const struct wk_span *span = wk_notes_span_at(wk_image_notes(image), pc);
+    const struct wk_span *span = wk_span_at(&wk_image_notes(image)->annotations, pc);
     struct vm_sample sample = {
         .phase = span ? span->phase : WK_PHASE_UNKNOWN,
         .verdict = attempt.verdict,

@@ -45,13 +45,13 @@ static void run(struct log *log, void (*work)(void *, size_t, struct wk_warden *
 static void die_inside(void *context, size_t task, struct wk_warden *warden)
 {
     for (int call = 0; call < 3; call++) {
-        struct wk_mishap mishap = {.detail = "."};
+        struct wk_crash_record crash = {.detail = "."};
         if (!wk_warden_enter(warden, context))
-            mishap = wk_warden_take_death(warden);
+            crash = wk_warden_take_death(warden);
         else if (call == 1 && task % 2)
             _exit(7);
         wk_warden_leave(warden);
-        wk_warden_send(warden, mishap.detail, strlen(mishap.detail));
+        wk_warden_send(warden, crash.detail, strlen(crash.detail));
     }
 }
 

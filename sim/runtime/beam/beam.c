@@ -125,7 +125,7 @@ static void emit_yield(struct wk_builder *b)
 {
     const wk_label resume = wk_new_label(b);
     wk_emit_address(b, b->t0, wk_address_of(b, resume));
-    wk_emit_address(b, b->t1, b->notes->thread);
+    wk_emit_address(b, b->t1, b->notes->annotations.thread);
     wk_emit_store(b, b->t0, b->t1, PROCESS_SAVED_PC * b->word);
     wk_place(b, resume);
 }
@@ -192,7 +192,7 @@ static void emit_start(struct beam *beam)
     struct wk_builder *b = beam->b;
     wk_begin_start(b, WK_SPAN_HIDDEN);
     wk_emit_move(b, beam->e, b->sp);
-    wk_emit_address(b, b->t1, b->notes->thread);
+    wk_emit_address(b, b->t1, b->notes->annotations.thread);
     wk_emit_store(b, beam->e, b->t1, PROCESS_STACK_END * b->word);
     wk_emit_jump(b, wk_function_label(b, WK_BEAM_SENTINEL));
     wk_end_start(b);
@@ -210,9 +210,9 @@ static void emit_program(struct wk_builder *b)
         [PROCESS_E_REGISTER] = (uint64_t)beam.e,
         [PROCESS_CP_REGISTER] = (uint64_t)beam.cp,
     };
-    b->notes->thread = wk_add_data(b, "process", process, PROCESS_WORDS);
-    b->notes->stack_register = beam.e;
-    b->notes->link_register = beam.cp;
+    b->notes->annotations.thread = wk_add_data(b, "process", process, PROCESS_WORDS);
+    b->notes->annotations.stack_register = beam.e;
+    b->notes->annotations.link_register = beam.cp;
 
     emit_start(&beam);
     emit_sentinel(&beam);

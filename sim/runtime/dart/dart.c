@@ -226,18 +226,18 @@ static void add_thread(struct wk_dart *dart, wk_label code_table)
 {
     struct wk_builder *b = dart->b;
     struct wk_notes *notes = b->notes;
-    notes->stack_register = dart->layout->sp;
-    notes->view.cap = (uint32_t)b->scenario->settings[WK_DART_CAP].number;
-    notes->view.skip = (uint32_t)b->scenario->settings[WK_DART_SKIP].number;
+    notes->annotations.stack_register = dart->layout->sp;
+    notes->annotations.view.cap = (uint32_t)b->scenario->settings[WK_DART_CAP].number;
+    notes->annotations.view.skip = (uint32_t)b->scenario->settings[WK_DART_SKIP].number;
     const uint64_t thread[WK_THREAD_WORDS] = {
         [WK_THREAD_TAG] = WK_TAG_EMBEDDER,
-        [WK_THREAD_CAP] = notes->view.cap,
-        [WK_THREAD_SKIP] = notes->view.skip,
+        [WK_THREAD_CAP] = notes->annotations.view.cap,
+        [WK_THREAD_SKIP] = notes->annotations.view.skip,
         [WK_THREAD_CODE_TABLE] = wk_address_of(b, code_table),
         [WK_THREAD_ENTRY_START] = wk_address_of(b, wk_function_label(b, WK_DART_ENTRY_STUB)),
         [WK_THREAD_ENTRY_END] = wk_address_of(b, dart->entry_end),
     };
-    notes->thread = wk_add_data(b, "thread", thread, WK_THREAD_WORDS);
+    notes->annotations.thread = wk_add_data(b, "thread", thread, WK_THREAD_WORDS);
 }
 
 static void emit_start(struct wk_dart *dart)

@@ -100,7 +100,7 @@ static void enter_dart(struct wk_dart *dart, wk_label handler)
 {
     struct wk_builder *b = dart->b;
     const struct wk_dart_layout *layout = dart->layout;
-    wk_emit_address(b, layout->thread, b->notes->thread);
+    wk_emit_address(b, layout->thread, b->notes->annotations.thread);
     for (size_t i = WK_COUNT(kept_fields); i-- > 0;) {
         load_field(dart, b->t0, kept_fields[i]);
         wk_emit_push(b, layout->sp, &b->t0, 1);

@@ -46,7 +46,7 @@ static int64_t receiver_of(const struct wk_builder *b, int32_t function)
 /* Leaves the context in t1 and its newest control frame in t0. */
 static void load_context(struct wk_builder *b)
 {
-    wk_emit_address(b, b->t1, b->notes->thread);
+    wk_emit_address(b, b->t1, b->notes->annotations.thread);
     wk_emit_load(b, b->t0, b->t1, CONTEXT_FRAME * b->word);
 }
 
@@ -174,8 +174,8 @@ static void add_context(struct wk_builder *b)
     const uint64_t end =
         wk_reserve(b, "control_frames", frames * frame_bytes) + frames * frame_bytes;
     const uint64_t context[CONTEXT_WORDS] = {[CONTEXT_FRAME] = end, [CONTEXT_END] = end};
-    b->notes->thread = wk_add_data(b, "execution_context", context, CONTEXT_WORDS);
-    b->notes->view.logical = true;
+    b->notes->annotations.thread = wk_add_data(b, "execution_context", context, CONTEXT_WORDS);
+    b->notes->annotations.view.logical = true;
 }
 
 static void emit_program(struct wk_builder *b)

@@ -1,15 +1,15 @@
-#include "truth/view.h"
+#include "judge/view.h"
 
 #include <string.h>
 
-bool wk_view_is_plain(const struct wk_notes *notes)
+bool wk_view_is_plain(const struct wk_annotations *annotations)
 {
-    if (!notes)
+    if (!annotations)
         return true;
-    WK_EACH (span, &notes->spans)
+    WK_EACH (span, &annotations->spans)
         if (span->flags & WK_SPAN_HIDDEN)
             return false;
-    return !notes->view.logical && !notes->view.skip && !notes->view.cap;
+    return !annotations->view.logical && !annotations->view.skip && !annotations->view.cap;
 }
 
 static void list_logical(const struct wk_truth *truth, struct wk_frames *frames)
@@ -65,18 +65,20 @@ static void list_runtime_view(const struct wk_truth *truth, const struct wk_view
     frames->count = frames->list.count;
 }
 
-void wk_view_frames(struct wk_truth *truth, const struct wk_notes *notes, struct wk_frames *frames)
+void wk_view_frames(const struct wk_mirror *mirror, const struct wk_annotations *annotations,
+                    struct wk_frames *frames)
 {
+    const struct wk_truth *truth = mirror->truth;
     const struct wk_stack *stack = frames->plain = truth->stack;
-    uint64_t *pcs = wk_return_addresses(stack) - 1;
+    uint64_t *pcs = mirror->summary.pcs - 1;
     frames->top.frame.pc = pcs[0] = truth->site->address;
     frames->top.site = truth->site;
     frames->top.interrupted = true;
     frames->pcs = pcs;
     frames->count = stack->calls.count + 1;
     frames->judged = wk_judged_frames(stack, stack->calls.count, &frames->open);
-    if (notes)
-        list_runtime_view(truth, &notes->view, frames);
+    if (annotations)
+        list_runtime_view(truth, &annotations->view, frames);
 }
 
 void wk_frames_clear(struct wk_frames *frames)

@@ -1,0 +1,62 @@
+/* Runs a session's machine, and passes on what it reports. */
+#include "check/quick.h"
+#include "check/snapshot.h"
+
+static void tell_truth(struct wk_session *session, uint64_t pc,
+                       void (*event)(struct wk_truth *truth, struct wk_site *site))
+{
+    if (session->state != WK_SESSION_RUNNING)
+        return;
+    session->quick.until = 0;
+    wk_registers_forget(&session->thread->registers);
+    event(&session->thread->truth, wk_sites_at(&session->sites, pc, 0));
+}
+
+static void on_interrupted(void *context, uint64_t pc)
+{
+    tell_truth(context, pc, wk_truth_interrupted);
+}
+
+static void on_handler_entered(void *context, uint64_t return_address)
+{
+    const struct wk_session *session = context;
+    tell_truth(context, return_address & session->sites.arch->target.code_mask,
+               wk_truth_handler_entered);
+}
+
+static void on_handler_left(void *context, uint64_t pc)
+{
+    tell_truth(context, pc, wk_truth_handler_left);
+}
+
+static void on_remapped(void *context, uint64_t start, uint64_t end)
+{
+    struct wk_session *session = context;
+    wk_snapshot_forget_memory(session->thread);
+    wk_sites_unsettle(&session->sites, start, end);
+}
+
+void wk_session_run(struct wk_session *session)
+{
+    const struct wk_machine_events events = {
+        .context = session,
+        .instruction = (void *)wk_on_instruction,
+        .interrupted = on_interrupted,
+        .handler_entered = on_handler_entered,
+        .handler_left = on_handler_left,
+        .remapped = on_remapped,
+    };
+    wk_machine_run(session->machine, &events, &session->ending);
+    struct wk_thread *thread = session->thread;
+    wk_registers_forget(&thread->registers);
+    if (session->ending.kind == WK_ENDED_EARLY && session->state == WK_SESSION_RUNNING)
+        wk_truth_guest_faulted(&thread->truth, session->ending.cause.message);
+    wk_truth_finish(&thread->truth);
+}
+
+void wk_session_stop(struct wk_session *session)
+{
+    session->state = WK_SESSION_STOPPED;
+    session->quick.until = 0;
+    wk_machine_stop(session->machine);
+}

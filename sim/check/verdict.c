@@ -1,0 +1,140 @@
+#include "check/verdict.h"
+
+#include "base/names.h"
+
+void wk_view_true_frames(struct wk_session *session)
+{
+    wk_view_frames(&session->thread->mirror, session->view_is_plain ? NULL : session->annotations,
+                   &session->scratch.frames);
+}
+
+void wk_diagnose_walk(struct wk_session *session, enum wk_verdict ending,
+                      struct wk_diagnosis *diagnosis)
+{
+    const struct wk_truth *truth = &session->thread->truth;
+    diagnosis->blame_count = 0;
+    diagnosis->verdict = ending;
+    const bool only_survival_counts = session->job->settings.corruption != 0;
+    if (ending == WK_DECLINED || (only_survival_counts && ending == WK_EXACT))
+        return;
+    wk_view_true_frames(session);
+    if (only_survival_counts)
+        diagnosis->blames[diagnosis->blame_count++] =
+            (struct wk_blame){.site = truth->site, .wrong = WK_BIT_PC};
+    else
+        wk_diagnose(truth, &session->scratch.frames, &session->scratch.walk, ending, diagnosis);
+}
+
+struct wk_evidence *wk_collect_evidence(struct wk_session *session, enum wk_verdict ending,
+                                        const struct wk_diagnosis *diagnosis)
+{
+    struct wk_walk_scratch *scratch = &session->scratch;
+    wk_list_frames(&scratch->walk);
+    return wk_evidence_collect(&scratch->frames, &scratch->walk, diagnosis,
+                               diagnosis->verdict == ending ? scratch->recovery.crash.detail
+                                                            : NULL);
+}
+
+static bool misses_unguarded(struct wk_session *session, struct wk_instance *instance,
+                             const struct wk_guard_context *context)
+{
+    struct wk_walk *walk = &session->scratch.unguarded;
+    wk_walk_provide(session, walk);
+    session->thread->snapshot.flags |= WK_GUARD_OFF;
+    wk_instance_accept(session, instance, walk, wk_instance_walk(session, instance, walk));
+    session->thread->snapshot.flags &= ~(uint32_t)WK_GUARD_OFF;
+    return wk_missed_entry_frame(context, walk);
+}
+
+struct wk_guard_event wk_judge_guard(struct wk_session *session, struct wk_instance *instance,
+                                     enum wk_verdict ending)
+{
+    const struct wk_walk *walk = &session->scratch.walk;
+    const struct wk_guard_context context = {&session->thread->truth, session->provenance,
+                                             session->annotations};
+    struct wk_guard_event event = {.outcome = WK_GUARD_NONE, .count = 1, .step = session->step};
+    if (!(instance->walker->features & WK_HAS_GUARD) || session->job->settings.corruption ||
+        walk->guard == WK_GUARD_NOT_RUN)
+        return event;
+    if (walk->guard == WK_GUARD_SILENT) {
+        if (ending != WK_DECLINED && wk_missed_entry_frame(&context, walk))
+            event.outcome = WK_GUARD_MISSED;
+    } else if (wk_is_false_positive(&context, walk, &event)) {
+        event.outcome = WK_GUARD_FALSE_POSITIVE;
+    } else if (instance->is_asked) {
+        event.outcome =
+            misses_unguarded(session, instance, &context) ? WK_GUARD_NEEDED : WK_GUARD_NEEDLESS;
+    }
+    return event;
+}
+
+void wk_tell_judgement(void *context, const struct wk_ledger *ledger, const struct wk_fault *fault)
+{
+    const struct wk_session *session = context;
+    const struct wk_judgement judgement = {
+        .subject = (size_t)((const struct wk_instance *)ledger - session->instances),
+        .step = fault->step,
+        .pc = fault->at->address,
+        .verdict = fault->diagnosis.verdict,
+        .guard = fault->guard,
+    };
+    session->job->judged(session->job->context, &judgement);
+}
+
+static bool lacks_example(const struct wk_session *session, const struct wk_ledger *ledger,
+                          const struct wk_diagnosis *diagnosis)
+{
+    const struct wk_tally *tally = wk_ledger_tally(ledger, diagnosis->blames[0].site);
+    return session->job->settings.detail != WK_DETAIL_NONE &&
+           !(tally && tally->blamed[diagnosis->verdict]);
+}
+
+/* `fault` has its diagnosis, which may be that there is none. */
+static void record(struct wk_session *session, struct wk_instance *instance, enum wk_verdict ending,
+                   struct wk_fault *fault)
+{
+    struct wk_ledger *ledger = &instance->ledger;
+    const struct wk_walk *walk = &session->scratch.walk;
+    const enum wk_verdict verdict = fault->diagnosis.verdict;
+    fault->at = session->thread->truth.site;
+    fault->step = session->step;
+    if (verdict == WK_DECLINED)
+        wk_ledger_add_decline(ledger, fault->at, walk->reason);
+    if (wk_is_fault(verdict) && lacks_example(session, ledger, &fault->diagnosis))
+        fault->evidence = wk_collect_evidence(session, ending, &fault->diagnosis);
+    const struct wk_guard_event event = wk_judge_guard(session, instance, ending);
+    fault->guard = event.outcome;
+    if (event.outcome != WK_GUARD_NONE)
+        wk_ledger_add_guard(ledger, fault->at, &event);
+    if (wk_is_fault(verdict))
+        wk_hindsight_hold(&session->thread->hindsight, ledger, fault, walk);
+    else if (session->job->judged)
+        wk_tell_judgement(session, ledger, fault);
+}
+
+void wk_judge_walk_in_full(struct wk_session *session, struct wk_instance *instance,
+                           enum wk_walk_status status)
+{
+    const enum wk_verdict ending =
+        wk_instance_accept(session, instance, &session->scratch.walk, status);
+    struct wk_fault fault = {.count = 1};
+    wk_diagnose_walk(session, ending, &fault.diagnosis);
+    record(session, instance, ending, &fault);
+}
+
+void wk_judge_walk(struct wk_session *session, struct wk_instance *instance,
+                   enum wk_walk_status status)
+{
+    const struct wk_settings *settings = &session->job->settings;
+    const struct wk_walk *walk = &session->scratch.walk;
+    if (!session->hooks.count) {
+        if (wk_judge_walk_quickly(session, instance, status))
+            return;
+    } else if (session->view_is_plain && !settings->corruption && !settings->general_step &&
+               wk_walk_is_sound(session, walk, status) &&
+               wk_is_plainly_exact(&session->thread->mirror, status, walk)) {
+        record(session, instance, WK_EXACT, &(struct wk_fault){.diagnosis.verdict = WK_EXACT});
+        return;
+    }
+    wk_judge_walk_in_full(session, instance, status);
+}
