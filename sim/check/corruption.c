@@ -86,7 +86,7 @@ static void damage_word(struct damage *damage)
     const uint64_t address = stack_address(damage) & -damage->word;
     const struct wk_region *region = wk_machine_region(machine, address);
     uint64_t original;
-    if (!region || !(region->permissions & UC_PROT_WRITE) ||
+    if (!region || !(region->permissions & WK_PROT_WRITE) ||
         !wk_machine_read_word(machine, address, &original))
         return;
     damage->words[damage->count].address = address;

@@ -40,7 +40,7 @@ void wk_session_run(struct wk_session *session)
 {
     const struct wk_machine_events events = {
         .context = session,
-        .instruction = (void *)wk_on_instruction,
+        .instruction = wk_on_instruction,
         .interrupted = on_interrupted,
         .handler_entered = on_handler_entered,
         .handler_left = on_handler_left,

@@ -59,7 +59,7 @@ static void clobber_below_sp(void *state, struct wk_session *session, const stru
     const struct wk_range range = {end - WK_MIN(end - stack.start, (uint64_t)CLOBBERED_BYTES), end};
     for (uint64_t at = range.start; at < range.end;) {
         const struct wk_region *region = wk_machine_region(session->machine, at);
-        if (!region || !(region->permissions & UC_PROT_WRITE))
+        if (!region || !(region->permissions & WK_PROT_WRITE))
             return;
         const uint64_t size = WK_MIN(range.end, region->end) - at;
         memset(region->host + (at - region->start), CLOBBER_BYTE, size);

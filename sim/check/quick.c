@@ -80,7 +80,7 @@ APART void step_after_transfer(struct wk_session *session, uint64_t address, uin
         check(session, thread, site);
 }
 
-void wk_on_instruction(void *engine, uint64_t address, uint32_t size, void *context)
+void wk_on_instruction(struct wk_engine *engine, uint64_t address, uint32_t size, void *context)
 {
     (void)engine;
     struct wk_session *session = context;

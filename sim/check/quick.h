@@ -2,9 +2,9 @@
 #ifndef WK_CHECK_QUICK_H
 #define WK_CHECK_QUICK_H
 
-#include <stdint.h>
+#include "emulator/emulator.h"
 
 /* The machine's instruction event, with a session as its context. */
-void wk_on_instruction(void *engine, uint64_t address, uint32_t size, void *context);
+wk_instruction_hook wk_on_instruction;
 
 #endif

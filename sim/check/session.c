@@ -16,11 +16,11 @@ static struct wk_thread *create_thread(struct wk_session *session)
     struct wk_thread *thread = WK_NEW(struct wk_thread);
     thread->session = session;
     wk_snapshot_init(thread, &session->sites.arch->target);
-    wk_registers_init(&thread->registers, &thread->snapshot, wk_machine_engine(session->machine),
+    wk_registers_init(&thread->registers, &thread->snapshot, wk_machine_emulator(session->machine),
                       session->sites.arch);
     wk_truth_init(&thread->truth, session->machine, &thread->registers, session->annotations,
                   max_depth ? max_depth : WK_DEFAULT_MAX_DEPTH, &thread->hindsight.observer);
-    thread->mirror.truth = &thread->truth;
+    thread->mirror = (struct wk_mirror){.truth = &thread->truth, .registers = &thread->registers};
     wk_hindsight_init(&thread->hindsight, &thread->mirror, session->view_is_plain);
     thread->hindsight.context = session;
     thread->hindsight.settled = session->job->judged ? wk_tell_judgement : NULL;

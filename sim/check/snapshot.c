@@ -58,7 +58,7 @@ static struct wk_section writable_around(const struct wk_session *session, uint6
 {
     const struct wk_region *region =
         session->scratch.traces_reads ? NULL : wk_machine_region(session->machine, address);
-    if (!region || !(region->permissions & UC_PROT_WRITE))
+    if (!region || !(region->permissions & WK_PROT_WRITE))
         return (struct wk_section){0};
     return (struct wk_section){region->host, region->end - region->start - (sizeof(uint64_t) - 1),
                                region->start};
@@ -165,7 +165,7 @@ static bool function_named(struct wk_snapshot *snapshot, const char *name,
 static bool is_code(struct wk_snapshot *snapshot, uint64_t address)
 {
     const struct wk_region *region = wk_machine_region(session_of(snapshot)->machine, address);
-    return region && (region->permissions & UC_PROT_EXEC);
+    return region && (region->permissions & WK_PROT_EXEC);
 }
 
 static void out_of_frames(struct wk_snapshot *snapshot)

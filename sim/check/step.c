@@ -82,11 +82,9 @@ void wk_step(struct wk_session *session, uint64_t address, uint32_t size)
     const struct wk_site *from = thread->truth.site;
     if (session->state != WK_SESSION_RUNNING)
         return;
-    /* The tracing of values needs to hear of every store. */
-    if (session->step % STEPS_BETWEEN_QUICKENING == 0 && session->step && !session->provenance)
-        wk_machine_quicken_stores(
-            session->machine,
-            wk_arch_get(session->sites.arch, thread->registers.engine, thread->truth.target->sp));
+    if (session->step % STEPS_BETWEEN_QUICKENING == 0 && session->step)
+        wk_machine_quicken_stores(session->machine,
+                                  wk_machine_get(session->machine, thread->truth.target->sp));
     struct wk_site *site = wk_step_site_at(session, address, size);
     WK_EACH (hook, &session->hooks)
         if (hook->diverts && hook->diverts(hook->state, session, site))

@@ -35,7 +35,7 @@ static inline void pack(struct wk_mirror *mirror, size_t depth, uint32_t mask)
     run -= WK_PACKED_VALUES;
     run[WK_PACKED_PC] = *(mirror->pcs_end - depth) = call->frame.pc;
     run[WK_PACKED_SP] = call->frame.sp;
-    run[WK_PACKED_FP] = call->frame.saved[mirror->truth->registers->fp_index];
+    run[WK_PACKED_FP] = call->frame.saved[mirror->registers->fp_index];
     run[WK_PACKED_MASK] = mask;
     mirror->calls[depth] =
         (struct wk_mirrored_call){call->serial, (uint32_t)(mirror->packed_end - run), mask};

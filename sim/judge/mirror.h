@@ -25,10 +25,11 @@ struct wk_mirrored_call {
     uint32_t mask;  /* the registers that its run lists */
 };
 
-/* All zeros, but for `truth`, is an empty one. */
+/* All zeros, but for `truth` and `registers`, is an empty one. */
 struct wk_mirror {
     struct wk_stack_summary summary;
     const struct wk_truth *truth;
+    struct wk_registers *registers;
     struct wk_mirrored_call *calls; /* by depth; the first stands for no call */
     size_t depth;
     size_t capacity;

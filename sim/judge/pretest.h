@@ -24,8 +24,7 @@ WK_HOT bool wk_equals_packed_mirror(const struct wk_mirror *mirror, const struct
     const struct wk_stack_summary *summary = &mirror->summary;
     return wk_has_judged_length((uintptr_t)walk->packed_end - (uintptr_t)walk->packed,
                                 summary->packed_size, mirror) &&
-           !(mirror->truth->registers->maybe_written &
-             ~(uint32_t)summary->packed[WK_PACKED_MASK]) &&
+           !(mirror->registers->maybe_written & ~(uint32_t)summary->packed[WK_PACKED_MASK]) &&
            memcmp(walk->packed, summary->packed, summary->packed_size) == 0;
 }
 

@@ -16,7 +16,7 @@ static void follow_call(struct wk_truth *truth, struct wk_site *from, const stru
 {
     const bool is_far_jump = (from->instruction.flags & WK_INSN_MAY_BE_JUMP) &&
                              !wk_site_starts_function(to) && wk_in_same_function(from, to);
-    /* Unicorn starts an instruction again if its store touched a page of code. */
+    /* The emulator starts an instruction again if its store touched a page of code. */
     if (!is_far_jump && !fell_through(from, to) && to != from)
         wk_stack_call(truth, from, from->after, wk_call_push_size(truth->target));
 }

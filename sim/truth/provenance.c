@@ -125,16 +125,14 @@ static struct tag tag_for_store(struct wk_provenance *provenance, uint64_t value
     return tag_here(provenance, saved ? WK_ORIGIN_SAVED_REGISTER : WK_ORIGIN_DATA, saved);
 }
 
-static void on_access(uc_engine *engine, uc_mem_type type, uint64_t address, int size,
-                      int64_t stored, void *context)
+static void on_access(void *context, bool writing, uint64_t address, uint32_t size, uint64_t stored)
 {
-    (void)engine;
     struct wk_provenance *provenance = context;
     const uint32_t word = provenance->truth->target->word_size;
-    const bool is_word = (uint32_t)size == word && address % word == 0;
+    const bool is_word = size == word && address % word == 0;
     if (!provenance->truth->site)
         return;
-    if (type != UC_MEM_WRITE) {
+    if (!writing) {
         const struct tag *tag = is_word ? find_slot(provenance, address) : NULL;
         if (tag && travels(tag) && provenance->load_count < MAX_LOADS) {
             struct tagged *load = &provenance->loads[provenance->load_count++];
@@ -143,12 +141,12 @@ static void on_access(uc_engine *engine, uc_mem_type type, uint64_t address, int
         }
         return;
     }
-    const uint64_t value = word == 4 ? (uint32_t)stored : (uint64_t)stored;
+    const uint64_t value = word == 4 ? (uint32_t)stored : stored;
     const struct tag tag =
         is_word ? tag_for_store(provenance, value) : tag_here(provenance, WK_ORIGIN_DATA, NULL);
     /* Plain data is not worth remembering on the heap. */
     const bool on_stack = address >= provenance->stack.start && address < provenance->stack.end;
-    for (uint64_t at = address - address % word; at < address + (uint32_t)size; at += word)
+    for (uint64_t at = address - address % word; at < address + size; at += word)
         if (on_stack || travels(&tag) || find_slot(provenance, at))
             tag_slot(provenance, at, tag);
 }
@@ -167,9 +165,8 @@ struct wk_provenance *wk_provenance_create(struct wk_truth *truth,
     for (uint32_t i = 0; i < arch->register_count; i++)
         if (arch->registers[i].dwarf >= 0 && arch->registers[i].dwarf != provenance->link)
             WK_APPEND(&provenance->registers, (struct tracked){.number = arch->registers[i].dwarf});
-    uc_hook hook;
-    uc_hook_add(wk_machine_engine(truth->machine), &hook, UC_HOOK_MEM_READ | UC_HOOK_MEM_WRITE,
-                on_access, provenance, 1, 0);
+    wk_emulator_watch(truth->registers->emulator, WK_PROT_READ | WK_PROT_WRITE, on_access,
+                      provenance);
     return provenance;
 }
 

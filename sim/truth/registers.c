@@ -1,16 +1,12 @@
 #include "truth/registers.h"
 
-void wk_registers_init(struct wk_registers *registers, struct wk_snapshot *cache, uc_engine *engine,
-                       const struct wk_arch *arch)
+void wk_registers_init(struct wk_registers *registers, struct wk_snapshot *cache,
+                       struct wk_emulator *emulator, const struct wk_arch *arch)
 {
-    *registers = (struct wk_registers){.cache = cache, .engine = engine, .arch = arch};
-    for (uint32_t i = 0; i < arch->register_count; i++) {
-        const struct wk_register *known = &arch->registers[i];
-        if ((uint32_t)known->dwarf < WK_CACHED_REGISTERS) {
-            registers->existing |= (uint64_t)1 << known->dwarf;
-            registers->unicorn[known->dwarf] = known->unicorn;
-        }
-    }
+    *registers = (struct wk_registers){.cache = cache, .emulator = emulator, .arch = arch};
+    for (uint32_t i = 0; i < arch->register_count && arch->registers[i].kind == WK_CLASS_GENERAL;
+         i++)
+        registers->existing |= (uint64_t)1 << i;
     registers->saved = (uint64_t)1 << arch->target.sp;
     for (uint32_t i = 0; i < arch->target.saved_count; i++) {
         registers->saved |= (uint64_t)1 << arch->target.saved[i];
@@ -19,11 +15,9 @@ void wk_registers_init(struct wk_registers *registers, struct wk_snapshot *cache
     }
     const int32_t bases[] = {arch->target.sp, arch->target.fp};
     registers->sp_bit = (uint64_t)1 << arch->target.sp;
-    for (size_t i = 0; i < WK_COUNT(bases); i++) {
-        registers->bases |= (uint64_t)1 << bases[i];
-        registers->base_names[i] = registers->unicorn[bases[i]];
-        registers->base_places[i] = &cache->registers[bases[i]];
-    }
+    registers->bases = registers->sp_bit | (uint64_t)1 << arch->target.fp;
+    wk_emulator_prepare_batch(emulator, &registers->base_batch, bases, WK_COUNT(bases),
+                              cache->registers);
 }
 
 uint32_t wk_saved_written_by(const struct wk_target *target, uint64_t keeps)
@@ -35,40 +29,25 @@ uint32_t wk_saved_written_by(const struct wk_target *target, uint64_t keeps)
     return maybe_writes;
 }
 
-/* Unicorn writes only the low half of a 32-bit register's cache slot, so the high half stays 0. */
 void wk_registers_fetch(struct wk_registers *registers, uint64_t wanted)
 {
     struct wk_snapshot *cache = registers->cache;
-    int names[WK_CACHED_REGISTERS];
-    void *places[WK_CACHED_REGISTERS];
-    int count = 0;
     wanted &= registers->existing & ~cache->loaded;
     cache->loaded |= wanted;
-    for (; wanted; wanted &= wanted - 1) {
-        const int number = __builtin_ctzll(wanted);
-        names[count] = registers->unicorn[number];
-        places[count++] = &cache->registers[number];
-    }
-    if (count)
-        uc_reg_read_batch(registers->engine, names, places, count);
+    if (wanted)
+        wk_emulator_get_general(registers->emulator, wanted, cache->registers);
 }
 
 bool wk_registers_try(struct wk_registers *registers, int32_t number, uint64_t *value)
 {
-    struct wk_snapshot *cache = registers->cache;
     if ((uint32_t)number < WK_CACHED_REGISTERS && (registers->existing >> number & 1)) {
-        if (!(cache->loaded >> number & 1)) {
-            cache->loaded |= (uint64_t)1 << number;
-            uc_reg_read(registers->engine, registers->unicorn[number], &cache->registers[number]);
-        }
-        *value = cache->registers[number];
+        wk_registers_fetch(registers, (uint64_t)1 << number);
+        *value = registers->cache->registers[number];
         return true;
     }
-    const struct wk_register *known = wk_arch_register(registers->arch, number);
-    *value = 0;
-    if (!known && registers->arch->read_unlisted)
-        return registers->arch->read_unlisted(registers->engine, number, value);
-    return known && uc_reg_read(registers->engine, known->unicorn, value) == UC_ERR_OK;
+    const int32_t dense = wk_dense_number(registers->arch, number);
+    *value = wk_emulator_get(registers->emulator, dense);
+    return dense != WK_REG_NONE;
 }
 
 void wk_registers_capture(struct wk_registers *registers, struct wk_frame *frame)

@@ -1,27 +1,25 @@
-/* The guest's registers, read from Unicorn only when asked for. The cache is the one that
+/* The guest's registers, read from the emulator only when asked for. The cache is the one that
  * walker.h's inline functions read, so a register is fetched once for the truth and all walkers. */
 #ifndef WK_TRUTH_REGISTERS_H
 #define WK_TRUTH_REGISTERS_H
 
-#include "arch/arch.h"
+#include "emulator/emulator.h"
 
 struct wk_registers {
     struct wk_snapshot *cache;
-    uc_engine *engine;
+    struct wk_emulator *emulator;
     const struct wk_arch *arch;
-    uint64_t existing;      /* bit n: the target has register n */
+    uint64_t existing;      /* bit n: the target has general register n */
     uint64_t saved;         /* bit n: it is sp, or callee-saved */
     uint32_t fp_index;      /* in wk_target.saved */
     uint32_t maybe_written; /* bit i: saved[i], if not fp, may have changed since the newest call */
     uint64_t sp_bit;
     uint64_t bases; /* sp and fp, as bits */
-    int base_names[2];
-    void *base_places[2];
-    int unicorn[WK_CACHED_REGISTERS];
+    struct wk_register_batch base_batch;
 };
 
-void wk_registers_init(struct wk_registers *registers, struct wk_snapshot *cache, uc_engine *engine,
-                       const struct wk_arch *arch);
+void wk_registers_init(struct wk_registers *registers, struct wk_snapshot *cache,
+                       struct wk_emulator *emulator, const struct wk_arch *arch);
 
 /* Brings those of `wanted` that are missing into the cache. */
 void wk_registers_fetch(struct wk_registers *registers, uint64_t wanted);
@@ -47,8 +45,7 @@ static inline void wk_registers_fetch_bases(struct wk_registers *registers, uint
 {
     const size_t first = !(wanted & registers->sp_bit);
     registers->cache->loaded |= wanted;
-    uc_reg_read_batch(registers->engine, &registers->base_names[first],
-                      &registers->base_places[first], 1 + (wanted == registers->bases));
+    wk_batch_read(&registers->base_batch, first, 1 + (wanted == registers->bases));
 }
 
 /* The bits of `maybe_written` for the registers that an instruction's mask does not preserve. */

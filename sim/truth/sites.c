@@ -25,7 +25,7 @@ static void locate(const struct wk_sites *sites, struct wk_site *site)
 static void decode(const struct wk_sites *sites, struct wk_site *site, uint32_t size)
 {
     const struct wk_arch *arch = sites->arch;
-    site->arch = arch->current ? arch->current(wk_machine_engine(sites->machine)) : arch;
+    site->arch = wk_machine_mode(sites->machine);
     site->has_run = true;
     wk_machine_vet(sites->machine, site->address, size);
     site->instruction = (struct wk_instruction){.size = arch->instruction_alignment};
@@ -35,7 +35,7 @@ static void decode(const struct wk_sites *sites, struct wk_site *site, uint32_t 
     size_t available = sizeof code;
     while (available && !wk_machine_read(sites->machine, site->address, code, available))
         available = available > WK_LONGEST_INSTRUCTION ? available / 2 : available - 1;
-    /* Unicorn reports a nonsensical size for an instruction that it is about to refuse. */
+    /* The emulator reports a nonsensical size for an instruction that it is about to refuse. */
     if (size <= available)
         site->instruction = site->arch->classify(code, available, size);
     memcpy(site->code, code, sizeof site->code);
@@ -53,7 +53,7 @@ static void decode(const struct wk_sites *sites, struct wk_site *site, uint32_t 
 static bool is_writable(const struct wk_sites *sites, uint64_t address)
 {
     const struct wk_region *region = wk_machine_region(sites->machine, address);
-    return !region || (region->permissions & UC_PROT_WRITE);
+    return !region || (region->permissions & WK_PROT_WRITE);
 }
 
 static bool is_unchanged(const struct wk_sites *sites, const struct wk_site *site)

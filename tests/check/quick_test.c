@@ -15,7 +15,10 @@ static void compare_ways(const char *path, const char *call, const char *within)
         for (int general = 0; general < 2; general++) {
             const struct wk_settings settings = {
                 .within = within, .general_step = general, .detail = WK_DETAIL_ALL};
-            struct wk_run *run = call ? follow_guest((struct guest){.path = path, .launch.call = call}, walkers[i], settings, &output) : check_guest(path, wk_builtin_named(walkers[i]), settings);
+            struct wk_run *run =
+                call ? follow_guest((struct guest){.path = path, .launch.call = call}, walkers[i],
+                                    settings, &output)
+                     : check_guest(path, wk_builtin_named(walkers[i]), settings);
             assert_true(run->checked > 500);
             reports[general] = wk_run_to_json(run);
             wk_run_destroy(run);
@@ -33,8 +36,7 @@ static void short_cuts_change_no_result(void **state)
     const char *workload = cross_compile(*state, PROGRAMS "workload.c", flags);
     compare_ways(workload, NULL, NULL);
     compare_ways(workload, NULL, "f3");
-    compare_ways(cross_compile(*state, PROGRAMS "signals.c", "-static"), NULL,
-                 "main");
+    compare_ways(cross_compile(*state, PROGRAMS "signals.c", "-static"), NULL, "main");
 }
 
 static void nor_without_a_c_library(void **state)

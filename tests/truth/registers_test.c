@@ -1,4 +1,4 @@
-/* The register cache against Unicorn, at every instruction of real programs. */
+/* The register cache against the emulator, at every instruction of real programs. */
 #include "result/run.h"
 #include "support/guests.h"
 #include "support/linux.h"
@@ -9,11 +9,10 @@ static enum wk_walk_status read_everything(void *state, struct wk_snapshot *snap
                                            struct wk_walk *walk)
 {
     const struct wk_arch *arch = wk_arch_named(snapshot->target->name);
-    uc_engine *engine = wk_machine_engine(wk_snapshot_machine(snapshot));
+    struct wk_emulator *emulator = wk_machine_emulator(wk_snapshot_machine(snapshot));
     for (uint32_t i = 0; i < arch->register_count; i++) {
         const int32_t number = arch->registers[i].dwarf;
-        uint64_t value = 0;
-        uc_reg_read(engine, arch->registers[i].unicorn, &value);
+        const uint64_t value = wk_emulator_get(emulator, (int32_t)i);
         stale += number >= 0 && wk_reg(snapshot, number) != value;
     }
     return wk_decline(walk, "only looking");
