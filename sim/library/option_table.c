@@ -263,6 +263,8 @@ static const struct wk_option table[] = {
      AS(positive_u64, settings.every)},
     {"scope", "max-visits", "N", "sample: check an instruction at most N times on each call path",
      RESULTS, AS(positive_u32, settings.max_visits)},
+    {"scope", "general-step", NULL, "take no short cuts: slower, with the same results", NOTHING,
+     AS(flag, settings.general_step)},
     {"scope", "entry-stub", "SYMBOL", "what a walker's guard looks for, in a real program", REPLAY,
      AS(text, settings.entry_stub)},
 
