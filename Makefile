@@ -43,8 +43,8 @@ $(BUILD)/tests/libsupport.a: $(SUPPORT_OBJECTS)
 $(BUILD)/tests/%_test: $(BUILD)/tests/%_test.o $(BUILD)/tests/libsupport.a $(BUILD)/libwalkcheck.a
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LIBS) -lcmocka
 
-# Walkers get no path into sim/: they see the public header and nothing else.
-$(BUILD)/walkers/%.o: FLAGS = $(WARNINGS) -Iwalkers
+# Of sim/, walkers may include only tables/; tests/layers_test.c holds them to that.
+$(BUILD)/walkers/%.o: FLAGS = $(WARNINGS) -Iwalkers -Isim
 $(BUILD)/sim/%.o $(BUILD)/tools/%.o: FLAGS = $(WARNINGS) -Isim -I.
 $(BUILD)/tests/%.o: FLAGS = $(TEST_WARNINGS) -Isim -Iwalkers -Itests -I. -DBUILD_DIR='"$(BUILD)"'
 

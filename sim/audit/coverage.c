@@ -1,9 +1,7 @@
 #include "audit/coverage.h"
 
+#include "tables/formats.h"
 #include "truth/sites.h"
-#include "walkers/builtin.h"
-#include "walkers/cfi/tables.h"
-#include "walkers/exidx/index.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -13,7 +11,7 @@ struct measurer {
     struct wk_moment *moment;
     struct wk_run **runs;
     struct wk_disassembler *disassembler;
-    struct wk_cfi_tables tables;
+    struct wk_formats formats;
     size_t *capacities; /* of each run's array */
 };
 
@@ -103,10 +101,8 @@ static char *ranges_text(const struct tally *tally)
 static bool has_table(struct measurer *measurer, const struct wk_walker *walker, uint64_t address)
 {
     struct wk_snapshot *snapshot = wk_moment_snapshot(measurer->moment);
-    struct wk_exidx_entry entry;
-    return walker == wk_builtin_named("exidx")
-               ? wk_exidx_entry_at(snapshot, address, &entry)
-               : wk_cfi_has_entry(&measurer->tables, snapshot, address);
+    const size_t format = wk_format_read_by(&measurer->formats, walker, snapshot, address);
+    return wk_rule_at(measurer->formats.tables[format], snapshot, address) != NULL;
 }
 
 static void measure(struct measurer *measurer, const struct wk_loaded *loaded,
@@ -148,6 +144,7 @@ void wk_measure_coverage(const struct wk_job *job, struct wk_moment *moment, str
     struct measurer measurer = {.job = job,
                                 .moment = moment,
                                 .runs = runs,
+                                .formats = wk_formats_open(),
                                 .disassembler = wk_disassembler_create(),
                                 .capacities = wk_zalloc(job->subject_count, sizeof(size_t))};
     const char *const *only = job->settings.only && *job->settings.only ? job->settings.only : NULL;
@@ -166,7 +163,7 @@ void wk_measure_coverage(const struct wk_job *job, struct wk_moment *moment, str
                            was_checked(&measurer, loaded, &functions[i]))
                 measure(&measurer, loaded, &functions[i]);
     }
-    wk_cfi_tables_clear(&measurer.tables);
+    wk_formats_close(&measurer.formats);
     wk_disassembler_destroy(measurer.disassembler);
     free(measurer.capacities);
 }

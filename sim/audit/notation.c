@@ -1,6 +1,7 @@
 #include "audit/notation.h"
 
-#include "walkers/common/words.h"
+#include "tables/cursor.h"
+#include "tables/words.h"
 
 #include <dwarf.h>
 #include <inttypes.h>
@@ -33,19 +34,19 @@ static char *bracketed(char *address)
 }
 
 /* Spells out the usual forms, which are a base with any dereferences and offsets. */
-static char *expression_text(const struct wk_arch *arch, const struct wk_cfi_location *location)
+static char *expression_text(const struct wk_arch *arch, const struct wk_location *location)
 {
-    const Dwarf_Op *op = location->ops;
-    const Dwarf_Op *const end = op + location->op_count;
-    op += op < end && op->atom == DW_OP_call_frame_cfa;
-    if (op == end || op->atom < DW_OP_breg0 || op->atom > DW_OP_breg31)
+    struct wk_cursor ops = {.target = &arch->target, .data = location->expression};
+    uint64_t op = wk_take_unsigned(&ops, 1);
+    if (op < DW_OP_breg0 || op > DW_OP_breg31)
         return wk_strdup("expression");
-    char *text = sum_text(wk_register_text(arch, op->atom - DW_OP_breg0), (int64_t)op->number);
-    while (++op < end) {
-        if (op->atom == DW_OP_deref) {
+    char *text = sum_text(wk_register_text(arch, (int32_t)op - DW_OP_breg0), wk_take_sleb(&ops));
+    while (wk_cursor_has_more(&ops)) {
+        op = wk_take_unsigned(&ops, 1);
+        if (op == DW_OP_deref) {
             text = bracketed(text);
-        } else if (op->atom == DW_OP_plus_uconst) {
-            text = sum_text(text, (int64_t)op->number);
+        } else if (op == DW_OP_plus_uconst) {
+            text = sum_text(text, (int64_t)wk_take_uleb(&ops));
         } else {
             free(text);
             return wk_strdup("expression");
@@ -54,38 +55,44 @@ static char *expression_text(const struct wk_arch *arch, const struct wk_cfi_loc
     return text;
 }
 
-char *wk_location_text(const struct wk_arch *arch, const struct wk_cfi_location *location)
+char *wk_location_text(const struct wk_arch *arch, const struct wk_location *location)
 {
     switch (location->kind) {
-    case WK_CFI_REGISTER:
-        if (location->column == WK_CFI_CFA_COLUMN)
-            return sum_text(wk_register_text(arch, location->reg), location->offset);
-        if (location->column == location->reg && wk_saved_index(&arch->target, location->reg) >= 0)
+    case WK_LOCATION_UNCHANGED:
+        if (wk_saved_index(&arch->target, location->column) >= 0)
             return wk_strdup("same");
+        return wk_register_text(arch, location->column);
+    case WK_LOCATION_REGISTER:
+        if (location->column == WK_CFA_COLUMN)
+            return sum_text(wk_register_text(arch, location->reg), location->offset);
         return wk_register_text(arch, location->reg);
-    case WK_CFI_AT_CFA:
+    case WK_LOCATION_AT_REGISTER:
+        return bracketed(sum_text(wk_register_text(arch, location->reg), location->offset));
+    case WK_LOCATION_AT_CFA:
         return bracketed(sum_text(wk_strdup("CFA"), location->offset));
-    case WK_CFI_IS_CFA:
+    case WK_LOCATION_IS_CFA:
         return sum_text(wk_strdup("CFA"), location->offset);
-    case WK_CFI_AT_EXPRESSION:
+    case WK_LOCATION_AT_EXPRESSION:
         return bracketed(expression_text(arch, location));
-    case WK_CFI_IS_EXPRESSION:
+    case WK_LOCATION_IS_EXPRESSION:
         return expression_text(arch, location);
-    case WK_CFI_UNDEFINED:
+    case WK_LOCATION_UNDEFINED:
         break;
     }
     return wk_strdup("undefined");
 }
 
 static void add_clause(char **text, const struct wk_arch *arch, char *name,
-                       const struct wk_cfi_location *location)
+                       const struct wk_location *location)
 {
     wk_join(&name, " = ", wk_location_text(arch, location));
     wk_join(text, ", ", name);
 }
 
-char *wk_cfi_rule_text(const struct wk_arch *arch, const struct wk_cfi_rule *rule)
+char *wk_rule_text(const struct wk_arch *arch, const struct wk_rule *rule)
 {
+    if (rule->text)
+        return wk_strdup(rule->text);
     char *text = NULL;
     add_clause(&text, arch, wk_strdup("CFA"), &rule->cfa);
     add_clause(&text, arch, wk_strdup("ra"), &rule->return_address);
@@ -94,29 +101,8 @@ char *wk_cfi_rule_text(const struct wk_arch *arch, const struct wk_cfi_rule *rul
         return text;
     }
     for (uint32_t i = 0; i < rule->count; i++)
-        if (wk_arch_register(arch, rule->changed[i].column))
-            add_clause(&text, arch, wk_register_text(arch, rule->changed[i].column),
-                       &rule->changed[i]);
+        if (wk_arch_register(arch, rule->columns[i].column))
+            add_clause(&text, arch, wk_register_text(arch, rule->columns[i].column),
+                       &rule->columns[i]);
     return text;
-}
-
-static char *step_text(const struct wk_arch *arch, const struct wk_exidx_step *step)
-{
-    if (step->kind == WK_EXIDX_ADD)
-        return wk_format("vsp = vsp%+" PRId32, (int32_t)step->operand);
-    char *names = NULL;
-    for (int32_t i = 0; i < 16; i++)
-        if (step->kind == WK_EXIDX_SET ? (uint32_t)i == step->operand : step->operand >> i & 1)
-            wk_join(&names, ", ", i == 15 ? wk_strdup("pc") : wk_register_text(arch, i));
-    char *text = wk_format(step->kind == WK_EXIDX_SET ? "vsp = %s" : "pop {%s}", names);
-    free(names);
-    return text;
-}
-
-char *wk_exidx_entry_text(const struct wk_arch *arch, const struct wk_exidx_entry *entry)
-{
-    char *text = NULL;
-    for (uint32_t i = 0; i < entry->count; i++)
-        wk_join(&text, "; ", step_text(arch, &entry->steps[i]));
-    return text ? text : wk_strdup("finish");
 }

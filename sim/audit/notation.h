@@ -3,15 +3,13 @@
 #define WK_AUDIT_NOTATION_H
 
 #include "arch/arch.h"
-#include "walkers/cfi/rule.h"
-#include "walkers/exidx/index.h"
+#include "tables/rule.h"
 
 /* The caller frees each result. */
 char *wk_register_text(const struct wk_arch *arch, int32_t number);
 /* The right-hand side alone. */
-char *wk_location_text(const struct wk_arch *arch, const struct wk_cfi_location *location);
-char *wk_cfi_rule_text(const struct wk_arch *arch, const struct wk_cfi_rule *rule);
-char *wk_exidx_entry_text(const struct wk_arch *arch, const struct wk_exidx_entry *entry);
+char *wk_location_text(const struct wk_arch *arch, const struct wk_location *location);
+char *wk_rule_text(const struct wk_arch *arch, const struct wk_rule *rule);
 
 /* Appends `part` to `*list`, which may be NULL, and frees it. */
 void wk_join(char **list, const char *separator, char *part);

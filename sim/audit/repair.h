@@ -3,7 +3,7 @@
 #define WK_AUDIT_REPAIR_H
 
 #include "check/moment.h"
-#include "walkers/cfi/step.h"
+#include "tables/unwind.h"
 
 struct wk_repair {
     char *declared; /* the clauses that give wrong values; NULL without a rule */
@@ -12,7 +12,7 @@ struct wk_repair {
 
 /* `frame` holds the registers that `rule` applies to. Without a rule, the repair is a whole one.
  * `caller` is the truth, or NULL for the outermost frame. The caller frees both strings. */
-struct wk_repair wk_repair_rule(struct wk_moment *moment, const struct wk_cfi_state *frame,
-                                const struct wk_cfi_rule *rule, const struct wk_frame *caller);
+struct wk_repair wk_repair_rule(struct wk_moment *moment, const struct wk_unwind_state *frame,
+                                const struct wk_rule *rule, const struct wk_frame *caller);
 
 #endif

@@ -1,7 +1,7 @@
 /* The services of walker.h. Nothing that they answer depends on the truth. */
 #include "check/snapshot.h"
 
-#include "walkers/common/words.h"
+#include "tables/words.h"
 
 #include <inttypes.h>
 #include <stdio.h>

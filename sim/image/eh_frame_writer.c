@@ -5,15 +5,17 @@
 #define POINTER_ENCODING (DW_EH_PE_pcrel | DW_EH_PE_sdata4)
 #define START_FIELD 8 /* offset of an entry's first address */
 
-struct wk_unwind_row wk_entry_row(const struct wk_arch *arch)
+struct wk_rule wk_entry_row(const struct wk_arch *arch)
 {
     const struct wk_target *target = &arch->target;
     const int32_t pushed = target->link == WK_REG_NONE ? (int32_t)target->word_size : 0;
-    struct wk_unwind_row row = {
-        .cfa = {WK_LOCATION_REGISTER, (int16_t)target->sp, target->cfa_offset + pushed},
+    struct wk_rule row = {
+        .cfa = {.kind = WK_LOCATION_REGISTER,
+                .reg = target->sp,
+                .offset = target->cfa_offset + pushed},
     };
     if (pushed)
-        row.return_address = (struct wk_location){WK_LOCATION_AT_CFA, 0, -pushed};
+        row.return_address = (struct wk_location){.kind = WK_LOCATION_AT_CFA, .offset = -pushed};
     return row;
 }
 
@@ -39,7 +41,7 @@ static void put_with_register(struct wk_eh_frame *frame, uint8_t opcode, int32_t
     wk_put_uleb(&frame->bytes, (uint64_t)reg);
 }
 
-static int64_t factored(const struct wk_eh_frame *frame, int32_t offset)
+static int64_t factored(const struct wk_eh_frame *frame, int64_t offset)
 {
     return offset / -(int64_t)frame->arch->target.word_size;
 }
@@ -109,21 +111,19 @@ static void put_rule(struct wk_eh_frame *frame, int32_t column, struct wk_locati
     }
 }
 
-static bool differ(struct wk_location a, struct wk_location b)
-{
-    return a.kind != b.kind || a.reg != b.reg || a.offset != b.offset;
-}
-
-static void put_changes(struct wk_eh_frame *frame, const struct wk_unwind_row *row)
+static void put_changes(struct wk_eh_frame *frame, const struct wk_rule *row)
 {
     const struct wk_arch *arch = frame->arch;
-    const struct wk_unwind_row *was = &frame->row;
-    if (differ(was->cfa, row->cfa))
+    const struct wk_rule *was = &frame->row;
+    if (!wk_same_location(was->cfa, row->cfa))
         put_cfa(frame, was->cfa, row->cfa);
-    for (uint32_t i = 0; i < arch->target.saved_count; i++)
-        if (differ(was->saved[i], row->saved[i]))
-            put_rule(frame, arch->target.saved[i], row->saved[i]);
-    if (differ(was->return_address, row->return_address))
+    for (uint32_t i = 0; i < was->count; i++)
+        if (!wk_rule_location(row, was->columns[i].column))
+            put_rule(frame, was->columns[i].column, (struct wk_location){0});
+    for (uint32_t i = 0; i < row->count; i++)
+        if (!wk_same_location(wk_rule_column(was, row->columns[i].column), row->columns[i]))
+            put_rule(frame, row->columns[i].column, row->columns[i]);
+    if (!wk_same_location(was->return_address, row->return_address))
         put_rule(frame, arch->return_column, row->return_address);
     if (was->is_signed != row->is_signed)
         put_byte(frame, DW_CFA_AARCH64_negate_ra_state);
@@ -137,7 +137,7 @@ static void end_record(struct wk_eh_frame *frame, size_t offset)
 }
 
 void wk_eh_frame_add_cie(struct wk_eh_frame *frame, uint32_t return_column, bool is_signal_frame,
-                         const struct wk_unwind_row *row)
+                         const struct wk_rule *row)
 {
     const struct wk_target *target = &frame->arch->target;
     frame->cie = frame->bytes.count;
@@ -162,7 +162,7 @@ void wk_eh_frame_add_cie(struct wk_eh_frame *frame, uint32_t return_column, bool
 void wk_eh_frame_begin(struct wk_eh_frame *frame, const struct wk_arch *arch)
 {
     *frame = (struct wk_eh_frame){.arch = arch};
-    const struct wk_unwind_row entry = wk_entry_row(arch);
+    const struct wk_rule entry = wk_entry_row(arch);
     wk_eh_frame_add_cie(frame, (uint32_t)arch->return_column, false, &entry);
 }
 
@@ -179,9 +179,9 @@ void wk_eh_frame_begin_entry(struct wk_eh_frame *frame, uint64_t start, uint64_t
     frame->row = wk_entry_row(frame->arch);
 }
 
-void wk_eh_frame_row(struct wk_eh_frame *frame, uint64_t pc, const struct wk_unwind_row *row)
+void wk_eh_frame_row(struct wk_eh_frame *frame, uint64_t pc, const struct wk_rule *row)
 {
-    if (memcmp(&frame->row, row, sizeof *row) == 0)
+    if (wk_same_rule(&frame->row, row))
         return;
     const uint64_t distance = pc - frame->pc;
     if (distance > UINT8_MAX) {

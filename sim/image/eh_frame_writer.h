@@ -4,31 +4,10 @@
 
 #include "arch/arch.h"
 #include "image/bytes.h"
-
-enum wk_location_kind {
-    WK_LOCATION_UNCHANGED,
-    WK_LOCATION_UNDEFINED,
-    WK_LOCATION_REGISTER,    /* the value is reg + offset; only a CFA has an offset */
-    WK_LOCATION_AT_CFA,      /* it is stored at CFA + offset */
-    WK_LOCATION_AT_REGISTER, /* it is stored at reg + offset */
-};
-
-/* Unused members are zero, so that locations and rows compare as bytes. */
-struct wk_location {
-    int16_t kind;
-    int16_t reg;
-    int32_t offset;
-};
-
-struct wk_unwind_row {
-    struct wk_location cfa;
-    struct wk_location return_address;
-    struct wk_location saved[WK_MAX_SAVED]; /* in the order of wk_target.saved */
-    uint32_t is_signed;                     /* the return address */
-};
+#include "tables/rule.h"
 
 /* The rules at a function's first instruction. */
-struct wk_unwind_row wk_entry_row(const struct wk_arch *arch);
+struct wk_rule wk_entry_row(const struct wk_arch *arch);
 
 struct wk_eh_frame {
     const struct wk_arch *arch;
@@ -41,17 +20,18 @@ struct wk_eh_frame {
     bool header_follows; /* .eh_frame_hdr lies straight after .eh_frame, not straight before it */
     size_t cie;          /* offset of the one that new entries use */
     uint64_t pc;
-    struct wk_unwind_row row;
+    struct wk_rule row;
 };
 
 /* Starts with a CIE that holds wk_entry_row. */
 void wk_eh_frame_begin(struct wk_eh_frame *frame, const struct wk_arch *arch);
 /* With a NULL `row` it has no rules, and the caller appends its entries' own to `bytes`. */
 void wk_eh_frame_add_cie(struct wk_eh_frame *frame, uint32_t return_column, bool is_signal_frame,
-                         const struct wk_unwind_row *row);
-/* Entries come in order of address, and so do the rows between these two. */
+                         const struct wk_rule *row);
+/* Entries come in order of address, and so do the rows between these two. A row's
+ * columns must last until the entry ends, and may not be IS_CFA or expressions. */
 void wk_eh_frame_begin_entry(struct wk_eh_frame *frame, uint64_t start, uint64_t end);
-void wk_eh_frame_row(struct wk_eh_frame *frame, uint64_t pc, const struct wk_unwind_row *row);
+void wk_eh_frame_row(struct wk_eh_frame *frame, uint64_t pc, const struct wk_rule *row);
 void wk_eh_frame_end_entry(struct wk_eh_frame *frame);
 /* Completes `bytes` for two sections that start at `address`, and gives .eh_frame_hdr. The caller
  * frees both, and `entries`. */

@@ -1,5 +1,7 @@
 #include "plugin/adapter.h"
 
+#include "tables/formats.h"
+
 #include <inttypes.h>
 
 #define DEFAULT_TIMEOUT_MS 2000U
@@ -53,5 +55,11 @@ bool wk_walker_is_sound(const struct wk_walker *walker, struct wk_error *error)
                        walker->needs & ~KNOWN_NEEDS);
     if (!walker->name || !*walker->name || !walker->walk)
         return wk_fail(error, "a walker needs `name` and `walk`");
-    return true;
+    const char *format = wk_walker_table_format(walker);
+    if (!format || wk_table_format_index(format) >= 0)
+        return true;
+    wk_fail(error, "the walker's table format is '%.40s', and this walkcheck reads only:", format);
+    for (size_t i = 0; i < WK_TABLE_FORMATS; i++)
+        wk_fail(error, "%s %s", error->message, wk_table_formats[i]->name);
+    return false;
 }

@@ -79,9 +79,12 @@ static bool parse_declaration(char **line, struct wk_walker *walker, struct wk_e
         walker->name = value;
     else if (value && strcmp(key, "runtimes") == 0)
         walker->runtimes = value;
+    else if (value && strcmp(key, "table-format") == 0)
+        walker->table_format = value;
     else
-        return wk_fail(error,
-                       "its greeting has '%s', not name=, runtimes=, needs= or features=", key);
+        return wk_fail(
+            error,
+            "its greeting has '%s', not name=, runtimes=, needs=, features= or table-format=", key);
     return true;
 }
 

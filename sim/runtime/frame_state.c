@@ -35,7 +35,7 @@ void wk_frame_state_enter(struct wk_frame_state *state, const struct wk_arch *ar
     *state = (struct wk_frame_state){.arch = arch, .fp = fp};
     for (uint32_t i = 0; i < target->saved_count; i++)
         state->registers[target->saved[i]] = callers(target->saved[i]);
-    const struct wk_tracked sp = {WK_TRACKED_ADDRESS, 0, -wk_entry_row(arch).cfa.offset};
+    const struct wk_tracked sp = {WK_TRACKED_ADDRESS, 0, (int32_t)-wk_entry_row(arch).cfa.offset};
     state->registers[target->sp] = sp;
     if (link == WK_REG_NONE)
         state->slots[state->slot_count++] =
@@ -176,8 +176,8 @@ static bool locate(const struct wk_frame_state *state, struct wk_tracked address
     const struct wk_target *target = &state->arch->target;
     const bool from_fp = is_anchored(content_of(state, state->fp, 0), address.id);
     const int32_t base = from_fp ? state->fp : target->sp;
-    *location = (struct wk_location){(int16_t)kind, (int16_t)base,
-                                     address.offset - state->registers[base].offset};
+    *location = (struct wk_location){
+        .kind = kind, .reg = base, .offset = address.offset - state->registers[base].offset};
     return is_anchored(state->registers[base], address.id);
 }
 
@@ -190,7 +190,8 @@ static bool find_cfa(const struct wk_frame_state *state, struct wk_location *loc
     if (slot && locate(state, slot->address, WK_LOCATION_AT_REGISTER, location))
         return true;
     for (int16_t reg = 0; reg < WK_TRACKED_REGISTERS; reg++) {
-        *location = (struct wk_location){WK_LOCATION_REGISTER, reg, -state->registers[reg].offset};
+        *location = (struct wk_location){
+            .kind = WK_LOCATION_REGISTER, .reg = reg, .offset = -state->registers[reg].offset};
         if (is_anchored(state->registers[reg], 0))
             return true;
     }
@@ -200,7 +201,7 @@ static bool find_cfa(const struct wk_frame_state *state, struct wk_location *loc
 static bool in_register(const struct wk_frame_state *state, int32_t reg, struct wk_tracked content,
                         struct wk_location *location)
 {
-    *location = (struct wk_location){WK_LOCATION_REGISTER, (int16_t)reg, 0};
+    *location = (struct wk_location){.kind = WK_LOCATION_REGISTER, .reg = reg};
     return same(content_of(state, reg, 0), content);
 }
 
@@ -213,7 +214,8 @@ static bool find_value(const struct wk_frame_state *state, int32_t column, int32
     const struct wk_tracked content = callers(column);
     const struct wk_frame_slot *slot = slot_holding(state, content);
     if (slot && slot->address.id == 0) {
-        *location = (struct wk_location){WK_LOCATION_AT_CFA, 0, slot->address.offset};
+        *location =
+            (struct wk_location){.kind = WK_LOCATION_AT_CFA, .offset = slot->address.offset};
         return true;
     }
     if (slot && locate(state, slot->address, WK_LOCATION_AT_REGISTER, location))
@@ -223,7 +225,7 @@ static bool find_value(const struct wk_frame_state *state, int32_t column, int32
             if (target->saved[i] != home && in_register(state, target->saved[i], content, location))
                 return true;
     if (in_register(state, home, content, location)) {
-        *location = (struct wk_location){WK_LOCATION_UNCHANGED, 0, 0};
+        *location = (struct wk_location){.kind = WK_LOCATION_UNCHANGED};
         return true;
     }
     for (int32_t reg = 0; reg < WK_TRACKED_REGISTERS; reg++)
@@ -232,13 +234,17 @@ static bool find_value(const struct wk_frame_state *state, int32_t column, int32
     return false;
 }
 
-bool wk_frame_state_row(const struct wk_frame_state *state, struct wk_unwind_row *row)
+bool wk_frame_state_row(const struct wk_frame_state *state, struct wk_rule *row,
+                        struct wk_location *columns)
 {
     const struct wk_target *target = &state->arch->target;
-    *row = (struct wk_unwind_row){.is_signed = state->is_signed};
-    for (uint32_t i = 0; i < target->saved_count; i++)
-        if (!find_value(state, target->saved[i], target->saved[i], &row->saved[i]))
+    *row = (struct wk_rule){.columns = columns, .is_signed = state->is_signed};
+    for (uint32_t i = 0; i < target->saved_count; i++) {
+        if (!find_value(state, target->saved[i], target->saved[i], &columns[row->count]))
             return false;
+        columns[row->count].column = target->saved[i];
+        row->count += columns[row->count].kind != WK_LOCATION_UNCHANGED;
+    }
     return find_cfa(state, &row->cfa) &&
            find_value(state, state->arch->return_column, target->link, &row->return_address);
 }

@@ -41,7 +41,9 @@ void wk_frame_state_enter(struct wk_frame_state *state, const struct wk_arch *ar
 /* The effects of one instruction. False if the row is sure to be the same. */
 bool wk_frame_state_apply(struct wk_frame_state *state, const struct wk_effect *effects,
                           size_t count);
-/* False if the CFA, the return address or a callee-saved register is nowhere to be found. */
-bool wk_frame_state_row(const struct wk_frame_state *state, struct wk_unwind_row *row);
+/* False if the CFA, the return address or a callee-saved register is nowhere to be found.
+ * The row borrows `columns`, which has room for WK_MAX_SAVED. */
+bool wk_frame_state_row(const struct wk_frame_state *state, struct wk_rule *row,
+                        struct wk_location *columns);
 
 #endif

@@ -4,7 +4,7 @@
 #include "runtime/frame_state.h"
 
 struct rules {
-    struct wk_unwind_row row;
+    struct wk_rule row; /* owns its columns */
     struct wk_tracked sp;
 };
 
@@ -49,7 +49,8 @@ static void add_path(struct derivation *d, size_t from, const struct wk_frame_st
 static bool add_rules(struct derivation *d, size_t instruction, const struct wk_frame_state *state)
 {
     struct rules rules = {.sp = state->registers[state->arch->target.sp]};
-    if (!wk_frame_state_row(state, &rules.row)) {
+    struct wk_location columns[WK_MAX_SAVED];
+    if (!wk_frame_state_row(state, &rules.row, columns)) {
         const struct wk_elf_symbol *symbol = &d->a->symbols.items[d->in[instruction]->symbol];
         wk_build_fail(d->b, (struct wk_position){0},
                       "no unwind rule can describe %s+%#x: a value of the caller's is lost",
@@ -57,8 +58,8 @@ static bool add_rules(struct derivation *d, size_t instruction, const struct wk_
                       (unsigned)(d->a->code.instructions.items[instruction] - symbol->address));
         return false;
     }
-    if (memcmp(&d->rules.items[d->rules.count - 1], &rules, sizeof rules) != 0)
-        WK_APPEND(&d->rules, rules);
+    rules.row.columns = wk_copy(columns, rules.row.count * sizeof *columns);
+    WK_APPEND(&d->rules, rules);
     return true;
 }
 
@@ -95,11 +96,11 @@ static bool follow_function(struct derivation *d, const struct wk_procedure *pro
     return false;
 }
 
-static struct wk_unwind_row spoil(const struct wk_arch *arch, enum wk_table_fault fault,
-                                  const struct rules *right, const struct rules *right_before,
-                                  struct wk_unwind_row before)
+static struct wk_rule spoil(const struct wk_arch *arch, enum wk_table_fault fault,
+                            const struct rules *right, const struct rules *right_before,
+                            struct wk_rule before)
 {
-    struct wk_unwind_row row = right->row;
+    struct wk_rule row = right->row;
     switch (fault) {
     case WK_TABLE_RIGHT:
         break;
@@ -131,9 +132,9 @@ static bool write_rows(const struct derivation *d, const struct wk_procedure *pr
         if (!d->rules_of[i])
             continue;
         const struct rules *right = &d->rules.items[d->rules_of[i]];
-        const struct wk_unwind_row row =
+        const struct wk_rule row =
             spoil(d->b->arch, d->a->steps.items[i].fault, right, before, frame->row);
-        is_right &= memcmp(&row, &right->row, sizeof row) == 0;
+        is_right &= wk_same_rule(&row, &right->row);
         wk_eh_frame_row(frame, d->a->code.instructions.items[i], &row);
         before = right;
     }
@@ -148,8 +149,8 @@ static bool write_entry(const struct derivation *d, const struct wk_procedure *p
         return false;
     wk_eh_frame_begin_entry(frame, symbol->address, symbol->address + symbol->size);
     if (procedure->flags & WK_CODE_OUTERMOST) {
-        struct wk_unwind_row row = wk_entry_row(d->b->arch);
-        row.return_address = (struct wk_location){WK_LOCATION_UNDEFINED, 0, 0};
+        struct wk_rule row = wk_entry_row(d->b->arch);
+        row.return_address = (struct wk_location){.kind = WK_LOCATION_UNDEFINED};
         wk_eh_frame_row(frame, symbol->address, &row);
     }
     const bool is_right = write_rows(d, procedure, frame);
@@ -190,6 +191,8 @@ bool wk_derive_tables(struct wk_builder *b, struct wk_eh_frame *frame)
     free(d.first_effect);
     free(d.in);
     free(d.rules_of);
+    WK_EACH (rules, &d.rules)
+        free((void *)rules->row.columns);
     free(d.rules.items);
     free(d.paths.items);
     return derived;

@@ -50,6 +50,7 @@ static void a_plug_in_that_cannot_be_used_is_refused(void **state)
         {"-DAT_ENTRY=walker.abi=2", "ABI 2, and this walkcheck has ABI 1"},
         {"-DAT_ENTRY=walker.size=8", "`size` is 8"},
         {"-DAT_ENTRY=walker.needs=64", "`needs` has bits 0x40"},
+        {"-D'AT_ENTRY=walker.table_format=\"orc\"'", "'orc', and this walkcheck reads only: dwarf"},
         {"-DAT_ENTRY=walker.walk=0", "needs `name` and `walk`"},
         {"-D'AT_ENTRY=walker.name=(char *)8'", "did not survive"},
         {"-D'AT_ENTRY=return 0'", "returned NULL"},

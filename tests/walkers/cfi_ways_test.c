@@ -1,15 +1,15 @@
 /* The quick loops of `cfi` and `fp` against the plain steps that they stand in for. */
 #include "builtin.h"
-#include "cfi/walk.h"
 #include "check/moment.h"
 #include "fp/chain.h"
 #include "result/run.h"
 #include "support/test.h"
+#include "tables/strict.h"
 
 struct comparison {
     const struct wk_walker *builtin;
     void *state;
-    struct wk_cfi_sites sites;
+    struct wk_tables *tables;
     const struct wk_chain_layout *layout;
 };
 
@@ -21,7 +21,7 @@ static enum wk_open_status open_both(struct wk_setup *setup, void **state)
     struct comparison *comparison = *state = WK_NEW(struct comparison);
     comparison->builtin = wk_builtin_named(setup->options);
     comparison->layout = wk_chain_layout_for(setup);
-    wk_cfi_sites_prepare(&comparison->sites, setup->target);
+    comparison->tables = wk_tables_create(&wk_dwarf_format);
     return comparison->builtin->open(setup, &comparison->state);
 }
 
@@ -30,7 +30,7 @@ static void close_both(void *state)
     struct comparison *comparison = state;
     if (comparison->builtin->close)
         comparison->builtin->close(comparison->state);
-    wk_cfi_sites_clear(&comparison->sites);
+    wk_tables_destroy(comparison->tables);
     free(comparison);
 }
 
@@ -51,9 +51,9 @@ static enum wk_walk_status walk_both(void *state, struct wk_snapshot *snapshot,
     struct comparison *comparison = state;
     struct wk_walk plain = {.frames = frames, .pcs = pcs, .capacity = WK_COUNT(frames)};
     if (comparison->builtin == wk_builtin_named("cfi")) {
-        struct wk_cfi_state first;
-        wk_cfi_start(&first, snapshot);
-        wk_cfi_walk_general(&comparison->sites, &first, &plain);
+        struct wk_unwind_state first;
+        wk_unwind_start(&first, snapshot);
+        wk_walk_strictly(comparison->tables, &first, &plain);
     } else {
         wk_add_pc(snapshot, &plain, snapshot->pc);
         wk_chain_follow(comparison->layout, snapshot, &plain,

@@ -1,5 +1,5 @@
 /* The loop that takes nearly every step. It runs at every instruction, so it makes no call. */
-#include "../common/words.h"
+#include "tables/words.h"
 #include "walk.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
@@ -130,13 +130,13 @@ INLINE enum wk_walk_status start(struct wk_cfi_unwinder *walker, struct wk_snaps
                                snapshot->registers[sites->fp]};
     if (LIKELY(!(sites->sp_and_fp & ~snapshot->loaded)) &&
         LIKELY(snapshot->view.size >= WK_CFI_MAX_SPAN) &&
-        LIKELY(follow(sites, &at, walk->packed + WK_PACKED_PART, snapshot->view,
-                      snapshot->view.address, shape))) {
+        LIKELY(follow(sites, &at, walk->packed_limit, snapshot->view, snapshot->view.address,
+                      shape))) {
         walk->packed_end = at.run;
         return WK_WALK_PACKED;
     }
     walker->stopped = at;
-    return wk_cfi_carry_on(walker, snapshot, walk);
+    return wk_cfi_step_slowly(walker, snapshot, walk);
 }
 
 #define LOOP_FOR(name, ...)                                                                        \

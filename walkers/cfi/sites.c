@@ -1,6 +1,6 @@
 #include "sites.h"
 
-#include "../common/words.h"
+#include "tables/words.h"
 
 #define FAR_AWAY (UINT64_C(1) << 63)
 
@@ -13,7 +13,7 @@ static bool is_in_frame(const struct wk_target *target, int32_t number)
     return number == target->sp || wk_saved_index(target, number) >= 0;
 }
 
-static bool is_small(const struct wk_cfi_location *location, enum wk_cfi_kind kind)
+static bool is_small(const struct wk_location *location, enum wk_location_kind kind)
 {
     return location->kind == kind && location->offset > -MAX_COMPACT_OFFSET &&
            location->offset < MAX_COMPACT_OFFSET;
@@ -25,10 +25,10 @@ struct extent {
     int64_t high;
 };
 
-static bool include(struct extent *extent, const struct wk_cfi_location *location,
+static bool include(struct extent *extent, const struct wk_location *location,
                     const struct wk_target *target)
 {
-    if (!is_small(location, WK_CFI_AT_CFA))
+    if (!is_small(location, WK_LOCATION_AT_CFA))
         return false;
     const int64_t end = location->offset + target->word_size;
     const bool empty = extent->low == extent->high;
@@ -44,7 +44,7 @@ static void list_values(struct wk_cfi_site *site, const struct wk_target *target
     site->mask = site->value_count = 0;
     bool neighbours = true;
     for (uint32_t i = 0; i < target->saved_count; i++) {
-        const struct wk_cfi_location *location = wk_cfi_location_of(site->rule, target->saved[i]);
+        const struct wk_location *location = wk_rule_location(site->rule, target->saved[i]);
         if (!location || target->saved[i] == left_out)
             continue;
         const uint8_t slot = site->value_slots[site->value_count] =
@@ -60,13 +60,13 @@ static void list_values(struct wk_cfi_site *site, const struct wk_target *target
 static void place_slots(struct wk_cfi_site *site, const struct wk_target *target,
                         struct extent extent, int32_t fp)
 {
-    const struct wk_cfi_rule *rule = site->rule;
+    const struct wk_rule *rule = site->rule;
     site->slots_offset = (uint64_t)(rule->cfa.offset + extent.low);
     site->sp_above_slots = (uint64_t)(-target->cfa_offset - extent.low);
     site->span = (uint8_t)(extent.high - extent.low);
     site->return_slot = (uint8_t)(rule->return_address.offset - extent.low);
-    const struct wk_cfi_location *saved_fp = wk_cfi_location_of(rule, fp);
-    const struct wk_cfi_location *saved_sp = wk_cfi_location_of(rule, target->sp);
+    const struct wk_location *saved_fp = wk_rule_location(rule, fp);
+    const struct wk_location *saved_sp = wk_rule_location(rule, target->sp);
     site->loads_fp = saved_fp != NULL;
     site->fp_slot = saved_fp ? (uint8_t)(saved_fp->offset - extent.low) : 0;
     site->sp_slot = saved_sp ? (uint8_t)(saved_sp->offset - extent.low) : 0;
@@ -81,22 +81,22 @@ static void place_slots(struct wk_cfi_site *site, const struct wk_target *target
 static enum wk_cfi_form compact(struct wk_cfi_site *site, const struct wk_target *target,
                                 int32_t fp)
 {
-    const struct wk_cfi_rule *rule = site->rule;
-    if (!rule || rule->return_address.kind == WK_CFI_UNDEFINED)
+    const struct wk_rule *rule = site->rule;
+    if (!rule || rule->return_address.kind == WK_LOCATION_UNDEFINED)
         return WK_CFI_OUTERMOST;
-    if (rule->signal_frame || !is_small(&rule->cfa, WK_CFI_REGISTER) ||
+    if (rule->signal_frame || !is_small(&rule->cfa, WK_LOCATION_REGISTER) ||
         !is_in_frame(target, rule->cfa.reg) || is_in_frame(target, rule->return_address.column))
         return WK_CFI_GENERAL;
 
-    const bool leaf =
-        rule->return_address.kind == WK_CFI_REGISTER && rule->return_address.reg == target->link;
-    const bool saves_sp = wk_cfi_location_of(rule, target->sp) != NULL;
+    const bool leaf = rule->return_address.kind == WK_LOCATION_UNCHANGED &&
+                      rule->return_address.column == target->link;
+    const bool saves_sp = wk_rule_location(rule, target->sp) != NULL;
     struct extent extent = {0};
     if (leaf ? saves_sp : !include(&extent, &rule->return_address, target))
         return WK_CFI_GENERAL;
     for (uint32_t i = 0; i < rule->count; i++)
-        if (is_in_frame(target, rule->changed[i].column) &&
-            !include(&extent, &rule->changed[i], target))
+        if (is_in_frame(target, rule->columns[i].column) &&
+            !include(&extent, &rule->columns[i], target))
             return WK_CFI_GENERAL;
     /* With slots that start below the caller's sp, a test of their bounds shows that sp rises. */
     if (!leaf && !saves_sp && extent.low >= -target->cfa_offset)
@@ -117,8 +117,10 @@ static void forget_recent(struct wk_cfi_sites *sites)
     }
 }
 
-void wk_cfi_sites_prepare(struct wk_cfi_sites *sites, const struct wk_target *target)
+void wk_cfi_sites_prepare(struct wk_cfi_sites *sites, const struct wk_target *target,
+                          const struct wk_table_format *format)
 {
+    sites->tables = wk_tables_create(format);
     sites->sp = target->sp;
     sites->fp = target->fp;
     sites->sp_and_fp = UINT64_C(1) << sites->sp | UINT64_C(1) << sites->fp;
@@ -126,18 +128,23 @@ void wk_cfi_sites_prepare(struct wk_cfi_sites *sites, const struct wk_target *ta
     forget_recent(sites);
 }
 
-void wk_cfi_sites_clear(struct wk_cfi_sites *sites)
+void wk_cfi_sites_forget(struct wk_cfi_sites *sites)
 {
     if (sites->cache.count)
         forget_recent(sites);
     wk_cache_clear(&sites->cache);
-    wk_cfi_tables_clear(&sites->tables);
+}
+
+void wk_cfi_sites_release(struct wk_cfi_sites *sites)
+{
+    wk_cache_clear(&sites->cache);
+    wk_tables_destroy(sites->tables);
 }
 
 static struct wk_cfi_site *add_site(struct wk_cfi_sites *sites, struct wk_snapshot *snapshot,
                                     uint64_t address)
 {
-    const struct wk_cfi_rule *rule = wk_cfi_rule_at(&sites->tables, snapshot, address);
+    const struct wk_rule *rule = wk_rule_at(sites->tables, snapshot, address);
     if (!rule && !snapshot->host->is_code(snapshot, address))
         return NULL;
     struct wk_cfi_site *site = wk_cache_add(&sites->cache, address, sizeof *site);

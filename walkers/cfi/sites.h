@@ -5,7 +5,8 @@
 #ifndef WK_WALKERS_CFI_SITES_H
 #define WK_WALKERS_CFI_SITES_H
 
-#include "tables.h"
+#include "../common/cache.h"
+#include "tables/tables.h"
 
 enum wk_cfi_form {
     WK_CFI_COMPACT,
@@ -42,7 +43,7 @@ struct wk_cfi_site {
     uint8_t sp_slot;
     uint8_t span;
     uint64_t slots_offset; /* from the CFA's register to the lowest slot */
-    const struct wk_cfi_rule *rule;
+    const struct wk_rule *rule;
 };
 
 struct wk_cfi_sites {
@@ -51,7 +52,7 @@ struct wk_cfi_sites {
     uint64_t sp_and_fp; /* as bits */
     uint64_t code_mask;
     struct wk_cache cache;
-    struct wk_cfi_tables tables;
+    struct wk_tables *tables;
     struct wk_cfi_site none;
 
     /* Both go by the low bits of a key. The second has the keys of rules that only follow a frame
@@ -61,8 +62,11 @@ struct wk_cfi_sites {
 };
 
 /* `sites` starts as all zeros. */
-void wk_cfi_sites_prepare(struct wk_cfi_sites *sites, const struct wk_target *target);
-void wk_cfi_sites_clear(struct wk_cfi_sites *sites);
+void wk_cfi_sites_prepare(struct wk_cfi_sites *sites, const struct wk_target *target,
+                          const struct wk_table_format *format);
+/* For a new generation of modules. */
+void wk_cfi_sites_forget(struct wk_cfi_sites *sites);
+void wk_cfi_sites_release(struct wk_cfi_sites *sites);
 
 /* NULL if the address is not code: junk from a bad walk would make the cache grow for ever. */
 const struct wk_cfi_site *wk_cfi_site_at(struct wk_cfi_sites *sites, struct wk_snapshot *snapshot,

@@ -1,9 +1,9 @@
-/* The two ways in which `cfi` walks. They give the same frames; the compact one is quicker. */
+/* The compact way to walk. It gives the strict walker's frames as a packed walk, and leaves the
+ * rest of the stack to that walker at the first rule that has no compact form. */
 #ifndef WK_WALKERS_CFI_WALK_H
 #define WK_WALKERS_CFI_WALK_H
 
 #include "sites.h"
-#include "step.h"
 
 /* The frame that a compact walk has reached. */
 struct wk_cfi_cursor {
@@ -36,16 +36,9 @@ struct wk_cfi_unwinder {
 /* compact.c */
 struct wk_cfi_loop wk_cfi_loop_for(const struct wk_target *target);
 
-/* odd_steps.c. Goes on to the end of the walk, from where the loop stopped. */
-enum wk_walk_status wk_cfi_carry_on(struct wk_cfi_unwinder *walker, struct wk_snapshot *snapshot,
-                                    struct wk_walk *walk);
-
-/* general.c. Adds the frame in `state` and all of its callers. */
-void wk_cfi_walk_general(struct wk_cfi_sites *sites, struct wk_cfi_state *state,
-                         struct wk_walk *walk);
-/* Unpacks the walk, and goes on from its last frame. */
-enum wk_walk_status wk_cfi_finish(struct wk_cfi_sites *sites, struct wk_snapshot *snapshot,
-                                  struct wk_walk *walk);
+/* slow_steps.c. Goes on to the end of the walk, from where the loop stopped. */
+enum wk_walk_status wk_cfi_step_slowly(struct wk_cfi_unwinder *walker, struct wk_snapshot *snapshot,
+                                       struct wk_walk *walk);
 
 /* Writes the run for the frame that the cursor now describes, up to its values. */
 static inline void wk_cfi_start_run(struct wk_cfi_cursor *at, uint64_t mask)

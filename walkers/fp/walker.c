@@ -1,7 +1,7 @@
 /* `fp`: the frame-pointer chain and nothing else, as DTrace's ustack() walks it. */
 #include "../common/cache.h"
-#include "../common/words.h"
 #include "chain.h"
+#include "tables/words.h"
 
 #include <stdlib.h>
 

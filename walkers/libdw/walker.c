@@ -190,6 +190,7 @@ const struct wk_walker wk_libdw_walker = {
     .name = "libdw",
     .summary = "the unwinder of elfutils (libdwfl), unchanged",
     .features = WK_READS_TABLES,
+    .table_format = "dwarf",
     .open = open_libdw,
     .walk = walk_libdw,
     .close = close_libdw,

@@ -1,6 +1,6 @@
 /* `libunwind`: its remote interface over a snapshot. Built in only where the library is found. */
 #include "../common/cache.h"
-#include "../common/words.h"
+#include "tables/words.h"
 
 #include <elf.h>
 #include <stdlib.h>
@@ -188,6 +188,7 @@ const struct wk_walker wk_libunwind_walker = {
     .name = "libunwind",
     .summary = "libunwind, unchanged, through its remote interface (x64)",
     .features = WK_READS_TABLES,
+    .table_format = "dwarf",
     .open = open_libunwind,
     .walk = walk_libunwind,
     .close = close_libunwind,

@@ -7,7 +7,7 @@
 
 /* What is known of the code in one instruction set. */
 struct wk_analysis {
-    struct wk_convention convention;
+    struct wk_prologue_abi convention;
     wk_decoder *decode;
     size_t capstone;
     struct wk_cache functions;    /* by start */

@@ -19,7 +19,7 @@ struct node {
     struct node *next_waiting;
 };
 
-struct search {
+struct exploration {
     struct wk_analysis *analysis;
     struct wk_explored_function *function;
     uint8_t *code[2];
@@ -29,7 +29,7 @@ struct search {
 };
 
 /* -1 if the address is outside the function. */
-static int32_t part_of(const struct search *search, uint64_t address)
+static int32_t part_of(const struct exploration *search, uint64_t address)
 {
     for (int32_t i = 0; i < 2; i++)
         if (search->code[i] && address >= search->function->parts[i].start &&
@@ -38,7 +38,7 @@ static int32_t part_of(const struct search *search, uint64_t address)
     return -1;
 }
 
-static struct wk_decoded decode(struct search *search, uint64_t address)
+static struct wk_decoded decode(struct exploration *search, uint64_t address)
 {
     struct wk_decoded instruction = {.address = address};
     const int32_t part = part_of(search, address);
@@ -53,7 +53,8 @@ static struct wk_decoded decode(struct search *search, uint64_t address)
 }
 
 /* Returns the address's node if the search has learnt something new about it. */
-static struct node *note(struct search *search, uint64_t address, const struct wk_tracker *tracker)
+static struct node *note(struct exploration *search, uint64_t address,
+                         const struct wk_tracker *tracker)
 {
     if (part_of(search, address) < 0 || wk_cache_get(&search->analysis->instructions, address))
         return NULL;
@@ -66,7 +67,7 @@ static struct node *note(struct search *search, uint64_t address, const struct w
     return node;
 }
 
-static void reach(struct search *search, uint64_t address, const struct wk_tracker *tracker)
+static void reach(struct exploration *search, uint64_t address, const struct wk_tracker *tracker)
 {
     struct node *node = note(search, address, tracker);
     if (node && !node->queued) {
@@ -77,9 +78,10 @@ static void reach(struct search *search, uint64_t address, const struct wk_track
 }
 
 /* A jump table is best matched by an indirect jump inside a frame, which is no tail call. */
-static void offer_as_body(struct search *search, const struct wk_tracker *tracker, bool is_call)
+static void offer_as_body(struct exploration *search, const struct wk_tracker *tracker,
+                          bool is_call)
 {
-    const struct wk_value sp = wk_tracker_value(tracker, search->analysis->convention.target->sp);
+    const struct wk_tracked sp = wk_tracker_value(tracker, search->analysis->convention.target->sp);
     const bool has_frame = sp.kind != WK_VALUE_STACK || sp.amount < 0;
     const uint32_t rank = is_call ? 1 : has_frame ? 3 : 2;
     if (rank > search->function->body_rank) {
@@ -88,7 +90,7 @@ static void offer_as_body(struct search *search, const struct wk_tracker *tracke
     }
 }
 
-static void wait_for_return(struct search *search, struct node *call, uint64_t return_address,
+static void wait_for_return(struct exploration *search, struct node *call, uint64_t return_address,
                             const struct wk_tracker *tracker)
 {
     call->return_address = return_address;
@@ -104,7 +106,7 @@ static void wait_for_return(struct search *search, struct node *call, uint64_t r
 
 /* A call may never return, and what follows it then belongs to another path. So calls are resumed
  * last, and not at all if another path came there with another frame. */
-static void resume_call(struct search *search)
+static void resume_call(struct exploration *search)
 {
     struct node *call = search->waiting_calls;
     search->waiting_calls = call->next_waiting;
@@ -112,8 +114,8 @@ static void resume_call(struct search *search)
     const struct node *next = wk_cache_get(&search->nodes, call->return_address);
     if (next) {
         const int32_t sp = search->analysis->convention.target->sp;
-        const struct wk_value ours = wk_tracker_value(&call->returned, sp);
-        const struct wk_value theirs = wk_tracker_value(&next->before, sp);
+        const struct wk_tracked ours = wk_tracker_value(&call->returned, sp);
+        const struct wk_tracked theirs = wk_tracker_value(&next->before, sp);
         if (ours.kind == WK_VALUE_STACK && theirs.kind == WK_VALUE_STACK &&
             ours.amount != theirs.amount)
             return;
@@ -121,9 +123,9 @@ static void resume_call(struct search *search)
     reach(search, call->return_address, &call->returned);
 }
 
-static void visit(struct search *search, struct node *node)
+static void visit(struct exploration *search, struct node *node)
 {
-    const struct wk_convention *convention = &search->analysis->convention;
+    const struct wk_prologue_abi *convention = &search->analysis->convention;
     const struct wk_decoded instruction = decode(search, node->address);
     node->visited = true;
     if (instruction.size == 0)
@@ -164,7 +166,7 @@ static void keep(struct wk_cache *recipes, uint64_t address, struct wk_recipe re
     *(kept ? kept : (struct wk_recipe *)wk_cache_add(recipes, address, sizeof recipe)) = recipe;
 }
 
-static void keep_recipes(const struct search *search)
+static void keep_recipes(const struct exploration *search)
 {
     struct wk_analysis *analysis = search->analysis;
     /* At a bare return all is as it was at the entry, whatever was lost track of on the way. */
@@ -198,7 +200,7 @@ void wk_explore(struct wk_analysis *analysis, struct wk_snapshot *snapshot,
                 struct wk_explored_function *function, uint64_t start,
                 const struct wk_tracker *tracker)
 {
-    struct search search = {
+    struct exploration search = {
         .analysis = analysis,
         .function = function,
         .code = {read_code(snapshot, &function->parts[0]),

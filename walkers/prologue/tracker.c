@@ -1,24 +1,24 @@
 #include "tracker.h"
 
-static const struct wk_value unknown = {WK_VALUE_UNKNOWN, 0};
-static const struct wk_value return_address = {WK_VALUE_RETURN_ADDRESS, 0};
+static const struct wk_tracked unknown = {WK_VALUE_UNKNOWN, 0};
+static const struct wk_tracked return_address = {WK_VALUE_RETURN_ADDRESS, 0};
 
-static bool same(struct wk_value one, struct wk_value other)
+static bool same(struct wk_tracked one, struct wk_tracked other)
 {
     return one.kind == other.kind && one.amount == other.amount;
 }
 
-static struct wk_value make(enum wk_value_kind kind, int64_t amount)
+static struct wk_tracked make(enum wk_tracked_kind kind, int64_t amount)
 {
-    return amount == (int32_t)amount ? (struct wk_value){kind, (int32_t)amount} : unknown;
+    return amount == (int32_t)amount ? (struct wk_tracked){kind, (int32_t)amount} : unknown;
 }
 
-static bool is_address(struct wk_value value)
+static bool is_address(struct wk_tracked value)
 {
     return value.kind == WK_VALUE_STACK || value.kind == WK_VALUE_MOVED_STACK;
 }
 
-static struct wk_value plus(struct wk_value value, int64_t amount)
+static struct wk_tracked plus(struct wk_tracked value, int64_t amount)
 {
     if (amount == 0)
         return value;
@@ -28,7 +28,7 @@ static struct wk_value plus(struct wk_value value, int64_t amount)
 }
 
 /* A back chain goes on from the caller's sp. */
-static struct wk_value caller_record(const struct wk_convention *convention)
+static struct wk_tracked caller_record(const struct wk_prologue_abi *convention)
 {
     return make(convention->layout->back_chain ? WK_VALUE_STACK : WK_VALUE_CALLER_RECORD, 0);
 }
@@ -38,12 +38,12 @@ static int32_t slot_of(int32_t number)
     return number < WK_TRACKED_REGISTERS ? number : WK_TRACKED_REGISTERS - 1;
 }
 
-struct wk_value wk_tracker_value(const struct wk_tracker *tracker, int32_t number)
+struct wk_tracked wk_tracker_value(const struct wk_tracker *tracker, int32_t number)
 {
     return number < 0 ? make(WK_VALUE_CONSTANT, 0) : tracker->registers[slot_of(number)];
 }
 
-struct wk_tracker wk_tracker_at_entry(const struct wk_convention *convention)
+struct wk_tracker wk_tracker_at_entry(const struct wk_prologue_abi *convention)
 {
     const struct wk_target *target = convention->target;
     struct wk_tracker tracker = {0};
@@ -58,7 +58,7 @@ struct wk_tracker wk_tracker_at_entry(const struct wk_convention *convention)
 }
 
 /* An interrupt may overwrite what sp has left behind. */
-static void release(struct wk_value *slot, struct wk_value old_sp, struct wk_value sp)
+static void release(struct wk_tracked *slot, struct wk_tracked old_sp, struct wk_tracked sp)
 {
     if (is_address(sp) && slot->kind == sp.kind && slot->amount < sp.amount &&
         (old_sp.kind != sp.kind || old_sp.amount < sp.amount))
@@ -67,9 +67,9 @@ static void release(struct wk_value *slot, struct wk_value old_sp, struct wk_val
 
 /* A name for an sp that cannot be worked out, unless the name is still in use for an earlier one.
  */
-static struct wk_value moved_sp(const struct wk_tracker *tracker)
+static struct wk_tracked moved_sp(const struct wk_tracker *tracker)
 {
-    const enum wk_value_kind moved = WK_VALUE_MOVED_STACK;
+    const enum wk_tracked_kind moved = WK_VALUE_MOVED_STACK;
     bool in_use = tracker->return_slot.kind == moved || tracker->record_slot.kind == moved ||
                   tracker->way_back_slot.kind == moved;
     for (int32_t i = 0; i < WK_TRACKED_REGISTERS; i++)
@@ -77,8 +77,8 @@ static struct wk_value moved_sp(const struct wk_tracker *tracker)
     return in_use ? unknown : make(moved, 0);
 }
 
-static void assign(struct wk_tracker *tracker, const struct wk_convention *convention,
-                   int32_t number, struct wk_value value)
+static void assign(struct wk_tracker *tracker, const struct wk_prologue_abi *convention,
+                   int32_t number, struct wk_tracked value)
 {
     if (number == convention->target->sp) {
         value = value.kind == WK_VALUE_UNKNOWN ? moved_sp(tracker) : value;
@@ -89,10 +89,10 @@ static void assign(struct wk_tracker *tracker, const struct wk_convention *conve
         tracker->registers[slot_of(number)] = value;
 }
 
-static struct wk_value sum(const struct wk_tracker *tracker, const struct wk_action *action)
+static struct wk_tracked sum(const struct wk_tracker *tracker, const struct wk_action *action)
 {
-    const struct wk_value base = wk_tracker_value(tracker, action->base);
-    const struct wk_value index = wk_tracker_value(tracker, action->index);
+    const struct wk_tracked base = wk_tracker_value(tracker, action->base);
+    const struct wk_tracked index = wk_tracker_value(tracker, action->index);
     if (index.kind == WK_VALUE_CONSTANT)
         return plus(base, index.amount * action->scale + action->offset);
     if (base.kind == WK_VALUE_CONSTANT && action->scale == 1)
@@ -100,8 +100,8 @@ static struct wk_value sum(const struct wk_tracker *tracker, const struct wk_act
     return unknown;
 }
 
-static void store(struct wk_value *slot, struct wk_value wanted, struct wk_value address,
-                  struct wk_value value)
+static void store(struct wk_tracked *slot, struct wk_tracked wanted, struct wk_tracked address,
+                  struct wk_tracked value)
 {
     if (!is_address(address))
         return;
@@ -111,8 +111,8 @@ static void store(struct wk_value *slot, struct wk_value wanted, struct wk_value
         *slot = unknown;
 }
 
-static void store_anywhere(struct wk_tracker *tracker, const struct wk_convention *convention,
-                           struct wk_value address, struct wk_value value)
+static void store_anywhere(struct wk_tracker *tracker, const struct wk_prologue_abi *convention,
+                           struct wk_tracked address, struct wk_tracked value)
 {
     store(&tracker->return_slot, return_address, address, value);
     store(&tracker->record_slot, caller_record(convention), address, value);
@@ -127,7 +127,7 @@ static void store_anywhere(struct wk_tracker *tracker, const struct wk_conventio
 
 /* Popping a frame pointer that is still in use shows where sp is, even after a callee removed its
  * own arguments or sp moved by an amount that was not followed. */
-static void resynchronise(struct wk_tracker *tracker, const struct wk_convention *convention,
+static void resynchronise(struct wk_tracker *tracker, const struct wk_prologue_abi *convention,
                           const struct wk_action *load)
 {
     const int32_t sp = convention->target->sp;
@@ -138,8 +138,8 @@ static void resynchronise(struct wk_tracker *tracker, const struct wk_convention
         tracker->registers[sp] = plus(tracker->record_slot, -load->offset);
 }
 
-static struct wk_value load(const struct wk_tracker *tracker,
-                            const struct wk_convention *convention, struct wk_value address)
+static struct wk_tracked load(const struct wk_tracker *tracker,
+                              const struct wk_prologue_abi *convention, struct wk_tracked address)
 {
     if (!is_address(address))
         return unknown;
@@ -154,10 +154,10 @@ static struct wk_value load(const struct wk_tracker *tracker,
     return same(address, tracker->record_slot) ? caller_record(convention) : unknown;
 }
 
-static void act(struct wk_tracker *tracker, const struct wk_convention *convention,
+static void act(struct wk_tracker *tracker, const struct wk_prologue_abi *convention,
                 const struct wk_action *action)
 {
-    struct wk_value value = unknown;
+    struct wk_tracked value = unknown;
     switch (action->kind) {
     case WK_ACTION_SET:
         value = sum(tracker, action);
@@ -182,7 +182,7 @@ static void act(struct wk_tracker *tracker, const struct wk_convention *conventi
     assign(tracker, convention, action->reg, value);
 }
 
-void wk_tracker_apply(struct wk_tracker *tracker, const struct wk_convention *convention,
+void wk_tracker_apply(struct wk_tracker *tracker, const struct wk_prologue_abi *convention,
                       const struct wk_decoded *instruction)
 {
     for (uint32_t i = 0; i < instruction->action_count; i++)
@@ -191,7 +191,7 @@ void wk_tracker_apply(struct wk_tracker *tracker, const struct wk_convention *co
         assign(tracker, convention, convention->target->link, unknown);
 }
 
-void wk_tracker_after_call(struct wk_tracker *tracker, const struct wk_convention *convention)
+void wk_tracker_after_call(struct wk_tracker *tracker, const struct wk_prologue_abi *convention)
 {
     /* gcc keeps constants in registers that it knows the callee to leave alone. */
     for (int32_t i = 0; i < WK_TRACKED_REGISTERS; i++)
@@ -200,7 +200,7 @@ void wk_tracker_after_call(struct wk_tracker *tracker, const struct wk_conventio
             tracker->registers[i] = unknown;
 }
 
-static bool meet(struct wk_value *value, struct wk_value other)
+static bool meet(struct wk_tracked *value, struct wk_tracked other)
 {
     if (value->kind == WK_VALUE_UNKNOWN || same(*value, other))
         return false;
@@ -222,14 +222,15 @@ bool wk_tracker_meet(struct wk_tracker *tracker, const struct wk_tracker *other)
 /* A register that holds the value, or for a stack address one from which it can be reached. The
  * frame pointer comes first, as the one least likely to have been lost track of. */
 static struct wk_source in_register(const struct wk_tracker *tracker,
-                                    const struct wk_convention *convention, struct wk_value wanted)
+                                    const struct wk_prologue_abi *convention,
+                                    struct wk_tracked wanted)
 {
     const struct wk_target *target = convention->target;
     const int32_t favourites[] = {convention->layout->back_chain ? target->sp : convention->fp,
                                   target->sp, target->link};
     for (int32_t i = -3; i < WK_TRACKED_REGISTERS - 1 && wanted.kind != WK_VALUE_UNKNOWN; i++) {
         const int32_t number = i < 0 ? favourites[i + 3] : i;
-        const struct wk_value value = wk_tracker_value(tracker, number);
+        const struct wk_tracked value = wk_tracker_value(tracker, number);
         if (value.kind == wanted.kind)
             return (struct wk_source){number, (int32_t)((int64_t)wanted.amount - value.amount),
                                       false};
@@ -238,8 +239,8 @@ static struct wk_source in_register(const struct wk_tracker *tracker,
 }
 
 static struct wk_source find(const struct wk_tracker *tracker,
-                             const struct wk_convention *convention, struct wk_value slot,
-                             struct wk_value wanted)
+                             const struct wk_prologue_abi *convention, struct wk_tracked slot,
+                             struct wk_tracked wanted)
 {
     struct wk_source source = in_register(tracker, convention, slot);
     source.in_memory = true;
@@ -247,7 +248,7 @@ static struct wk_source find(const struct wk_tracker *tracker,
 }
 
 struct wk_recipe wk_tracker_recipe(const struct wk_tracker *tracker,
-                                   const struct wk_convention *convention)
+                                   const struct wk_prologue_abi *convention)
 {
     return (struct wk_recipe){
         find(tracker, convention, tracker->return_slot, return_address),

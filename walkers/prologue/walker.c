@@ -113,7 +113,7 @@ static bool follow_standard_record(const struct prologue_walker *walker,
 
 static int32_t chain_register(const struct wk_analysis *analysis)
 {
-    const struct wk_convention *convention = &analysis->convention;
+    const struct wk_prologue_abi *convention = &analysis->convention;
     return convention->layout->back_chain ? convention->target->sp : convention->fp;
 }
 

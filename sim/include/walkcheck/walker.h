@@ -1,7 +1,8 @@
 /* The interface between walkcheck and a stack walker. It needs only libc, and a walker links
  * against nothing: every service arrives as a function pointer.
  *
- * Structures only grow at the end. Those that start with `size` say how much of them exists.
+ * A plug-in keeps working with later releases: wk_frame and wk_section never change, and the other
+ * structures grow only at the end. Those with `size` say how much of them exists.
  * Unless a comment says otherwise, walkcheck owns every pointer that it passes, and the pointer
  * stays valid until the walker's `close` returns. */
 #ifndef WALKCHECK_WALKER_H
@@ -98,12 +99,8 @@ struct wk_host {
     void (*out_of_frames)(struct wk_snapshot *snapshot);
     /* See wk_view_memory. */
     void (*view)(struct wk_snapshot *snapshot, uint64_t address, struct wk_section *view);
-    /* Takes the words of a packed walk up to `packed_end`, and moves that back to `packed`; or does
-     * nothing. They stay part of the walk. A long walk that calls this whenever it has
-     * WK_PACKED_PART words is checked faster, since it stays in the processor's cache. */
+    /* These two do nothing. They remain for plug-ins that call them. */
     void (*hand_over)(struct wk_snapshot *snapshot, struct wk_walk *walk);
-    /* Puts whatever was handed over back in front of the words up to `packed_end`, and moves that.
-     * What would lie past `packed_limit` is dropped. */
     void (*take_back)(struct wk_snapshot *snapshot, struct wk_walk *walk);
 };
 
@@ -169,7 +166,7 @@ enum wk_packed_word {
     WK_PACKED_MASK,   /* as wk_frame.known */
     WK_PACKED_VALUES, /* one for each bit of the mask, lowest first */
     WK_PACKED_LONGEST = WK_PACKED_VALUES + WK_MAX_SAVED,
-    WK_PACKED_PART = 1024, /* there is always room for this many; see wk_host.hand_over */
+    WK_PACKED_PART = 1024, /* there is always room for this many words */
 };
 
 /* What a walker fills in. It arrives empty. */
@@ -214,6 +211,7 @@ enum wk_need {
 enum wk_feature {
     WK_HAS_GUARD = 1 << 0,    /* reports its entry-stub guard and honours WK_GUARD_OFF */
     WK_READS_TABLES = 1 << 1, /* findings say whether the table or the walker is at fault */
+    WK_IS_STRICT = 1 << 2,    /* is a format's reference, so that every finding is the table's */
 };
 
 /* One program is about to run. */
@@ -247,6 +245,9 @@ struct wk_walker {
     enum wk_open_status (*open)(struct wk_setup *setup, void **state);
     enum wk_walk_status (*walk)(void *state, struct wk_snapshot *snapshot, struct wk_walk *walk);
     void (*close)(void *state);
+    /* With WK_READS_TABLES: "dwarf" (.eh_frame, .debug_frame) or "exidx". Blame goes by that table.
+     * NULL means the first of these that has an entry for the blamed address. */
+    const char *table_format;
 };
 
 /* A plug-in defines this. */
@@ -385,7 +386,6 @@ static inline bool wk_unpack_walk(struct wk_snapshot *snapshot, struct wk_walk *
 {
     const struct wk_target *target = snapshot->target;
     const uint32_t all = (1U << target->saved_count) - 1;
-    snapshot->host->take_back(snapshot, walk);
     walk->count = walk->pc_count = 0;
     struct wk_frame *frame = wk_add_frame(snapshot, walk, snapshot->pc);
     for (uint32_t i = 0; i < target->saved_count; i++)

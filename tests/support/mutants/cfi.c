@@ -1,88 +1,88 @@
 #include "base/alloc.h"
-#include "cfi/sites.h"
-#include "cfi/step.h"
 #include "mutants.h"
+#include "tables/tables.h"
+#include "tables/unwind.h"
 
 struct walker {
     enum slip slip;
-    struct wk_cfi_sites sites;
+    struct wk_tables *tables;
     uint64_t stack_low;
     uint64_t stack_high;
-};
-
-union rule_copy {
-    struct wk_cfi_rule rule;
-    char room[sizeof(struct wk_cfi_rule) + (WK_CFI_COLUMNS + 1) * sizeof(struct wk_cfi_location)];
 };
 
 static enum wk_open_status open_walker(struct wk_setup *setup, void **state)
 {
     struct walker *walker = *state = WK_NEW(struct walker);
     walker->slip = slip_of(setup);
-    wk_cfi_sites_prepare(&walker->sites, setup->target);
+    walker->tables = wk_tables_create(&wk_dwarf_format);
     return WK_OPEN_READY;
 }
 
 static void close_walker(void *state)
 {
-    wk_cfi_sites_clear(&((struct walker *)state)->sites);
+    wk_tables_destroy(((struct walker *)state)->tables);
     free(state);
 }
 
-static uint64_t lookup_address(enum slip slip, const struct wk_cfi_state *state)
+static uint64_t lookup_address(enum slip slip, const struct wk_unwind_state *state)
 {
     if (slip == CFI_NO_PC_MINUS_ONE)
         return state->pc;
     if (slip == CFI_ALWAYS_PC_MINUS_ONE)
         return state->pc - 1;
-    return wk_cfi_lookup_address(state) & (slip == CFI_COARSE_KEY ? ~UINT64_C(3) : UINT64_MAX);
+    return wk_unwind_lookup_address(state) & (slip == CFI_COARSE_KEY ? ~UINT64_C(3) : UINT64_MAX);
 }
 
-static void misread(enum slip slip, const struct wk_target *target, const struct wk_cfi_rule *right,
-                    struct wk_cfi_rule *rule)
+static void misread(enum slip slip, const struct wk_target *target, const struct wk_rule *right,
+                    struct wk_rule *rule)
 {
     *rule = *right;
-    rule->count = 0;
-    for (uint32_t i = 0; i < right->count; i++)
-        if (slip != CFI_RESTORES_ONLY_FP || right->changed[i].column == target->fp)
-            rule->changed[rule->count++] = right->changed[i];
-    if (slip == CFI_NO_EXPRESSIONS && rule->cfa.ops && rule->cfa.kind != WK_CFI_REGISTER)
-        rule->cfa.kind = WK_CFI_UNDEFINED;
-    if (slip == CFI_RETURN_REGISTER_IS_LINK)
+    if (slip == CFI_RESTORES_ONLY_FP) {
+        rule->columns = wk_rule_location(right, target->fp);
+        rule->count = rule->columns != NULL;
+    }
+    if (slip == CFI_NO_EXPRESSIONS && rule->cfa.kind != WK_LOCATION_REGISTER)
+        rule->cfa.kind = WK_LOCATION_UNDEFINED;
+    if (slip == CFI_RETURN_REGISTER_IS_LINK &&
+        (rule->return_address.kind == WK_LOCATION_REGISTER ||
+         rule->return_address.kind == WK_LOCATION_UNCHANGED)) {
+        rule->return_address.kind = WK_LOCATION_REGISTER;
         rule->return_address.reg = target->link;
-    if (slip == CFI_SHORT_OFFSET)
+    }
+    if (slip == CFI_SHORT_OFFSET && rule->cfa.kind == WK_LOCATION_REGISTER)
         rule->cfa.offset = (int16_t)rule->cfa.offset;
-    if (slip == CFI_BASE_IS_SP_OR_FP && rule->cfa.reg != target->sp)
+    if (slip == CFI_BASE_IS_SP_OR_FP && rule->cfa.kind == WK_LOCATION_REGISTER &&
+        rule->cfa.reg != target->sp)
         rule->cfa.reg = target->fp;
 }
 
-static void try_chain(const struct wk_cfi_state *state, struct wk_walk *walk)
+static void try_chain(const struct wk_unwind_state *state, struct wk_walk *walk)
 {
     struct wk_snapshot *snapshot = state->snapshot;
     uint64_t fp = 0;
     uint64_t pc = 0;
-    if (wk_cfi_register(state, snapshot->target->fp, &fp) &&
+    if (wk_unwind_register(state, snapshot->target->fp, &fp) &&
         wk_read_word(snapshot, fp + snapshot->target->word_size, &pc) && pc)
         wk_add_frame(snapshot, walk, pc);
 }
 
-static bool step(struct walker *walker, struct wk_cfi_state *state, struct wk_walk *walk)
+static bool step(struct walker *walker, struct wk_unwind_state *state, struct wk_walk *walk)
 {
     const enum slip slip = walker->slip;
-    const struct wk_cfi_site *site =
-        wk_cfi_site_at(&walker->sites, state->snapshot, lookup_address(slip, state));
-    if (!site || !site->rule)
+    const struct wk_rule *right =
+        wk_rule_at(walker->tables, state->snapshot, lookup_address(slip, state));
+    if (!right)
         return false;
-    union rule_copy copy;
-    const struct wk_cfi_rule *rule = &copy.rule;
-    misread(slip, state->snapshot->target, site->rule, &copy.rule);
-    if (slip == CFI_CHAIN_AFTER_THE_END && rule->return_address.kind == WK_CFI_UNDEFINED)
+    struct wk_rule copy;
+    const struct wk_rule *rule = &copy;
+    misread(slip, state->snapshot->target, right, &copy);
+    if (slip == CFI_CHAIN_AFTER_THE_END && rule->return_address.kind == WK_LOCATION_UNDEFINED)
         try_chain(state, walk);
     uint64_t cfa = 0;
     uint64_t stored = 0;
-    if (!wk_cfi_cfa(state, rule, &cfa) ||
-        !wk_cfi_value(state, rule, &rule->return_address, cfa, &stored) ||
-        !wk_cfi_step(state, rule))
+    if (!wk_unwind_cfa(state, rule, &cfa) ||
+        !wk_unwind_value(state, rule, &rule->return_address, cfa, &stored) ||
+        !wk_unwind_step(state, rule))
         return false;
     if (slip == CFI_KEEPS_SIGNATURE)
         state->pc = stored & ~UINT64_C(1);
@@ -91,11 +91,11 @@ static bool step(struct walker *walker, struct wk_cfi_state *state, struct wk_wa
     return true;
 }
 
-static bool gives_up(const struct walker *walker, const struct wk_cfi_state *caller,
+static bool gives_up(const struct walker *walker, const struct wk_unwind_state *caller,
                      const struct wk_frame *callee, const struct wk_walk *walk)
 {
     uint64_t sp = 0;
-    wk_cfi_register(caller, caller->snapshot->target->sp, &sp);
+    wk_unwind_register(caller, caller->snapshot->target->sp, &sp);
     switch (walker->slip) {
     case CFI_SP_MUST_RISE:
         return sp <= callee->sp;
@@ -116,12 +116,12 @@ static enum wk_walk_status walk_tables(void *context, struct wk_snapshot *snapsh
     struct walker *walker = context;
     if (!walker->stack_high)
         snapshot->host->stack_bounds(snapshot, &walker->stack_low, &walker->stack_high);
-    struct wk_cfi_state state;
-    wk_cfi_start(&state, snapshot);
+    struct wk_unwind_state state;
+    wk_unwind_start(&state, snapshot);
     while (!wk_walk_is_full(walk)) {
         struct wk_frame *frame = wk_add_frame(snapshot, walk, state.pc);
         frame->sp = 0;
-        wk_cfi_claim(&state, frame);
+        wk_unwind_claim(&state, frame);
         if (walker->slip == CFI_CFA_IS_SP && walk->count > 1)
             frame->sp += (uint64_t)snapshot->target->cfa_offset;
         if (!step(walker, &state, walk) || gives_up(walker, &state, frame, walk))

@@ -3,7 +3,7 @@
 #ifndef WK_WALKERS_PROLOGUE_DECODE_H
 #define WK_WALKERS_PROLOGUE_DECODE_H
 
-#include "../../common/words.h"
+#include "tables/words.h"
 
 #define WK_MAX_ACTIONS 18
 #define WK_MAX_INSTRUCTION 15

@@ -1,10 +1,11 @@
 /* The compact steps that the loop leaves: a rule that is new, a leaf's, or one that counts from
- * another register or loads sp. The loop also stops after each part of a long walk. */
-#include "../common/words.h"
+ * another register or loads sp. */
+#include "tables/strict.h"
+#include "tables/words.h"
 #include "walk.h"
 
 /* The values that the runs up to `run` have given. Runs can only be read forwards. */
-struct replay {
+struct run_reader {
     const uint64_t *run;
     uint64_t given; /* as a run's mask */
     uint64_t values[WK_MAX_SAVED];
@@ -12,7 +13,7 @@ struct replay {
 
 /* sp or a callee-saved register, in the frame that the walk has reached. */
 static uint64_t value_of(int32_t number, const struct wk_cfi_sites *sites,
-                         const struct wk_cfi_cursor *at, struct replay *replay,
+                         const struct wk_cfi_cursor *at, struct run_reader *replay,
                          struct wk_snapshot *snapshot)
 {
     if (number == sites->sp || number == sites->fp)
@@ -32,7 +33,7 @@ static inline uint64_t load(const struct wk_target *target, const uint8_t *slot)
     return wk_word_from(slot, target->word_size, target->big_endian);
 }
 
-/* False if the step has to be left to the general way. */
+/* False if the step has to be left to the strict walker. */
 static bool step(const struct wk_cfi_site *site, uint64_t base, struct wk_snapshot *snapshot,
                  bool is_first, struct wk_cfi_cursor *at, const struct wk_section *stack)
 {
@@ -70,27 +71,28 @@ static uint64_t *without_last_run(const struct wk_walk *walk, const uint64_t *en
     return last;
 }
 
-/* Hands over a full part, unless the rule needs a register that earlier runs may hold. Then they
- * are taken back, and none is handed over again, or each such rule would copy the whole walk.
- * Returns where the loop should next stop. */
-static const uint64_t *manage_parts(const struct wk_cfi_sites *sites, int32_t base,
-                                    struct wk_snapshot *snapshot, struct wk_walk *walk,
-                                    struct wk_cfi_cursor *at, const uint64_t *stop)
+/* Unpacks the walk, and goes on from its last frame. The compact way follows no scratch register,
+ * so if a later rule wants one, all starts again. */
+static enum wk_walk_status finish_strictly(struct wk_tables *tables, struct wk_snapshot *snapshot,
+                                           struct wk_walk *walk)
 {
-    const bool needs_runs = base != sites->sp && base != sites->fp;
-    if (!needs_runs && at->run < stop)
-        return stop;
-    walk->packed_end = at->run;
-    if (needs_runs)
-        snapshot->host->take_back(snapshot, walk);
-    else
-        snapshot->host->hand_over(snapshot, walk);
-    at->run = walk->packed_end;
-    return !needs_runs && at->run == walk->packed ? stop : walk->packed_limit;
+    struct wk_unwind_state state;
+    wk_unpack_walk(snapshot, walk);
+    if (--walk->count) {
+        bool start_again = false;
+        wk_unwind_start_at(&state, snapshot, &walk->frames[walk->count]);
+        state.lacked_a_register = &start_again;
+        const enum wk_walk_status status = wk_walk_strictly(tables, &state, walk);
+        if (!start_again)
+            return status;
+    }
+    walk->count = 0;
+    wk_unwind_start(&state, snapshot);
+    return wk_walk_strictly(tables, &state, walk);
 }
 
-enum wk_walk_status wk_cfi_carry_on(struct wk_cfi_unwinder *walker, struct wk_snapshot *snapshot,
-                                    struct wk_walk *walk)
+enum wk_walk_status wk_cfi_step_slowly(struct wk_cfi_unwinder *walker, struct wk_snapshot *snapshot,
+                                       struct wk_walk *walk)
 {
     struct wk_cfi_sites *sites = &walker->sites;
     struct wk_cfi_cursor at = {walk->packed, snapshot->pc + 1, wk_reg(snapshot, sites->sp),
@@ -98,26 +100,22 @@ enum wk_walk_status wk_cfi_carry_on(struct wk_cfi_unwinder *walker, struct wk_sn
     const struct wk_section stack = wk_view_memory(snapshot, at.sp);
     if (walker->stopped.run != walk->packed)
         at = walker->stopped;
-    struct replay replay;
+    struct run_reader replay;
     replay.run = walk->packed;
     replay.given = 0;
-    const uint64_t *stop = walk->packed + WK_PACKED_PART;
     while (at.key) {
         const struct wk_cfi_site *site = wk_cfi_site_at(sites, snapshot, at.key - 1);
         if (!site || site->form == WK_CFI_OUTERMOST)
             break;
         const bool is_first = at.run == walk->packed;
-        const bool is_compact = site->form != WK_CFI_GENERAL;
-        if (is_compact)
-            stop = manage_parts(sites, site->rule->cfa.reg, snapshot, walk, &at, stop);
-        if (!is_compact || at.run >= walk->packed_limit ||
+        if (site->form == WK_CFI_GENERAL || at.run >= walk->packed_limit ||
             !step(site, value_of(site->rule->cfa.reg, sites, &at, &replay, snapshot), snapshot,
                   is_first, &at, &stack)) {
             walk->packed_end = at.run;
-            return wk_cfi_finish(sites, snapshot, walk);
+            return finish_strictly(sites->tables, snapshot, walk);
         }
         if (stack.size >= WK_CFI_MAX_SPAN && at.sp >= stack.address &&
-            walker->loop.resume(sites, &at, stop, &stack))
+            walker->loop.resume(sites, &at, walk->packed_limit, &stack))
             break;
     }
     walk->packed_end = at.key ? at.run : without_last_run(walk, at.run);

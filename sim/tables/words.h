@@ -1,5 +1,6 @@
-#ifndef WK_WALKERS_COMMON_WORDS_H
-#define WK_WALKERS_COMMON_WORDS_H
+/* Numbers in a target's size and byte order. */
+#ifndef WK_TABLES_WORDS_H
+#define WK_TABLES_WORDS_H
 
 #include <walkcheck/walker.h>
 

@@ -1,0 +1,34 @@
+/* Reads the numbers of DWARF's encodings from untrusted bytes. */
+#ifndef WK_TABLES_CURSOR_H
+#define WK_TABLES_CURSOR_H
+
+#include <walkcheck/walker.h>
+
+struct wk_cursor {
+    const struct wk_target *target;
+    struct wk_section data;
+    uint64_t offset;
+    bool failed; /* stays set; what a failed read gives is meaningless */
+};
+
+static inline bool wk_cursor_has_more(const struct wk_cursor *cursor)
+{
+    return !cursor->failed && cursor->offset < cursor->data.size;
+}
+
+struct wk_section wk_take_bytes(struct wk_cursor *cursor, uint64_t size);
+/* `size` is 1 to 8 bytes. */
+uint64_t wk_take_unsigned(struct wk_cursor *cursor, uint32_t size);
+int64_t wk_take_signed(struct wk_cursor *cursor, uint32_t size);
+uint64_t wk_take_uleb(struct wk_cursor *cursor);
+int64_t wk_take_sleb(struct wk_cursor *cursor);
+/* A register's number. One too large for any target becomes INT32_MAX. */
+int32_t wk_take_column(struct wk_cursor *cursor);
+
+/* A number in the format that a DW_EH_PE_ encoding names, with no base added. */
+uint64_t wk_take_encoded(struct wk_cursor *cursor, uint8_t encoding);
+/* A guest address. `bias` is added to an absolute one, and a data-relative one counts from the
+ * start of the cursor's data, as in .eh_frame_hdr. */
+uint64_t wk_take_address(struct wk_cursor *cursor, uint8_t encoding, uint64_t bias);
+
+#endif

@@ -1,0 +1,14 @@
+/* The strict walker: one format's tables to the letter, with no fallback. */
+#ifndef WK_TABLES_STRICT_H
+#define WK_TABLES_STRICT_H
+
+#include "tables/tables.h"
+#include "tables/unwind.h"
+
+/* Adds the frame in `state` and all of its callers. */
+enum wk_walk_status wk_walk_strictly(struct wk_tables *tables, struct wk_unwind_state *state,
+                                     struct wk_walk *walk);
+
+struct wk_walker wk_strict_walker(const struct wk_table_format *format);
+
+#endif
