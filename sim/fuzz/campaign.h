@@ -26,12 +26,4 @@ struct wk_campaign {
 /* Returns concluded results; NULL on bad input, or if a reproducer cannot be written. */
 struct wk_fuzz_results *wk_run_campaign(const struct wk_campaign *campaign, struct wk_error *error);
 
-static inline json_t *wk_campaign_run(const struct wk_campaign *campaign, struct wk_error *error)
-{
-    struct wk_fuzz_results *results = wk_run_campaign(campaign, error);
-    json_t *json = results ? wk_record_to_json(&wk_fuzz_results_record, results) : NULL;
-    wk_record_destroy(&wk_fuzz_results_record, results);
-    return json;
-}
-
 #endif

@@ -93,15 +93,14 @@ uint64_t fuzzer_catches(const struct mutant *mutant, uint64_t seed, uint64_t pro
     if (!plan)
         give_up(error.message);
     plan->lanes.items[0].criteria.reference = &parent;
-    json_t *results =
-        wk_campaign_run(&(struct wk_campaign){.plan = plan, .stops_at_a_finding = !out}, &error);
+    struct wk_fuzz_results *results =
+        wk_run_campaign(&(struct wk_campaign){.plan = plan, .stops_at_a_finding = !out}, &error);
     if (!results)
         give_up(error.message);
-    const json_t *findings = json_object_get(results, "findings");
-    const uint64_t program = wk_json_count(json_array_get(findings, 0), "program");
-    if (!program && json_array_size(json_object_get(results, "shortfalls")))
-        give_up(json_string_value(json_array_get(json_object_get(results, "shortfalls"), 0)));
-    json_decref(results);
+    const uint64_t program = results->findings.count ? results->findings.items[0]->program : 0;
+    if (!program && results->shortfalls.count)
+        give_up(results->shortfalls.items[0]);
+    wk_record_destroy(&wk_fuzz_results_record, results);
     wk_fuzz_plan_destroy(plan);
     wk_check_destroy(check);
     return program;
