@@ -5,7 +5,6 @@
 #include "arch/bytes.h"
 #include "arch/emit.h"
 
-#include <unicorn/unicorn.h>
 #include <walkcheck/walker.h>
 
 /* Permissions of memory. */
@@ -31,7 +30,6 @@ struct wk_register {
     int32_t dwarf; /* or WK_REG_PC, WK_REG_STATUS */
     uint32_t size; /* in bytes, up to 16 */
     enum wk_register_class kind;
-    int32_t unicorn; /* OLD */
 };
 
 /* What a call promises and where it puts things, by DWARF number. */
@@ -96,12 +94,6 @@ struct wk_arch {
     const struct wk_convention *convention; /* C's on Linux, whose `saved` is also target's */
     int32_t temporaries[3]; /* caller-saved, and never touched by an emit operation on its own */
     int32_t scratch;        /* the one that emit operations do touch, or WK_REG_NONE */
-    int32_t arguments[8];   /* OLD */
-    uint32_t argument_count, argument_offset;                                 /* OLD */
-    int32_t result;                                                           /* OLD */
-    uc_err (*prepare)(uc_engine *engine);                                     /* OLD */
-    const struct wk_arch *(*current)(uc_engine *engine);                      /* OLD */
-    bool (*read_unlisted)(uc_engine *engine, int32_t dwarf, uint64_t *value); /* OLD */
 
     int32_t capstone_arch; /* -1 if the linked capstone lacks it */
     uint32_t capstone_mode;
@@ -129,13 +121,6 @@ const struct wk_arch *wk_arch_in_mode(const struct wk_arch *arch, uint64_t mode_
 int32_t wk_dense_number(const struct wk_arch *arch, int32_t dwarf);
 /* One of the first `register_count`, or NULL. */
 const struct wk_register *wk_arch_register(const struct wk_arch *arch, int32_t dwarf);
-
-uint64_t wk_arch_get(const struct wk_arch *arch, uc_engine *engine, int32_t dwarf);       /* OLD */
-void wk_arch_set(const struct wk_arch *arch, uc_engine *engine, int32_t dwarf, uint64_t); /* OLD */
-uc_err wk_arch_open(const struct wk_arch *arch, uc_engine **engine);                      /* OLD */
-const struct wk_arch *wk_old_current(uc_engine *engine);                                  /* OLD */
-bool wk_old_read(uc_engine *engine, int32_t dwarf, uint64_t *value);                      /* OLD */
-#define wk_engine uc_struct                                                               /* OLD */
 
 struct wk_disassembler;
 struct wk_disassembler *wk_disassembler_create(void);

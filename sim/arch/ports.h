@@ -38,6 +38,5 @@ WK_PORTS(WK_DECLARE_PORT)
 #define WK_24_TO_31(ROW) ROW(24), ROW(25), ROW(26), ROW(27), ROW(28), ROW(29), ROW(30), ROW(31)
 #define WK_0_TO_31(ROW) WK_0_TO_7(ROW), WK_8_TO_15(ROW), WK_16_TO_23(ROW), WK_24_TO_31(ROW)
 // clang-format on
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers" /* OLD */
 
 #endif

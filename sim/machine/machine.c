@@ -63,11 +63,6 @@ void wk_machine_destroy(struct wk_machine *machine)
     free(machine);
 }
 
-uc_engine *wk_machine_engine(const struct wk_machine *machine)
-{
-    return *(uc_engine **)machine->emulator;
-}
-
 struct wk_emulator *wk_machine_emulator(const struct wk_machine *machine)
 {
     return machine->emulator;

@@ -107,7 +107,6 @@ bool wk_machine_interrupt(struct wk_machine *machine, uint64_t pc, int32_t signa
  * instruction set that the target's classifier does not know. */
 bool wk_machine_vet(struct wk_machine *machine, uint64_t pc, uint32_t size);
 
-uc_engine *wk_machine_engine(const struct wk_machine *machine); /* OLD */
 struct wk_emulator *wk_machine_emulator(const struct wk_machine *machine);
 /* By DWARF number. A register that the target lacks reads as 0 and ignores writes. */
 uint64_t wk_machine_get(const struct wk_machine *machine, int32_t dwarf);

@@ -113,7 +113,7 @@ static double time_command(const char *walkcheck, const char *arch, uint64_t ins
         fail(command);
     const double seconds = cpu_seconds() - start;
     const json_t *target = json_array_get(json_object_get(results, "targets"), 0);
-    if (wk_json_count(target, "instructions") != instructions)
+    if ((uint64_t)json_integer_value(json_object_get(target, "instructions")) != instructions)
         fail("the command ran other programs");
     json_decref(results);
     free(command);

@@ -5,7 +5,7 @@
 
 // clang-format off
 #define R(n) {"x" #n, n, 8, WK_CLASS_GENERAL}
-static struct wk_register registers[] = {
+static const struct wk_register registers[] = {
     WK_0_TO_7(R), WK_8_TO_15(R), WK_16_TO_23(R), R(24), R(25), R(26), R(27), R(28), R(29), R(30),
     {"sp", 31, 8, WK_CLASS_GENERAL},
     {"pc", WK_REG_PC, 8, WK_CLASS_SPECIAL}, {"nzcv", WK_REG_STATUS, 4, WK_CLASS_SPECIAL},
@@ -44,9 +44,6 @@ const struct wk_arch wk_arm64_arch = {
     .convention = &convention,
     .temporaries = {9, 10, 11},
     .scratch = 16,
-    .arguments = {0, 1, 2, 3, 4, 5, 6, 7}, /* OLD */
-    .argument_count = 8,                   /* OLD */
-    .result = 0,                           /* OLD */
     .capstone_arch = CS_ARCH_ARM64,
     .capstone_mode = CS_MODE_ARM,
     .classify = wk_arm64_classify,

@@ -7,7 +7,7 @@
 
 // clang-format off
 #define R(n) {"r" #n, n, 4, WK_CLASS_GENERAL}
-static struct wk_register registers[] = {
+static const struct wk_register registers[] = {
     WK_0_TO_7(R), R(8), R(9), R(10), R(11), R(12),
     {"sp", 13, 4, WK_CLASS_GENERAL}, {"lr", 14, 4, WK_CLASS_GENERAL},
     {"pc", WK_REG_PC, 4, WK_CLASS_SPECIAL}, {"cpsr", WK_REG_STATUS, 4, WK_CLASS_SPECIAL},
@@ -40,7 +40,6 @@ static const struct wk_convention convention = {
     .convention = &convention, \
     .temporaries = {3, 2, 1}, \
     .scratch = WK_ARM_IP, \
-    .arguments = {0, 1, 2, 3}, .argument_count = 4, .current = wk_old_current, /* OLD */ \
     .capstone_arch = CS_ARCH_ARM, \
     .capstone_mode = (is_thumb) ? CS_MODE_THUMB : CS_MODE_ARM, \
     .classify = wk_##id##_classify, \

@@ -25,10 +25,10 @@
 // clang-format on
 
 #define WORD 4
-static struct wk_register riscv32_registers[] = REGISTERS;
+static const struct wk_register riscv32_registers[] = REGISTERS;
 #undef WORD
 #define WORD 8
-static struct wk_register riscv64_registers[] = REGISTERS;
+static const struct wk_register riscv64_registers[] = REGISTERS;
 
 #define SAVED WK_SAVED(8, 9, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27)
 
@@ -55,7 +55,6 @@ static const struct wk_convention convention = {
     .convention = &convention, \
     .temporaries = {6, 7, 28}, \
     .scratch = WK_RISCV_T6, \
-    .arguments = {10, 11, 12, 13, 14, 15, 16, 17}, .argument_count = 8, .result = 10, /* OLD */ \
     .capstone_arch = CAPSTONE_ARCH, \
     .capstone_mode = CAPSTONE_MODE(bits), \
     .classify = wk_riscv##bits##_classify, \

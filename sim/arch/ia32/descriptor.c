@@ -5,7 +5,7 @@
 
 // clang-format off
 #define G(name, dwarf) {#name, dwarf, 4, WK_CLASS_GENERAL}
-static struct wk_register registers[] = {
+static const struct wk_register registers[] = {
     G(eax, 0), G(ecx, 1), G(edx, 2), G(ebx, 3), G(esp, 4), G(ebp, 5), G(esi, 6), G(edi, 7),
     {"eip", WK_REG_PC, 4, WK_CLASS_SPECIAL}, {"eflags", WK_REG_STATUS, 4, WK_CLASS_SPECIAL},
 };
@@ -41,7 +41,6 @@ const struct wk_arch wk_ia32_arch = {
     .convention = &convention,
     .temporaries = {0, 1, 2},
     .scratch = WK_REG_NONE,
-    .result = 0, /* OLD */
     .capstone_arch = CS_ARCH_X86,
     .capstone_mode = CS_MODE_32,
     .classify = wk_ia32_classify,

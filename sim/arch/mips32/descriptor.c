@@ -5,7 +5,7 @@
 
 // clang-format off
 #define G(name, dwarf) {#name, dwarf, 4, WK_CLASS_GENERAL}
-static struct wk_register registers[] = {
+static const struct wk_register registers[] = {
     G(zero, 0), G(at, 1), G(v0, 2), G(v1, 3), G(a0, 4), G(a1, 5), G(a2, 6), G(a3, 7),
     G(t0, 8), G(t1, 9), G(t2, 10), G(t3, 11), G(t4, 12), G(t5, 13), G(t6, 14), G(t7, 15),
     G(s0, 16), G(s1, 17), G(s2, 18), G(s3, 19), G(s4, 20), G(s5, 21), G(s6, 22), G(s7, 23),
@@ -47,10 +47,6 @@ const struct wk_arch wk_mips32_arch = {
     .convention = &convention,
     .temporaries = {8, 9, 10},
     .scratch = 1,
-    .arguments = {4, 5, 6, 7}, /* OLD */
-    .argument_count = 4,       /* OLD */
-    .argument_offset = 16,     /* OLD */
-    .result = 2,               /* OLD */
     .capstone_arch = CS_ARCH_MIPS,
     .capstone_mode = CS_MODE_MIPS32 | (uint32_t)CS_MODE_BIG_ENDIAN,
     .classify = wk_mips32_classify,

@@ -5,7 +5,7 @@
 
 // clang-format off
 #define R(n) {"r" #n, n, 4, WK_CLASS_GENERAL}
-static struct wk_register registers[] = {
+static const struct wk_register registers[] = {
     WK_0_TO_31(R),
     {"lr", 65, 4, WK_CLASS_SPECIAL}, {"ctr", 66, 4, WK_CLASS_SPECIAL},
     {"pc", WK_REG_PC, 4, WK_CLASS_SPECIAL}, {"cr", WK_REG_STATUS, 4, WK_CLASS_SPECIAL},
@@ -43,10 +43,6 @@ const struct wk_arch wk_ppc32_arch = {
     .convention = &convention,
     .temporaries = {11, 12, 10},
     .scratch = 0,
-    .arguments = {3, 4, 5, 6, 7, 8, 9, 10}, /* OLD */
-    .argument_count = 8,                    /* OLD */
-    .argument_offset = 8,                   /* OLD */
-    .result = 3,                            /* OLD */
     .capstone_arch = CS_ARCH_PPC,
     .capstone_mode = CS_MODE_32 | (uint32_t)CS_MODE_BIG_ENDIAN,
     .classify = wk_ppc32_classify,

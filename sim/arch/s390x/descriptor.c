@@ -6,7 +6,7 @@
 // clang-format off
 #define R(n) {"r" #n, n, 8, WK_CLASS_GENERAL}
 #define F(n, dwarf) {"f" #n, dwarf, 8, WK_CLASS_FLOAT}
-static struct wk_register registers[] = {
+static const struct wk_register registers[] = {
     WK_0_TO_7(R), WK_8_TO_15(R),
     {"pc", WK_REG_PC, 8, WK_CLASS_SPECIAL}, {"pswm", WK_REG_STATUS, 8, WK_CLASS_SPECIAL},
     /* In leaf functions gcc saves general registers, sp among them, in these. */
@@ -45,12 +45,7 @@ const struct wk_arch wk_s390x_arch = {
     .register_total = WK_COUNT(registers),
     .convention = &convention,
     .temporaries = {5, 4, 3},
-    .scratch = 1,                 /* far offsets need a base or an index, and r0 can be neither */
-    .arguments = {2, 3, 4, 5, 6}, /* OLD */
-    .argument_count = 5,          /* OLD */
-    .argument_offset = 160,       /* OLD */
-    .result = 2,                  /* OLD */
-    .read_unlisted = wk_old_read, /* OLD */
+    .scratch = 1, /* far offsets need a base or an index, and r0 can be neither */
     .capstone_arch = CS_ARCH_SYSZ,
     .capstone_mode = (uint32_t)CS_MODE_BIG_ENDIAN,
     .classify = wk_s390x_classify,

@@ -6,7 +6,7 @@
 // clang-format off
 #define G(name, dwarf) {#name, dwarf, 8, WK_CLASS_GENERAL}
 #define R(n) {"r" #n, n, 8, WK_CLASS_GENERAL}
-static struct wk_register registers[] = {
+static const struct wk_register registers[] = {
     G(rax, 0), G(rdx, 1), G(rcx, 2), G(rbx, 3), G(rsi, 4), G(rdi, 5), G(rbp, 6), G(rsp, 7),
     WK_8_TO_15(R),
     {"rip", WK_REG_PC, 8, WK_CLASS_SPECIAL}, {"eflags", WK_REG_STATUS, 8, WK_CLASS_SPECIAL},
@@ -47,9 +47,6 @@ const struct wk_arch wk_x64_arch = {
     .convention = &convention,
     .temporaries = {0, 10, 11},
     .scratch = WK_REG_NONE,
-    .arguments = {5, 4, 1, 2, 8, 9}, /* OLD */
-    .argument_count = 6,             /* OLD */
-    .result = 0,                     /* OLD */
     .capstone_arch = CS_ARCH_X86,
     .capstone_mode = CS_MODE_64,
     .classify = wk_x64_classify,

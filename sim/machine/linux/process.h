@@ -7,8 +7,6 @@
 #include "machine/linux/files.h"
 #include "machine/state.h"
 
-#define set_thread_pointer(e, a)                                                                   \
-    triple ? wk_emulator_set_thread_pointer(machine->emulator, a) : (void)0 /* OLD */
 #define WK_GUEST_PID 4242
 #define WK_GUEST_UID 1000
 #define WK_MAX_DESCRIPTORS 256
