@@ -1,6 +1,7 @@
 #include "fuzz/plan.h"
 
 #include "base/names.h"
+#include "base/runtimes.h"
 
 #include <strings.h>
 
@@ -102,7 +103,7 @@ static bool add_lanes(struct wk_fuzz_plan *plan, size_t index, struct wk_error *
 {
     const struct wk_options *shared = &plan->check->options;
     const struct wk_subject *subject = &plan->check->subjects.items[index];
-    const char *walked = subject->walker->runtimes ? subject->walker->runtimes : "native";
+    const char *walked = wk_runtimes_of(subject->walker);
     if (plan->options.wrong_tables && (subject->walker->needs & WK_NEEDS_RIGHT_TABLES))
         return wk_fail(error, "--wrong-tables: %s says that it needs right tables", subject->name);
     const size_t before = plan->lanes.count;

@@ -151,8 +151,4 @@ bool wk_block_visit(const struct wk_block *block,
 /* The first statement of that form, at any depth; NULL if there is none. */
 const struct wk_statement *wk_block_find(const struct wk_block *block, const struct wk_form *form);
 
-/* Moving to runtime/runtime.h, which defines them. */
-struct wk_scenario *wk_scenario_parse(const char *, const char *, size_t, struct wk_error *);
-bool wk_arch_selected(const struct wk_arch *arch, const char *on, const char *except);
-
 #endif
