@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/names.h"
+#include "base/runtimes.h"
 #include "fuzz/generator.h"
 #include "fuzz/shrink.h"
 
@@ -184,11 +185,10 @@ bool wk_sweep_generated(struct wk_sweep *sweep)
     struct wk_subject subject;
     if (!wk_check_find_walker(sweep->port->check, sweep->walker, &subject, sweep->error))
         return false;
-    const char *runtimes = subject.walker->runtimes;
     struct campaign campaign = {.sweep = sweep, .walker = subject.walker};
     bool sound = true;
     for (size_t i = 0; sound && wk_vocabulary_at(i); i++) {
-        if (wk_list_has(runtimes ? runtimes : "native", wk_vocabulary_at(i)->runtime))
+        if (wk_list_has(wk_runtimes_of(subject.walker), wk_vocabulary_at(i)->runtime))
             sound = run_runtime(&campaign, wk_vocabulary_at(i)->runtime);
     }
     if (campaign.unshrunk)
