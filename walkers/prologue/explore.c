@@ -81,7 +81,8 @@ static void reach(struct exploration *search, uint64_t address, const struct wk_
 static void offer_as_body(struct exploration *search, const struct wk_tracker *tracker,
                           bool is_call)
 {
-    const struct wk_tracked sp = wk_tracker_value(tracker, search->analysis->convention.target->sp);
+    const struct wk_symbolic sp =
+        wk_tracker_value(tracker, search->analysis->convention.target->sp);
     const bool has_frame = sp.kind != WK_VALUE_STACK || sp.amount < 0;
     const uint32_t rank = is_call ? 1 : has_frame ? 3 : 2;
     if (rank > search->function->body_rank) {
@@ -114,8 +115,8 @@ static void resume_call(struct exploration *search)
     const struct node *next = wk_cache_get(&search->nodes, call->return_address);
     if (next) {
         const int32_t sp = search->analysis->convention.target->sp;
-        const struct wk_tracked ours = wk_tracker_value(&call->returned, sp);
-        const struct wk_tracked theirs = wk_tracker_value(&next->before, sp);
+        const struct wk_symbolic ours = wk_tracker_value(&call->returned, sp);
+        const struct wk_symbolic theirs = wk_tracker_value(&next->before, sp);
         if (ours.kind == WK_VALUE_STACK && theirs.kind == WK_VALUE_STACK &&
             ours.amount != theirs.amount)
             return;

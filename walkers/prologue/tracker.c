@@ -1,24 +1,24 @@
 #include "tracker.h"
 
-static const struct wk_tracked unknown = {WK_VALUE_UNKNOWN, 0};
-static const struct wk_tracked return_address = {WK_VALUE_RETURN_ADDRESS, 0};
+static const struct wk_symbolic unknown = {WK_VALUE_UNKNOWN, 0};
+static const struct wk_symbolic return_address = {WK_VALUE_RETURN_ADDRESS, 0};
 
-static bool same(struct wk_tracked one, struct wk_tracked other)
+static bool same(struct wk_symbolic one, struct wk_symbolic other)
 {
     return one.kind == other.kind && one.amount == other.amount;
 }
 
-static struct wk_tracked make(enum wk_tracked_kind kind, int64_t amount)
+static struct wk_symbolic make(enum wk_symbolic_kind kind, int64_t amount)
 {
-    return amount == (int32_t)amount ? (struct wk_tracked){kind, (int32_t)amount} : unknown;
+    return amount == (int32_t)amount ? (struct wk_symbolic){kind, (int32_t)amount} : unknown;
 }
 
-static bool is_address(struct wk_tracked value)
+static bool is_address(struct wk_symbolic value)
 {
     return value.kind == WK_VALUE_STACK || value.kind == WK_VALUE_MOVED_STACK;
 }
 
-static struct wk_tracked plus(struct wk_tracked value, int64_t amount)
+static struct wk_symbolic plus(struct wk_symbolic value, int64_t amount)
 {
     if (amount == 0)
         return value;
@@ -28,17 +28,17 @@ static struct wk_tracked plus(struct wk_tracked value, int64_t amount)
 }
 
 /* A back chain goes on from the caller's sp. */
-static struct wk_tracked caller_record(const struct wk_prologue_abi *convention)
+static struct wk_symbolic caller_record(const struct wk_prologue_abi *convention)
 {
     return make(convention->layout->back_chain ? WK_VALUE_STACK : WK_VALUE_CALLER_RECORD, 0);
 }
 
 static int32_t slot_of(int32_t number)
 {
-    return number < WK_TRACKED_REGISTERS ? number : WK_TRACKED_REGISTERS - 1;
+    return number < WK_SYMBOLIC_REGISTERS ? number : WK_SYMBOLIC_REGISTERS - 1;
 }
 
-struct wk_tracked wk_tracker_value(const struct wk_tracker *tracker, int32_t number)
+struct wk_symbolic wk_tracker_value(const struct wk_tracker *tracker, int32_t number)
 {
     return number < 0 ? make(WK_VALUE_CONSTANT, 0) : tracker->registers[slot_of(number)];
 }
@@ -58,7 +58,7 @@ struct wk_tracker wk_tracker_at_entry(const struct wk_prologue_abi *convention)
 }
 
 /* An interrupt may overwrite what sp has left behind. */
-static void release(struct wk_tracked *slot, struct wk_tracked old_sp, struct wk_tracked sp)
+static void release(struct wk_symbolic *slot, struct wk_symbolic old_sp, struct wk_symbolic sp)
 {
     if (is_address(sp) && slot->kind == sp.kind && slot->amount < sp.amount &&
         (old_sp.kind != sp.kind || old_sp.amount < sp.amount))
@@ -67,18 +67,18 @@ static void release(struct wk_tracked *slot, struct wk_tracked old_sp, struct wk
 
 /* A name for an sp that cannot be worked out, unless the name is still in use for an earlier one.
  */
-static struct wk_tracked moved_sp(const struct wk_tracker *tracker)
+static struct wk_symbolic moved_sp(const struct wk_tracker *tracker)
 {
-    const enum wk_tracked_kind moved = WK_VALUE_MOVED_STACK;
+    const enum wk_symbolic_kind moved = WK_VALUE_MOVED_STACK;
     bool in_use = tracker->return_slot.kind == moved || tracker->record_slot.kind == moved ||
                   tracker->way_back_slot.kind == moved;
-    for (int32_t i = 0; i < WK_TRACKED_REGISTERS; i++)
+    for (int32_t i = 0; i < WK_SYMBOLIC_REGISTERS; i++)
         in_use |= tracker->registers[i].kind == moved;
     return in_use ? unknown : make(moved, 0);
 }
 
 static void assign(struct wk_tracker *tracker, const struct wk_prologue_abi *convention,
-                   int32_t number, struct wk_tracked value)
+                   int32_t number, struct wk_symbolic value)
 {
     if (number == convention->target->sp) {
         value = value.kind == WK_VALUE_UNKNOWN ? moved_sp(tracker) : value;
@@ -89,10 +89,10 @@ static void assign(struct wk_tracker *tracker, const struct wk_prologue_abi *con
         tracker->registers[slot_of(number)] = value;
 }
 
-static struct wk_tracked sum(const struct wk_tracker *tracker, const struct wk_action *action)
+static struct wk_symbolic sum(const struct wk_tracker *tracker, const struct wk_action *action)
 {
-    const struct wk_tracked base = wk_tracker_value(tracker, action->base);
-    const struct wk_tracked index = wk_tracker_value(tracker, action->index);
+    const struct wk_symbolic base = wk_tracker_value(tracker, action->base);
+    const struct wk_symbolic index = wk_tracker_value(tracker, action->index);
     if (index.kind == WK_VALUE_CONSTANT)
         return plus(base, index.amount * action->scale + action->offset);
     if (base.kind == WK_VALUE_CONSTANT && action->scale == 1)
@@ -100,8 +100,8 @@ static struct wk_tracked sum(const struct wk_tracker *tracker, const struct wk_a
     return unknown;
 }
 
-static void store(struct wk_tracked *slot, struct wk_tracked wanted, struct wk_tracked address,
-                  struct wk_tracked value)
+static void store(struct wk_symbolic *slot, struct wk_symbolic wanted, struct wk_symbolic address,
+                  struct wk_symbolic value)
 {
     if (!is_address(address))
         return;
@@ -112,7 +112,7 @@ static void store(struct wk_tracked *slot, struct wk_tracked wanted, struct wk_t
 }
 
 static void store_anywhere(struct wk_tracker *tracker, const struct wk_prologue_abi *convention,
-                           struct wk_tracked address, struct wk_tracked value)
+                           struct wk_symbolic address, struct wk_symbolic value)
 {
     store(&tracker->return_slot, return_address, address, value);
     store(&tracker->record_slot, caller_record(convention), address, value);
@@ -138,8 +138,8 @@ static void resynchronise(struct wk_tracker *tracker, const struct wk_prologue_a
         tracker->registers[sp] = plus(tracker->record_slot, -load->offset);
 }
 
-static struct wk_tracked load(const struct wk_tracker *tracker,
-                              const struct wk_prologue_abi *convention, struct wk_tracked address)
+static struct wk_symbolic load(const struct wk_tracker *tracker,
+                               const struct wk_prologue_abi *convention, struct wk_symbolic address)
 {
     if (!is_address(address))
         return unknown;
@@ -157,7 +157,7 @@ static struct wk_tracked load(const struct wk_tracker *tracker,
 static void act(struct wk_tracker *tracker, const struct wk_prologue_abi *convention,
                 const struct wk_action *action)
 {
-    struct wk_tracked value = unknown;
+    struct wk_symbolic value = unknown;
     switch (action->kind) {
     case WK_ACTION_SET:
         value = sum(tracker, action);
@@ -194,13 +194,13 @@ void wk_tracker_apply(struct wk_tracker *tracker, const struct wk_prologue_abi *
 void wk_tracker_after_call(struct wk_tracker *tracker, const struct wk_prologue_abi *convention)
 {
     /* gcc keeps constants in registers that it knows the callee to leave alone. */
-    for (int32_t i = 0; i < WK_TRACKED_REGISTERS; i++)
+    for (int32_t i = 0; i < WK_SYMBOLIC_REGISTERS; i++)
         if (i != convention->target->sp && tracker->registers[i].kind != WK_VALUE_CONSTANT &&
             wk_saved_index(convention->target, i) < 0)
             tracker->registers[i] = unknown;
 }
 
-static bool meet(struct wk_tracked *value, struct wk_tracked other)
+static bool meet(struct wk_symbolic *value, struct wk_symbolic other)
 {
     if (value->kind == WK_VALUE_UNKNOWN || same(*value, other))
         return false;
@@ -214,7 +214,7 @@ bool wk_tracker_meet(struct wk_tracker *tracker, const struct wk_tracker *other)
     changed |= meet(&tracker->record_slot, other->record_slot);
     changed |= meet(&tracker->way_back, other->way_back);
     changed |= meet(&tracker->way_back_slot, other->way_back_slot);
-    for (int32_t i = 0; i < WK_TRACKED_REGISTERS; i++)
+    for (int32_t i = 0; i < WK_SYMBOLIC_REGISTERS; i++)
         changed |= meet(&tracker->registers[i], other->registers[i]);
     return changed;
 }
@@ -223,14 +223,14 @@ bool wk_tracker_meet(struct wk_tracker *tracker, const struct wk_tracker *other)
  * frame pointer comes first, as the one least likely to have been lost track of. */
 static struct wk_source in_register(const struct wk_tracker *tracker,
                                     const struct wk_prologue_abi *convention,
-                                    struct wk_tracked wanted)
+                                    struct wk_symbolic wanted)
 {
     const struct wk_target *target = convention->target;
     const int32_t favourites[] = {convention->layout->back_chain ? target->sp : convention->fp,
                                   target->sp, target->link};
-    for (int32_t i = -3; i < WK_TRACKED_REGISTERS - 1 && wanted.kind != WK_VALUE_UNKNOWN; i++) {
+    for (int32_t i = -3; i < WK_SYMBOLIC_REGISTERS - 1 && wanted.kind != WK_VALUE_UNKNOWN; i++) {
         const int32_t number = i < 0 ? favourites[i + 3] : i;
-        const struct wk_tracked value = wk_tracker_value(tracker, number);
+        const struct wk_symbolic value = wk_tracker_value(tracker, number);
         if (value.kind == wanted.kind)
             return (struct wk_source){number, (int32_t)((int64_t)wanted.amount - value.amount),
                                       false};
@@ -239,8 +239,8 @@ static struct wk_source in_register(const struct wk_tracker *tracker,
 }
 
 static struct wk_source find(const struct wk_tracker *tracker,
-                             const struct wk_prologue_abi *convention, struct wk_tracked slot,
-                             struct wk_tracked wanted)
+                             const struct wk_prologue_abi *convention, struct wk_symbolic slot,
+                             struct wk_symbolic wanted)
 {
     struct wk_source source = in_register(tracker, convention, slot);
     source.in_memory = true;

@@ -6,7 +6,7 @@
 #include "decode/decode.h"
 
 /* DWARF numbers below 32, and then a link register that has a higher one. */
-#define WK_TRACKED_REGISTERS 33
+#define WK_SYMBOLIC_REGISTERS 33
 
 struct wk_prologue_abi {
     const struct wk_target *target;
@@ -14,7 +14,7 @@ struct wk_prologue_abi {
     int32_t fp; /* of the instruction set, which on ARM need not be the target's */
 };
 
-enum wk_tracked_kind {
+enum wk_symbolic_kind {
     WK_VALUE_UNKNOWN,
     WK_VALUE_CONSTANT,
     WK_VALUE_STACK,       /* sp at the function's entry, plus `amount` */
@@ -23,17 +23,17 @@ enum wk_tracked_kind {
     WK_VALUE_CALLER_RECORD, /* the frame pointer at the function's entry */
 };
 
-struct wk_tracked {
-    enum wk_tracked_kind kind;
+struct wk_symbolic {
+    enum wk_symbolic_kind kind;
     int32_t amount;
 };
 
 struct wk_tracker {
-    struct wk_tracked registers[WK_TRACKED_REGISTERS];
-    struct wk_tracked return_slot; /* the addresses at which those two values are saved */
-    struct wk_tracked record_slot;
-    struct wk_tracked way_back; /* a stack address that is saved in the moved part of the frame */
-    struct wk_tracked way_back_slot;
+    struct wk_symbolic registers[WK_SYMBOLIC_REGISTERS];
+    struct wk_symbolic return_slot; /* the addresses at which those two values are saved */
+    struct wk_symbolic record_slot;
+    struct wk_symbolic way_back; /* a stack address that is saved in the moved part of the frame */
+    struct wk_symbolic way_back_slot;
     uint32_t conditional_left; /* instructions of an IT block */
 };
 
@@ -57,7 +57,7 @@ void wk_tracker_apply(struct wk_tracker *tracker, const struct wk_prologue_abi *
 void wk_tracker_after_call(struct wk_tracker *tracker, const struct wk_prologue_abi *convention);
 /* Keeps only what `other` agrees with. True if that changed anything. */
 bool wk_tracker_meet(struct wk_tracker *tracker, const struct wk_tracker *other);
-struct wk_tracked wk_tracker_value(const struct wk_tracker *tracker, int32_t number);
+struct wk_symbolic wk_tracker_value(const struct wk_tracker *tracker, int32_t number);
 struct wk_recipe wk_tracker_recipe(const struct wk_tracker *tracker,
                                    const struct wk_prologue_abi *convention);
 
