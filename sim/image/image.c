@@ -91,6 +91,7 @@ void wk_image_destroy(struct wk_image *image)
     free(image->functions.items);
     free(image->names.items);
     free(image->contents.items);
+    free(image->unread_table);
     free(image->bytes);
     free(image->path);
     free(image->name);

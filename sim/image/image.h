@@ -12,6 +12,9 @@ struct wk_symbol {
     uint64_t start;
     uint64_t end;
     uint32_t mode_bit;
+    /* Its callers are promised the ABI: it, or an alias, is in .dynsym or was given to
+     * wk_image_export. Never so for a toolchain's helper with a convention of its own. */
+    bool is_exported;
 };
 
 /* A PT_LOAD entry. */
@@ -72,6 +75,8 @@ const struct wk_notes *wk_image_notes(const struct wk_image *image);
 const struct wk_image_layout *wk_image_layout(const struct wk_image *image);
 /* The image as walkers see it when it is loaded `bias` bytes from its own addresses. */
 struct wk_module wk_image_module(const struct wk_image *image, uint64_t bias);
+/* Words for a report, if the file has an unwind table that cannot be decompressed; else NULL. */
+const char *wk_image_unread_table(const struct wk_image *image);
 /* The file's bytes for an address, of which `*available` follow; NULL if it has none. */
 const uint8_t *wk_image_bytes_at(const struct wk_image *image, uint64_t address, size_t *available);
 /* NULL if no loaded section covers the address. */
@@ -81,10 +86,23 @@ const struct wk_image_section *wk_image_section_at(const struct wk_image *image,
 const struct wk_symbol *wk_image_function_at(const struct wk_image *image, uint64_t address);
 /* Finds aliases too, and labels inside functions, which reach to their function's end. */
 const struct wk_symbol *wk_image_function_named(const struct wk_image *image, const char *name);
+/* Whether the name is an IFUNC's, so that its function only gives the address of the real one. */
+bool wk_image_is_ifunc(const struct wk_image *image, const char *name);
+/* For an image linked from objects, whose own symbols no longer show which file each came from. */
+void wk_image_export(struct wk_image *image, const char *name);
 /* Every function, by address. None overlap. */
 const struct wk_symbol *wk_image_functions(const struct wk_image *image, size_t *count);
 /* What the mapping symbols ($a, $t, $x, $d) say lies at an address. */
 enum wk_content wk_image_content_at(const struct wk_image *image, uint64_t address);
+
+/* A word that start-up code fills in with what an IFUNC's resolver gives. */
+struct wk_ifunc_slot {
+    uint64_t address;
+    uint64_t resolver; /* 0 if the word itself holds it */
+};
+typedef WK_ARRAY(struct wk_ifunc_slot) wk_ifunc_slots;
+/* None unless the image is a static program at a fixed address. The caller frees the items. */
+wk_ifunc_slots wk_image_ifunc_slots(const struct wk_image *image);
 
 /* "file:line", which the caller frees; NULL if unknown. */
 char *wk_image_source_line(const struct wk_image *image, uint64_t address);

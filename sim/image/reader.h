@@ -10,6 +10,7 @@
 struct wk_symbol_name {
     struct wk_symbol symbol;
     uint32_t rank; /* among symbols of one name, the lowest is the one meant */
+    bool is_ifunc;
 };
 
 struct wk_content_change {
@@ -38,6 +39,7 @@ struct wk_image {
     struct wk_section eh_frame_hdr;
     struct wk_section debug_frame;
     struct wk_section exidx;
+    char *unread_table;
     WK_ARRAY(struct wk_symbol) functions;
     WK_ARRAY(struct wk_symbol_name) names;
     WK_ARRAY(struct wk_content_change) contents;
@@ -51,6 +53,8 @@ static inline bool wk_image_holds(const struct wk_image *image, uint64_t offset,
 
 /* The first section of an SHT_... type; NULL if there is none. */
 Elf_Data *wk_elf_section_data(Elf *elf, uint32_t type, GElf_Shdr *header);
+/* Whether other files can bind to this symbol, and may expect the ABI's convention of it. */
+bool wk_elf_symbol_is_public(const GElf_Sym *entry, const char *name);
 /* NULL if unsupported. `address` tells Thumb from ARM. */
 const struct wk_arch *wk_elf_arch(const GElf_Ehdr *header, uint64_t address);
 

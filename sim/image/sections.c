@@ -1,6 +1,8 @@
 /* Section headers: the unwind tables, and the note of a built image. */
 #include "image/reader.h"
 
+#define COMPRESSED_WITH_ZSTD 2 /* ELFCOMPRESS_ZSTD, which libelf reads from 0.189 on */
+
 static bool take_notes(struct wk_image *image, Elf_Scn *section, const GElf_Shdr *header,
                        struct wk_error *error)
 {
@@ -25,15 +27,34 @@ static bool take_notes(struct wk_image *image, Elf_Scn *section, const GElf_Shdr
     return true;
 }
 
-static struct wk_section decompressed(const struct wk_image *image, size_t index)
+/* libdw has decompressed the sections that it knows, if it could open the file at all. */
+static struct wk_section decompressed(struct wk_image *image, size_t index, const char *name)
 {
     Elf_Scn *section = elf_getscn(wk_image_debug_info(image)->elf, index);
-    GElf_Shdr header;
-    if (!gelf_getshdr(section, &header) ||
-        (header.sh_flags & SHF_COMPRESSED && elf_compress(section, 0, 0) < 0))
-        return (struct wk_section){0};
+    GElf_Chdr form = {0};
     const Elf_Data *data = elf_getdata(section, NULL);
-    return data ? (struct wk_section){data->d_buf, data->d_size, 0} : (struct wk_section){0};
+    int status = 0;
+    if (gelf_getchdr(section, &form))
+        status = elf_compress(section, 0, 0);
+    else if (data && data->d_size >= 4 && memcmp(data->d_buf, "ZLIB", 4) == 0)
+        status = elf_compress_gnu(section, 0, 0);
+    data = status < 0 ? NULL : elf_getdata(section, NULL);
+    if (data)
+        return (struct wk_section){data->d_buf, data->d_size, 0};
+    free(image->unread_table);
+    image->unread_table = wk_format("%s, compressed with %s, was not read (libelf: %s); `objcopy "
+                                    "--decompress-debug-sections` gives a plain copy",
+                                    name,
+                                    form.ch_type == COMPRESSED_WITH_ZSTD ? "zstd"
+                                    : form.ch_type <= ELFCOMPRESS_ZLIB   ? "zlib"
+                                                                         : "an unknown method",
+                                    elf_errmsg(-1));
+    return (struct wk_section){0};
+}
+
+const char *wk_image_unread_table(const struct wk_image *image)
+{
+    return image->unread_table;
 }
 
 static struct wk_section *table_named(struct wk_image *image, const char *name)
@@ -41,6 +62,7 @@ static struct wk_section *table_named(struct wk_image *image, const char *name)
     return strcmp(name, ".eh_frame") == 0       ? &image->eh_frame
            : strcmp(name, ".eh_frame_hdr") == 0 ? &image->eh_frame_hdr
            : strcmp(name, ".debug_frame") == 0  ? &image->debug_frame
+           : strcmp(name, ".zdebug_frame") == 0 ? &image->debug_frame
            : strcmp(name, ".ARM.exidx") == 0    ? &image->exidx
                                                 : NULL;
 }
@@ -69,8 +91,8 @@ static bool read_section(struct wk_image *image, Elf_Scn *section, size_t names,
                                             header.sh_flags & SHF_EXECINSTR});
     struct wk_section *table = table_named(image, name);
     if (table && in_file)
-        *table = header.sh_flags & SHF_COMPRESSED
-                     ? decompressed(image, index)
+        *table = header.sh_flags & SHF_COMPRESSED || name[1] == 'z'
+                     ? decompressed(image, index, name)
                      : (struct wk_section){image->bytes + header.sh_offset, header.sh_size,
                                            loaded ? header.sh_addr : 0};
     if (in_file && strcmp(name, WK_NOTES_SECTION) == 0)
@@ -103,4 +125,28 @@ const struct wk_image_section *wk_image_section_at(const struct wk_image *image,
         if (address >= section->start && address < section->end)
             return section;
     return NULL;
+}
+
+/* The only relocations that such a program loads are of this kind, whose number varies. */
+wk_ifunc_slots wk_image_ifunc_slots(const struct wk_image *image)
+{
+    wk_ifunc_slots slots = {0};
+    if (image->layout.movable || image->layout.interpreter)
+        return slots;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC) ||
+            (header.sh_type != SHT_RELA && header.sh_type != SHT_REL))
+            continue;
+        Elf_Data *data = elf_getdata(section, NULL);
+        GElf_Rela entry;
+        GElf_Rel plain;
+        for (int i = 0; gelf_getrela(data, i, &entry) || gelf_getrel(data, i, &plain); i++) {
+            if (header.sh_type == SHT_REL)
+                entry = (GElf_Rela){plain.r_offset, plain.r_info, 0};
+            if (GELF_R_TYPE(entry.r_info) && !GELF_R_SYM(entry.r_info))
+                WK_APPEND(&slots, (struct wk_ifunc_slot){entry.r_offset, (uint64_t)entry.r_addend});
+        }
+    }
+    return slots;
 }

@@ -1,7 +1,38 @@
 /* From symbol tables to functions that do not overlap, each under its most familiar name. */
 #include "image/reader.h"
 
+#include <fnmatch.h>
+
 #define HIDDEN_VERSION 0x8000
+
+/* Helpers that compilers call with conventions of their own. libgcc hides most of them, but glibc
+ * exports the profiling hooks, libgcc_s the MIPS16 stubs, and other runtimes the rest. */
+static const char *const private_conventions[] = {
+    "mcount",
+    "_mcount",
+    "__mcount",
+    "__gnu_mcount_nc",
+    "__fentry__",
+    "__return__",
+    "__xray_*",
+    "__riscv_save_*",
+    "__riscv_restore_*",
+    "_save*[gf]pr*_[0-9]*",
+    "_rest*[gf]pr*_[0-9]*",
+    "_savevr_*",
+    "_restvr_*",
+    "__gnu_thumb1_case_*",
+    "__mips16_*",
+    "__*.get_pc_thunk.*",
+    "__x86_*_thunk*",
+    "__llvm_retpoline_*",
+    "__s390_indirect_jump*",
+    "__morestack*",
+    "_*chkstk*",
+    "_alloca",
+    "__alloca",
+    "__*probestack",
+};
 
 /* From most to least likely to be the name that a person means. */
 enum binding {
@@ -15,6 +46,7 @@ struct symbol_candidate {
     struct wk_symbol symbol; /* without a size, it ends where its section does */
     bool sized;
     bool typed;
+    bool is_ifunc;
     enum binding binding;
     size_t file; /* local symbols of one source file share this */
 };
@@ -36,6 +68,7 @@ static void consider(struct wk_image *image, const GElf_Sym *entry,
 {
     const int type = GELF_ST_TYPE(entry->st_info);
     candidate.typed = type == STT_FUNC || type == STT_GNU_IFUNC;
+    candidate.is_ifunc = type == STT_GNU_IFUNC;
     GElf_Shdr section;
     if ((!candidate.typed && type != STT_NOTYPE) || entry->st_shndx >= SHN_LORESERVE ||
         !gelf_getshdr(elf_getscn(image->elf, entry->st_shndx), &section) ||
@@ -66,6 +99,18 @@ Elf_Data *wk_elf_section_data(Elf *elf, uint32_t type, GElf_Shdr *header)
     return NULL;
 }
 
+bool wk_elf_symbol_is_public(const GElf_Sym *entry, const char *name)
+{
+    const int visibility = GELF_ST_VISIBILITY(entry->st_other);
+    bool is_public = GELF_ST_BIND(entry->st_info) != STB_LOCAL &&
+                     (visibility == STV_DEFAULT || visibility == STV_PROTECTED);
+    /* Only reserved names are tried, since a large C++ library has very many others. */
+    if (name[0] == '_' ? name[1] != 'Z' : strcmp(name, "mcount") == 0)
+        for (size_t i = 0; is_public && i < WK_COUNT(private_conventions); i++)
+            is_public = fnmatch(private_conventions[i], name, 0) != 0;
+    return is_public;
+}
+
 static bool read_table(struct wk_image *image, uint32_t type, candidate_list *candidates,
                        struct wk_error *error)
 {
@@ -83,14 +128,17 @@ static bool read_table(struct wk_image *image, uint32_t type, candidate_list *ca
         GElf_Versym version = 0;
         gelf_getversym(versions, i, &version);
         const int binding = GELF_ST_BIND(entry.st_info);
-        consider(image, &entry,
-                 (struct symbol_candidate){.symbol.name = name,
-                                           .file = file,
-                                           .binding = binding == STB_LOCAL       ? LOCAL
-                                                      : version & HIDDEN_VERSION ? OLD_VERSION
-                                                      : binding == STB_WEAK      ? WEAK
-                                                                                 : GLOBAL},
-                 candidates);
+        consider(
+            image, &entry,
+            (struct symbol_candidate){.symbol.name = name,
+                                      .symbol.is_exported = type == SHT_DYNSYM &&
+                                                            wk_elf_symbol_is_public(&entry, name),
+                                      .file = file,
+                                      .binding = binding == STB_LOCAL       ? LOCAL
+                                                 : version & HIDDEN_VERSION ? OLD_VERSION
+                                                 : binding == STB_WEAK      ? WEAK
+                                                                            : GLOBAL},
+            candidates);
     }
     return true;
 }
@@ -135,6 +183,7 @@ static struct symbol_candidate merge_aliases(const candidate_list *candidates, s
             break;
         if (alias->sized && (!merged.sized || alias->symbol.end > merged.symbol.end))
             merged.symbol.end = alias->symbol.end;
+        merged.symbol.is_exported |= alias->symbol.is_exported;
         merged.sized |= alias->sized;
         merged.binding = WK_MIN(merged.binding, alias->binding);
     }
@@ -177,7 +226,8 @@ static void index_names(struct wk_image *image, const candidate_list *candidates
         struct wk_symbol symbol = candidate->symbol;
         symbol.end = function->end;
         symbol.mode_bit |= wk_image_content_at(image, symbol.start) == WK_CONTENT_THUMB;
-        WK_APPEND(&image->names, (struct wk_symbol_name){symbol, candidate->binding});
+        WK_APPEND(&image->names,
+                  (struct wk_symbol_name){symbol, candidate->binding, candidate->is_ifunc});
     }
     WK_SORT(&image->names, by_name_then_rank);
 }

@@ -40,6 +40,9 @@ bool wk_task_prepare(const struct wk_check *check, const struct wk_task *task,
     prepared->job.launch.console = input->console;
     if (!options->launch.call)
         prepared->job.launch.call = input->call;
+    prepared->job.launch.tables_only = true;
+    WK_EACH (subject, &task->subjects)
+        prepared->job.launch.tables_only &= (subject->walker->features & WK_READS_TABLES) != 0;
     if (options->show_expected || options->format == WK_FORMAT_HTML)
         prepared->job.settings.detail = WK_DETAIL_ALL;
     return true;

@@ -7,7 +7,7 @@
 
 /* What the stack holds where the guest has not yet written. */
 enum wk_stack_fill {
-    WK_FILL_DEFAULT, /* the scenario's choice; otherwise zero */
+    WK_FILL_DEFAULT, /* the scenario's choice; under `call` a value for each slot; else zero */
     WK_FILL_ZERO,
     WK_FILL_POISON,
     WK_FILL_STALE, /* plausible old return addresses */
@@ -28,6 +28,7 @@ struct wk_launch {
     const char *const *readable;    /* host files that the guest may read; ends with NULL */
     const char *perf_map;           /* names for generated code, besides those the guest gives */
     const char *call; /* run this function, with `arguments`, in place of the program */
+    bool tables_only; /* no walker follows frame pointers, so a call's need not start as zero */
     enum wk_stack_fill stack_fill;
     struct wk_console *console; /* NULL: no input, and output is dropped */
 };

@@ -1,12 +1,15 @@
 /* The main stack, and what it holds where the guest has not written. */
 #include "machine/state.h"
 
+#include <endian.h>
 #include <strings.h>
 
 #define POISON 0xdeadbeefdeadbeefU
 /* Filling all of the stack would take ten times as long as a small program does. */
 #define FIRST_FILLED ((uint64_t)16 << 10)
 #define FILL_GROWTH 8
+/* Plus the depth in bytes. No guest has memory there, alone or as half of a 64-bit word. */
+#define SLOT_PATTERN 0xd5000000U
 #define STALE_SEARCH_BYTES 4096
 
 static enum wk_stack_fill chosen_fill(const struct wk_launch *launch)
@@ -127,6 +130,20 @@ bool wk_machine_extend_stack(struct wk_machine *machine, uint64_t address)
     machine->stack_ready = range.start;
     fill(machine, range);
     return true;
+}
+
+void wk_machine_fill_slots(struct wk_machine *machine, uint64_t end)
+{
+    const bool big_endian = machine->arch->target.big_endian;
+    const struct wk_region *region;
+    for (uint64_t at = machine->stack.start;
+         at < end && (region = wk_machine_region(machine, at));) {
+        uint32_t *slot = (uint32_t *)(void *)(region->host + (at - region->start));
+        for (const uint64_t stop = WK_MIN(end, region->end); at < stop; at += sizeof *slot) {
+            const uint32_t value = SLOT_PATTERN + (uint32_t)(end - at);
+            *slot++ = big_endian ? htobe32(value) : htole32(value);
+        }
+    }
 }
 
 static bool continues(const struct wk_region *lower, const struct wk_region *upper)

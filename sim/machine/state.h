@@ -74,6 +74,8 @@ void wk_machine_remapped(struct wk_machine *machine, struct wk_range range);
 /* Maps and fills the main stack, which ends at `top`. The program must be loaded. */
 bool wk_machine_make_stack(struct wk_machine *machine, uint64_t top, uint32_t permissions,
                            struct wk_error *error);
+/* Gives every four bytes of the main stack below `end` a value of their own. */
+void wk_machine_fill_slots(struct wk_machine *machine, uint64_t end);
 /* True if the address was in a part of the stack that had not been mapped yet. */
 bool wk_machine_extend_stack(struct wk_machine *machine, uint64_t address);
 

@@ -1,6 +1,12 @@
 /* One function of an object, an archive, a library or a program. */
+#include "machine/state.h"
 #include "result/run.h"
+#include "support/command.h"
 #include "support/linux.h"
+#include "support/walkers.h"
+
+/* The MIPS toolchain has none. */
+#define ON_IFUNC_TARGETS(test) ON_MAIN_TARGETS(test), ON("ppc32", test), ON("s390x", test)
 
 static void expect_result(const char *path, const char *function, const char *const *arguments,
                           uint32_t result)
@@ -98,6 +104,124 @@ static void runs_a_freestanding_program(void **state)
     assert_contains(run_guest((struct guest){.path = path}).ending.cause.message, " at _start");
 }
 
+static const char ifunc_source[] = "static int twice(int n) { return 2 * n; }\n"
+                                   "static void *choose(void) { return twice; }\n"
+                                   "static void *choose_nothing(void) { return 0; }\n"
+                                   "void *resolver(void) __attribute__((alias(\"choose\")));\n"
+                                   "int chosen(int) __attribute__((ifunc(\"choose\")));\n"
+                                   "int broken(int) __attribute__((ifunc(\"choose_nothing\")));\n"
+                                   "int user(int n) { return chosen(n) + 1; }\n";
+
+static void expect_ifuncs(const char *target, const char *flags)
+{
+    const char *path = cross_compile(target, scratch_file("ifunc.c", ifunc_source), flags);
+    expect_result(path, "chosen", WORDS("21"), 42);
+    expect_result(path, "user", WORDS("21"), 43);
+    const struct guest resolver = {.path = path,
+                                   .launch = {.call = "resolver", .arguments = WORDS("21")}};
+    assert_true(run_guest(resolver).result > 0x1000);
+    assert_contains(run_guest((struct guest){.path = path, .launch.call = "broken"}).refusal,
+                    "the resolver of broken gives 0, which is not code");
+}
+
+static void ifuncs_of_an_object_are_resolved(void **state)
+{
+    expect_ifuncs(*state, "-c");
+}
+
+static void ifuncs_of_a_library_are_resolved(void **state)
+{
+    expect_ifuncs(*state, "-shared -fPIC");
+}
+
+static void the_c_librarys_own_ifuncs_are_resolved(void **state)
+{
+    const char *compiler = cross_compiler_for(*state)->gcc;
+    const char *libc = must_run("realpath -z $(%s -print-file-name=libc.so.6)", compiler);
+    expect_result(libc, "strlen", WORDS("seventeen letters"), 17);
+    expect_result(libc, "memchr", WORDS("abc", "0x7a", "3"), 0);
+}
+
+struct entry_state {
+    const struct wk_arch *arch;
+    bool seen;
+    WK_ARRAY(uint64_t) values; /* callee-saved registers, then stack slots */
+};
+
+static void note_entry(struct wk_machine *machine, uint64_t pc, void *context)
+{
+    struct entry_state *entry = context;
+    const struct wk_target *target = &entry->arch->target;
+    if (entry->seen || strcmp(wk_machine_place(machine, pc).function, "weigh") != 0)
+        return;
+    entry->seen = true;
+    for (uint32_t i = 0; i < target->saved_count; i++)
+        WK_APPEND(&entry->values, wk_machine_get(machine, target->saved[i]));
+    const uint64_t sp = wk_machine_get(machine, target->sp);
+    /* Every slot near sp, then ever fewer down to the stack's end. */
+    for (uint64_t depth = 1; sp - depth * target->word_size >= wk_machine_stack(machine, sp).start;
+         depth += 1 + depth / 256) {
+        uint64_t value = 0;
+        assert_true(wk_machine_read_word(machine, sp - depth * target->word_size, &value));
+        WK_APPEND(&entry->values, value);
+    }
+}
+
+static struct entry_state state_on_entry(const char *target, const char *path,
+                                         struct wk_launch launch)
+{
+    struct entry_state entry = {.arch = wk_arch_named(target)};
+    launch.call = "weigh";
+    run_guest(
+        (struct guest){.path = path, .launch = launch, .step = note_entry, .context = &entry});
+    assert_true(entry.values.count > 1000);
+    return entry;
+}
+
+static int by_value(const void *a, const void *b)
+{
+    return WK_ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static void expect_own_values(const char *target, const char *path)
+{
+    struct entry_state entry =
+        state_on_entry(target, path, (struct wk_launch){.tables_only = true});
+    WK_APPEND(&entry.values, 0);
+    WK_SORT(&entry.values, by_value);
+    for (size_t i = 1; i < entry.values.count; i++)
+        assert_int_not_equal(entry.values.items[i - 1], entry.values.items[i]);
+    free(entry.values.items);
+}
+
+static void each_register_and_slot_has_its_own_value(void **state)
+{
+    const char *object = cross_compile(*state, GUESTS "callee.c", "-c");
+    expect_own_values(*state, object);
+
+    struct entry_state entry =
+        state_on_entry(*state, object, (struct wk_launch){.stack_fill = WK_FILL_ZERO});
+    const struct wk_target *target = &entry.arch->target;
+    for (size_t i = 0; i < entry.values.count; i++)
+        assert_int_equal(entry.values.items[i] == 0,
+                         i >= target->saved_count || target->saved[i] == target->fp);
+    free(entry.values.items);
+}
+
+static void what_the_loader_left_on_the_stack_is_gone(void **state)
+{
+    expect_own_values(*state, cross_compile(*state, GUESTS "callee.c", "-shared -fPIC"));
+}
+
+static void any_walker_of_frame_pointers_makes_the_first_one_zero(void **state)
+{
+    const char *source = scratch_file("chain.s", "f: .cfi_startproc; test %rbp, %rbp; jz 1f; ud2\n"
+                                                 "1: ret; .cfi_endproc; .globl f\n");
+    const char *run = text_of("run %s --call f --walker", cross_compile("x64", source, "-c"));
+    assert_string_equal(query(text_of("%s cfi,fp", run), ".runs[0].status"), "complete");
+    assert_string_equal(query(text_of("%s cfi", run), ".runs[0].status"), "incomplete");
+}
+
 static void bad_calls_are_refused(void **state)
 {
     const char *object = cross_compile("ia32", GUESTS "callee.c", "-c");
@@ -136,6 +260,13 @@ int main(void)
         ON("x64", the_c_library_is_ready),
         ON("thumb", the_c_library_is_ready),
         ON_ALL_TARGETS(runs_a_freestanding_program),
+        ON_IFUNC_TARGETS(ifuncs_of_an_object_are_resolved),
+        ON("riscv32", ifuncs_of_an_object_are_resolved),
+        ON_IFUNC_TARGETS(ifuncs_of_a_library_are_resolved),
+        ON_IFUNC_TARGETS(the_c_librarys_own_ifuncs_are_resolved),
+        ON_ALL_TARGETS(each_register_and_slot_has_its_own_value),
+        ON("x64", what_the_loader_left_on_the_stack_is_gone),
+        cmocka_unit_test(any_walker_of_frame_pointers_makes_the_first_one_zero),
         cmocka_unit_test(bad_calls_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

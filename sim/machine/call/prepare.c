@@ -21,11 +21,14 @@ static char *find_libgcc(const struct wk_arch *arch)
 static struct wk_image *prepare_object(struct wk_symbol_survey *survey, const char *path,
                                        struct wk_error *error)
 {
+    const size_t own_exports = survey->exported.count;
     char *libgcc = find_libgcc(survey->arch);
     if (libgcc)
         wk_survey_file(survey, libgcc, error);
     struct wk_image *stubs = wk_stubs_build(survey, NULL, error);
     struct wk_image *image = stubs ? wk_link(path, libgcc, survey->symbol, stubs, error) : NULL;
+    for (size_t i = 0; image && i < own_exports; i++)
+        wk_image_export(image, survey->exported.items[i]);
     free(libgcc);
     return wk_image_with_companion(image, stubs);
 }

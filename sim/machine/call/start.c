@@ -5,8 +5,6 @@
 
 #define MAX_START_UP_STEPS 1000000000U
 #define THREAD_AREA ((uint64_t)256 << 10)
-#define SAVED_PATTERN 0x5a5a5a5a5a5a5a01U
-#define STACK_GAP 512
 
 static bool run_until(struct wk_machine *machine, uint64_t address, struct wk_error *error)
 {
@@ -101,62 +99,74 @@ static const struct wk_image *start(struct wk_machine *machine, const struct wk_
     return loaded ? made : NULL;
 }
 
-static bool pass_arguments(struct wk_machine *machine, struct wk_error *error)
+/* Makes the start stub ready to call the code at `address`. */
+static void aim_stub(struct wk_machine *machine, const struct wk_image *stubs, uint64_t address)
+{
+    wk_machine_set(machine, wk_stubs_register(wk_image_arch(stubs)), address);
+    size_t count;
+    machine->stop = wk_image_functions(stubs, &count)->end;
+    wk_machine_jump(machine, wk_image_layout(stubs)->entry);
+}
+
+/* Replaces the address of an IFUNC's resolver with its answer. Where glibc gives a resolver any
+ * arguments, the first is AT_HWCAP. */
+static bool resolve(struct wk_machine *machine, const struct wk_image *stubs, uint64_t *address,
+                    struct wk_error *error)
 {
     const struct wk_arch *arch = machine->arch;
-    const struct wk_convention *convention = arch->convention;
-    const uint32_t word = arch->target.word_size;
-    const uint64_t sp = (wk_machine_get(machine, arch->target.sp) - STACK_GAP) & ~(uint64_t)63;
-    wk_machine_set(machine, arch->target.sp, sp);
-    wk_memory_write(&machine->memory, sp, NULL, STACK_GAP, 0);
-    for (size_t i = 0; i < convention->argument_count; i++)
-        wk_machine_set(machine, convention->arguments[i], 0);
-    const char *const *texts = machine->launch->arguments;
-    for (size_t i = 0; texts && texts[i]; i++) {
-        uint64_t value;
-        if (i == WK_MAX_CALL_ARGUMENTS)
-            return wk_fail(error, "a call takes at most %d arguments", WK_MAX_CALL_ARGUMENTS);
-        if (!wk_call_argument(machine, texts[i], &value, error))
-            return false;
-        if (i < convention->argument_count)
-            wk_machine_set(machine, convention->arguments[i], value);
-        else
-            wk_machine_write_word(
-                machine, sp + convention->argument_offset + (i - convention->argument_count) * word,
-                value);
-    }
+    if (arch->convention->argument_count)
+        wk_machine_set(machine, arch->convention->arguments[0],
+                       arch->linux_abi->hardware_capabilities);
+    aim_stub(machine, stubs, *address);
+    if (!run_until(machine, machine->stop, error))
+        return false;
+    *address = wk_machine_get(machine, arch->convention->result);
     return true;
 }
 
-/* Each callee-saved register differs, or a table that confused two of them would pass. */
-static void set_saved_registers(struct wk_machine *machine, uint32_t mode_bit)
+/* What the C library of a static program does, so that its code can call IFUNCs. */
+static bool fill_ifunc_slots(struct wk_machine *machine, const struct wk_image *stubs,
+                             struct wk_error *error)
 {
-    const struct wk_target *target = &machine->arch->target;
-    for (uint32_t i = 0; i < target->saved_count; i++)
-        wk_machine_set(machine, target->saved[i], SAVED_PATTERN + 2 * i);
-    target = &wk_arch_in_mode(machine->arch, mode_bit)->target;
-    wk_machine_set(machine, target->fp, 0);
-    wk_machine_set(machine, target->link, 0);
+    wk_ifunc_slots slots = wk_image_ifunc_slots(machine->launch->image);
+    bool filled = true;
+    WK_EACH (slot, &slots) {
+        uint64_t address = slot->resolver;
+        if (!address)
+            wk_machine_read_word(machine, slot->address, &address);
+        filled = filled && resolve(machine, stubs, &address, error);
+        wk_machine_write_word(machine, slot->address, address);
+    }
+    free(slots.items);
+    return filled;
 }
 
 bool wk_call_start(struct wk_machine *machine, struct wk_error *error)
 {
     const struct wk_launch *launch = machine->launch;
+    const char *file = wk_image_module(launch->image, 0).name;
     const struct wk_symbol *function = wk_image_function_named(launch->image, launch->call);
     if (!function)
-        return wk_fail(error, "%s: has no function named %s",
-                       wk_image_module(launch->image, 0).name, launch->call);
+        return wk_fail(error, "%s: has no function named %s", file, launch->call);
     const struct wk_image *stubs = start(machine, function, error);
     if (!stubs)
         return false;
-    set_saved_registers(machine, function->mode_bit);
-    if (!pass_arguments(machine, error))
+    wk_call_open_frame(machine);
+    /* Unless start-up code ran, nothing has applied the relocations. */
+    if (!machine->reached_stop && !fill_ifunc_slots(machine, stubs, error))
         return false;
-    wk_machine_set(machine, wk_stubs_register(wk_image_arch(stubs)),
-                   function->start + function->mode_bit +
-                       wk_machine_module(machine, 0)->module.bias);
-    size_t count;
-    machine->stop = wk_image_functions(stubs, &count)->end;
-    wk_machine_jump(machine, wk_image_layout(stubs)->entry);
+    uint64_t address =
+        function->start + function->mode_bit + wk_machine_module(machine, 0)->module.bias;
+    if (wk_image_is_ifunc(launch->image, launch->call)) {
+        if (!resolve(machine, stubs, &address, error))
+            return false;
+        const struct wk_region *code = wk_machine_region(machine, address);
+        if (!code || !(code->permissions & WK_PROT_EXEC))
+            return wk_fail(error, "%s: the resolver of %s gives %#" PRIx64 ", which is not code",
+                           file, launch->call, address);
+    }
+    if (!wk_call_fill_frame(machine, address, error))
+        return false;
+    aim_stub(machine, stubs, address);
     return true;
 }

@@ -18,6 +18,7 @@ struct wk_symbol_survey {
     uint32_t elf_flags;
     bool defines_symbol;
     wk_name_list defined;
+    wk_name_list exported; /* those of `defined` whose callers are promised the ABI */
     wk_name_list wanted;
 };
 
@@ -38,6 +39,10 @@ struct wk_image *wk_link(const char *path, const char *library, const char *symb
 /* Turns one word of the command line into a value, making room in the guest for any bytes. */
 bool wk_call_argument(struct wk_machine *machine, const char *text, uint64_t *value,
                       struct wk_error *error);
+/* Moves sp down, to give the start stub a frame. */
+void wk_call_open_frame(struct wk_machine *machine);
+/* Sets the arguments, the other registers and the stack for a call of the code at `address`. */
+bool wk_call_fill_frame(struct wk_machine *machine, uint64_t address, struct wk_error *error);
 /* Leaves the machine at the start stub. */
 bool wk_call_start(struct wk_machine *machine, struct wk_error *error);
 

@@ -60,6 +60,8 @@ static void survey_member(struct wk_symbol_survey *survey, Elf *elf)
         if (entry.st_shndx != SHN_UNDEF) {
             if (binding != STB_LOCAL)
                 WK_APPEND(&survey->defined, wk_strdup(name));
+            if (wk_elf_symbol_is_public(&entry, name))
+                WK_APPEND(&survey->exported, survey->defined.items[survey->defined.count - 1]);
             if (!survey->defines_symbol && strcmp(name, survey->symbol) == 0) {
                 survey->defines_symbol = true;
                 survey->arch = wk_elf_arch(&file, entry.st_value);
@@ -98,5 +100,6 @@ void wk_survey_release(struct wk_symbol_survey *survey)
     WK_EACH (name, &survey->wanted)
         free(*name);
     free(survey->defined.items);
+    free(survey->exported.items);
     free(survey->wanted.items);
 }
