@@ -55,6 +55,10 @@ enum wk_instruction_flag {
     WK_INSN_REPEATS = 1 << 1,     /* the hook fires once for each round, as for x86's `rep` */
     WK_INSN_MAY_LINK = 1 << 2,    /* a jump that is a call if the link register points after it */
     WK_INSN_MAY_BE_JUMP = 1 << 3, /* a call that compilers also use as a far jump */
+    WK_INSN_JUMPS = 1 << 4,       /* an unconditional direct jump; its flow is plain */
+    /* It may give sp a value that is not computed from, or loaded through, sp or a frame pointer.
+     */
+    WK_INSN_LOADS_SP = 1 << 5,
 };
 
 struct wk_instruction {
@@ -65,6 +69,10 @@ struct wk_instruction {
     /* Bit n: it certainly leaves register n as it is, so the simulator need not read that again.
      * 0 promises nothing. */
     uint64_t keeps;
+    /* It certainly leaves every callee-saved floating-point, vector and condition register as it
+     * is.
+     */
+    bool keeps_others;
 };
 
 /* Assembler output, and what `classify` must say of its first instruction. */

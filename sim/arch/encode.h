@@ -32,11 +32,25 @@ static inline uint32_t wk_register_bit(uint64_t value, uint32_t high, uint32_t l
 }
 
 /* `writes` has bit n set if the instruction may write register n. */
-static inline struct wk_instruction wk_writing(struct wk_instruction instruction, uint32_t writes)
+static inline struct wk_instruction wk_writing(struct wk_instruction instruction, uint32_t writes,
+                                               bool keeps_others)
 {
     instruction.keeps = ~writes;
+    instruction.keeps_others = keeps_others;
     return instruction;
 }
+
+/* Adds WK_INSN_JUMPS and WK_INSN_LOADS_SP. */
+static inline struct wk_instruction wk_flagged(struct wk_instruction instruction, bool jumps,
+                                               bool loads_sp)
+{
+    instruction.flags |= (jumps ? WK_INSN_JUMPS : 0U) | (loads_sp ? WK_INSN_LOADS_SP : 0U);
+    return instruction;
+}
+
+/* A classifier's `sources_of_sp` gives the registers that a new sp is computed from or loaded
+ * through, as bits. This is its answer if sp stays, or keeps some of its bits. */
+#define WK_SAME_STACK UINT32_MAX
 
 static inline uint32_t wk_little16(const uint8_t *bytes)
 {

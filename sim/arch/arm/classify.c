@@ -1,4 +1,4 @@
-#include "arch/families/arm.h"
+#include "arch/families/arm_classify.h"
 #include "arch/ports.h"
 
 static bool is_data_processing(uint32_t word)
@@ -18,15 +18,21 @@ static enum wk_flow flow_of(uint32_t word)
         return wk_bits(word, 27, 25) == 5 ? WK_FLOW_CALL : WK_FLOW_PLAIN;
     if (wk_bits(word, 27, 24) == 0xb || (word & 0x0ffffff0) == 0x012fff30) /* bl, blx */
         return WK_FLOW_CALL;
-    if ((word & 0x0ffffff0) == 0x012fff10 || (word & 0x0feffff0) == 0x01a0f000) /* bx, mov pc */
+    const bool is_bx = (word & 0x0ffffff0) == 0x012fff10 || (word & 0x0ffffff0) == 0x012fff20;
+    if (is_bx || (word & 0x0feffff0) == 0x01a0f000) /* bx, bxj, mov pc */
         return (word & 15) == WK_ARM_LR ? WK_FLOW_RETURN : WK_FLOW_INDIRECT_JUMP;
     if ((word & 0x0e100000) == 0x08100000) /* ldm */
         return wk_arm_flow_of_multiple_load(wk_bits(word, 19, 16), word & 0xffff);
     if ((word & 0x0ffff000) == 0x049df000) /* ldr pc, [sp], #n */
         return WK_FLOW_RETURN;
     const bool loads_word = (word & 0x0c500000) == 0x04100000 && (word & 0x02000010) != 0x02000010;
-    return writes_pc && (loads_word || is_data_processing(word)) ? WK_FLOW_INDIRECT_JUMP
-                                                                 : WK_FLOW_PLAIN;
+    if ((word & 0x0e10f0f0) == 0x0000e0d0) /* ldrd lr, pc is not defined, but the emulator jumps */
+        return WK_FLOW_INDIRECT_JUMP;
+    /* Multiplications and usad8 use that field for an addend, which pc leaves out. */
+    const bool is_media = (word & 0x0f000010) == 0x06000010 ||
+                          ((word & 0x0f800010) == 0x07800010 && wk_bits(word, 22, 21) != 0);
+    return writes_pc && (loads_word || is_media || is_data_processing(word)) ? WK_FLOW_INDIRECT_JUMP
+                                                                             : WK_FLOW_PLAIN;
 }
 
 static uint32_t writes_of_group_zero(uint32_t word)
@@ -67,6 +73,36 @@ static uint32_t writes_of(uint32_t word, enum wk_flow flow)
     }
 }
 
+static uint32_t sources_of_sp(uint32_t word)
+{
+    const uint32_t base = wk_register_bit(word, 19, 16);
+    const uint32_t second = wk_register_bit(word, 3, 0);
+    const uint32_t index = word >> 24 & 1 ? second : 0; /* unless it is added afterwards */
+    const uint32_t result = wk_bits(word, 15, 12);
+    if (word >> 28 == 0xf)
+        return WK_SAME_STACK;
+    if ((word & 0x0e500000) == 0x08100000) /* ldm */
+        return word >> WK_ARM_SP & 1 ? base : WK_SAME_STACK;
+    if ((word & 0x0e1000f0) == 0x000000d0 && result == WK_ARM_SP - 1) /* ldrd */
+        return base | (word >> 22 & 1 ? 0 : index);
+    if ((word & 0x0fd00ff0) == 0x01900f90 && result == WK_ARM_SP - (word >> 21 & 1))
+        return base; /* ldrex, ldrexd */
+    if (result != WK_ARM_SP)
+        return WK_SAME_STACK;
+    if ((word & 0x0c100000) == 0x04100000 && (word & 0x02000010) != 0x02000010) /* ldr */
+        return base | (word >> 25 & 1 ? index : 0);
+    if ((word & 0x0f000010) == 0x06000010) /* arithmetic on halves and bytes, packing, extending */
+        return base | second;
+    if ((word & 0x0ff00000) == 0x03000000) /* movw */
+        return 0;
+    if (!is_data_processing(word))
+        return WK_SAME_STACK;
+    const bool is_mov_or_mvn = (word & 0x01a00000) == 0x01a00000;
+    const uint32_t shift = word & 0x10 ? wk_register_bit(word, 11, 8) : 0;
+    const bool has_second = !(word >> 25 & 1) && (word & 0xff0) != 0x020; /* lsr #32 leaves none */
+    return (is_mov_or_mvn ? 0 : base) | (has_second ? second | shift : 0);
+}
+
 struct wk_instruction wk_arm_classify(const uint8_t *code, size_t available, uint32_t size)
 {
     (void)size;
@@ -74,5 +110,7 @@ struct wk_instruction wk_arm_classify(const uint8_t *code, size_t available, uin
         return wk_arm_classified(WK_FLOW_PLAIN, 4);
     const uint32_t word = wk_little32(code);
     const enum wk_flow flow = flow_of(word);
-    return wk_writing(wk_arm_classified(flow, 4), writes_of(word, flow));
+    const bool loads_sp = !(sources_of_sp(word) & WK_ARM_FRAME_REGISTERS);
+    return wk_writing(wk_flagged(wk_arm_classified(flow, 4), word >> 24 == 0xea, loads_sp),
+                      writes_of(word, flow), wk_arm_keeps_others(word));
 }

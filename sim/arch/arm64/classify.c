@@ -1,6 +1,11 @@
 #include "arch/encode.h"
 #include "arch/ports.h"
 
+enum {
+    FP = 29,
+    SP = 31, /* or, in most fields, the zero register */
+};
+
 static enum wk_flow flow_of(uint32_t word)
 {
     if ((word & 0xfc000000) == 0x94000000)
@@ -48,10 +53,60 @@ static uint32_t writes_of(uint32_t word, enum wk_flow flow)
     return writes_of_access(word);
 }
 
+static bool jumps(uint32_t word)
+{
+    return word >> 26 == 5 ||                   /* b */
+           (word & 0xff00001e) == 0x5400000e || /* b.al, b.nv */
+           (word & 0x7d00001f) == 0x3400001f;   /* cbz and tbz on the zero register */
+}
+
+/* Only these three groups can name sp as their result. */
+static bool loads_sp(uint32_t word)
+{
+    const uint32_t first = wk_bits(word, 9, 5);
+    if (wk_bits(word, 4, 0) != SP || first == FP)
+        return false;
+    if ((word & 0x3f800000) == 0x11000000) /* add and sub with an immediate, and so mov */
+        return first != SP;
+    if ((word & 0x3fe00000) == 0x0b200000) /* the same with an extended register */
+        return first != SP && wk_bits(word, 20, 16) != FP;
+    return (word & 0x1f800000) == 0x12000000 && wk_bits(word, 30, 29) != 3; /* and, orr, eor */
+}
+
+/* Whether `count` vector registers from `first` on, wrapping at 32, leave out d8 to d15. */
+static bool are_caller_saved(uint32_t first, uint32_t count)
+{
+    return first >= 16 || first + count <= 8;
+}
+
+static bool keeps_others(uint32_t word)
+{
+    const uint32_t result = wk_bits(word, 4, 0);
+    const bool loads = word >> 22 & 1;
+    if (wk_bits(word, 27, 25) == 7) /* floating-point and vector arithmetic */
+        return are_caller_saved(result, 1);
+    if (word >> 25 == 0x6a) /* hints, barriers, mrs and `dc zva`, among system instructions */
+        return word >> 13 == 0xd5032 >> 1 || word >> 20 == 0xd53 || word >> 5 == 0xd50b7420 >> 5;
+    if (wk_bits(word, 27, 25) != 6) /* all else but SVE and SME is integer code */
+        return wk_bits(word, 28, 27) != 0;
+    switch (wk_bits(word, 29, 28)) {
+    case 0: /* structures of up to four registers */
+        return !loads || are_caller_saved(result, 4);
+    case 1: /* a literal */
+        return are_caller_saved(result, 1);
+    case 2: /* a pair */
+        return !loads ||
+               (are_caller_saved(result, 1) && are_caller_saved(wk_bits(word, 14, 10), 1));
+    default:
+        return !loads || are_caller_saved(result, 1);
+    }
+}
+
 struct wk_instruction wk_arm64_classify(const uint8_t *code, size_t available, uint32_t size)
 {
     (void)size;
     const uint32_t word = available < 4 ? 0 : wk_little32(code);
     const enum wk_flow flow = flow_of(word);
-    return wk_writing(wk_classified(flow, 0, 4), writes_of(word, flow));
+    return wk_writing(wk_flagged(wk_classified(flow, 0, 4), jumps(word), loads_sp(word)),
+                      writes_of(word, flow), keeps_others(word));
 }

@@ -73,13 +73,93 @@ static uint32_t writes_of(uint32_t word)
     }
 }
 
+static bool jumps(uint32_t word)
+{
+    const uint32_t condition = wk_bits(word, 14, 12);
+    if ((word & 0x7f) == 0x63) /* beq, bge and bgeu of a register with itself */
+        return (condition == 0 || condition == 5 || condition == 7) &&
+               wk_bits(word, 19, 15) == wk_bits(word, 24, 20);
+    return (word & 0x7f) == 0x6f && !is_link(wk_bits(word, 11, 7));
+}
+
+static uint32_t sources_of_sp(uint32_t word)
+{
+    const uint32_t first = wk_register_bit(word, 19, 15);
+    if (wk_bits(word, 11, 7) != WK_RISCV_SP)
+        return WK_SAME_STACK;
+    switch (word & 0x7f) {
+    case 0x03: /* loads, atomics, and arithmetic with an immediate */
+    case 0x13:
+    case 0x1b:
+    case 0x2f:
+        return first;
+    case 0x33:
+    case 0x3b:
+        return first | wk_register_bit(word, 24, 20);
+    case 0x17: /* auipc, lui */
+    case 0x37:
+        return 0;
+    case 0x53: /* fmv.x */
+        return word >> 27 == 0x1c ? 0 : WK_SAME_STACK;
+    default:
+        return WK_SAME_STACK;
+    }
+}
+
+static uint32_t compressed_sources_of_sp(uint32_t half)
+{
+    if ((half & 0xff83) == 0x8102 && wk_bits(half, 6, 2)) /* c.mv */
+        return wk_register_bit(half, 6, 2);
+    return (half & 0xef83) == 0x4101 ? 0 : WK_SAME_STACK; /* c.li */
+}
+
+/* These are f8, f9 and f18 to f27. */
+static bool is_saved_float(uint32_t number)
+{
+    return 0x0ffc0300 >> number & 1;
+}
+
+static bool keeps_others(uint32_t word)
+{
+    const bool writes_saved = is_saved_float(wk_bits(word, 11, 7));
+    const uint32_t operation = word >> 27;
+    switch (word & 0x7f) {
+    case 0x07: /* floating-point loads and fused multiplications */
+    case 0x43:
+    case 0x47:
+    case 0x4b:
+    case 0x4f:
+    case 0x57: /* vector instructions, some of which have a scalar result */
+        return !writes_saved;
+    case 0x53: /* comparisons, and conversions and moves to integers, write a general register */
+        return !writes_saved || operation == 0x14 || operation == 0x18 || operation == 0x1c;
+    case 0x73: /* control registers, but not ecall */
+        return wk_bits(word, 14, 12) != 0;
+    default:
+        return true;
+    }
+}
+
+static bool compressed_keeps_others(uint32_t word_size, uint32_t half)
+{
+    const uint32_t function = half >> 13;
+    const bool loads_float = !(half & 1) && (function == 1 || (function == 3 && word_size == 4));
+    return !loads_float ||
+           !is_saved_float(half & 2 ? wk_bits(half, 11, 7) : 8 + wk_bits(half, 4, 2));
+}
+
 /* The size comes from the opcode: Unicorn 2.0 reports nonsense for an illegal instruction. */
 struct wk_instruction wk_riscv_classify(uint32_t word_size, const uint8_t *code, size_t available)
 {
+    const uint32_t frame = 1U << WK_RISCV_SP | 1U << 8; /* s0 is the frame pointer */
     const uint32_t half = available < 2 ? 0 : wk_little16(code);
     if ((half & 3) != 3)
-        return wk_writing(wk_classified(flow_of_compressed(word_size, half), 0, 2),
-                          writes_of_compressed(half));
+        return wk_writing(wk_flagged(wk_classified(flow_of_compressed(word_size, half), 0, 2),
+                                     (half & 0xe003) == 0xa001 /* c.j */,
+                                     !(compressed_sources_of_sp(half) & frame)),
+                          writes_of_compressed(half), compressed_keeps_others(word_size, half));
     const uint32_t word = available < 4 ? 0 : wk_little32(code);
-    return wk_writing(wk_classified(flow_of(word), 0, 4), writes_of(word));
+    return wk_writing(
+        wk_flagged(wk_classified(flow_of(word), 0, 4), jumps(word), !(sources_of_sp(word) & frame)),
+        writes_of(word), keeps_others(word));
 }

@@ -105,13 +105,92 @@ static struct wk_instruction classify_opcode(struct bytes bytes, bool repeated, 
             .size = size,
             .popped = byte_at(bytes, 1) | (uint32_t)byte_at(bytes, 2) << 8,
         };
-    case 0xca: /* far returns and iret */
+    case 0xe9:
+    case 0xeb:
+        return wk_classified(WK_FLOW_PLAIN, WK_INSN_JUMPS, size);
+    case 0x9a: /* far calls, jumps and returns, and iret */
+    case 0xea:
+    case 0xca:
     case 0xcb:
     case 0xcf:
         return wk_classified(WK_FLOW_INDIRECT_JUMP, 0, size);
     default:
         return wk_classified(WK_FLOW_PLAIN,
                              repeated && is_string_operation(opcode) ? WK_INSN_REPEATS : 0, size);
+    }
+}
+
+struct prefixes {
+    bool repeated;
+    bool operand_size;
+    bool address_size;
+    uint8_t rex;
+};
+
+enum {
+    REX_B = 1,
+    REX_X = 2,
+    REX_R = 4,
+    REX_W = 8,
+};
+
+/* Whether a three-bit field, which a bit of REX may extend, names sp or bp. */
+static bool is_frame_register(uint32_t field, bool extended)
+{
+    return !extended && (field & 6) == 4;
+}
+
+/* Whether the operand that a ModRM byte starts is sp or bp, or is addressed through one. */
+static bool operand_uses_frame(const struct prefixes *prefixes, struct bytes operand)
+{
+    const uint32_t mode = byte_at(operand, 0) >> 6;
+    const uint32_t low = byte_at(operand, 0) & 7;
+    if (mode != 3 && prefixes->address_size && !operand.long_mode) /* 16-bit addresses */
+        return low == 2 || low == 3 || (low == 6 && mode != 0);
+    const bool has_sib = mode != 3 && low == 4;
+    const uint32_t base = has_sib ? byte_at(operand, 1) & 7 : low;
+    if (has_sib && wk_bits(byte_at(operand, 1), 5, 3) == 5 && !(prefixes->rex & REX_X))
+        return true;
+    return is_frame_register(base, prefixes->rex & REX_B) && !(base == 5 && mode == 0);
+}
+
+static bool loads_sp(const struct prefixes *prefixes, struct bytes bytes)
+{
+    const bool escapes = byte_at(bytes, 0) == 0x0f;
+    const uint32_t opcode = escapes ? 0xf00U | byte_at(bytes, 1) : byte_at(bytes, 0);
+    const struct bytes operand = skip(bytes, escapes ? 2 : 1);
+    const uint32_t middle = wk_bits(byte_at(operand, 0), 5, 3);
+    const bool middle_extended = prefixes->rex & REX_R;
+    const bool to_middle =
+        middle == 4 && !middle_extended && !operand_uses_frame(prefixes, operand);
+    const bool low_is_sp = (byte_at(operand, 0) & 0xc7) == 0xc4 && !(prefixes->rex & REX_B);
+    const bool to_low = low_is_sp && !is_frame_register(middle, middle_extended);
+    if (opcode == 0xf7e) /* movd and movq from a vector register */
+        return low_is_sp && !prefixes->repeated;
+    if (prefixes->operand_size && !(prefixes->rex & REX_W)) /* most of sp stays */
+        return false;
+    switch (opcode) {
+    case 0x63: /* movsxd */
+        return to_middle && bytes.long_mode;
+    case 0x69: /* imul, mov, lea, cmov, lss, xadd */
+    case 0x6b:
+    case 0x8b:
+    case 0x8d:
+    case 0xf40 ... 0xf4f:
+    case 0xfb2:
+    case 0xfc1:
+        return to_middle;
+    case 0x87: /* xchg */
+        return to_middle || to_low;
+    case 0x89: /* mov */
+        return to_low;
+    case 0xc7:
+        return low_is_sp && middle == 0;
+    case 0x94: /* xchg with ax, mov of a constant */
+    case 0xbc:
+        return !(prefixes->rex & REX_B);
+    default:
+        return false;
     }
 }
 
@@ -130,14 +209,24 @@ struct wk_instruction wk_x86_classify(const struct wk_x86_mode *mode, const uint
                                       size_t available, uint32_t size)
 {
     struct bytes bytes = {code, available, mode->word_size == 8};
-    bool repeated = false;
-    for (uint32_t i = 1; i < size && is_legacy_prefix(byte_at(bytes, 0)); i++) {
-        repeated |= (byte_at(bytes, 0) & 0xfe) == 0xf2;
-        bytes = skip(bytes, 1);
+    struct prefixes prefixes = {0};
+    bool is_orderly =
+        true; /* processors ignore a REX prefix that is not the last; Unicorn does not */
+    for (uint32_t i = 1; i < size; i++, bytes = skip(bytes, 1)) {
+        const uint8_t byte = byte_at(bytes, 0);
+        const bool is_rex = skip_rex(bytes).at != bytes.at;
+        if (!is_rex && !is_legacy_prefix(byte))
+            break;
+        is_orderly &= !prefixes.rex;
+        prefixes.rex = is_rex ? byte : prefixes.rex;
+        prefixes.repeated |= (byte & 0xfe) == 0xf2;
+        prefixes.operand_size |= byte == 0x66;
+        prefixes.address_size |= byte == 0x67;
     }
-    const struct bytes opcode = skip_rex(bytes);
-    struct wk_instruction instruction = classify_opcode(opcode, repeated, size);
-    if (available >= size)
-        instruction.keeps = kept_registers(mode, opcode.at > bytes.at ? bytes.at[0] : 0, opcode);
+    struct wk_instruction instruction = wk_flagged(classify_opcode(bytes, prefixes.repeated, size),
+                                                   false, loads_sp(&prefixes, bytes));
+    if (available >= size && is_orderly)
+        instruction.keeps = kept_registers(mode, prefixes.rex, bytes);
+    instruction.keeps_others = true; /* Linux's conventions have no such callee-saved register */
     return instruction;
 }

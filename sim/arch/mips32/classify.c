@@ -3,7 +3,10 @@
 
 enum {
     ZERO = 0,
+    SP = 29,
+    FP = 30,
     RA = 31,
+    FIRST_SAVED_FLOAT = 20,
 };
 
 static struct wk_instruction branch(enum wk_flow flow)
@@ -47,8 +50,9 @@ static uint32_t writes_of(uint32_t word)
     if (opcode == 0)
         return (word & 0x3e) == 0x0c || (word & 0x3f) == 0x05 ? UINT32_MAX
                                                               : rd; /* syscall, break, pmon */
-    /* Unicorn may link in blez and bgtz too, if their reserved field is not zero. */
-    if (opcode == 1 || opcode == 3 || opcode == 6 || opcode == 7)
+    if ((opcode & 0x2e) == 6 && rt != 1U << ZERO) /* release 6 gave blez and bgtz other meanings */
+        return UINT32_MAX;
+    if (opcode == 1 || opcode == 3)
         return 1U << RA;
     if (opcode < 8 || (opcode >= 40 && opcode < 48)) /* branches, stores */
         return 0;
@@ -57,10 +61,88 @@ static uint32_t writes_of(uint32_t word)
     return opcode == 28 || opcode == 31 ? rt | rd : UINT32_MAX;
 }
 
+/* `b` is `beq zero, zero` or `bgez zero`. Each of these has a likely form. */
+static bool jumps(uint32_t word)
+{
+    const uint32_t opcode = word >> 26;
+    const uint32_t rs = wk_bits(word, 25, 21);
+    const uint32_t rt = wk_bits(word, 20, 16);
+    return opcode == 2 || ((opcode & ~16U) == 4 && rs == rt) ||  /* j, beq */
+           ((opcode & ~16U) == 6 && rs == ZERO && rt == ZERO) || /* blez */
+           (opcode == 1 && rs == ZERO && (rt & ~2U) == 1);       /* bgez */
+}
+
+static uint32_t sources_of_sp(uint32_t word)
+{
+    const uint32_t opcode = word >> 26;
+    const uint32_t rs = wk_register_bit(word, 25, 21);
+    const uint32_t rt = wk_register_bit(word, 20, 16);
+    if (opcode != 0 && opcode != 28) {
+        const bool is_load = (opcode >= 32 && opcode < 38 && opcode != 34) || opcode == 48;
+        const bool is_ext = opcode == 31 && (word & 0x3f) == 0;
+        const bool is_mfc1 = word >> 21 == 17 << 5;
+        if (rt != 1U << SP)
+            return WK_SAME_STACK;
+        if (opcode == 15 || is_mfc1) /* lui */
+            return 0;
+        return (opcode >= 8 && opcode < 15) || is_load || is_ext ? rs : WK_SAME_STACK;
+    }
+    if (wk_bits(word, 15, 11) != SP)
+        return WK_SAME_STACK;
+    switch (opcode << 8 | (word & 0x3f)) {
+    case 0x00: /* shifts by a constant */
+    case 0x02 ... 0x03:
+        return rt;
+    case 0x01: /* conditional moves */
+    case 0x0a ... 0x0b:
+        return rs;
+    case 0x10: /* mfhi, mflo */
+    case 0x12:
+        return 0;
+    case 0x04: /* shifts, arithmetic, logic, mul */
+    case 0x06 ... 0x07:
+    case 0x20 ... 0x27:
+    case 0x2a ... 0x2b:
+    case 28 << 8 | 0x02:
+        return rs | rt;
+    default:
+        return WK_SAME_STACK;
+    }
+}
+
+static bool keeps_others(uint32_t word)
+{
+    const uint32_t format = wk_bits(word, 25, 21);
+    const bool result_is_saved = wk_bits(word, 10, 6) >= FIRST_SAVED_FLOAT;
+    switch (word >> 26) {
+    case 0 ... 7:
+        return writes_of(word) != UINT32_MAX;
+    case 17:
+        if (format >= 16) /* arithmetic, or from 0x30 on a comparison */
+            return !result_is_saved || (word & 0x3f) >= 0x30;
+        /* 4, 5 and 7 move from a general register. */
+        return (format & 0x1c) != 4 || format == 6 || wk_bits(word, 15, 11) < FIRST_SAVED_FLOAT;
+    case 19: /* indexed accesses, and fused multiplications */
+        return !result_is_saved;
+    case 49: /* lwc1, ldc1 */
+    case 53:
+        return wk_bits(word, 20, 16) < FIRST_SAVED_FLOAT;
+    case 16: /* privileged instructions, and vector extensions */
+    case 18:
+    case 30:
+        return false;
+    default:
+        return true;
+    }
+}
+
 struct wk_instruction wk_mips32_classify(const uint8_t *code, size_t available, uint32_t size)
 {
     (void)size;
     if (available < 4)
         return wk_classified(WK_FLOW_PLAIN, 0, 4);
-    return wk_writing(classify_word(wk_big32(code)), writes_of(wk_big32(code)));
+    const uint32_t word = wk_big32(code);
+    const bool loads_sp = !(sources_of_sp(word) & (1U << SP | 1U << FP));
+    return wk_writing(wk_flagged(classify_word(word), jumps(word), loads_sp), writes_of(word),
+                      keeps_others(word));
 }

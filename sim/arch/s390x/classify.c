@@ -1,8 +1,13 @@
 #include "arch/encode.h"
 #include "arch/ports.h"
 
+#include <string.h>
+
 enum {
-    LINK = 14
+    FP = 11,
+    LINK = 14,
+    SP = 15,
+    FIRST_SAVED_FLOAT = 8,
 };
 
 /* `mask` picks the conditions on which the branch is taken. */
@@ -31,9 +36,11 @@ static enum wk_flow flow_of_short(uint32_t opcode, uint32_t first, uint32_t targ
         return WK_FLOW_PLAIN;
     switch (opcode) {
     case 0x05: /* balr */
+    case 0x0c: /* bassm */
     case 0x0d: /* basr */
         return branch_and_save(first);
     case 0x06: /* bctr */
+    case 0x0b: /* bsm */
         return WK_FLOW_INDIRECT_JUMP;
     case 0x07: /* bcr */
         return branch(first, target == LINK);
@@ -139,11 +146,173 @@ static uint32_t writes_of(const uint8_t *code)
     }
 }
 
-struct wk_instruction wk_s390x_classify(const uint8_t *code, size_t available, uint32_t size)
+static bool jumps(const uint8_t *code)
+{
+    const uint32_t first = code[1] >> 4;
+    const uint32_t second = code[1] & 15;
+    if (code[0] == 0xa7 || code[0] == 0xc0) /* j and jg, or bras and brasl that are no call */
+        return (second == 4 && first == 15) || (second == 5 && first != LINK);
+    if (code[0] != 0xec)
+        return false;
+    /* Compare and jump, if low, equal and high all take it. */
+    const bool on_registers = (code[5] & 0xfe) == 0x64 || (code[5] & 0xfe) == 0x76;
+    return on_registers ? code[4] >> 5 == 7 : (code[5] & 0xfc) == 0x7c && second >> 1 == 7;
+}
+
+/* Opcodes 0xb9 and 0xb3, whose result is in the last byte. */
+static uint32_t register_sources_of_sp(const uint8_t *code)
+{
+    const uint32_t source = wk_register_bit(code[3], 3, 0);
+    switch (code[3] >> 4 == SP ? code[0] << 8 | code[1] : 0) {
+    case 0xb900 ... 0xb905: /* lgr, and its forms that test, negate, extend or have a condition */
+    case 0xb910 ... 0xb914:
+    case 0xb916 ... 0xb917:
+    case 0xb9e2:
+        return source;
+    case 0xb9e4: /* with three operands */
+    case 0xb9e6 ... 0xb9eb:
+        return source | wk_register_bit(code[2], 7, 4);
+    case 0xb3cd: /* lgdr */
+        return 0;
+    default:
+        return WK_SAME_STACK;
+    }
+}
+
+/* An instruction on 32 bits leaves the rest of sp, and so counts as computing from it. */
+static uint32_t sources_of_sp(const uint8_t *code, uint32_t size)
+{
+    if (size == 2)
+        return WK_SAME_STACK;
+    if (code[0] == 0xb9 || code[0] == 0xb3)
+        return register_sources_of_sp(code);
+    const uint32_t first = code[1] >> 4;
+    const uint32_t second = code[1] & 15;
+    const uint32_t base = wk_register_bit(code[2], 7, 4);
+    const bool is_split = code[0] >= 0xe0; /* the rest of the opcode is then in the last byte */
+    const uint32_t opcode = (uint32_t)code[0] << 8 | (is_split ? code[5] : second);
+    if (opcode == 0xeb04) /* lmg, whose range may wrap */
+        return second == SP || second < first ? base : WK_SAME_STACK;
+    switch (first == SP ? opcode : 0) {
+    case 0x4100 ... 0x410f: /* la, lae, lay, laey */
+    case 0x5100 ... 0x510f:
+    case 0xe371:
+    case 0xe375:
+    case 0xe302: /* ltg, lg, and loads that extend */
+    case 0xe304:
+    case 0xe312:
+    case 0xe314:
+    case 0xe316 ... 0xe317:
+    case 0xeb0a ... 0xeb0d: /* shifts, rllg */
+    case 0xeb1c:
+        return base | 1U << second;
+    case 0xebe2: /* locg, and atomic operations */
+    case 0xebe4:
+    case 0xebe6 ... 0xebe8:
+    case 0xebea:
+        return base;
+    case 0xec55: /* risbg and risbgn, if they clear the other bits */
+    case 0xec59:
+        return code[3] & 0x80 ? 1U << second : WK_SAME_STACK;
+    case 0xecd9: /* aghik, alghsik */
+    case 0xecdb:
+        return 1U << second;
+    case 0xa50c ... 0xa50f: /* constants */
+    case 0xa709:
+    case 0xc001:
+    case 0xc00e ... 0xc00f:
+    case 0xc000: /* larl, and loads from a relative address */
+    case 0xc408:
+    case 0xc40c:
+    case 0xc40e:
+        return 0;
+    default:
+        return WK_SAME_STACK;
+    }
+}
+
+static bool keeps_others(const uint8_t *code)
+{
+    const bool first_is_saved = code[1] >> 4 >= FIRST_SAVED_FLOAT;
+    switch (code[0]) {
+    case 0x20 ... 0x3f: /* floating point; 0x60 and 0x70 are stores */
+    case 0x61 ... 0x6f:
+    case 0x71 ... 0x7f:
+        return !first_is_saved;
+    case 0xb3: /* lgdr; multiply-and-add and divide-to-integer have a result in the third byte */
+        return code[1] == 0xcd ||
+               (code[3] >> 4 < FIRST_SAVED_FLOAT && code[2] >> 4 < FIRST_SAVED_FLOAT);
+    case 0xe7: /* v0 to v15 hold the floating-point registers; 0x36 is vlm */
+        return code[5] != 0x36 && (!first_is_saved || code[4] & 8);
+    case 0xed: /* stey and stdy; multiply-and-add has its result in the fifth byte */
+        return (code[5] & 0xfe) == 0x66 || (!first_is_saved && code[4] >> 4 < FIRST_SAVED_FLOAT);
+    case 0x05 ... 0x06: /* integer code, leaving out what is privileged or rare */
+    case 0x86 ... 0x98:
+    case 0xba ... 0xbf:
+    case 0xc4:
+    case 0xc6:
+    case 0xcc:
+    case 0xd1 ... 0xd7:
+    case 0x60:
+    case 0x70:
+        return true;
+    case 0xb2: /* ipm, ear, msr, and the string instructions */
+        return code[1] == 0x22 || code[1] == 0x4f || code[1] == 0x52 || code[1] == 0x55 ||
+               code[1] == 0x5d || code[1] == 0x5e;
+    case 0xb9:
+        return is_register_arithmetic(code[1]) || (code[1] >= 0x94 && code[1] <= 0x99) ||
+               code[1] == 0x26 || code[1] == 0x27 || code[1] == 0x30 || code[1] == 0x31;
+    case 0xe5: /* moves and comparisons of memory with a constant */
+        return code[1] >= 0x44 && code[1] <= 0x5d;
+    case 0xeb: /* all but the accesses to control registers */
+        return code[5] != 0x25 && code[5] != 0x2f;
+    default:
+        return writes_of(code) != UINT32_MAX;
+    }
+}
+
+static uint32_t size_of(const uint8_t *code)
 {
     static const uint32_t size_by_top_bits[] = {2, 4, 4, 6};
-    size = available ? size_by_top_bits[code[0] >> 6] : 2;
+    return size_by_top_bits[code[0] >> 6];
+}
+
+static bool is_execute(const uint8_t *code)
+{
+    return code[0] == 0x44 || (code[0] == 0xc6 && (code[1] & 15) == 0);
+}
+
+/* `ex` and `exrl` run one instruction from elsewhere, with a register ORed into its second byte.
+ * The thunks of -mindirect-branch and -mfunction-return run a branch that way. Where the
+ * instruction is out of sight it may be one, which shows in where execution goes on. */
+static struct wk_instruction classify_execute(const uint8_t *code, size_t available)
+{
+    const uint32_t size = size_of(code);
+    const uint64_t distance = size == 6 ? 2 * (uint64_t)wk_big32(code + 2) : available;
+    const uint8_t *target = distance < available ? code + distance : NULL;
+    enum wk_flow flow = WK_FLOW_INDIRECT_JUMP;
+    if (target && distance + size_of(target) <= available && !is_execute(target)) {
+        uint8_t changed[6];
+        memcpy(changed, target, size_of(target));
+        changed[1] = 0xff; /* any branch to a register is now taken */
+        if (code[1] >> 4 == 0)
+            flow = flow_of(target, size_of(target));
+        else if (flow_of(changed, size_of(target)) == WK_FLOW_PLAIN && target[0] != 0xb9)
+            flow = WK_FLOW_PLAIN;
+    }
+    /* The hook fires again, at the same address, for the instruction that is run. */
+    return wk_classified(flow, WK_INSN_REPEATS, size);
+}
+
+struct wk_instruction wk_s390x_classify(const uint8_t *code, size_t available, uint32_t size)
+{
+    size = available ? size_of(code) : 2;
     if (available < size)
         return wk_classified(WK_FLOW_PLAIN, 0, size);
-    return wk_writing(wk_classified(flow_of(code, size), 0, size), writes_of(code));
+    if (is_execute(code))
+        return classify_execute(code, available);
+    const bool loads_sp = !(sources_of_sp(code, size) & (1U << SP | 1U << FP));
+    return wk_writing(
+        wk_flagged(wk_classified(flow_of(code, size), 0, size), jumps(code), loads_sp),
+        writes_of(code), keeps_others(code));
 }

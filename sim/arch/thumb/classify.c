@@ -1,4 +1,4 @@
-#include "arch/families/arm.h"
+#include "arch/families/arm_classify.h"
 #include "arch/ports.h"
 
 static enum wk_flow flow_of_narrow(uint32_t half)
@@ -16,6 +16,20 @@ static enum wk_flow flow_of_narrow(uint32_t half)
     }
 }
 
+/* The architecture does not define arithmetic into pc, or a pair with pc in it. The emulator jumps.
+ */
+static bool misuses_pc(uint32_t first, uint32_t second)
+{
+    const bool result_is_pc = wk_bits(second, 11, 8) == WK_ARM_PC;
+    if ((first & 0xfe50) == 0xe850) /* ldrd */
+        return first & 0x120 && (second >> 12 == WK_ARM_PC || result_is_pc);
+    const bool has_immediate = (first & 0xf800) == 0xf000 && !(second & 0x8000);
+    if ((first & 0xfe00) != 0xea00 && !(has_immediate && !(first & 0x200)))
+        return result_is_pc && (has_immediate || first >> 9 == 0x7d);
+    /* That field is all ones in tst, teq, cmn and cmp, which are operations 0, 4, 8 and 13. */
+    return result_is_pc && !(first & 0x10 && 0x2111 >> wk_bits(first, 8, 5) & 1);
+}
+
 static enum wk_flow flow_of_wide(uint32_t first, uint32_t second)
 {
     if ((first & 0xf800) == 0xf000 && (second & 0xc000) == 0xc000) /* bl, blx */
@@ -24,9 +38,12 @@ static enum wk_flow flow_of_wide(uint32_t first, uint32_t second)
         return wk_arm_flow_of_multiple_load(first & 15, second);
     if (first == 0xf85d && second >> 8 == 0xfb) /* ldr pc, [sp], #n */
         return WK_FLOW_RETURN;
+    if ((first & 0xfff0) == 0xf3c0 && (second & 0xd000) == 0x8000) /* bxj */
+        return (first & 15) == WK_ARM_LR ? WK_FLOW_RETURN : WK_FLOW_INDIRECT_JUMP;
     const bool loads_pc = (first & 0xff70) == 0xf850 && second >> 12 == WK_ARM_PC;
     const bool table_branch = (first & 0xfff0) == 0xe8d0 && (second & 0xffe0) == 0xf000;
-    return loads_pc || table_branch ? WK_FLOW_INDIRECT_JUMP : WK_FLOW_PLAIN;
+    return loads_pc || table_branch || misuses_pc(first, second) ? WK_FLOW_INDIRECT_JUMP
+                                                                 : WK_FLOW_PLAIN;
 }
 
 static uint32_t writes_of_miscellany(uint32_t half)
@@ -87,6 +104,77 @@ static uint32_t writes_of_wide(uint32_t first, uint32_t second, enum wk_flow flo
     return UINT32_MAX;
 }
 
+static uint32_t sources_of_sp(uint32_t first, uint32_t second)
+{
+    const uint32_t base = wk_register_bit(first, 3, 0);
+    const uint32_t other = wk_register_bit(second, 3, 0);
+    const bool loaded_is_sp = second >> 12 == WK_ARM_SP;
+    const bool result_is_sp = wk_bits(second, 11, 8) == WK_ARM_SP;
+    if ((first & 0xffd0) == 0xe890 || (first & 0xffd0) == 0xe910) /* ldm, ldmdb */
+        return second >> WK_ARM_SP & 1 ? base : WK_SAME_STACK;
+    if ((first & 0xfe50) == 0xe850) /* ldrd, or with neither bit of 0x120 an exclusive load */
+        return loaded_is_sp || (result_is_sp && first & 0x120) ? base : WK_SAME_STACK;
+    if ((first & 0xff70) == 0xf850 && loaded_is_sp) { /* ldr */
+        const bool is_indexed = !(first & 0x80) && (first & 15) != WK_ARM_PC && !(second & 0xfc0);
+        return base | (is_indexed ? other : 0);
+    }
+    if (!result_is_sp)
+        return WK_SAME_STACK;
+    if ((first & 0xfe00) == 0xea00 || first >> 8 == 0xfa) /* arithmetic on registers */
+        return base | other;
+    if ((first & 0xf800) != 0xf000 || second & 0x8000)
+        return WK_SAME_STACK;
+    switch (first & 0x3f0) { /* with an immediate */
+    case 0x240:              /* movw */
+        return 0;
+    case 0x2c0: /* movt, bfi */
+    case 0x360:
+        return WK_SAME_STACK;
+    default:
+        return base;
+    }
+}
+
+/* Floating-point and NEON instructions are those of A32, but for their first byte. */
+static bool wide_keeps_others(uint32_t first, uint32_t second)
+{
+    const uint32_t rest = (first & 0xff) << 16 | second;
+    if ((first & 0xef00) == 0xef00)
+        return wk_arm_keeps_others((first & 0x1000 ? 0xf3000000 : 0xf2000000) | rest);
+    if ((first & 0xff10) == 0xf900)
+        return wk_arm_keeps_others(0xf4000000 | rest);
+    const bool is_control = (first & 0xfb80) == 0xf380 && (second & 0xd000) == 0x8000;
+    if (is_control) /* barriers, bxj and hints, among msr, eret and the like */
+        return first == 0xf3bf || first >> 4 == 0xf3c || (first == 0xf3af && second < 0x8100);
+    if ((first & 0xffc0) == 0xe800 || (first & 0xffc0) == 0xe980) /* srs, rfe */
+        return false;
+    return (first & 0xec00) != 0xec00 || wk_arm_keeps_others(first << 16 | second);
+}
+
+/* In an IT block a `b` is conditional, but the hook fires only if it is taken. */
+static struct wk_instruction classify_narrow(uint32_t half)
+{
+    const bool moves_to_sp = (half & 0xff87) == 0x4685;
+    const bool loads_sp = moves_to_sp && !(wk_register_bit(half, 6, 3) & WK_ARM_FRAME_REGISTERS);
+    const bool is_svc_or_cps = half >> 8 == 0xdf || half >> 8 == 0xb6;
+    return wk_writing(
+        wk_flagged(wk_arm_classified(flow_of_narrow(half), 2), half >= 0xe000, loads_sp),
+        writes_of_narrow(half), !is_svc_or_cps);
+}
+
+static struct wk_instruction classify_wide(uint32_t first, uint32_t second)
+{
+    const bool jumps = (first & 0xf800) == 0xf000 && (second & 0xd000) == 0x9000;
+    struct wk_instruction instruction =
+        wk_flagged(wk_arm_classified(flow_of_wide(first, second), 4), jumps,
+                   !(sources_of_sp(first, second) & WK_ARM_FRAME_REGISTERS));
+    /* Thumb-1 has no long branch but bl. */
+    if (instruction.flow == WK_FLOW_CALL && (second & 0x1000))
+        instruction.flags |= WK_INSN_MAY_BE_JUMP;
+    return wk_writing(instruction, writes_of_wide(first, second, instruction.flow),
+                      wide_keeps_others(first, second));
+}
+
 struct wk_instruction wk_thumb_classify(const uint8_t *code, size_t available, uint32_t size)
 {
     (void)size;
@@ -94,13 +182,7 @@ struct wk_instruction wk_thumb_classify(const uint8_t *code, size_t available, u
         return wk_arm_classified(WK_FLOW_PLAIN, 2);
     const uint32_t first = wk_little16(code);
     if (first < 0xe800)
-        return wk_writing(wk_arm_classified(flow_of_narrow(first), 2), writes_of_narrow(first));
-    if (available < 4)
-        return wk_arm_classified(WK_FLOW_PLAIN, 4);
-    const uint32_t second = wk_little16(code + 2);
-    struct wk_instruction instruction = wk_arm_classified(flow_of_wide(first, second), 4);
-    /* Thumb-1 has no long branch but bl. */
-    if (instruction.flow == WK_FLOW_CALL && (second & 0x1000))
-        instruction.flags |= WK_INSN_MAY_BE_JUMP;
-    return wk_writing(instruction, writes_of_wide(first, second, instruction.flow));
+        return classify_narrow(first);
+    return available < 4 ? wk_arm_classified(WK_FLOW_PLAIN, 4)
+                         : classify_wide(first, wk_little16(code + 2));
 }

@@ -1,0 +1,13 @@
+/* What the classifiers of A32 and Thumb share. */
+#ifndef WK_ARCH_FAMILIES_ARM_CLASSIFY_H
+#define WK_ARCH_FAMILIES_ARM_CLASSIFY_H
+
+#include "arch/families/arm.h"
+
+/* sp and both frame pointers, as bits: code of either instruction set may use r7 or r11. */
+#define WK_ARM_FRAME_REGISTERS (1U << WK_ARM_SP | 1U << WK_ARM_FP | 1U << 7)
+
+/* Whether an A32 instruction certainly keeps d8 to d15. */
+bool wk_arm_keeps_others(uint32_t word);
+
+#endif
