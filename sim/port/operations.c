@@ -95,6 +95,15 @@ static char *check_flow(struct attempt *attempt)
     return wk_format("it is %s, but is taken for %s", wk_flow_name(expected), wk_flow_name(found));
 }
 
+static char *check_jump(struct attempt *attempt)
+{
+    uint32_t flags = 0;
+    for (size_t i = 0; i < attempt->code.instructions.count; i++)
+        flags |= classify(attempt, i).flags;
+    const bool is_missed = attempt->trial.op.kind == WK_OP_JUMP && !(flags & WK_INSN_JUMPS);
+    return is_missed ? wk_strdup("it is not taken for an unconditional jump") : NULL;
+}
+
 static char *check_running(struct attempt *attempt)
 {
     const char *error = attempt->trace->error;
@@ -204,8 +213,8 @@ static char *check_stack_pointer(struct attempt *attempt)
 static char *try_once(struct attempt *attempt, struct wk_rig *rig, struct wk_item *item)
 {
     static char *(*const checks[])(struct attempt *) = {
-        check_size,   check_decoding, check_flow,          check_running,
-        check_result, check_effects,  check_stack_pointer,
+        check_size,    check_decoding, check_flow,    check_jump,
+        check_running, check_result,   check_effects, check_stack_pointer,
     };
     if (!emit(&attempt->trial, &attempt->trial.op, &attempt->code)) {
         if (attempt->code.bytes.count)

@@ -1,6 +1,7 @@
 #include "port/rig.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 /* Code space is cut into slots. The first and last of each block of them are landings. */
 #define CODE_START 0x00400000U
@@ -11,6 +12,8 @@
 struct wk_rig {
     const struct wk_arch *arch;
     struct wk_emulator *emulator;
+    struct wk_checkpoint *clean;
+    uint8_t *code_space; /* which the code itself cannot write */
     uint64_t origin;
     const struct wk_code *code;
     bool left;
@@ -52,16 +55,28 @@ struct wk_rig *wk_rig_create(const struct wk_arch *arch, struct wk_item *item)
     }
     struct wk_rig *rig = WK_NEW(struct wk_rig);
     *rig = (struct wk_rig){.arch = arch, .emulator = emulator, .origin = CODE_START};
-    wk_emulator_map(emulator, CODE_START, CODE_SIZE, WK_PROT_ALL, NULL);
+    rig->code_space =
+        mmap(NULL, CODE_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (rig->code_space == MAP_FAILED)
+        abort();
+    wk_emulator_map(emulator, CODE_START, CODE_SIZE, WK_PROT_READ | WK_PROT_EXEC, rig->code_space);
     wk_emulator_map(emulator, WK_RIG_DATA, WK_RIG_DATA_SIZE, WK_PROT_READ | WK_PROT_WRITE, NULL);
     wk_emulator_on_instruction(emulator, on_instruction, rig);
+    rig->clean = wk_emulator_save(emulator);
     return rig;
 }
 
 void wk_rig_destroy(struct wk_rig *rig)
 {
+    wk_checkpoint_destroy(rig->clean);
     wk_emulator_close(rig->emulator);
+    munmap(rig->code_space, CODE_SIZE);
     free(rig);
+}
+
+void wk_rig_reset(struct wk_rig *rig)
+{
+    wk_emulator_restore(rig->emulator, rig->clean);
 }
 
 uint64_t wk_rig_next_origin(struct wk_rig *rig)
@@ -72,13 +87,20 @@ uint64_t wk_rig_next_origin(struct wk_rig *rig)
     return rig->origin;
 }
 
+static void write_code(struct wk_rig *rig, const struct wk_code *code)
+{
+    const uint64_t offset = code->origin - CODE_START;
+    if (code->bytes.count && offset + code->bytes.count <= CODE_SIZE)
+        memcpy(rig->code_space + offset, code->bytes.items, code->bytes.count);
+}
+
 /* An instruction for the hook to stop at, and one that ends the emulator's translation. */
 static void write_stop(struct wk_rig *rig, uint64_t address)
 {
     struct wk_code stop = {.origin = address};
     rig->arch->emit(&stop, &(struct wk_op){.kind = WK_OP_NOP});
     rig->arch->emit(&stop, &(struct wk_op){.kind = WK_OP_TRAP});
-    wk_emulator_write(rig->emulator, address, stop.bytes.items, stop.bytes.count);
+    write_code(rig, &stop);
     wk_code_clear(&stop);
 }
 
@@ -96,7 +118,7 @@ const struct wk_trace *wk_rig_run(struct wk_rig *rig, const struct wk_code *code
                                   const struct wk_state *start)
 {
     const struct wk_arch *arch = rig->arch;
-    wk_emulator_write(rig->emulator, code->origin, code->bytes.items, code->bytes.count);
+    write_code(rig, code);
     write_stop(rig, wk_code_here(code));
     wk_emulator_write(rig->emulator, WK_RIG_DATA, start->memory, sizeof start->memory);
     for (uint32_t i = 0; i < arch->register_count; i++) {

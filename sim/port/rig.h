@@ -30,6 +30,8 @@ struct wk_rig;
 /* NULL, with a gap in `item`, if the emulator does not open. */
 struct wk_rig *wk_rig_create(const struct wk_arch *arch, struct wk_item *item);
 void wk_rig_destroy(struct wk_rig *rig);
+/* Flags, modes and control registers last from run to run, until this. */
+void wk_rig_reset(struct wk_rig *rig);
 
 /* A place where no code has been: the emulator would run its stale translation. */
 uint64_t wk_rig_next_origin(struct wk_rig *rig);

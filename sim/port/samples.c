@@ -47,13 +47,19 @@ void wk_check_samples(const struct wk_arch *arch, struct wk_item *item)
     item->title = wk_strdup("Calls and returns are recognised, and their look-alikes are not");
     item->unit = "instructions";
     bool seen[WK_COUNT(flow_names)] = {false};
+    uint32_t flags = 0;
     for (const struct wk_sample *sample = arch->samples; sample && sample->assembly; sample++) {
         check_sample(arch, sample, item);
         seen[sample->expected.flow] = true;
+        flags |= sample->expected.flags;
         item->checked++;
     }
     for (size_t flow = 0; flow < WK_COUNT(seen); flow++) {
         if (!seen[flow])
             wk_add_gap(item, "the port has no sample that is %s", flow_names[flow]);
     }
+    if (!(flags & WK_INSN_JUMPS))
+        wk_add_gap(item, "the port has no sample that is an unconditional direct jump");
+    if (!(flags & WK_INSN_LOADS_SP))
+        wk_add_gap(item, "the port has no sample that loads sp");
 }

@@ -14,8 +14,7 @@ void wk_check_linux(const struct wk_arch *arch, struct wk_item *item);
 void wk_check_operations(const struct wk_arch *arch, uint64_t seed, uint32_t rounds,
                          struct wk_item *item);
 void wk_check_samples(const struct wk_arch *arch, struct wk_item *item);
-/* Adds to an item: each of at most 50,000 random encodings must keep the registers that `classify`
- * says it does. */
+/* Adds to an item: each of at most 50,000 random encodings must do what `classify` says of it. */
 void wk_check_encodings(const struct wk_arch *arch, uint64_t seed, uint32_t encodings,
                         struct wk_item *item);
 

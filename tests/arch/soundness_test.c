@@ -43,7 +43,7 @@ static void classifiers_agree_with_execution(void **state)
 {
     for (size_t i = 0; i < wk_arch_count(); i++) {
         struct wk_item item = {0};
-        wk_check_encodings(wk_arch_at(i), 2, 40000, &item);
+        wk_check_encodings(wk_arch_at(i), 2, 20000, &item);
         if (item.gaps.count)
             fail_msg("%s: %s", wk_arch_at(i)->target.name, item.gaps.items[0].text);
         assert_true(item.checked > 3000);

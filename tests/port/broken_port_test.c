@@ -221,13 +221,68 @@ static struct wk_instruction forget_high_bytes(const uint8_t *code, size_t avail
     return found;
 }
 
+typedef struct wk_instruction classifier(const uint8_t *code, size_t available, uint32_t size);
+
+static const char *encoding_gaps(struct wk_arch arch, classifier *classify)
+{
+    arch.classify = classify;
+    struct wk_item item = {0};
+    wk_check_encodings(&arch, 1, 10000, &item);
+    return gaps_of(&item);
+}
+
 static void a_register_wrongly_said_to_be_kept(void **state)
 {
-    struct wk_arch arch = wk_ia32_arch;
-    arch.classify = forget_high_bytes;
-    struct wk_item item = {0};
-    wk_check_encodings(&arch, 1, 2000, &item);
-    assert_contains(gaps_of(&item), "x, which it is said to keep");
+    assert_contains(encoding_gaps(wk_ia32_arch, forget_high_bytes), "x, which it is said to keep");
+}
+
+static const struct wk_arch *altered;
+static void (*alter)(struct wk_instruction *found);
+
+static struct wk_instruction classify_altered(const uint8_t *code, size_t available, uint32_t size)
+{
+    struct wk_instruction found = altered->classify(code, available, size);
+    alter(&found);
+    return found;
+}
+
+static void assert_caught(size_t first_port, void (*how)(struct wk_instruction *), const char *gap)
+{
+    alter = how;
+    for (size_t i = first_port; i < wk_arch_count(); i++) {
+        altered = wk_arch_at(i);
+        if (!strstr(encoding_gaps(*altered, classify_altered), gap))
+            fail_msg("%s has no gap \"%s\"", altered->target.name, gap);
+    }
+}
+
+static void never_load_sp(struct wk_instruction *found)
+{
+    found->flags &= ~WK_INSN_LOADS_SP;
+}
+
+static void always_load_sp(struct wk_instruction *found)
+{
+    found->flags |= WK_INSN_LOADS_SP;
+}
+
+static void always_jump(struct wk_instruction *found)
+{
+    found->flags |= found->flow == WK_FLOW_PLAIN ? WK_INSN_JUMPS : 0;
+}
+
+static void miss_indirect_jumps(struct wk_instruction *found)
+{
+    if (found->flow == WK_FLOW_INDIRECT_JUMP)
+        found->flow = WK_FLOW_PLAIN;
+}
+
+static void flags_and_flows_that_execution_refutes_on_any_port(void **state)
+{
+    assert_caught(0, never_load_sp, "loads sp, but is not said to");
+    assert_caught(0, always_load_sp, "takes sp from the frame, but is said to load it");
+    assert_caught(0, always_jump, "has a condition, but is said to jump always");
+    assert_caught(0, miss_indirect_jumps, "jumps through a pointer, but is taken for no call");
 }
 
 static uc_err prepare_nothing(uc_engine *engine)
@@ -346,6 +401,7 @@ int main(void)
         cmocka_unit_test(signing_that_is_silently_off),
         cmocka_unit_test(a_mask_that_leaves_signature_bits),
         cmocka_unit_test(a_register_wrongly_said_to_be_kept),
+        cmocka_unit_test(flags_and_flows_that_execution_refutes_on_any_port),
         cmocka_unit_test(a_callee_saved_register_left_out_on_any_port),
         cmocka_unit_test(a_caller_saved_register_listed),
         cmocka_unit_test(the_linux_abi_of_another_target),
