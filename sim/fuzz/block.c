@@ -3,6 +3,7 @@
 #include "fuzz/results.h"
 #include "fuzz/steering.h"
 #include "fuzz/triage.h"
+#include "result/run.h"
 
 #include <inttypes.h>
 
@@ -20,6 +21,9 @@ static void send_counts(struct block_run *work, struct wk_fuzz_message message)
 {
     message.target = work->counts;
     wk_send_json(work->triage.warden, wk_record_to_json(&wk_fuzz_message_record, &message));
+    WK_EACH (note, &work->counts.notes)
+        wk_record_destroy(&wk_note_record, *note);
+    free(work->counts.notes.items);
     work->counts = wk_fuzz_target_of(work->triage.lane);
 }
 
@@ -60,6 +64,10 @@ static void count(struct wk_fuzz_target *counts, const struct wk_run *run)
     counts->incomplete += run->status == WK_RUN_INCOMPLETE;
     counts->instructions += run->steps;
     counts->checked += run->checked;
+    counts->partly_judged += run->partly_judged;
+    counts->excused += run->excused;
+    for (size_t i = 0; i < run->note_count; i++)
+        wk_fuzz_add_note(counts, run->notes[i]);
     for (size_t i = 0; i < WK_VERDICT_COUNT; i++)
         counts->verdicts[i] += run->verdicts[i];
     for (size_t i = 0; i < WK_GUARD_OUTCOME_COUNT; i++)

@@ -2,6 +2,7 @@
 
 #include "base/names.h"
 #include "result/fields.h"
+#include "result/run.h"
 
 #define OWNER struct wk_fuzz_target
 static const struct wk_key target_fields[] = {
@@ -13,6 +14,9 @@ static const struct wk_key target_fields[] = {
     FIELD("instructions", U64, instructions, ALWAYS),
     FIELD("checked", U64, checked, ALWAYS),
     FIELD("verdicts", FULL_TALLY, verdicts, ALWAYS, NAMED(wk_verdict_names)),
+    FIELD("partly-judged", U64, partly_judged),
+    FIELD("excused", U64, excused),
+    LIST("notes", RECORDS, notes, .record = &wk_note_record),
     FIELD("guard", FULL_TALLY, guard, WHEN(has_guard), NAMED(wk_guard_outcome_names)),
     FIELD("not-applicable", TEXT, not_applicable),
 };
@@ -104,11 +108,39 @@ struct wk_fuzz_results *wk_fuzz_results_create(const struct wk_fuzz_plan *plan)
 #define SAME(a, b, member) (strcmp((a)->member, (b)->member) == 0)
 #define SAME_LANE(a, b) (SAME(a, b, arch) && SAME(a, b, walker) && SAME(a, b, runtime))
 
+static int compare_kinds(const void *a, const void *b)
+{
+    return strcmp((*(struct wk_note *const *)a)->kind, (*(struct wk_note *const *)b)->kind);
+}
+
+/* A function or step means nothing without its program, so one text stands for the kind: the
+ * first in the alphabet, which does not depend on the order of adding. */
+void wk_fuzz_add_note(struct wk_fuzz_target *target, const struct wk_note *note)
+{
+    WK_EACH (known, &target->notes) {
+        if (!SAME(*known, note, kind))
+            continue;
+        (*known)->count += note->count;
+        if (strcmp(note->text, (*known)->text) < 0) {
+            free((*known)->text);
+            (*known)->text = wk_strdup(note->text);
+        }
+        return;
+    }
+    const struct wk_note first = {.kind = note->kind, .text = note->text, .count = note->count};
+    WK_APPEND(&target->notes, wk_record_copy(&wk_note_record, &first));
+    WK_SORT(&target->notes, compare_kinds);
+}
+
 void wk_fuzz_add_target(struct wk_fuzz_results *results, const struct wk_fuzz_target *target)
 {
-    WK_EACH (sum, &results->targets)
-        if (SAME_LANE(*sum, target))
-            wk_record_add(&wk_fuzz_target_record, *sum, target);
+    WK_EACH (sum, &results->targets) {
+        if (!SAME_LANE(*sum, target))
+            continue;
+        wk_record_add(&wk_fuzz_target_record, *sum, target);
+        WK_EACH (note, &target->notes)
+            wk_fuzz_add_note(*sum, *note);
+    }
     results->programs += target->programs;
 }
 

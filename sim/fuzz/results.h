@@ -16,6 +16,9 @@ struct wk_fuzz_target {
     uint64_t instructions;
     uint64_t checked;
     uint64_t verdicts[WK_VERDICT_COUNT];
+    uint64_t partly_judged;
+    uint64_t excused;
+    WK_ARRAY(struct wk_note *) notes; /* one of each kind, in the order of kinds */
     bool has_guard;
     uint64_t guard[WK_GUARD_OUTCOME_COUNT];
 };
@@ -73,6 +76,9 @@ extern const struct wk_record wk_fuzz_message_record;
 /* With no counts. Its strings are the lane's. */
 struct wk_fuzz_target wk_fuzz_target_of(const struct wk_lane *lane);
 
+/* Adds to the target's note of that kind. The target owns its notes. */
+void wk_fuzz_add_note(struct wk_fuzz_target *target, const struct wk_note *note);
+
 struct wk_fuzz_results *wk_fuzz_results_create(const struct wk_fuzz_plan *plan);
 void wk_fuzz_add_target(struct wk_fuzz_results *results, const struct wk_fuzz_target *target);
 /* Keeps a copy of a new cause or of a smaller reproducer, and returns it; otherwise NULL. The
@@ -92,11 +98,5 @@ int32_t wk_fuzz_compare_causes(const struct wk_fuzz_finding *a, const struct wk_
 
 /* The text report of concluded results. The caller frees it. */
 char *wk_fuzz_text(const struct wk_fuzz_results *results, const struct wk_style *style);
-
-/* Of a member; 0 if it is missing. */
-static inline uint64_t wk_json_count(const json_t *object, const char *key)
-{
-    return (uint64_t)json_integer_value(json_object_get(object, key));
-}
 
 #endif

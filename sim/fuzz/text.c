@@ -8,24 +8,52 @@
 #define PUT(page, ...) wk_say(page, WK_INK_PLAIN, __VA_ARGS__)
 #define PUT_LINE(page, ...) wk_line(page, WK_INK_PLAIN, __VA_ARGS__)
 
+static struct wk_fuzz_target sum_of_targets(const struct wk_fuzz_results *results)
+{
+    struct wk_fuzz_target sum = {0};
+    WK_EACH (target, &results->targets) {
+        sum.checked += (*target)->checked;
+        sum.partly_judged += (*target)->partly_judged;
+        sum.excused += (*target)->excused;
+    }
+    return sum;
+}
+
 static void write_targets(const struct wk_page *page, const struct wk_fuzz_results *results)
 {
+    const bool has_partly_judged = sum_of_targets(results).partly_judged;
     int width = (int)strlen("walker");
     WK_EACH (target, &results->targets)
         width = WK_MAX(width, (int)strlen((*target)->walker));
-    PUT_LINE(page, "%-*s  %-7s  %-7s  %9s  %11s  %10s  %10s", width, "walker", "runtime", "arch",
-             "programs", "checked", "declined", "faults");
+    PUT_LINE(page, "%-*s  %-7s  %-7s  %9s  %11s  %10s  %10s%s", width, "walker", "runtime", "arch",
+             "programs", "checked", "declined", "faults",
+             has_partly_judged ? "  partly-judged" : "");
     WK_EACH (each, &results->targets) {
         const struct wk_fuzz_target *target = *each;
         const uint64_t declined = target->verdicts[WK_DECLINED];
         PUT(page, "%-*s  %-7s  %-7s  ", width, target->walker, target->runtime, target->arch);
-        if (!target->checked && target->not_applicable)
+        if (!target->checked && target->not_applicable) {
             PUT_LINE(page, "not applicable: %s", target->not_applicable);
-        else
-            PUT_LINE(page, "%9" PRIu64 "  %11" PRIu64 "  %10" PRIu64 "  %10" PRIu64,
-                     target->programs, target->checked, declined,
-                     target->checked - declined - target->verdicts[WK_EXACT]);
+            continue;
+        }
+        PUT(page, "%9" PRIu64 "  %11" PRIu64 "  %10" PRIu64 "  %10" PRIu64, target->programs,
+            target->checked, declined, target->checked - declined - target->verdicts[WK_EXACT]);
+        if (has_partly_judged)
+            PUT(page, "  %13" PRIu64, target->partly_judged);
+        wk_end_line(page);
     }
+}
+
+static void write_notes(const struct wk_page *page, const struct wk_fuzz_results *results)
+{
+    uint64_t seen = 0;
+    WK_EACH (target, &results->targets)
+        WK_EACH (note, &(*target)->notes)
+            if (wk_page_has_room(page, &seen))
+                PUT_LINE(page, "note: %s: %" PRIu64 " time%s for %s on %s, as in: %s",
+                         (*note)->kind, (*note)->count, wk_plural((*note)->count),
+                         (*target)->walker, (*target)->arch, (*note)->text);
+    wk_page_mention_rest(page, seen, "notes");
 }
 
 static void write_shapes(const struct wk_page *page, const char *lead, const wk_strings *shapes,
@@ -87,6 +115,9 @@ char *wk_fuzz_text(const struct wk_fuzz_results *results, const struct wk_style 
     wk_end_line(&page);
     WK_EACH (shortfall, &results->shortfalls)
         PUT_LINE(&page, "incomplete: %s", *shortfall);
+    write_notes(&page, results);
+    const struct wk_fuzz_target sum = sum_of_targets(results);
+    wk_page_caveats(&page, sum.checked, sum.partly_judged, sum.excused);
     const size_t count = results->findings.count;
     if (count)
         PUT(&page, "%zu finding%s of %" PRIu64 " cause%s", count, wk_plural(count), causes,

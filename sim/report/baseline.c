@@ -168,7 +168,7 @@ static void find_gone(struct wk_baseline *baseline, struct wk_report *report)
     WK_EACH (each, &report->runs) {
         const struct wk_run *run = *each;
         const bool is_whole = run->status == WK_RUN_COMPLETE && run->checked && !run->sampled &&
-                              (run->scenario || report->shard.count == 1);
+                              !run->partly_judged && (run->scenario || report->shard.count == 1);
         wk_baseline_add(is_whole ? whole : partial,
                         (const char *[]){run->arch, run->walker, NULL, NULL, run->scenario});
     }

@@ -47,6 +47,7 @@ static void add_cell(struct wk_cell *sum, const struct wk_cell *cell)
     sum->exact += cell->exact;
     sum->declined += cell->declined;
     sum->faulty += cell->faulty;
+    sum->partly_judged += cell->partly_judged;
     sum->has_guard |= cell->has_guard;
     for (size_t i = 0; i < WK_GUARD_OUTCOME_COUNT; i++)
         sum->guard[i] += cell->guard[i];
@@ -61,6 +62,7 @@ static struct wk_cell cell_of(const struct wk_run *run)
                            .exact = run->verdicts[WK_EXACT],
                            .declined = run->verdicts[WK_DECLINED],
                            .faulty = wk_run_faults(run),
+                           .partly_judged = run->partly_judged,
                            .has_guard = run->has_guard};
     memcpy(cell.guard, run->guard, sizeof cell.guard);
     return cell;

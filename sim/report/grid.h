@@ -12,6 +12,7 @@ struct wk_cell {
     uint64_t exact;
     uint64_t declined;
     uint64_t faulty;
+    uint64_t partly_judged;
     bool has_guard;
     uint64_t guard[WK_GUARD_OUTCOME_COUNT];
 };

@@ -80,6 +80,23 @@ static void put_failure(FILE *out, const struct wk_report *report, struct wk_run
     fputs("</failure>\n", out);
 }
 
+static void put_output(FILE *out, struct wk_run *run, const struct wk_style *style)
+{
+    struct wk_text_stream stream;
+    const struct wk_page page = {wk_text_stream_open(&stream),
+                                 &(struct wk_style){.max_shown = style->max_shown}};
+    wk_page_caveats(&page, run->checked, run->partly_judged, run->excused);
+    wk_page_notes(&page, &(struct wk_report){.runs = {&run, 1, 1}});
+    char *remarks = wk_text_stream_close(&stream);
+    fprintf(
+        out, "      <system-out>%" PRIu64 " checked, %" PRIu64 " exact, %" PRIu64 " declined%s%s",
+        run->checked, run->verdicts[WK_EXACT], run->verdicts[WK_DECLINED],
+        run->sampled ? "; sampled: not every instruction was checked" : "", *remarks ? "\n" : "");
+    put_escaped(out, remarks);
+    fputs("</system-out>\n", out);
+    free(remarks);
+}
+
 static void put_message(FILE *out, const char *element, const char *message)
 {
     fprintf(out, "      <%s", element);
@@ -108,12 +125,8 @@ static void put_run(FILE *out, const struct wk_report *report, struct wk_run *ru
         put_message(out, "error", run->reason);
     else if (outcome == SKIPPED)
         put_message(out, "skipped", run->reason ? run->reason : "nothing was checked");
-    if (run->checked)
-        fprintf(out,
-                "      <system-out>%" PRIu64 " checked, %" PRIu64 " exact, %" PRIu64
-                " declined%s</system-out>\n",
-                run->checked, run->verdicts[WK_EXACT], run->verdicts[WK_DECLINED],
-                run->sampled ? "; sampled: not every instruction was checked" : "");
+    if (run->checked || run->note_count)
+        put_output(out, run, style);
     fputs("    </testcase>\n", out);
 }
 

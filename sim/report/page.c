@@ -60,3 +60,17 @@ void wk_page_mention_rest(const struct wk_page *page, uint64_t seen, const char 
         wk_line(page, WK_INK_FAINT, "... and %" PRIu64 " more %s (--max-shown 0 shows all)",
                 seen - limit, what);
 }
+
+void wk_page_caveats(const struct wk_page *page, uint64_t checked, uint64_t partly_judged,
+                     uint64_t excused)
+{
+    if (partly_judged)
+        wk_line(page, WK_INK_WARNING,
+                "%" PRIu64 " walk%s (%s%%) partly-judged: execution never settled the outer "
+                "frames, so those were not checked.",
+                partly_judged, wk_plural(partly_judged), wk_percent(partly_judged, checked).text);
+    if (excused)
+        wk_line(page, WK_INK_PLAIN,
+                "%" PRIu64 " fault%s excused by what ran later, and counted as exact.", excused,
+                wk_plural(excused));
+}

@@ -34,6 +34,11 @@ const char *wk_plural(uint64_t count);
 bool wk_page_has_room(const struct wk_page *page, uint64_t *seen);
 void wk_page_mention_rest(const struct wk_page *page, uint64_t seen, const char *what);
 
+/* A line for each count that is not 0. */
+void wk_page_caveats(const struct wk_page *page, uint64_t checked, uint64_t partly_judged,
+                     uint64_t excused);
+
+void wk_page_notes(const struct wk_page *page, const struct wk_report *report);
 void wk_page_tables(const struct wk_page *page, const struct wk_report *report);
 void wk_page_coverage(const struct wk_page *page, const struct wk_report *report);
 void wk_page_findings(const struct wk_page *page, const struct wk_report *report);

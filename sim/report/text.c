@@ -73,10 +73,14 @@ static void print_list(const struct wk_page *page, const char *label, const wk_s
 static void print_extent(const struct wk_page *page, const struct wk_report *report)
 {
     uint64_t checked = 0;
+    uint64_t partly_judged = 0;
+    uint64_t excused = 0;
     uint64_t sampled = 0;
     uint64_t not_applicable = 0;
     WK_EACH (run, &report->runs) {
         checked += (*run)->checked;
+        partly_judged += (*run)->partly_judged;
+        excused += (*run)->excused;
         sampled += (*run)->sampled;
         not_applicable += (*run)->status == WK_RUN_NOT_APPLICABLE;
     }
@@ -89,6 +93,7 @@ static void print_extent(const struct wk_page *page, const struct wk_report *rep
     if (not_applicable)
         wk_say(page, WK_INK_PLAIN, "; %" PRIu64 " more not applicable", not_applicable);
     wk_line(page, WK_INK_PLAIN, ".");
+    wk_page_caveats(page, checked, partly_judged, excused);
     if (sampled)
         wk_line(page, WK_INK_WARNING,
                 "%" PRIu64 " run%s sampled: not every instruction was checked.", sampled,
@@ -98,10 +103,13 @@ static void print_extent(const struct wk_page *page, const struct wk_report *rep
 static void print_result(const struct wk_page *page, const struct wk_report *report)
 {
     struct wk_counts counts = {0};
-    WK_EACH (run, &report->runs)
+    uint64_t partly_judged = 0;
+    WK_EACH (run, &report->runs) {
         wk_count_findings(report, *run, &counts);
+        partly_judged += (*run)->partly_judged;
+    }
     if (report->status == WK_STATUS_OK)
-        wk_say(page, WK_INK_GOOD, "PASSED");
+        wk_say(page, partly_judged ? WK_INK_WARNING : WK_INK_GOOD, "PASSED");
     else if (report->status == WK_STATUS_FINDINGS)
         wk_say(page, WK_INK_BAD, "FAILED");
     else
@@ -115,6 +123,9 @@ static void print_result(const struct wk_page *page, const struct wk_report *rep
     if (counts.unmet)
         wk_say(page, WK_INK_PLAIN, ", %" PRIu64 " expectation%s not met", counts.unmet,
                wk_plural(counts.unmet));
+    if (partly_judged)
+        wk_say(page, WK_INK_WARNING, "; %" PRIu64 " walk%s only partly-judged", partly_judged,
+               wk_plural(partly_judged));
     wk_line(page, WK_INK_PLAIN, ".");
 }
 
@@ -126,6 +137,7 @@ void wk_write_summary(FILE *out, const struct wk_report *report, const struct wk
     print_list(&page, "incomplete", &report->shortfalls);
     print_list(&page, "gone from this run, though in the baseline", &report->gone);
     print_list(&page, "note", &report->notes);
+    wk_page_notes(&page, report);
     print_failed_guests(&page, report);
     print_extent(&page, report);
     print_result(&page, report);

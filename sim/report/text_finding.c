@@ -72,6 +72,11 @@ static void print_stack_row(const struct wk_page *page, enum wk_ink ink, const c
     wk_line(page, ink, "  %-12s %s%*s%s", margin, truth, padding, "", walked);
 }
 
+static bool is_at_fault(const struct wk_finding *finding, const char *who)
+{
+    return finding->at_fault && strcmp(finding->at_fault, who) == 0;
+}
+
 static void print_stacks(const struct wk_page *page, const struct wk_finding *finding)
 {
     const struct wk_shown_stack *truth = &finding->truth;
@@ -86,15 +91,17 @@ static void print_stacks(const struct wk_page *page, const struct wk_finding *fi
         width = WK_MAX(width, WK_MIN(wk_columns(text), MAX_STACK_COLUMNS));
         free(text);
     }
+    /* A register that the program hands back changed is found without any walk. */
+    const bool has_walk = walked->depth || !is_at_fault(finding, "program");
     /* A walk that died has no frame that came out wrong. */
-    const bool compared = finding->verdict <= WK_WRONG_REGISTER;
-    print_stack_row(page, WK_INK_FAINT, "", width, "true stack", "walked");
+    const bool compared = has_walk && finding->verdict <= WK_WRONG_REGISTER;
+    print_stack_row(page, WK_INK_FAINT, "", width, "true stack", has_walk ? "walked" : "");
     for (uint64_t i = first; i < end + (end < WK_MAX(truth->depth, walked->depth)); i++) {
         const bool differs = compared && i == finding->difference;
         char margin[32];
         snprintf(margin, sizeof margin, "%s #%" PRIu64, differs ? ">" : " ", i);
         char *left = frame_text(truth, i);
-        char *right = frame_text(walked, i);
+        char *right = has_walk ? frame_text(walked, i) : wk_strdup("");
         print_stack_row(page, differs ? WK_INK_BAD : WK_INK_PLAIN, margin, width, left, right);
         free(left);
         free(right);
@@ -103,13 +110,17 @@ static void print_stacks(const struct wk_page *page, const struct wk_finding *fi
 
 static const char *culprit(const struct wk_finding *finding)
 {
-    if (!finding->at_fault)
-        return NULL;
-    if (strcmp(finding->at_fault, "table") == 0)
-        return "the table";
-    if (strcmp(finding->at_fault, "exidx") == 0)
-        return "the .ARM.exidx entry, which cannot describe prologues or epilogues; cfi is right";
-    return "the walker: the strict cfi walker is right here";
+    static const char *const wordings[][2] = {
+        {"table", "the table"},
+        {"exidx",
+         "the .ARM.exidx entry, which cannot describe prologues or epilogues; cfi is right"},
+        {"walker", "the walker: a strict walk of the same table is right here"},
+        {"program", "the program: it lost its caller's value, which no unwind rule can bring back"},
+    };
+    for (size_t i = 0; i < WK_COUNT(wordings); i++)
+        if (is_at_fault(finding, wordings[i][0]))
+            return wordings[i][1];
+    return finding->at_fault;
 }
 
 void wk_page_finding(const struct wk_page *page, const struct wk_run *run,

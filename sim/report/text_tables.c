@@ -11,6 +11,7 @@ enum measure {
     EXACT,
     DECLINED,
     FAULTY,
+    PARTLY_JUDGED,
     GUARD, /* plus an outcome */
 };
 
@@ -43,6 +44,13 @@ static struct table_entry entry_of(const struct wk_cell *cell, uint32_t measure)
         return (struct table_entry){"n/a", WK_INK_FAINT};
     if (!cell->checked)
         return (struct table_entry){"-", WK_INK_FAINT};
+    if (measure == EXACT && cell->partly_judged) {
+        struct table_entry entry = {.ink = WK_INK_WARNING};
+        snprintf(entry.text, sizeof entry.text, "%s*", wk_percent(cell->exact, cell->checked).text);
+        return entry;
+    }
+    if (measure == PARTLY_JUDGED)
+        return share(cell->partly_judged, cell->checked, WK_INK_WARNING);
     if (measure == EXACT)
         return share(cell->exact, cell->checked,
                      cell->exact == cell->checked ? WK_INK_GOOD : WK_INK_PLAIN);
@@ -79,6 +87,8 @@ static void add_shares(struct text_table *table)
             add_row(table, wk_strdup("  % declined"), walker, DECLINED);
         if (all.faulty)
             add_row(table, wk_strdup("  % faulty"), walker, FAULTY);
+        if (all.partly_judged)
+            add_row(table, wk_strdup("* % partly-judged"), walker, PARTLY_JUDGED);
     }
 }
 

@@ -24,6 +24,7 @@ static bool is_present(const struct wk_key *field, const void *base)
         return *(char *const *)member;
     case WK_KEY_FLAG:
         return *(const bool *)member;
+    case WK_KEY_U64:
     case WK_KEY_ADDRESS:
         return *(const uint64_t *)member;
     case WK_KEY_RECORD:

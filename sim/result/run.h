@@ -2,11 +2,20 @@
 #ifndef WK_RESULT_RUN_H
 #define WK_RESULT_RUN_H
 
+#include "base/alloc.h"
 #include "result/schema.h"
 
 #include <walkcheck/result.h>
 
 extern const struct wk_record wk_run_record;
+extern const struct wk_record wk_note_record;
+
+/* Appends a copy, even if an equal note is there. */
+static inline void wk_run_add_note(struct wk_run *run, const struct wk_note *note)
+{
+    run->notes = wk_resize(run->notes, run->note_count + 1, sizeof(struct wk_note *));
+    run->notes[run->note_count++] = wk_record_copy(&wk_note_record, note);
+}
 
 static inline void wk_run_destroy(struct wk_run *run)
 {

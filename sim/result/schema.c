@@ -100,6 +100,15 @@ static const struct wk_key coverage_fields[] = {
 static const struct wk_record coverage = RECORD(coverage_fields);
 #undef OWNER
 
+#define OWNER struct wk_note
+static const struct wk_key note_fields[] = {
+    FIELD("kind", TEXT, kind, ALWAYS),  FIELD("function", TEXT, function),
+    FIELD("module", TEXT, module),      FIELD("text", TEXT, text, ALWAYS),
+    FIELD("count", U64, count, ALWAYS), FIELD("step", U64, step),
+};
+const struct wk_record wk_note_record = RECORD(note_fields);
+#undef OWNER
+
 static const char *const status_names[] = {
     [WK_RUN_COMPLETE] = "complete",
     [WK_RUN_INCOMPLETE] = "incomplete",
@@ -117,6 +126,8 @@ static const struct wk_key run_fields[] = {
     FIELD("steps", U64, steps, ALWAYS),
     FIELD("checked", U64, checked, ALWAYS),
     FIELD("verdicts", TALLY, verdicts, ALWAYS, NAMED(wk_verdict_names)),
+    FIELD("partly-judged", U64, partly_judged),
+    FIELD("excused", U64, excused),
     FIELD("sampled", FLAG, sampled, ALWAYS),
     FIELD("guest-status", I32, guest_status, WHEN(guest_exited)),
     FIELD("guard", FULL_TALLY, guard, WHEN(has_guard), NAMED(wk_guard_outcome_names)),
@@ -124,6 +135,7 @@ static const struct wk_key run_fields[] = {
     FIELD("guard-findings", RECORDS, guard_findings, LENGTH(guard_finding_count),
           .record = &guard_finding),
     FIELD("declines", RECORDS, declines, LENGTH(decline_count), .record = &decline),
+    FIELD("notes", RECORDS, notes, LENGTH(note_count), .record = &wk_note_record),
     FIELD("unmet", TEXTS, unmet, LENGTH(unmet_count)),
     FIELD("listing", RECORDS, listing, LENGTH(listing_count), .record = &listing),
     FIELD("coverage", RECORDS, coverage, LENGTH(coverage_count), .record = &coverage),

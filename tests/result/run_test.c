@@ -22,7 +22,8 @@ static const char whole_run[] =
     "'listing':[{'function':'f','offset':1,'address':'0x1','text':'nop','phase':'epilogue',"
     "'verdicts':{'hang':1}}],'coverage':[{'function':'f','instructions':5,'checked':4,"
     "'has-table':false,'unreached':'0x4'}],'replay':'primes --arch ia32','order':7,"
-    "'scenario':'primes'}";
+    "'scenario':'primes','partly-judged':2,'excused':1,'notes':[{'kind':'k','function':'f',"
+    "'module':'m.so','text':'t','count':2,'step':3},{'kind':'k','text':'u','count':1}]}";
 
 static json_t *parsed(const char *text)
 {

@@ -85,7 +85,7 @@ struct wk_finding {
     char *source;        /* "file:line" */
     char *declared_rule; /* "CFA = sp+8" */
     char *right_rule;    /* "CFA = sp+12" */
-    char *at_fault;      /* "table", "walker" or "exidx": see docs/reports.md */
+    char *at_fault;      /* "table", "walker", "exidx" or "program" */
 
     char *picture;  /* the explanation of `step`, as JSON */
     bool baselined; /* `expected`, because a baseline lists it */
@@ -135,6 +135,16 @@ struct wk_function_coverage {
     char *unreached; /* offsets, as "0x4..0x10, 0x2c" */
 };
 
+/* Something that a reader of the run should know. It fails nothing. */
+struct wk_note {
+    char *kind;     /* "partly-judged", "changed-register", "no-eh-frame-hdr", ... */
+    char *function; /* may be NULL */
+    char *module;   /* NULL for the program itself, or if it is about no module */
+    char *text;
+    uint64_t count; /* how often it occurred */
+    uint64_t step;  /* the first time; 0 if it is about no step */
+};
+
 /* One walker over one program on one architecture. */
 struct wk_run {
     char *input;
@@ -170,6 +180,13 @@ struct wk_run {
     char *scenario; /* the name of the scenario that was built; NULL for any other program */
     size_t unmatched_count;
     char **unmatched; /* patterns of "only" that match no function of this program */
+
+    /* Walks, among `checked`, of which only the inner frames could be judged, because execution
+     * never settled what lay beyond. Each has the verdict of those frames. */
+    uint64_t partly_judged;
+    uint64_t excused; /* faults that later execution excused; they are counted as exact */
+    size_t note_count;
+    struct wk_note **notes;
 };
 
 #endif

@@ -41,6 +41,11 @@ function total(tally) {
   return Object.values(tally).reduce((sum, count) => sum + count, 0);
 }
 
+/** @param {object[]} runs @param {string} key of a count, which is left out at 0 */
+function sumOf(runs, key) {
+  return runs.reduce((sum, run) => sum + (run[key] ?? 0), 0);
+}
+
 /** @param {string[]} verdicts @returns {string} a class */
 function toneOf(verdicts) {
   if (verdicts.some((verdict) => verdict !== "exact" && verdict !== "declined")) return "bad";

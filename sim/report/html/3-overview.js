@@ -13,10 +13,12 @@ function shareCell(runs) {
       link(route, runs.some((run) => run.status === "incomplete") ? "none" : "n/a"),
     );
   const faulty = checked - exact - declined;
+  const partly = sumOf(runs, "partly-judged");
   const unexpected = runs.flatMap((run) => run.all).filter(fails).length;
   return element(
-    `td.${unexpected ? "bad" : exact === checked ? "good" : "warning"}`,
-    link(route, percent(exact, checked)),
+    `td.${unexpected ? "bad" : exact === checked && !partly ? "good" : "warning"}`,
+    link(route, percent(exact, checked), partly > 0 && "*"),
+    partly > 0 && element("small", `* ${percent(partly, checked)} partly-judged`),
     faulty > 0 && declined > 0 && element("small", `${percent(faulty, checked)} faulty`),
     declined > 0 && element("small", `${percent(declined, checked)} declined`),
     unexpected > 0 && element("small", `✗ ${unexpected} unexpected`),
@@ -58,13 +60,15 @@ function guardTable(walker, runs, archs) {
 function banner() {
   const findings = report.runs.flatMap((run) => run.all);
   const applied = report.runs.filter((run) => run.status !== "not-applicable");
-  const checked = applied.reduce((sum, run) => sum + run.checked, 0);
+  const checked = sumOf(applied, "checked");
+  const partly = sumOf(applied, "partly-judged");
+  const excused = sumOf(applied, "excused");
   const [tone, result] = { 0: ["good", "✓ Passed"], 1: ["bad", "✗ Failed"] }[report.exit] ?? [
     "warning",
     "Incomplete",
   ];
   return element(
-    `p.banner.${tone}`,
+    `p.banner.${partly && tone === "good" ? "warning" : tone}`,
     element("strong", result),
     ": ",
     counted(findings.filter(fails).length, "unexpected finding"),
@@ -72,6 +76,11 @@ function banner() {
     findings.filter((finding) => finding.verdict && finding.expected).length,
     " expected. ",
     `${counted(checked, "walk")} checked in ${counted(applied.length, "run")}.`,
+    partly > 0 && [
+      element("strong", ` ${counted(partly, "walk")} (${percent(partly, checked)}) partly-judged`),
+      ": execution never settled the outer frames, so those were not checked.",
+    ],
+    excused > 0 && ` ${counted(excused, "fault")} excused by what ran later, and counted as exact.`,
     applied.some((run) => run.sampled) && " Sampled: not every instruction was checked.",
   );
 }
@@ -92,6 +101,27 @@ function problems(runs) {
       (run) => `${run.input} (${run.walker} on ${run.arch}): ${run.reason}`,
     ),
   ];
+}
+
+function noteItem({ run, function: name, module, text, count, step }) {
+  const facts = [
+    run.arch,
+    run.input,
+    module,
+    count > 1 && counted(count, "time"),
+    step && `${count > 1 ? "first " : ""}at step ${step}`,
+  ];
+  return [name && `${name}: `, text, element("span.faint", ` (${facts.filter(Boolean).join(", ")})`)];
+}
+
+/** A list for each kind. What several walkers' runs say of one program is shown once. */
+function runNotes(runs) {
+  const all = runs.flatMap((run) => (run.notes ?? []).map((note) => ({ ...note, run })));
+  const keyOf = (note) =>
+    JSON.stringify([note.run.input, note.run.arch, note.function, note.module, note.text]);
+  return [...groupBy(all, (note) => note.kind)].map(([kind, notes]) =>
+    list(`Notes: ${kind}`, [...groupBy(notes, keyOf).values()], ([note]) => noteItem(note)),
+  );
 }
 
 /** @returns {Page} */
@@ -125,6 +155,7 @@ function overviewPage() {
       list("Too little was checked", report.shortfalls),
       list("In the baseline, but gone", report.gone),
       list("Notes", report.notes),
+      runNotes(report.runs),
     ],
   };
 }
@@ -142,12 +173,15 @@ function functionsOf(run) {
 
 function runRow(run) {
   const verdicts = Object.entries(run.verdicts).filter(([, count]) => count);
+  const tone = toneOf(verdicts.map(([verdict]) => verdict));
   return element(
     "tr",
     rowHeading(run.input),
     element(
-      `td.${toneOf(verdicts.map(([verdict]) => verdict))}`,
+      `td.${run["partly-judged"] && tone === "good" ? "warning" : tone}`,
       verdicts.map(([verdict, count]) => element("div", `${labelOf(verdict)} ${count}`)),
+      run["partly-judged"] > 0 && element("div", `* partly-judged ${run["partly-judged"]}`),
+      run.excused > 0 && element("small", `${run.excused} excused`),
     ),
     element(
       "td.wraps",
@@ -178,6 +212,7 @@ function runsPage(walker, arch) {
               applied.map(runRow),
             ),
           ),
+        runNotes(runs),
         list(
           "Findings of the guard",
           runs.flatMap((run) => run["guard-findings"] ?? []),

@@ -16,13 +16,15 @@ function verdictCell(instruction, findings) {
     if (finding) return findingLink(finding, text);
     return toneOf([verdict]) === "bad" ? `${text} (in a caller)` : text;
   });
-  // A call that is blamed for walks that began beneath it, or the guard's doing.
+  const whereFrom = (finding) =>
+    finding["at-fault"] === "program" ? "the program's fault" : "beneath this call";
+  // A call that is blamed for walks that began beneath it, or the program's or guard's doing.
   for (const finding of here.filter(({ verdict }) => !verdicts.includes(verdict)))
     lines.push(
       findingLink(
         finding,
         finding.verdict
-          ? `${labelOf(finding.verdict)} (beneath this call)`
+          ? `${labelOf(finding.verdict)} (${whereFrom(finding)})`
           : `! guard ${finding.outcome}`,
       ),
     );

@@ -76,13 +76,20 @@ function framesWithoutPicture({ truth, walked, difference }) {
   return { frames, "true-depth": truth.depth, "walked-depth": walked?.depth ?? 0 };
 }
 
+const culprits = new Map([
+  ["table", "the table"],
+  ["exidx", "the .ARM.exidx entry, which cannot describe prologues or epilogues"],
+  ["walker", "the walker: a strict walk of the same table is right here"],
+  ["program", "the program: it lost its caller's value, which no unwind rule can bring back"],
+]);
+
 function advice(finding) {
   const facts = Object.entries({
     Source: finding.source,
     Detail: finding.detail,
     Declared: finding["declared-rule"],
     "Should be": finding["right-rule"],
-    "At fault": finding["at-fault"] && `the ${finding["at-fault"]}`,
+    "At fault": culprits.get(finding["at-fault"]) ?? finding["at-fault"],
     "Fired on":
       finding.location &&
       !finding.picture &&
@@ -98,6 +105,11 @@ function advice(finding) {
 }
 
 function pictureOf({ picture, ...finding }) {
+  // A register that the program hands back changed is found without any walk.
+  if (!picture && !finding.walked && finding["at-fault"] === "program")
+    return (
+      finding.truth && list("True stack", framesWithoutPicture(finding).frames, ({ truth }) => truth)
+    );
   if (!picture)
     return finding.truth && section("Frames", frameTable(framesWithoutPicture(finding)));
   return [

@@ -146,6 +146,22 @@ class HtmlReport(unittest.TestCase):
         self.leave_by("Escape")
         self.assertIn("no listing", self.text("main"))
 
+    def test_what_was_not_judged_and_the_programs_own_fault_are_shown(self) -> None:
+        self.browser.open(write_report("caveats", "merge", "tests/report/caveats.json"))
+        self.look("caveats")
+        self.assertIn("10 walks (12.5%) partly-judged", self.text(".banner"))
+        self.assertIn("3 faults excused", self.text(".banner"))
+        self.assertEqual(self.rows("shares")[1][1].split("\n")[:2], ["100%*", "* 25.0% partly-judged"])
+        page = self.text("main")
+        self.assertEqual(page.count("switch<b>: its caller is not known"), 1)
+        self.assertIn("Notes: no-eh-frame-hdr", page)
+        self.follow("#runs/cfi/x64")
+        self.assertIn("partly-judged 10", self.rows("runs")[1][1])
+        self.follow("wrong-register")
+        self.look("program")
+        self.assertIn("At fault: the program", self.text("main"))
+        self.assertNotIn("walked", self.text("main"))
+
 
 if __name__ == "__main__":
     unittest.main()
