@@ -27,6 +27,17 @@ void wk_code_effect(struct wk_code *code, enum wk_effect_kind kind, int32_t reg,
     WK_APPEND(&code->effects, effect);
 }
 
+int32_t wk_float_operand(const struct wk_op *op)
+{
+    return op->kind == WK_OP_LOAD_FLOAT ? op->to : op->from;
+}
+
+void wk_code_float_effect(struct wk_code *code, const struct wk_op *op)
+{
+    wk_code_effect(code, op->kind == WK_OP_LOAD_FLOAT ? WK_EFFECT_LOAD : WK_EFFECT_STORE,
+                   wk_float_operand(op), op->base, op->amount);
+}
+
 void wk_code_clear(struct wk_code *code)
 {
     free(code->bytes.items);

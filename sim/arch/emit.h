@@ -38,12 +38,18 @@ enum wk_op_kind {
     WK_OP_RETURN,  /* where a call pushes, also removes `amount` bytes of arguments */
     WK_OP_READ_PC, /* to = the return address of a mock call: `call next; pop`, `bl next` */
     WK_OP_TRAP,
+    /* These two take neither sp nor the link register. */
+    WK_OP_SUBTRACT,    /* to -= from */
+    WK_OP_SHIFT_RIGHT, /* to >>= amount, with zeros; from 1 to a word's bits less 1 */
     /* Only some architectures have these. */
     WK_OP_POP_RETURN,   /* WK_OP_POP with the link register's word going straight to pc */
     WK_OP_SIGN,         /* signs the link register with sp */
     WK_OP_AUTHENTICATE, /* undoes WK_OP_SIGN */
     WK_OP_PUSH_FRAME,   /* [base - amount] = base and base -= amount, in one instruction */
     WK_OP_MILLICALL,    /* to address, linking `to`: a second link register, such as RISC-V's t0 */
+    /* WK_OP_LOAD and WK_OP_STORE of the 8 aligned bytes of a callee-saved floating-point register. */
+    WK_OP_LOAD_FLOAT,
+    WK_OP_STORE_FLOAT,
 };
 
 struct wk_op {
@@ -89,6 +95,9 @@ void wk_code_instruction(struct wk_code *code, const uint8_t *bytes, size_t size
 /* Belongs to the instruction added last. */
 void wk_code_effect(struct wk_code *code, enum wk_effect_kind kind, int32_t reg, int32_t base,
                     int64_t offset);
+/* The register of a WK_OP_LOAD_FLOAT or WK_OP_STORE_FLOAT, and the effect of its last instruction. */
+int32_t wk_float_operand(const struct wk_op *op);
+void wk_code_float_effect(struct wk_code *code, const struct wk_op *op);
 /* Releases the arrays and empties the code. The origin stays. */
 void wk_code_clear(struct wk_code *code);
 

@@ -66,6 +66,7 @@ static void put_branch(struct wk_code *code, uint32_t opcode, uint64_t target)
 
 static bool emit_other(struct wk_code *code, const struct wk_op *op)
 {
+    const uint32_t to = (uint32_t)op->to;
     const uint32_t from = (uint32_t)op->from;
     switch (op->kind) {
     case WK_OP_NOP:
@@ -91,6 +92,14 @@ static bool emit_other(struct wk_code *code, const struct wk_op *op)
     case WK_OP_RETURN:
         put(code, 0xe12fff10 | WK_ARM_LR);
         return true;
+    case WK_OP_SUBTRACT:
+        put(code, 0xe0400000 | to << 16 | to << 12 | from);
+        wk_clobbers(code, op->to);
+        return true;
+    case WK_OP_SHIFT_RIGHT:
+        put(code, 0xe1a00020 | to << 12 | (uint32_t)op->amount << 7 | to);
+        wk_clobbers(code, op->to);
+        return true;
     case WK_OP_TRAP:
         put(code, 0xe7f000f0);
         return true;
@@ -108,6 +117,7 @@ static const struct wk_arm_encoder encoder = {
     .clear_bits = put_clear_bits,
     .access = put_access,
     .multiple = put_multiple,
+    .wide = put,
     .other = emit_other,
 };
 

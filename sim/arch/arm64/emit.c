@@ -5,6 +5,7 @@ enum {
     SCRATCH = 16,
     LR = 30,
     SP = 31, /* in some fields the same number means the zero register */
+    D0 = 64,
 };
 
 enum indexing {
@@ -87,7 +88,8 @@ static void emit_align_down(struct wk_code *code, int32_t to, int64_t alignment)
 
 static void put_access(struct wk_code *code, bool load, int32_t reg, int32_t base, int64_t offset)
 {
-    const uint32_t operands = (load ? 0x00400000 : 0) | rn(base) | rd(reg);
+    const uint32_t moved = reg >= D0 ? 0x04000000 | rd(reg - D0) : rd(reg);
+    const uint32_t operands = (load ? 0x00400000 : 0) | rn(base) | moved;
     if (offset >= 0 && offset < 0x8000 && offset % 8 == 0) {
         put(code, 0xf9000000 | (uint32_t)offset / 8 << 10 | operands);
     } else if (wk_fits(offset, 9)) {
@@ -227,6 +229,19 @@ bool wk_arm64_emit(struct wk_code *code, const struct wk_op *op)
         return true;
     case WK_OP_ALIGN_DOWN:
         emit_align_down(code, op->to, op->amount);
+        return true;
+    case WK_OP_SUBTRACT:
+        put(code, 0xcb000000 | rm(op->from) | rn(op->to) | rd(op->to));
+        wk_clobbers(code, op->to);
+        return true;
+    case WK_OP_SHIFT_RIGHT:
+        put(code, 0xd340fc00 | (uint32_t)op->amount << 16 | rn(op->to) | rd(op->to));
+        wk_clobbers(code, op->to);
+        return true;
+    case WK_OP_LOAD_FLOAT:
+    case WK_OP_STORE_FLOAT:
+        put_access(code, op->kind == WK_OP_LOAD_FLOAT, wk_float_operand(op), op->base, op->amount);
+wk_code_float_effect(code, op);
         return true;
     case WK_OP_LOAD:
         emit_load(code, op->to, op->base, op->amount);

@@ -30,6 +30,8 @@ struct wk_arm_encoder {
     bool (*access)(struct wk_code *code, bool load, uint32_t reg, uint32_t base, int64_t offset);
     /* A push or pop of the registers in `mask`, on any base. */
     void (*multiple)(struct wk_code *code, bool load, uint32_t base, uint32_t mask);
+    /* Any 32-bit instruction, as the manual writes it. */
+    void (*wide)(struct wk_code *code, uint32_t bits);
     /* Branches and the other operations that need no plan, whole. */
     bool (*other)(struct wk_code *code, const struct wk_op *op);
 };

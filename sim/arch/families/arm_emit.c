@@ -1,5 +1,7 @@
 #include "arch/families/arm.h"
 
+#define DWARF_D0 256
+
 struct arm_writer {
     const struct wk_arm_encoder *encoder;
     struct wk_code *code;
@@ -61,6 +63,19 @@ static void emit_access(struct arm_writer out, bool load, int32_t reg, int32_t b
         out.encoder->access(out.code, load, (uint32_t)reg, WK_ARM_IP, 0);
     }
     wk_code_effect(out.code, load ? WK_EFFECT_LOAD : WK_EFFECT_STORE, reg, base, offset);
+}
+
+/* vldr and vstr have the same bits in both instruction sets, and reach 1020 bytes. */
+static void emit_float_access(struct arm_writer out, const struct wk_op *op)
+{
+    const bool is_near = op->amount >= 0 && op->amount <= 1020;
+    if (!is_near)
+        emit_add(out, WK_ARM_IP, op->base, op->amount);
+    const uint32_t address =
+        is_near ? (uint32_t)op->base << 16 | (uint32_t)op->amount / 4 : WK_ARM_IP << 16;
+    out.encoder->wide(out.code, (op->kind == WK_OP_LOAD_FLOAT ? 0xed900b00 : 0xed800b00) |
+                                    (uint32_t)(wk_float_operand(op) - DWARF_D0) << 12 | address);
+    wk_code_float_effect(out.code, op);
 }
 
 static uint32_t mask_of(const int32_t *regs, uint32_t count)
@@ -137,6 +152,10 @@ bool wk_arm_family_emit(const struct wk_arm_encoder *encoder, struct wk_code *co
         return true;
     case WK_OP_ALIGN_DOWN:
         emit_align_down(out, op->to, op->amount);
+        return true;
+    case WK_OP_LOAD_FLOAT:
+    case WK_OP_STORE_FLOAT:
+        emit_float_access(out, op);
         return true;
     case WK_OP_LOAD:
         emit_access(out, true, op->to, op->base, op->amount);

@@ -4,16 +4,21 @@
 enum opcode {
     ADDI = 0x0013,
     SLLI = 0x1013,
+    SRLI = 0x5013,
     ANDI = 0x7013,
     ADDIW = 0x001b,
     LOAD = 0x0003,
     STORE = 0x0023,
     ADD = 0x0033,
+    SUB = 0x40000033,
     LUI = 0x0037,
     BEQ = 0x0063,
     BNE = 0x1063,
     JAL = 0x006f,
 };
+
+#define DWARF_F0 32
+#define DOUBLE 0x3004 /* makes fld of LOAD, and fsd of STORE */
 
 struct riscv_writer {
     struct wk_code *code;
@@ -147,8 +152,10 @@ static void put_stack_access(struct riscv_writer out, bool load, int32_t reg, ui
 static void put_access(struct riscv_writer out, bool load, int32_t reg, int32_t base,
                        int64_t offset)
 {
-    const uint32_t width = out.word_size == 8 ? 0x3000 : 0x2000;
-    if (base == WK_RISCV_SP && offset >= 0 && offset < 64 * out.word_size &&
+    const bool is_float = reg >= DWARF_F0;
+    const uint32_t width = is_float ? DOUBLE : out.word_size == 8 ? 0x3000 : 0x2000;
+    reg %= DWARF_F0;
+    if (!is_float && base == WK_RISCV_SP && offset >= 0 && offset < 64 * out.word_size &&
         offset % out.word_size == 0)
         put_stack_access(out, load, reg, (uint32_t)offset);
     else if (load)
@@ -250,6 +257,18 @@ bool wk_riscv_emit(uint32_t word_size, struct wk_code *code, const struct wk_op 
     case WK_OP_ALIGN_DOWN:
         put_immediate(out, ANDI, op->to, op->to, -op->amount);
         wk_clobbers(code, op->to);
+        return true;
+    case WK_OP_SUBTRACT:
+        put(out, SUB | rd(op->to) | rs1(op->to) | rs2(op->from));
+        wk_clobbers(code, op->to);
+        return true;
+    case WK_OP_SHIFT_RIGHT:
+        put_immediate(out, SRLI, op->to, op->to, op->amount);
+        wk_clobbers(code, op->to);
+        return true;
+    case WK_OP_LOAD_FLOAT:
+    case WK_OP_STORE_FLOAT:
+        emit_access(out, op->kind == WK_OP_LOAD_FLOAT, wk_float_operand(op), op->base, op->amount);
         return true;
     case WK_OP_LOAD:
         emit_access(out, true, op->to, op->base, op->amount);

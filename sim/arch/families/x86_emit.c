@@ -6,6 +6,7 @@ enum { /* the middle field of a ModRM byte, where it extends the opcode */
     EXTEND_AND = 4,
     EXTEND_JUMP = 4,
     EXTEND_SUB = 5,
+    EXTEND_SHR = 5,
 };
 
 /* Gathers one instruction at a time. */
@@ -225,6 +226,17 @@ bool wk_x86_emit(const struct wk_x86_mode *mode, struct wk_code *code, const str
         return true;
     case WK_OP_ALIGN_DOWN:
         put_arithmetic(&out, EXTEND_AND, op->to, -op->amount);
+        wk_clobbers(code, op->to);
+        return true;
+    case WK_OP_SUBTRACT:
+        add_direct(&out, true, 0x29, number(&out, op->from), op->to);
+finish(&out);
+        wk_clobbers(code, op->to);
+        return true;
+    case WK_OP_SHIFT_RIGHT:
+        add_direct(&out, true, 0xc1, EXTEND_SHR, op->to);
+add(&out, (uint64_t)op->amount, 1);
+finish(&out);
         wk_clobbers(code, op->to);
         return true;
     case WK_OP_LOAD:

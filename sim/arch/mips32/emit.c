@@ -7,13 +7,16 @@ enum {
     SCRATCH = 1,
     SP = 29,
     RA = 31,
+    F0 = 32,
 };
 
 #define NOP 0x00000000U
+#define SRL 0x00000002U
 #define JR 0x00000008U
 #define JALR 0x00000009U
 #define BREAK 0x0000000dU
 #define ADDU 0x00000021U
+#define SUBU 0x00000023U
 #define AND 0x00000024U
 #define OR 0x00000025U
 #define BAL 0x04110000U
@@ -26,6 +29,8 @@ enum {
 #define LUI 0x3c000000U
 #define LW 0x8c000000U
 #define SW 0xac000000U
+#define LDC1 0xd4000000U
+#define SDC1 0xf4000000U
 
 static void put(struct wk_code *code, uint32_t word)
 {
@@ -81,11 +86,12 @@ static void emit_add(struct wk_code *code, int32_t to, int32_t from, int64_t amo
 
 static void emit_access(struct wk_code *code, bool load, int32_t reg, int32_t base, int64_t offset)
 {
+    const uint32_t opcode = reg >= F0 ? (load ? LDC1 : SDC1) : (load ? LW : SW);
     if (wk_fits(offset, 16)) {
-        put_immediate(code, load ? LW : SW, reg, base, offset);
+        put_immediate(code, opcode, reg % F0, base, offset);
     } else {
         emit_add(code, SCRATCH, base, offset);
-        put_immediate(code, load ? LW : SW, reg, SCRATCH, 0);
+        put_immediate(code, opcode, reg % F0, SCRATCH, 0);
     }
     wk_code_effect(code, load ? WK_EFFECT_LOAD : WK_EFFECT_STORE, reg, base, offset);
 }
@@ -165,6 +171,18 @@ bool wk_mips32_emit(struct wk_code *code, const struct wk_op *op)
         emit_constant(code, SCRATCH, (int32_t)-op->amount, false);
         put_registers(code, AND, op->to, op->to, SCRATCH);
         wk_clobbers(code, op->to);
+        return true;
+    case WK_OP_SUBTRACT:
+        put_registers(code, SUBU, op->to, op->to, op->from);
+        wk_clobbers(code, op->to);
+        return true;
+    case WK_OP_SHIFT_RIGHT:
+        put_registers(code, SRL | (uint32_t)op->amount << 6, op->to, ZERO, op->to);
+        wk_clobbers(code, op->to);
+        return true;
+    case WK_OP_LOAD_FLOAT:
+    case WK_OP_STORE_FLOAT:
+        emit_access(code, op->kind == WK_OP_LOAD_FLOAT, wk_float_operand(op), op->base, op->amount);
         return true;
     case WK_OP_LOAD:
         emit_access(code, true, op->to, op->base, op->amount);

@@ -5,6 +5,7 @@
 enum {
     SCRATCH = 0, /* as a base, the same number means zero */
     SP = 1,
+    F0 = 32,
     LR = 65,
     CTR = 66,
 };
@@ -15,13 +16,18 @@ enum {
 #define LWZ 0x80000000U
 #define STW 0x90000000U
 #define STWU 0x94000000U
+#define LFD 0xc8000000U
+#define STFD 0xd8000000U
 #define CMPWI 0x2c000000U
 #define RLWINM 0x54000000U
 #define ADD 0x7c000214U
+#define SUBF 0x7c000050U
 #define OR 0x7c000378U
 #define LWZX 0x7c00002eU
 #define STWX 0x7c00012eU
 #define STWUX 0x7c00016eU
+#define LFDX 0x7c0004aeU
+#define STFDX 0x7c0005aeU
 #define MFLR 0x7c0802a6U
 #define MTLR 0x7c0803a6U
 #define MTCTR 0x7c0903a6U
@@ -126,6 +132,14 @@ static bool emit_store(struct wk_code *code, int32_t from, int32_t base, int64_t
     return true;
 }
 
+static void emit_float_access(struct wk_code *code, const struct wk_op *op)
+{
+    const bool load = op->kind == WK_OP_LOAD_FLOAT;
+    put_access(code, load ? LFD : STFD, load ? LFDX : STFDX, wk_float_operand(op) - F0, op->base,
+               op->amount);
+    wk_code_float_effect(code, op);
+}
+
 static void emit_push(struct wk_code *code, const struct wk_op *op)
 {
     if (op->count == 0)
@@ -203,6 +217,18 @@ bool wk_ppc32_emit(struct wk_code *code, const struct wk_op *op)
     case WK_OP_ALIGN_DOWN:
         put_fields(code, RLWINM, op->to, op->to, (31 - __builtin_ctzll((uint64_t)op->amount)) << 1);
         wk_clobbers(code, op->to);
+        return true;
+    case WK_OP_SUBTRACT:
+        put_fields(code, SUBF, op->to, op->from, op->to << 11);
+        wk_clobbers(code, op->to);
+        return true;
+    case WK_OP_SHIFT_RIGHT:
+        put_fields(code, RLWINM, op->to, op->to, (32 - op->amount) << 11 | op->amount << 6 | 31 << 1);
+        wk_clobbers(code, op->to);
+        return true;
+    case WK_OP_LOAD_FLOAT:
+    case WK_OP_STORE_FLOAT:
+        emit_float_access(code, op);
         return true;
     case WK_OP_LOAD:
         emit_load(code, op->to, op->base, op->amount);

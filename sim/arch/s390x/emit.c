@@ -15,6 +15,7 @@ enum {
 
     LTGR = 0xb902,
     LGR = 0xb904,
+    SGR = 0xb909,
 
     NILL = 0xa57,
     BRC = 0xa74,
@@ -33,7 +34,10 @@ enum {
     STG = 0xe324,
     LAY = 0xe371,
     LMG = 0xeb04,
+    SRLG = 0xeb0c,
     STMG = 0xeb24,
+    LDY = 0xed65,
+    STDY = 0xed67,
 };
 
 /* Branch masks. */
@@ -137,6 +141,15 @@ static void emit_constant(struct wk_code *code, int32_t to, int64_t value)
         emit_move(code, to, reg);
 }
 
+static void emit_float_access(struct wk_code *code, const struct wk_op *op)
+{
+    /* DWARF's numbers from 16 on. */
+    static const int32_t floats[] = {0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 12, 14, 9, 11, 13, 15};
+    put_access(code, op->kind == WK_OP_LOAD_FLOAT ? LDY : STDY, floats[wk_float_operand(op) & 15], 0,
+               op->base, op->amount);
+    wk_code_float_effect(code, op);
+}
+
 /* Moves each run of consecutive registers with one instruction. */
 static void transfer_list(struct wk_code *code, const struct wk_op *op, bool stores)
 {
@@ -225,6 +238,18 @@ bool wk_s390x_emit(struct wk_code *code, const struct wk_op *op)
     case WK_OP_ALIGN_DOWN:
         put_ri(code, NILL, op->to, -op->amount);
         wk_clobbers(code, op->to);
+        return true;
+    case WK_OP_SUBTRACT:
+        put_rre(code, SGR, op->to, op->from);
+        wk_clobbers(code, op->to);
+        return true;
+    case WK_OP_SHIFT_RIGHT:
+        put_long_displacement(code, SRLG, op->to, op->to, 0, op->amount);
+        wk_clobbers(code, op->to);
+        return true;
+    case WK_OP_LOAD_FLOAT:
+    case WK_OP_STORE_FLOAT:
+        emit_float_access(code, op);
         return true;
     case WK_OP_LOAD:
         put_access(code, LG, op->to, 0, op->base, op->amount);

@@ -11,6 +11,11 @@ static void put_wide(struct wk_code *code, uint32_t first, uint32_t second)
     wk_put_little(code, first | second << 16, 4);
 }
 
+static void put_halves(struct wk_code *code, uint32_t bits)
+{
+    put_wide(code, bits >> 16, bits & 0xffff);
+}
+
 /* An instruction with a 12-bit immediate spread over both halves. */
 static void put_immediate(struct wk_code *code, uint32_t first, uint32_t to, uint32_t value)
 {
@@ -111,6 +116,7 @@ static void emit_conditional(struct wk_code *code, uint32_t reg, bool if_zero, u
 
 static bool emit_other(struct wk_code *code, const struct wk_op *op)
 {
+    const uint32_t to = (uint32_t)op->to;
     const uint32_t from = (uint32_t)op->from;
     switch (op->kind) {
     case WK_OP_NOP:
@@ -135,6 +141,14 @@ static bool emit_other(struct wk_code *code, const struct wk_op *op)
     case WK_OP_RETURN:
         put_narrow(code, 0x4700 | WK_ARM_LR << 3);
         return true;
+    case WK_OP_SUBTRACT:
+        put_wide(code, 0xeba0 | to, to << 8 | from);
+        wk_clobbers(code, op->to);
+        return true;
+    case WK_OP_SHIFT_RIGHT:
+        put_wide(code, 0xea4f, wk_bits((uint64_t)op->amount, 4, 2) << 12 | to << 8 | wk_bits((uint64_t)op->amount, 1, 0) << 6 | 0x10 | to);
+        wk_clobbers(code, op->to);
+        return true;
     case WK_OP_TRAP:
         put_narrow(code, 0xdeff);
         return true;
@@ -151,6 +165,7 @@ static const struct wk_arm_encoder encoder = {
     .clear_bits = put_clear_bits,
     .access = put_access,
     .multiple = put_multiple,
+    .wide = put_halves,
     .other = emit_other,
 };
 
