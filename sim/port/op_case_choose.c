@@ -131,6 +131,12 @@ static void choose_operands(struct chooser *chooser, struct wk_op *op)
         op->to = below(chooser, 3) ? choose_register(chooser, ALSO_SP | ALSO_LINK) : op->from;
         op->amount = choose_amount(chooser, op->to == sp ? arch->target.word_size : 1);
         break;
+    case WK_OP_SUBTRACT:
+    case WK_OP_SHIFT_RIGHT:
+        op->to = choose_register(chooser, 0);
+        op->from = choose_register(chooser, 0);
+        op->amount = 1 + below(chooser, 8 * arch->target.word_size - 1);
+        break;
     case WK_OP_ALIGN_DOWN:
         op->to = choose_register(chooser, ALSO_SP);
         op->amount = 2 << below(chooser, 8);

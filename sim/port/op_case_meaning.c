@@ -47,6 +47,10 @@ char *wk_op_case_describe(const struct wk_op_case *trial)
         return wk_format("ADDRESS %s = 0x%" PRIx64, to, op->address);
     case WK_OP_ADD:
         return wk_format("ADD %s = %s%+" PRId64, to, from, op->amount);
+    case WK_OP_SUBTRACT:
+        return wk_format("SUBTRACT %s from %s", from, to);
+    case WK_OP_SHIFT_RIGHT:
+        return wk_format("SHIFT_RIGHT %s by %" PRId64, to, op->amount);
     case WK_OP_ALIGN_DOWN:
         return wk_format("ALIGN_DOWN %s to %" PRId64, to, op->amount);
     case WK_OP_LOAD:
@@ -150,6 +154,12 @@ static void predict_operation(const struct wk_op_case *trial, uint64_t next, str
     case WK_OP_CONSTANT:
     case WK_OP_ADDRESS:
         wk_state_set(arch, state, op->to, op->kind == WK_OP_ADDRESS ? op->address : amount);
+        break;
+    case WK_OP_SUBTRACT:
+        wk_state_set(arch, state, op->to, wk_state_get(arch, state, op->to) - from);
+        break;
+    case WK_OP_SHIFT_RIGHT:
+        wk_state_set(arch, state, op->to, wk_state_get(arch, state, op->to) >> amount);
         break;
     case WK_OP_ALIGN_DOWN:
         wk_state_set(arch, state, op->to, wk_state_get(arch, state, op->to) & -amount);
