@@ -1,8 +1,8 @@
 /* The interface between walkcheck and a stack walker. It needs only libc, and a walker links
  * against nothing: every service arrives as a function pointer.
  *
- * A plug-in keeps working with later releases: wk_frame and wk_section never change, and the other
- * structures grow only at the end. Those with `size` say how much of them exists.
+ * A plug-in keeps working with later releases: structures that are array elements or members never
+ * change, and the others grow only at the end. Those with `size` say how much of them exists.
  * Unless a comment says otherwise, walkcheck owns every pointer that it passes, and the pointer
  * stays valid until the walker's `close` returns. */
 #ifndef WALKCHECK_WALKER_H
@@ -19,6 +19,7 @@ extern "C" {
 
 #define WK_WALKER_ABI 1
 #define WK_MAX_SAVED 20
+#define WK_MAX_OTHERS 40
 #define WK_MAX_ENTRY_FRAMES 16
 #define WK_CACHED_REGISTERS 64
 
@@ -27,6 +28,12 @@ enum {
     WK_REG_NONE = -1,
     WK_REG_PC = -2,
     WK_REG_STATUS = -3, /* EFLAGS, CPSR and their like */
+};
+
+/* A callee-saved floating-point, vector or condition register. */
+struct wk_other_register {
+    int32_t number;
+    uint32_t size; /* in bytes */
 };
 
 struct wk_target {
@@ -43,6 +50,8 @@ struct wk_target {
     uint32_t red_zone;    /* bytes below sp that an interrupt leaves alone */
     uint32_t saved_count; /* callee-saved integer registers, without sp */
     int32_t saved[WK_MAX_SAVED];
+    uint32_t other_count; /* at most WK_MAX_OTHERS */
+    const struct wk_other_register *others;
 };
 
 struct wk_section {
@@ -102,6 +111,11 @@ struct wk_host {
     /* These two do nothing. They remain for plug-ins that call them. */
     void (*hand_over)(struct wk_snapshot *snapshot, struct wk_walk *walk);
     void (*take_back)(struct wk_snapshot *snapshot, struct wk_walk *walk);
+    /* A register of any kind as a zero-extended number, low half first. False if there is none. */
+    bool (*reg_wide)(struct wk_snapshot *snapshot, int32_t number, uint64_t value[2]);
+    /* Whether arm64's `autia` (key 0) or `autib` (key 1) would accept the pointer. It is slow. */
+    bool (*authenticates)(struct wk_snapshot *snapshot, uint64_t pointer, uint64_t modifier,
+                          uint32_t key);
 };
 
 enum wk_snapshot_flag {
@@ -149,6 +163,18 @@ struct wk_frame {
     uint64_t saved[WK_MAX_SAVED]; /* in the order of wk_target.saved */
 };
 
+/* Claimed for sp or a register, this says that its unwind rule cannot be evaluated. That is always
+ * wrong, whereas a register that is not claimed never is. */
+#define WK_BAD_RULE UINT64_C(0xbadbadbadbadbadb)
+
+/* From `frame` outwards, until its next claim, wk_target.others[index] has this value. */
+struct wk_other_claim {
+    uint32_t frame;
+    uint16_t index;
+    uint16_t known;    /* 0: it is unknown from here on */
+    uint64_t value[2]; /* as from wk_host.reg_wide */
+};
+
 enum wk_guard_state {
     WK_GUARD_NOT_RUN,
     WK_GUARD_SILENT,
@@ -190,6 +216,11 @@ struct wk_walk {
      * faster. There is room for `capacity`. */
     uint32_t pc_count;
     uint64_t *pcs;
+
+    /* With any form of walk, in ascending order of frame. See wk_claim_other. */
+    struct wk_other_claim *claims;
+    uint32_t claim_count;
+    uint32_t claim_capacity;
 };
 
 enum wk_walk_status {
@@ -212,6 +243,9 @@ enum wk_feature {
     WK_HAS_GUARD = 1 << 0,    /* reports its entry-stub guard and honours WK_GUARD_OFF */
     WK_READS_TABLES = 1 << 1, /* findings say whether the table or the walker is at fault */
     WK_IS_STRICT = 1 << 2,    /* is a format's reference, so that every finding is the table's */
+    /* Claims that each of wk_target.others is as in the snapshot until its first claim. Without
+     * this it is unknown until then. */
+    WK_RECOVERS_OTHERS = 1 << 3,
 };
 
 /* One program is about to run. */
@@ -366,6 +400,43 @@ static inline void wk_claim_register(struct wk_frame *frame, const struct wk_tar
             frame->known |= 1U << i;
         }
     }
+}
+
+/* Whether this walkcheck has wk_target.others, wk_walk.claims, `reg_wide` and `authenticates`. The
+ * first release does not. */
+static inline bool wk_has_others(const struct wk_snapshot *snapshot)
+{
+    return snapshot->host->size > offsetof(struct wk_host, authenticates);
+}
+
+/* The position of a register in wk_target.others; -1 if it is not there. */
+static inline int32_t wk_other_index(const struct wk_target *target, int32_t number)
+{
+    const uint32_t count =
+        target->size > offsetof(struct wk_target, others) ? target->other_count : 0;
+    for (uint32_t i = 0; i < count; i++)
+        if (target->others[i].number == number)
+            return (int32_t)i;
+    return -1;
+}
+
+/* Claims a callee-saved floating-point, vector or condition register from the frame with this index
+ * outwards. A NULL `value` makes it unknown. Ignores any other register. Does not return if there
+ * are many more claims than the frames could need. */
+static inline void wk_claim_other(struct wk_snapshot *snapshot, struct wk_walk *walk,
+                                  uint32_t frame, int32_t number, const uint64_t value[2])
+{
+    const int32_t index = wk_other_index(snapshot->target, number);
+    if (index < 0)
+        return;
+    if (walk->claim_count >= walk->claim_capacity)
+        snapshot->host->out_of_frames(snapshot);
+    struct wk_other_claim *claim = &walk->claims[walk->claim_count++];
+    claim->frame = frame;
+    claim->index = (uint16_t)index;
+    claim->known = value != NULL;
+    claim->value[0] = value ? value[0] : 0;
+    claim->value[1] = value ? value[1] : 0;
 }
 
 /* Moves `pcs` to the end of `frames`, as many as there is room for. */
