@@ -50,6 +50,22 @@ const struct wk_arch *wk_arch_in_mode(const struct wk_arch *arch, uint64_t mode_
     return wk_arch_for_elf(target->elf_machine, target->word_size, target->big_endian, mode_bit);
 }
 
+const struct wk_convention *wk_arch_convention(const struct wk_arch *arch, uint32_t variants)
+{
+    const struct wk_convention *convention = arch->convention->alternative;
+    while (convention && !(convention->variant & variants))
+        convention = convention->alternative;
+    return convention ? convention : arch->convention;
+}
+
+uint64_t wk_promised_bits(const struct wk_convention *convention, uint32_t index)
+{
+    const struct wk_other_register *other = &convention->others[index];
+    if (convention->partly_saved.bits && other->number == convention->partly_saved.dwarf)
+        return convention->partly_saved.bits;
+    return other->size == 4 ? UINT32_MAX : UINT64_MAX;
+}
+
 int32_t wk_dense_number(const struct wk_arch *arch, int32_t dwarf)
 {
     if ((uint32_t)dwarf < arch->register_count && arch->registers[dwarf].dwarf == dwarf)

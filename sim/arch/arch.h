@@ -32,14 +32,36 @@ struct wk_register {
     enum wk_register_class kind;
 };
 
+/* What an ELF file may declare that changes the meaning of its code. */
+enum wk_variant {
+    WK_RISCV_SOFT_FLOAT = 1 << 0,
+    WK_RISCV_SINGLE_FLOAT = 1 << 1,
+    WK_RISCV_ZCM = 1 << 2, /* Zcmp or Zcmt */
+    WK_RISCV_ZCLSD = 1 << 3,
+    WK_RISCV_ZFINX = 1 << 4,
+    WK_MIPS_FP64 = 1 << 5,
+    WK_MIPS_R6 = 1 << 6,
+    WK_PPC_SPE = 1 << 7,
+};
+
 /* What a call promises and where it puts things, by DWARF number. */
 struct wk_convention {
     uint32_t saved_count; /* callee-saved general registers, with fp, and without sp and link */
     int32_t saved[WK_MAX_SAVED];
+    uint32_t other_count; /* callee-saved floating-point, vector and condition registers */
+    const struct wk_other_register *others;
+    struct {
+        int32_t dwarf;
+        uint64_t bits;    /* 0 if there is no such register */
+    } partly_saved;       /* one of `others` of which only these bits are promised */
     int32_t arguments[8]; /* integer ones */
     uint32_t argument_count;
     uint32_t argument_offset; /* from sp before a call to the first argument on the stack */
     int32_t result;
+    /* A chain of conventions that each apply to files of one variant. Their `others` are the first
+     * of the default's, perhaps narrower. */
+    const struct wk_convention *alternative;
+    enum wk_variant variant;
 };
 
 /* What the opcode alone says. Whether a transfer was taken shows at the next instruction. */
@@ -99,7 +121,7 @@ struct wk_arch {
     const struct wk_register *registers;
     uint32_t register_count; /* the first rows: every integer register, pc and status */
     uint32_t register_total; /* with the rest, which are read only where a table may name them */
-    const struct wk_convention *convention; /* C's on Linux, whose `saved` is also target's */
+    const struct wk_convention *convention; /* C's on Linux, whose lists are also target's */
     int32_t temporaries[3]; /* caller-saved, and never touched by an emit operation on its own */
     int32_t scratch;        /* the one that emit operations do touch, or WK_REG_NONE */
 
@@ -124,6 +146,11 @@ const struct wk_arch *wk_arch_for_elf(uint32_t machine, uint32_t word_size, bool
                                       uint64_t entry);
 /* The same machine's instruction set for code with this mode bit. Mode 0 names the machine. */
 const struct wk_arch *wk_arch_in_mode(const struct wk_arch *arch, uint64_t mode_bit);
+
+/* For a file that declares this set of `enum wk_variant`. */
+const struct wk_convention *wk_arch_convention(const struct wk_arch *arch, uint32_t variants);
+/* Which of the low 64 bits of others[index] a callee must keep. Any above them it keeps whole. */
+uint64_t wk_promised_bits(const struct wk_convention *convention, uint32_t index);
 
 /* Of any register; WK_REG_NONE if there is none with that DWARF number. */
 int32_t wk_dense_number(const struct wk_arch *arch, int32_t dwarf);

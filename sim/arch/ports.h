@@ -29,9 +29,11 @@
 
 WK_PORTS(WK_DECLARE_PORT)
 
-/* For descriptors: a list of callee-saved registers with its count, and rows of register tables. */
+/* For descriptors: lists of callee-saved registers with their counts, and rows of register tables.
+ */
 // clang-format off
 #define WK_SAVED(...) .saved = {__VA_ARGS__}, .saved_count = WK_COUNT(((int32_t[]){__VA_ARGS__}))
+#define WK_OTHERS(list) .others = (list), .other_count = WK_COUNT(list)
 #define WK_0_TO_7(ROW) ROW(0), ROW(1), ROW(2), ROW(3), ROW(4), ROW(5), ROW(6), ROW(7)
 #define WK_8_TO_15(ROW) ROW(8), ROW(9), ROW(10), ROW(11), ROW(12), ROW(13), ROW(14), ROW(15)
 #define WK_16_TO_23(ROW) ROW(16), ROW(17), ROW(18), ROW(19), ROW(20), ROW(21), ROW(22), ROW(23)

@@ -32,9 +32,12 @@ struct wk_cpu {
     uc_mode mode;
     const char *qemu_name; /* optional: ends the names of Unicorn's own functions for it */
     const struct wk_id_run *ids;
-    /* Where a saved context holds the rows past `register_count`, from general register 0. */
+    /* Rows with no id come last. A saved context holds the first of them `offset` bytes after the
+     * register whose dense number is `anchor`. */
     struct {
+        int32_t anchor;
         size_t offset, stride;
+        bool is_slow; /* to save: `vet` then sets `unnamed_in_use` before any of them changes */
     } unnamed;
     const struct wk_exception *exceptions;
     int call_instruction; /* for UC_HOOK_INSN, where a system call is not an exception */
@@ -52,7 +55,11 @@ struct wk_cpu {
     void (*enter_linux)(uc_engine *engine);
     void (*set_thread_pointer)(uc_engine *engine, uint64_t address);
     bool (*cannot_resume_at)(uc_engine *engine, const uint8_t *code, size_t before);
-    bool (*goes_wrong)(const struct wk_emulator *emulator, const uint8_t *code, size_t size);
+    void (*adapt)(struct wk_emulator *emulator, uint32_t variants);
+    const char *(*vet)(struct wk_emulator *emulator, const uint8_t *code, uint32_t variants);
+    /* Signs a pointer, on a spare emulator whose registers and memory it may use. */
+    uint64_t (*sign)(struct wk_emulator *spare, uint64_t pointer, uint64_t modifier,
+                     enum wk_signing_key key);
     const char *(*excuse)(const char *instruction);
 };
 
@@ -64,6 +71,15 @@ extern const struct wk_cpu *wk_cpus[];
 struct wk_memory_watch {
     wk_access_hook *hook;
     void *context;
+};
+
+/* How wk_emulator_get_others reads the convention that it was given last. */
+struct wk_others_plan {
+    const struct wk_convention *convention;
+    uint32_t named_count; /* these come first */
+    int ids[WK_MAX_OTHERS];
+    int32_t numbers[WK_MAX_OTHERS];
+    uint64_t promised[WK_MAX_OTHERS];
 };
 
 struct wk_emulator {
@@ -85,8 +101,15 @@ struct wk_emulator {
     void *map_context;
     WK_ARRAY(struct wk_memory_watch *) watches;
 
-    struct wk_checkpoint *scratch; /* for unnamed registers */
-    uint8_t *unnamed;              /* the first of them there */
+    struct wk_checkpoint *copy; /* of the processor's state, to reach unnamed registers in */
+    uint8_t *unnamed;           /* the first of them there */
+    int32_t first_unnamed;      /* its dense number */
+    bool copy_is_of_this_run;
+    bool unnamed_in_use;
+    bool unnamed_are_paired; /* each odd one follows the even one before it directly */
+    struct wk_others_plan others;
+
+    struct wk_emulator *spare; /* for signing */
     struct wk_checkpoint *at_fault;
     struct wk_checkpoint *own_state; /* from before another emulator's was first restored here */
 

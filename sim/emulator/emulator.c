@@ -35,8 +35,16 @@ struct wk_emulator *wk_emulator_open(const struct wk_arch *arch, struct wk_error
     for (const struct wk_id_run *run = cpu->ids; run->count; run++)
         for (int i = 0; i < run->count; i++)
             *id++ = run->first ? run->first + i : 0;
+    while (emulator->ids[emulator->first_unnamed])
+        emulator->first_unnamed++;
     wk_emulator_hook_traps(emulator);
     return emulator;
+}
+
+void wk_emulator_adapt(struct wk_emulator *emulator, uint32_t variants)
+{
+    if (emulator->cpu->adapt)
+        emulator->cpu->adapt(emulator, variants);
 }
 
 void wk_emulator_close(struct wk_emulator *emulator)
@@ -48,7 +56,8 @@ void wk_emulator_close(struct wk_emulator *emulator)
         wk_emulator_restore(emulator, emulator->own_state);
     wk_checkpoint_destroy(emulator->own_state);
     wk_checkpoint_destroy(emulator->at_fault);
-    wk_checkpoint_destroy(emulator->scratch);
+    wk_checkpoint_destroy(emulator->copy);
+    wk_emulator_close(emulator->spare);
     /* uc_close leaks what it keeps about pages that were both run and written. */
     uc_mem_region *regions = NULL;
     uint32_t count = 0;
@@ -76,6 +85,7 @@ uc_err wk_run_setup_code(uc_engine *engine, uint64_t page, const void *code, siz
     if (status)
         return status;
     uc_mem_write(engine, page, code, size);
+    uc_ctl_exits_disable(engine);
     status = uc_emu_start(engine, page + entry, page + size, 0, 0);
     uc_ctl_remove_cache(engine, page, page + PAGE);
     uc_mem_unmap(engine, page, PAGE);

@@ -10,11 +10,15 @@ struct wk_engine; /* the library's own handle, which is of no use outside this f
 
 /* With no memory, and with floating point turned on. NULL if the library lacks the target. */
 struct wk_emulator *wk_emulator_open(const struct wk_arch *arch, struct wk_error *error);
+/* Before anything runs: sets the modes that a program with these `enum wk_variant` needs. */
+void wk_emulator_adapt(struct wk_emulator *emulator, uint32_t variants);
 void wk_emulator_close(struct wk_emulator *emulator);
 /* Of the library, as 0xMMmmpp: major, minor and patch. */
 uint32_t wk_emulator_version(void);
 
 /* Running. */
+
+#define WK_LONGEST_INSTRUCTION 16
 
 enum wk_trap_kind {
     WK_TRAP_NONE,
@@ -34,7 +38,7 @@ struct wk_trap {
     uint64_t pc;       /* of the instruction that trapped */
     int32_t signal;    /* that Linux would raise, by its x86 and ARM number; 0 if none */
     uint32_t number;   /* of an exception */
-    const char *cause; /* of a failure, or of an exception whose signal is only a guess */
+    const char *cause; /* of a failure, a vetted instruction, or an exception with several */
     uint32_t access;   /* the WK_PROT_... that `address` lacked */
     uint64_t address;
 };
@@ -56,8 +60,10 @@ bool wk_emulator_can_pause(const struct wk_emulator *emulator);
 /* Whether a run can start at `code`, before which `before` bytes can be read: it cannot in a delay
  * slot or an IT block. */
 bool wk_emulator_can_resume_at(struct wk_emulator *emulator, const uint8_t *code, size_t before);
-/* Whether this instruction would run, with the wrong result. */
-bool wk_emulator_goes_wrong(const struct wk_emulator *emulator, const uint8_t *code, size_t size);
+/* Wants to see each instruction before it first runs, padded to WK_LONGEST_INSTRUCTION, with the
+ * `enum wk_variant` of its file. If it would be run as another, gives words for a report of that;
+ * otherwise NULL. */
+const char *wk_emulator_vet(struct wk_emulator *emulator, const uint8_t *code, uint32_t variants);
 /* Words to follow a report that the disassembled `instruction` is unsupported; may be empty. */
 const char *wk_emulator_excuse(const struct wk_emulator *emulator, const char *instruction);
 
@@ -80,6 +86,20 @@ const struct wk_arch *wk_emulator_mode(struct wk_emulator *emulator);
 /* Reads general register n into values[n] for each bit n of `mask`. Here and in a batch, the high
  * half of a 32-bit register's place is not written. */
 void wk_emulator_get_general(struct wk_emulator *emulator, uint64_t mask, uint64_t *values);
+
+/* Reads the convention's `others`, each as by wk_emulator_get_wide but with only its promised bits.
+ * It relies on wk_emulator_vet having seen the instructions of this run. */
+void wk_emulator_get_others(struct wk_emulator *emulator, const struct wk_convention *convention,
+                            uint64_t values[][2]);
+
+enum wk_signing_key {
+    WK_KEY_A,
+    WK_KEY_B,
+};
+
+/* Whether `pointer` is a code address as signing it would leave it. False where nothing signs. */
+bool wk_emulator_authenticates(struct wk_emulator *emulator, uint64_t pointer, uint64_t modifier,
+                               enum wk_signing_key key);
 
 #define WK_BATCH_REGISTERS 4
 

@@ -12,26 +12,32 @@ struct wk_checkpoint {
 /* What precedes the registers in a context depends on the version, so a marker finds them. */
 static void find_unnamed(struct wk_emulator *emulator)
 {
-    const uint32_t marker = 0x5ca1ab1e;
-    const uint64_t before = wk_emulator_get(emulator, 1);
-    wk_emulator_set(emulator, 1, marker);
-    emulator->scratch = wk_emulator_save(emulator);
-    wk_emulator_set(emulator, 1, before);
-    uint8_t *found = memmem(emulator->scratch->context, uc_context_size(emulator->engine), &marker,
-                            sizeof marker);
+    const int anchor = emulator->ids[emulator->cpu->unnamed.anchor];
+    const uint64_t marker = 0x5ca1ab1e;
+    uint64_t before = 0;
+    uc_reg_read(emulator->engine, anchor, &before);
+    uc_reg_write(emulator->engine, anchor, &marker);
+    emulator->copy = wk_emulator_save(emulator);
+    uc_reg_write(emulator->engine, anchor, &before);
+    uint8_t *found = memmem(emulator->copy->context, uc_context_size(emulator->engine), &marker, 4);
     if (!found)
         abort();
-    emulator->unnamed = found - emulator->arch->target.word_size + emulator->cpu->unnamed.offset;
+    emulator->unnamed = found + emulator->cpu->unnamed.offset;
 }
 
-/* The register's bytes in a fresh copy of the processor's state. */
-static uint8_t *copy_of_unnamed(struct wk_emulator *emulator, int32_t number)
+static void copy_state(struct wk_emulator *emulator)
 {
-    if (!emulator->scratch)
+    if (!emulator->copy)
         find_unnamed(emulator);
-    uc_context_save(emulator->engine, emulator->scratch->context);
-    const size_t index = (size_t)number - emulator->arch->register_count;
-    return emulator->unnamed + index * emulator->cpu->unnamed.stride;
+    uc_context_save(emulator->engine, emulator->copy->context);
+    emulator->copy_is_of_this_run = true;
+}
+
+static uint8_t *place_in_copy(const struct wk_emulator *emulator, int32_t number)
+{
+    const size_t index = (size_t)(number - emulator->first_unnamed);
+    const size_t half = emulator->unnamed_are_paired ? index % 2 : 0;
+    return emulator->unnamed + (index - half) * emulator->cpu->unnamed.stride + half * 4;
 }
 
 void wk_emulator_get_wide(struct wk_emulator *emulator, int32_t number, uint64_t value[2])
@@ -39,10 +45,12 @@ void wk_emulator_get_wide(struct wk_emulator *emulator, int32_t number, uint64_t
     value[0] = value[1] = 0;
     if (number == WK_REG_NONE)
         return;
-    if (emulator->ids[number])
+    if (emulator->ids[number]) {
         uc_reg_read(emulator->engine, emulator->ids[number], value);
-    else
-        memcpy(value, copy_of_unnamed(emulator, number), emulator->arch->registers[number].size);
+    } else {
+        copy_state(emulator);
+        memcpy(value, place_in_copy(emulator, number), emulator->arch->registers[number].size);
+    }
     if (emulator->arch->registers[number].size == 4)
         value[0] = (uint32_t)value[0];
 }
@@ -55,8 +63,9 @@ void wk_emulator_set_wide(struct wk_emulator *emulator, int32_t number, const ui
         uc_reg_write(emulator->engine, emulator->ids[number], value);
         return;
     }
-    memcpy(copy_of_unnamed(emulator, number), value, emulator->arch->registers[number].size);
-    wk_emulator_restore(emulator, emulator->scratch);
+    copy_state(emulator);
+    memcpy(place_in_copy(emulator, number), value, emulator->arch->registers[number].size);
+    wk_emulator_restore(emulator, emulator->copy);
 }
 
 uint64_t wk_emulator_get(struct wk_emulator *emulator, int32_t number)
@@ -99,6 +108,56 @@ void wk_emulator_get_general(struct wk_emulator *emulator, uint64_t mask, uint64
         uc_reg_read_batch(emulator->engine, ids, places, count);
 }
 
+static void plan_others(struct wk_emulator *emulator, const struct wk_convention *convention)
+{
+    struct wk_others_plan *plan = &emulator->others;
+    *plan = (struct wk_others_plan){.convention = convention};
+    for (uint32_t i = 0; i < convention->other_count; i++) {
+        plan->numbers[i] = wk_dense_number(emulator->arch, convention->others[i].number);
+        plan->ids[i] = emulator->ids[plan->numbers[i]];
+        plan->named_count += plan->ids[i] != 0;
+        plan->promised[i] = wk_promised_bits(convention, i);
+    }
+}
+
+void wk_emulator_get_others(struct wk_emulator *emulator, const struct wk_convention *convention,
+                            uint64_t values[][2])
+{
+    struct wk_others_plan *plan = &emulator->others;
+    if (plan->convention != convention)
+        plan_others(emulator, convention);
+    const bool copy_is_good = emulator->cpu->unnamed.is_slow && !emulator->unnamed_in_use &&
+                              emulator->copy_is_of_this_run;
+    if (plan->named_count < convention->other_count && !copy_is_good)
+        copy_state(emulator);
+    void *places[WK_MAX_OTHERS];
+    for (uint32_t i = 0; i < plan->named_count; i++) {
+        values[i][0] = 0;
+        places[i] = values[i];
+    }
+    if (plan->named_count)
+        uc_reg_read_batch(emulator->engine, plan->ids, places, (int)plan->named_count);
+    for (uint32_t i = 0; i < convention->other_count; i++) {
+        if (i >= plan->named_count)
+            memcpy(values[i], place_in_copy(emulator, plan->numbers[i]), sizeof values[i]);
+        values[i][0] &= plan->promised[i];
+        if (convention->others[i].size < sizeof values[i])
+            values[i][1] = 0;
+    }
+}
+
+/* The keys are the same in every emulator, and only an instruction can apply one. */
+bool wk_emulator_authenticates(struct wk_emulator *emulator, uint64_t pointer, uint64_t modifier,
+                               enum wk_signing_key key)
+{
+    struct wk_error ignored;
+    if (emulator->cpu->sign && !emulator->spare)
+        emulator->spare = wk_emulator_open(emulator->arch, &ignored);
+    const uint64_t address = pointer & emulator->arch->target.code_mask;
+    return emulator->spare &&
+           emulator->cpu->sign(emulator->spare, address, modifier, key) == pointer;
+}
+
 void wk_emulator_prepare_batch(struct wk_emulator *emulator, struct wk_register_batch *batch,
                                const int32_t *numbers, size_t count, uint64_t *values)
 {
@@ -125,6 +184,7 @@ void wk_emulator_restore(struct wk_emulator *emulator, const struct wk_checkpoin
     if (checkpoint->source != emulator && !emulator->own_state)
         emulator->own_state = wk_emulator_save(emulator);
     uc_context_restore(emulator->engine, checkpoint->context);
+    emulator->copy_is_of_this_run = false;
 }
 
 void wk_checkpoint_destroy(struct wk_checkpoint *checkpoint)

@@ -14,6 +14,30 @@ static uint64_t running_pc(struct wk_emulator *emulator)
     return emulator->cpu->stale_pc ? emulator->last_pc : pc_register(emulator);
 }
 
+static void note_memory_fault(struct wk_emulator *emulator, uint32_t access, uint64_t address)
+{
+    emulator->trap = (struct wk_trap){.kind = WK_TRAP_MEMORY,
+                                      .pc = access == WK_PROT_EXEC ? address : running_pc(emulator),
+                                      .signal = SIGSEGV,
+                                      .access = access,
+                                      .address = address};
+    /* Unicorn lets the failed instruction go on to change registers. */
+    wk_checkpoint_destroy(emulator->at_fault);
+    emulator->at_fault = wk_emulator_save(emulator);
+}
+
+static bool is_executable(uc_engine *engine, uint64_t address)
+{
+    uc_mem_region *regions = NULL;
+    uint32_t count = 0;
+    bool found = false;
+    uc_mem_regions(engine, &regions, &count);
+    for (const uc_mem_region *region = regions; count--; region++)
+        found |= address >= region->begin && address <= region->end && region->perms & UC_PROT_EXEC;
+    uc_free(regions);
+    return found;
+}
+
 static void on_exception(uc_engine *engine, uint32_t number, void *context)
 {
     struct wk_emulator *emulator = context;
@@ -35,6 +59,10 @@ static void on_exception(uc_engine *engine, uint32_t number, void *context)
         else if (emulator->in_linux)
             trap->kind = WK_TRAP_SYSTEM_CALL;
     }
+    /* A stale pc is that of code which ran, so any other is where a jump went. */
+    if (emulator->cpu->hides_unmapped && trap->signal == SIGSEGV &&
+        !is_executable(engine, pc_register(emulator)))
+        note_memory_fault(emulator, WK_PROT_EXEC, pc_register(emulator));
 }
 
 static void on_call_instruction(uc_engine *engine, void *context)
@@ -56,14 +84,7 @@ static bool on_bad_access(uc_engine *engine, uc_mem_type type, uint64_t address,
     const bool fetching = type == UC_MEM_FETCH_UNMAPPED || type == UC_MEM_FETCH_PROT;
     const bool writing = type == UC_MEM_WRITE_UNMAPPED || type == UC_MEM_WRITE_PROT;
     const uint32_t data_access = writing ? WK_PROT_WRITE : WK_PROT_READ;
-    emulator->trap = (struct wk_trap){.kind = WK_TRAP_MEMORY,
-                                      .pc = fetching ? address : running_pc(emulator),
-                                      .signal = SIGSEGV,
-                                      .access = fetching ? WK_PROT_EXEC : data_access,
-                                      .address = address};
-    /* Unicorn lets the failed instruction go on to change registers. */
-    wk_checkpoint_destroy(emulator->at_fault);
-    emulator->at_fault = wk_emulator_save(emulator);
+    note_memory_fault(emulator, fetching ? WK_PROT_EXEC : data_access, address);
     return false;
 }
 
@@ -136,10 +157,8 @@ static struct wk_trap silent_trap(struct wk_emulator *emulator, uc_err status, u
     if (status != UC_ERR_OK)
         return (struct wk_trap){
             .kind = WK_TRAP_FAILURE, .pc = running, .cause = uc_strerror(status)};
-    /* Unicorn takes a jump to 0 for the end that `until` names. */
-    if (pc == 0)
-        return (struct wk_trap){.kind = WK_TRAP_MEMORY, .signal = SIGSEGV, .access = WK_PROT_EXEC};
-    if (pc == until || (emulator->cpu->stale_pc && running + emulator->last_size == until))
+    if (until &&
+        (pc == until || (emulator->cpu->stale_pc && running + emulator->last_size == until)))
         return (struct wk_trap){.kind = WK_TRAP_END, .pc = until};
     return (struct wk_trap){.kind = WK_TRAP_HALT, .pc = running};
 }
@@ -147,6 +166,9 @@ static struct wk_trap silent_trap(struct wk_emulator *emulator, uc_err status, u
 struct wk_trap wk_emulator_run(struct wk_emulator *emulator, uint64_t from, uint64_t until)
 {
     emulator->trap.kind = WK_TRAP_NONE;
+    emulator->copy_is_of_this_run = false;
+    /* An empty list of exits replaces `until`, or Unicorn would take a jump to 0 for the end. */
+    uc_ctl(emulator->engine, UC_CTL_WRITE(UC_CTL_UC_USE_EXITS, 1), until == 0);
     const uc_err status = uc_emu_start(emulator->engine, from, until, 0, 0);
     if (emulator->trap.kind == WK_TRAP_NONE)
         emulator->trap = silent_trap(emulator, status, until);
@@ -171,9 +193,9 @@ bool wk_emulator_can_resume_at(struct wk_emulator *emulator, const uint8_t *code
     return !cpu->cannot_resume_at || !cpu->cannot_resume_at(emulator->engine, code, before);
 }
 
-bool wk_emulator_goes_wrong(const struct wk_emulator *emulator, const uint8_t *code, size_t size)
+const char *wk_emulator_vet(struct wk_emulator *emulator, const uint8_t *code, uint32_t variants)
 {
-    return emulator->cpu->goes_wrong && emulator->cpu->goes_wrong(emulator, code, size);
+    return emulator->cpu->vet ? emulator->cpu->vet(emulator, code, variants) : NULL;
 }
 
 const char *wk_emulator_excuse(const struct wk_emulator *emulator, const char *instruction)

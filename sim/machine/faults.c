@@ -4,7 +4,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#define LONGEST_INSTRUCTION 16
 #define OVERFLOW_REACH ((uint64_t)1 << 20)
 
 void wk_machine_give_up(struct wk_machine *machine, uint64_t pc, const char *format, ...)
@@ -66,12 +65,15 @@ bool wk_machine_vet(struct wk_machine *machine, uint64_t pc, uint32_t size)
         wk_emulator_stop(machine->emulator);
         return false;
     }
-    uint8_t code[LONGEST_INSTRUCTION] = {0};
+    uint8_t code[WK_LONGEST_INSTRUCTION] = {0};
     /* Where the mapping ends sooner, this fails having read what there is. */
     wk_machine_read(machine, pc, code, sizeof code);
-    if (!wk_emulator_goes_wrong(machine->emulator, code, sizeof code))
+    const struct wk_loaded *module = wk_machine_module_at(machine, pc);
+    const char *cause =
+        wk_emulator_vet(machine->emulator, code, module ? module->variants : machine->variants);
+    if (!cause)
         return true;
-    machine->trap = (struct wk_trap){.kind = WK_TRAP_INSTRUCTION, .pc = pc};
+    machine->trap = (struct wk_trap){.kind = WK_TRAP_INSTRUCTION, .pc = pc, .cause = cause};
     if (!machine->ended)
         wk_machine_report_fault(machine);
     wk_emulator_stop(machine->emulator);
@@ -86,8 +88,9 @@ void wk_machine_report_fault(struct wk_machine *machine)
     if (trap->kind == WK_TRAP_MEMORY)
         report_access(machine, instruction);
     else if (trap->kind == WK_TRAP_INSTRUCTION || trap->signal == SIGILL)
-        wk_machine_give_up(machine, trap->pc, "unsupported or illegal instruction `%s`%s",
-                           instruction, wk_emulator_excuse(machine->emulator, instruction));
+        wk_machine_give_up(
+            machine, trap->pc, "unsupported or illegal instruction `%s`%s", instruction,
+            trap->cause ? trap->cause : wk_emulator_excuse(machine->emulator, instruction));
     else if (trap->kind == WK_TRAP_HALT)
         wk_machine_give_up(machine, trap->pc, "the guest halted the processor");
     else if (trap->kind == WK_TRAP_FAILURE)

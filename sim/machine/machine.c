@@ -1,3 +1,4 @@
+#include "image/variants.h"
 #include "machine/call/stubs.h"
 #include "machine/linux/process.h"
 #include "machine/perf_map.h"
@@ -27,6 +28,8 @@ static bool start(struct wk_machine *machine, struct wk_error *error)
     machine->emulator = wk_emulator_open(machine->arch, error);
     if (!machine->emulator)
         return false;
+    machine->variants = wk_image_variants(launch->image);
+    wk_emulator_adapt(machine->emulator, machine->variants);
     wk_memory_open(&machine->memory, machine->emulator);
     if (launch->perf_map && !wk_perf_map_read(machine, launch->perf_map, error))
         return false;
@@ -66,4 +69,9 @@ void wk_machine_destroy(struct wk_machine *machine)
 struct wk_emulator *wk_machine_emulator(const struct wk_machine *machine)
 {
     return machine->emulator;
+}
+
+const struct wk_convention *wk_machine_convention(const struct wk_machine *machine)
+{
+    return wk_arch_convention(machine->arch, machine->variants);
 }

@@ -51,6 +51,7 @@ struct wk_region {
 struct wk_loaded {
     struct wk_module module; /* as walkers see it: without the notes */
     const struct wk_image *image;
+    uint32_t variants; /* its `enum wk_variant` */
 };
 
 /* Where an address is, for people. Strings last as long as the machine. */
@@ -60,6 +61,7 @@ struct wk_place {
     uint64_t start;       /* of what `function` names */
     uint64_t end;
     bool is_function;
+    bool is_exported;
 };
 
 struct wk_machine_events {
@@ -109,6 +111,8 @@ bool wk_machine_interrupt(struct wk_machine *machine, uint64_t pc, int32_t signa
 bool wk_machine_vet(struct wk_machine *machine, uint64_t pc, uint32_t size);
 
 struct wk_emulator *wk_machine_emulator(const struct wk_machine *machine);
+/* The program's, which may promise less than its architecture's default. */
+const struct wk_convention *wk_machine_convention(const struct wk_machine *machine);
 /* By DWARF number. A register that the target lacks reads as 0 and ignores writes. */
 uint64_t wk_machine_get(const struct wk_machine *machine, int32_t dwarf);
 void wk_machine_set(struct wk_machine *machine, int32_t dwarf, uint64_t value);

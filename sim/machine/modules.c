@@ -1,4 +1,5 @@
 /* The ELF files in a machine's memory, and names for addresses. */
+#include "image/variants.h"
 #include "machine/state.h"
 
 #include <stdio.h>
@@ -45,7 +46,8 @@ struct wk_module_entry *wk_machine_add_module(struct wk_machine *machine,
                                               const struct wk_image *image, uint64_t bias)
 {
     struct wk_module_entry *entry = WK_NEW(struct wk_module_entry);
-    entry->loaded = (struct wk_loaded){wk_image_module(image, bias), image};
+    entry->loaded =
+        (struct wk_loaded){wk_image_module(image, bias), image, wk_image_variants(image)};
     const char *slash = strrchr(entry->loaded.module.name, '/');
     if (slash)
         entry->loaded.module.name = slash + 1;
@@ -147,29 +149,42 @@ struct wk_place wk_machine_place(struct wk_machine *machine, uint64_t address)
     const struct wk_symbol *symbol =
         loaded ? wk_image_function_at(loaded->image, address - bias) : NULL;
     if (symbol)
-        return (struct wk_place){symbol->name, module, symbol->start + bias, symbol->end + bias,
-                                 true};
+        return (struct wk_place){symbol->name,       module, symbol->start + bias,
+                                 symbol->end + bias, true,   symbol->is_exported};
     const struct wk_function *generated =
         machine->generated.count
             ? bsearch(&address, machine->generated.items, machine->generated.count,
                       sizeof *generated, against_function)
             : NULL;
     if (generated)
-        return (struct wk_place){generated->name, NULL, generated->start, generated->end, true};
+        return (struct wk_place){generated->name, NULL, generated->start,
+                                 generated->end,  true, false};
     if (loaded) {
         /* In stripped code an offset from the module's base is what objdump shows. */
         const struct wk_image_section *section = wk_image_section_at(loaded->image, address - bias);
         if (section && strcmp(section->name, ".text") != 0)
-            return (struct wk_place){bracketed(machine, section->name), module,
-                                     section->start + bias, section->end + bias, false};
-        return (struct wk_place){bracketed(machine, loaded->module.name), module,
-                                 wk_page_down(loaded->module.start), loaded->module.end, false};
+            return (struct wk_place){bracketed(machine, section->name),
+                                     module,
+                                     section->start + bias,
+                                     section->end + bias,
+                                     false,
+                                     false};
+        return (struct wk_place){bracketed(machine, loaded->module.name),
+                                 module,
+                                 wk_page_down(loaded->module.start),
+                                 loaded->module.end,
+                                 false,
+                                 false};
     }
     if (!wk_machine_region(machine, address))
-        return (struct wk_place){"[unmapped]", NULL, 0, 0, false};
+        return (struct wk_place){"[unmapped]", NULL, 0, 0, false, false};
     const struct wk_range range = wk_machine_stack(machine, address);
-    return (struct wk_place){range.end == machine->stack.end ? "[stack]" : "[anonymous]", NULL,
-                             range.start, range.end, false};
+    return (struct wk_place){range.end == machine->stack.end ? "[stack]" : "[anonymous]",
+                             NULL,
+                             range.start,
+                             range.end,
+                             false,
+                             false};
 }
 
 bool wk_machine_function_named(struct wk_machine *machine, const char *name,

@@ -22,7 +22,7 @@ static void handle_fault(struct wk_machine *machine)
     /* An x86 breakpoint is the one fault after which a program goes on at the next instruction. */
     const bool is_past = trap->signal == SIGTRAP && machine->arch->target.link == WK_REG_NONE;
     const uint64_t pc = is_past ? wk_machine_get(machine, WK_REG_PC) : trap->pc;
-    if (has_address && trap->pc)
+    if (has_address)
         wk_emulator_undo_fault(machine->emulator);
 
     const bool is_protected = has_address && wk_memory_find(&machine->memory, trap->address);

@@ -20,6 +20,7 @@ struct wk_module_entry {
 struct wk_machine {
     const struct wk_launch *launch;
     const struct wk_arch *arch;
+    uint32_t variants; /* the program's `enum wk_variant` */
     struct wk_emulator *emulator;
     struct wk_memory memory;
 

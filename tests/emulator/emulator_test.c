@@ -119,10 +119,23 @@ static void every_register_holds_its_own_value(void **state)
         for (const struct wk_id_run *run = emulator->cpu->ids; run->count; run++)
             ids += (uint32_t)run->count;
         assert_int_equal(ids, arch->register_total);
-        for (int32_t n = (int32_t)arch->register_count; n < (int32_t)arch->register_total; n++)
-            wk_emulator_set(emulator, n, 1000 + (uint64_t)n);
-        for (int32_t n = (int32_t)arch->register_count; n < (int32_t)arch->register_total; n++)
-            assert_int_equal(wk_emulator_get(emulator, n), 1000 + n);
+        /* One size at a time, since ARM's s registers are halves of its d registers. */
+        for (uint32_t size = 4; size <= 16; size *= 2) {
+            for (int pass = 0; pass < 2; pass++) {
+                for (uint32_t n = arch->register_count; n < arch->register_total; n++) {
+                    const uint64_t bytes = 0x0101010101010101U * n;
+                    const uint64_t value[2] = {size == 4 ? (uint32_t)bytes : bytes,
+                                               size == 16 ? ~bytes : 0};
+                    uint64_t found[2];
+                    if (arch->registers[n].size != size)
+                        continue;
+                    if (pass == 0)
+                        wk_emulator_set_wide(emulator, (int32_t)n, value);
+                    wk_emulator_get_wide(emulator, (int32_t)n, found);
+                    assert_memory_equal(found, value, sizeof value);
+                }
+            }
+        }
         wk_emulator_close(emulator);
     }
 }

@@ -53,6 +53,15 @@ static void a_signal_on_a_first_instruction_is_walked_exactly(void **state)
     wk_run_destroy(run);
 }
 
+static void a_call_to_nowhere_faults_there(void **state)
+{
+    const char *path = cross_compile(*state, GUESTS "wild_call.c", "-static");
+    assert_string_equal(output_of((struct guest){.path = path, .launch.arguments = WORDS("0")}),
+                        "11 at 0\n");
+    assert_string_equal(output_of((struct guest){.path = path, .launch.arguments = WORDS("2000")}),
+                        "11 at 2000\n");
+}
+
 static void try_to_interrupt(struct wk_machine *machine, uint64_t pc, void *context)
 {
     *(int *)context +=
@@ -129,6 +138,7 @@ static void a_probe_can_load_libraries(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        ON_LIBC_TARGETS(a_call_to_nowhere_faults_there),
         ON_LIBC_TARGETS(a_signal_at_every_instruction_changes_nothing),
         ON_LIBC_TARGETS(a_signal_on_a_first_instruction_is_walked_exactly),
         cmocka_unit_test(a_signal_without_a_handler_is_not_delivered),

@@ -5,14 +5,21 @@
 
 // clang-format off
 #define R(n) {"x" #n, n, 8, WK_CLASS_GENERAL}
+/* The low halves of the vector registers: no more of them is callee-saved. */
+#define D(n) {"d" #n, 64 + (n), 8, WK_CLASS_FLOAT}
 static const struct wk_register registers[] = {
     WK_0_TO_7(R), WK_8_TO_15(R), WK_16_TO_23(R), R(24), R(25), R(26), R(27), R(28), R(29), R(30),
     {"sp", 31, 8, WK_CLASS_GENERAL},
     {"pc", WK_REG_PC, 8, WK_CLASS_SPECIAL}, {"nzcv", WK_REG_STATUS, 4, WK_CLASS_SPECIAL},
+    WK_0_TO_31(D),
+};
+
+static const struct wk_other_register others[] = {
+    {72, 8}, {73, 8}, {74, 8}, {75, 8}, {76, 8}, {77, 8}, {78, 8}, {79, 8},
 };
 // clang-format on
 
-#define SAVED WK_SAVED(19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29)
+#define SAVED WK_SAVED(19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29), WK_OTHERS(others)
 
 static const struct wk_convention convention = {
     SAVED,

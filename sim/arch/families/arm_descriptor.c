@@ -7,14 +7,22 @@
 
 // clang-format off
 #define R(n) {"r" #n, n, 4, WK_CLASS_GENERAL}
+#define D(n) {"d" #n, 256 + (n), 8, WK_CLASS_FLOAT}
+/* The halves of d0-d15, low one first, which is how gcc describes those. */
+#define S(n) {"s" #n, 64 + (n), 4, WK_CLASS_FLOAT}
 static const struct wk_register registers[] = {
     WK_0_TO_7(R), R(8), R(9), R(10), R(11), R(12),
     {"sp", 13, 4, WK_CLASS_GENERAL}, {"lr", 14, 4, WK_CLASS_GENERAL},
     {"pc", WK_REG_PC, 4, WK_CLASS_SPECIAL}, {"cpsr", WK_REG_STATUS, 4, WK_CLASS_SPECIAL},
+    WK_0_TO_31(D), WK_0_TO_31(S),
+};
+
+static const struct wk_other_register others[] = {
+    {264, 8}, {265, 8}, {266, 8}, {267, 8}, {268, 8}, {269, 8}, {270, 8}, {271, 8},
 };
 // clang-format on
 
-#define SAVED WK_SAVED(4, 5, 6, 7, 8, 9, 10, 11)
+#define SAVED WK_SAVED(4, 5, 6, 7, 8, 9, 10, 11), WK_OTHERS(others)
 
 static const struct wk_convention convention = {
     SAVED,

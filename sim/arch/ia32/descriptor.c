@@ -5,9 +5,11 @@
 
 // clang-format off
 #define G(name, dwarf) {#name, dwarf, 4, WK_CLASS_GENERAL}
+#define X(n) {"xmm" #n, 21 + (n), 16, WK_CLASS_VECTOR}
 static const struct wk_register registers[] = {
     G(eax, 0), G(ecx, 1), G(edx, 2), G(ebx, 3), G(esp, 4), G(ebp, 5), G(esi, 6), G(edi, 7),
     {"eip", WK_REG_PC, 4, WK_CLASS_SPECIAL}, {"eflags", WK_REG_STATUS, 4, WK_CLASS_SPECIAL},
+    WK_0_TO_7(X),
 };
 // clang-format on
 

@@ -5,16 +5,25 @@
 
 // clang-format off
 #define G(name, dwarf) {#name, dwarf, 4, WK_CLASS_GENERAL}
+/* An odd number is the high word of the double in the even one before it. Tables describe it so
+ * even for code with 64-bit registers, whose own odd ones are not callee-saved. */
+#define F(n) {"f" #n, 32 + (n), 4, WK_CLASS_FLOAT}
 static const struct wk_register registers[] = {
     G(zero, 0), G(at, 1), G(v0, 2), G(v1, 3), G(a0, 4), G(a1, 5), G(a2, 6), G(a3, 7),
     G(t0, 8), G(t1, 9), G(t2, 10), G(t3, 11), G(t4, 12), G(t5, 13), G(t6, 14), G(t7, 15),
     G(s0, 16), G(s1, 17), G(s2, 18), G(s3, 19), G(s4, 20), G(s5, 21), G(s6, 22), G(s7, 23),
     G(t8, 24), G(t9, 25), G(k0, 26), G(k1, 27), G(gp, 28), G(sp, 29), G(fp, 30), G(ra, 31),
     {"pc", WK_REG_PC, 4, WK_CLASS_SPECIAL},
+    WK_0_TO_31(F),
+};
+
+static const struct wk_other_register others[] = {
+    {52, 4}, {53, 4}, {54, 4}, {55, 4}, {56, 4}, {57, 4}, {58, 4}, {59, 4}, {60, 4},
+    {61, 4}, {62, 4}, {63, 4},
 };
 // clang-format on
 
-#define SAVED WK_SAVED(16, 17, 18, 19, 20, 21, 22, 23, 30)
+#define SAVED WK_SAVED(16, 17, 18, 19, 20, 21, 22, 23, 30), WK_OTHERS(others)
 
 static const struct wk_convention convention = {
     SAVED, .arguments = {4, 5, 6, 7}, .argument_count = 4, .argument_offset = 16, .result = 2,

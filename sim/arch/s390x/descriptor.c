@@ -13,9 +13,13 @@ static const struct wk_register registers[] = {
     F(0, 16), F(1, 20), F(2, 17), F(3, 21), F(4, 18), F(5, 22), F(6, 19), F(7, 23),
     F(8, 24), F(9, 28), F(10, 25), F(11, 29), F(12, 26), F(13, 30), F(14, 27), F(15, 31),
 };
+
+static const struct wk_other_register others[] = {
+    {24, 8}, {25, 8}, {26, 8}, {27, 8}, {28, 8}, {29, 8}, {30, 8}, {31, 8},
+};
 // clang-format on
 
-#define SAVED WK_SAVED(6, 7, 8, 9, 10, 11, 12, 13)
+#define SAVED WK_SAVED(6, 7, 8, 9, 10, 11, 12, 13), WK_OTHERS(others)
 
 static const struct wk_convention convention = {
     SAVED, .arguments = {2, 3, 4, 5, 6}, .argument_count = 5, .argument_offset = 160, .result = 2,

@@ -6,11 +6,13 @@
 // clang-format off
 #define G(name, dwarf) {#name, dwarf, 8, WK_CLASS_GENERAL}
 #define R(n) {"r" #n, n, 8, WK_CLASS_GENERAL}
+#define X(n) {"xmm" #n, 17 + (n), 16, WK_CLASS_VECTOR}
 static const struct wk_register registers[] = {
     G(rax, 0), G(rdx, 1), G(rcx, 2), G(rbx, 3), G(rsi, 4), G(rdi, 5), G(rbp, 6), G(rsp, 7),
     WK_8_TO_15(R),
     {"rip", WK_REG_PC, 8, WK_CLASS_SPECIAL}, {"eflags", WK_REG_STATUS, 8, WK_CLASS_SPECIAL},
     {"fs.base", 58, 8, WK_CLASS_SPECIAL}, {"gs.base", 59, 8, WK_CLASS_SPECIAL},
+    WK_0_TO_7(X), WK_8_TO_15(X),
 };
 // clang-format on
 

@@ -8,8 +8,8 @@ enum {
 };
 
 static const struct wk_id_run ids[] = {
-    {UC_ARM_REG_R0, 13}, {UC_ARM_REG_SP, 1},   {UC_ARM_REG_LR, 1},
-    {UC_ARM_REG_PC, 1},  {UC_ARM_REG_CPSR, 1}, {0},
+    {UC_ARM_REG_R0, 13},  {UC_ARM_REG_SP, 1},  {UC_ARM_REG_LR, 1},  {UC_ARM_REG_PC, 1},
+    {UC_ARM_REG_CPSR, 1}, {UC_ARM_REG_D0, 32}, {UC_ARM_REG_S0, 32}, {0},
 };
 
 static const struct wk_exception exceptions[] = {

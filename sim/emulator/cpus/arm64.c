@@ -3,8 +3,13 @@
 #define SETUP_PAGE 0xf000 /* no guest has code this low */
 
 static const struct wk_id_run ids[] = {
-    {UC_ARM64_REG_X0, 29}, {UC_ARM64_REG_X29, 2},  {UC_ARM64_REG_SP, 1},
-    {UC_ARM64_REG_PC, 1},  {UC_ARM64_REG_NZCV, 1}, {0},
+    {UC_ARM64_REG_X0, 29},
+    {UC_ARM64_REG_X29, 2},
+    {UC_ARM64_REG_SP, 1},
+    {UC_ARM64_REG_PC, 1},
+    {UC_ARM64_REG_NZCV, 1},
+    {UC_ARM64_REG_D0, 32},
+    {0},
 };
 
 static const struct wk_exception exceptions[] = {
@@ -24,6 +29,7 @@ struct control_bits {
 /* Pointer authentication is a no-op until every level of privilege allows it. HCR_EL2.RW stays
  * clear: with it, and no MMU, Unicorn refuses addresses beyond the CPU's 44 physical bits. */
 static const struct control_bits controls[] = {
+    {0, 2, 1, 2, 0xb},                          /* APIBKeyLo_EL1: not key A, which is zero */
     {6, 1, 1, 0, 1 << 0 | 1 << 10 | 3 << 16},   /* SCR_EL3: NS, RW, APK, API */
     {4, 1, 1, 0, UINT64_C(3) << 40},            /* HCR_EL2: APK, API */
     {0, 2, 0, 2, 16 | UINT64_C(1) << 37},       /* TCR_EL1: 48-bit addresses, TBI0 */
@@ -60,6 +66,22 @@ static void set_thread_pointer(uc_engine *engine, uint64_t address)
     uc_reg_write(engine, UC_ARM64_REG_CP_REG, &tpidr);
 }
 
+static uint64_t sign(struct wk_emulator *spare, uint64_t pointer, uint64_t modifier,
+                     enum wk_signing_key key)
+{
+    /* With x0 and x1: pacia; svc; pacib; svc. To stop at an address would translate it anew. */
+    static const uint32_t program[] = {0xdac10020, 0xd4000001, 0xdac10420, 0xd4000001};
+    const uint64_t page = 0x10000;
+    if (spare->trap.kind == WK_TRAP_NONE) {
+        wk_emulator_map(spare, page, 0x1000, WK_PROT_READ | WK_PROT_EXEC, NULL);
+        wk_emulator_write(spare, page, program, sizeof program);
+    }
+    wk_emulator_set(spare, 0, pointer);
+    wk_emulator_set(spare, 1, modifier);
+    wk_emulator_run(spare, page + (key == WK_KEY_B ? 8 : 0), 0);
+    return wk_emulator_get(spare, 0);
+}
+
 const struct wk_cpu wk_arm64_cpu = {
     .arch = UC_ARCH_ARM64,
     .mode = UC_MODE_ARM,
@@ -67,5 +89,6 @@ const struct wk_cpu wk_arm64_cpu = {
     .ids = ids,
     .exceptions = exceptions,
     .prepare = prepare,
+    .sign = sign,
     .set_thread_pointer = set_thread_pointer,
 };

@@ -1,8 +1,11 @@
 #include "emulator/cpu.h"
 
+#define STATUS_FR (1U << 26)
+
 static const struct wk_id_run ids[] = {
     {UC_MIPS_REG_0, 32},
     {UC_MIPS_REG_PC, 1},
+    {0, 32},
     {0},
 };
 
@@ -31,11 +34,51 @@ static bool is_delay_slot(uc_engine *engine, const uint8_t *code, size_t before)
     return before >= 4 && wk_mips32_classify(code - 4, 4, 4).flags & WK_INSN_DELAY_SLOT;
 }
 
-/* Unicorn takes this reserved encoding for a call of a boot monitor, and prints on the host. */
-static bool is_monitor_call(const struct wk_emulator *emulator, const uint8_t *code, size_t size)
+/* With Status.FR set a double is one register, and otherwise the low words of two. */
+static void adapt(struct wk_emulator *emulator, uint32_t variants)
 {
-    (void)emulator;
-    return size >= 4 && code[0] >> 2 == 0 && (code[3] & 0x3f) == 0x05;
+    if (!(variants & WK_MIPS_FP64))
+        return;
+    uint64_t status = 0;
+    uc_reg_read(emulator->engine, UC_MIPS_REG_CP0_STATUS, &status);
+    status |= STATUS_FR;
+    uc_reg_write(emulator->engine, UC_MIPS_REG_CP0_STATUS, &status);
+    emulator->unnamed_are_paired = true;
+}
+
+/* Whether Release 6 gave a new meaning to an encoding that Release 2 also runs. */
+static bool was_reassigned(uint32_t word)
+{
+    const uint32_t rs = word >> 21 & 31, rt = word >> 16 & 31, function = word & 63;
+    switch (word >> 26) {
+    case 0x00: /* clz, clo, multiplications and divisions */
+        return function == 0x10 || function == 0x11 || (function >= 0x18 && function <= 0x1b);
+    case 0x06: /* compact branches, beside blez and bgtz */
+    case 0x07:
+        return rt != 0;
+    case 0x0f: /* aui, beside lui */
+        return rs != 0;
+    case 0x08: /* compact branches and jumps */
+    case 0x16:
+    case 0x17:
+    case 0x32:
+    case 0x36:
+    case 0x3a:
+    case 0x3e:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static const char *vet(struct wk_emulator *emulator, const uint8_t *code, uint32_t variants)
+{
+    const uint32_t word = (uint32_t)wk_load_integer(&emulator->arch->target, code, 4);
+    /* Unicorn takes Release 6's lsa for a call of a boot monitor, and prints on the host. */
+    const bool is_monitor_call = (word & 0xfc00003f) == 0x05;
+    if (variants & WK_MIPS_R6 && (is_monitor_call || was_reassigned(word)))
+        return " (in this file it is of MIPS Release 6, which is not emulated)";
+    return is_monitor_call ? "" : NULL;
 }
 
 const struct wk_cpu wk_mips32_cpu = {
@@ -43,10 +86,12 @@ const struct wk_cpu wk_mips32_cpu = {
     .mode = UC_MODE_MIPS32 | UC_MODE_BIG_ENDIAN,
     .qemu_name = "mips",
     .ids = ids,
+    .unnamed = {.anchor = 1, .offset = 548, .stride = 16},
     .exceptions = exceptions,
     .thread_pointer = UC_MIPS_REG_CP0_USERLOCAL,
     .stale_pc = true,
     .prepare = prepare,
     .cannot_resume_at = is_delay_slot,
-    .goes_wrong = is_monitor_call,
+    .adapt = adapt,
+    .vet = vet,
 };

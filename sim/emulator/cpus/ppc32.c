@@ -1,10 +1,18 @@
 #include "emulator/cpu.h"
 
 #define MSR_FLOATING_POINT (1U << 13)
+#define MSR_VECTORS (1U << 25)
 
 static const struct wk_id_run ids[] = {
-    {UC_PPC_REG_0, 32}, {UC_PPC_REG_LR, 1}, {UC_PPC_REG_CTR, 1},
-    {UC_PPC_REG_PC, 1}, {UC_PPC_REG_CR, 1}, {0},
+    {UC_PPC_REG_0, 32},
+    {UC_PPC_REG_LR, 1},
+    {UC_PPC_REG_CTR, 1},
+    {UC_PPC_REG_PC, 1},
+    {UC_PPC_REG_CR, 1},
+    {UC_PPC_REG_FPR0, 32},
+    {UC_PPC_REG_CR, 1},
+    {0, 32},
+    {0},
 };
 
 static const struct wk_exception exceptions[] = {
@@ -19,8 +27,23 @@ static uc_err prepare(uc_engine *engine)
 {
     uint32_t msr = 0;
     uc_reg_read(engine, UC_PPC_REG_MSR, &msr);
-    msr |= MSR_FLOATING_POINT;
+    msr |= MSR_FLOATING_POINT | MSR_VECTORS;
     return uc_reg_write(engine, UC_PPC_REG_MSR, &msr);
+}
+
+static bool may_write_vector(uint32_t word)
+{
+    /* lvsl, lvebx, lvsr, lvehx, lvewx, lvx and lvxl differ only in bits that this mask clears. */
+    return word >> 26 == 4 || (word & 0xfc00053c) == 0x7c00000c;
+}
+
+static const char *vet(struct wk_emulator *emulator, const uint8_t *code, uint32_t variants)
+{
+    const uint32_t word = (uint32_t)wk_load_integer(&emulator->arch->target, code, 4);
+    emulator->unnamed_in_use |= may_write_vector(word);
+    return variants & WK_PPC_SPE && word >> 26 == 4
+               ? " (in this file it is of SPE, which is not emulated)"
+               : NULL;
 }
 
 const struct wk_cpu wk_ppc32_cpu = {
@@ -28,8 +51,12 @@ const struct wk_cpu wk_ppc32_cpu = {
     .mode = UC_MODE_PPC32 | UC_MODE_BIG_ENDIAN,
     .qemu_name = "ppc",
     .ids = ids,
+    /* f0 is the high half of the first of 64 vector-scalar registers, and v0 is the 33rd. A context
+     * takes 3 microseconds to save. */
+    .unnamed = {.anchor = 36, .offset = 32 * 16 - 8, .stride = 16, .is_slow = true},
     .exceptions = exceptions,
     .thread_pointer = UC_PPC_REG_2,
     .hides_stores = true,
     .prepare = prepare,
+    .vet = vet,
 };

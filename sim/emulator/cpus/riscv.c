@@ -2,12 +2,13 @@
 #include "emulator/cpu.h"
 
 #define MSTATUS_FPU_ON 0x6000
+#define LACKS(name) " (in this file it is of " name ", which is not emulated)"
 
-static const struct wk_id_run ids[] = {
-    {UC_RISCV_REG_X0, 32},
-    {UC_RISCV_REG_PC, 1},
-    {0},
-};
+/* On riscv32 Unicorn's ids reach only the low half of a floating-point register. */
+static const struct wk_id_run ids_32[] = {
+    {UC_RISCV_REG_X0, 32}, {UC_RISCV_REG_PC, 1}, {0, 32}, {0}};
+static const struct wk_id_run ids_64[] = {
+    {UC_RISCV_REG_X0, 32}, {UC_RISCV_REG_PC, 1}, {UC_RISCV_REG_F0, 32}, {0}};
 
 static const struct wk_exception exceptions[] = {
     {8, WK_EXCEPTION_SYSTEM_CALL, 4, NULL},
@@ -27,9 +28,32 @@ static uc_err prepare(uc_engine *engine)
     return uc_reg_write(engine, UC_RISCV_REG_MSTATUS, &mstatus);
 }
 
-#define SHARED                                                                                     \
-    .arch = UC_ARCH_RISCV, .ids = ids, .exceptions = exceptions,                                   \
-    .thread_pointer = UC_RISCV_REG_TP, .prepare = prepare
+/* These extensions reuse the encodings of floating-point instructions. */
+static const char *vet(struct wk_emulator *emulator, const uint8_t *code, uint32_t variants)
+{
+    static const struct {
+        enum wk_variant variant;
+        uint32_t mask, match; /* on the first two bytes */
+        const char *words;
+    } reused[] = {
+        {WK_RISCV_ZCM, 0xe003, 0xa002, LACKS("Zcmp or Zcmt")}, /* c.fsdsp */
+        {WK_RISCV_ZCLSD, 0x6001, 0x6000, LACKS("Zclsd")},      /* c.flw, c.fsw, c.flwsp, c.fswsp */
+        {WK_RISCV_ZFINX, 0x7f, 0x53, LACKS("Zfinx")},          /* arithmetic */
+        {WK_RISCV_ZFINX, 0x73, 0x43, LACKS("Zfinx")},          /* fused multiply-adds */
+    };
+    const uint64_t half = wk_load_integer(&emulator->arch->target, code, 2);
+    for (size_t i = 0; i < WK_COUNT(reused); i++)
+        if (variants & reused[i].variant && (half & reused[i].mask) == reused[i].match)
+            return reused[i].words;
+    return NULL;
+}
 
-const struct wk_cpu wk_riscv32_cpu = {SHARED, .mode = UC_MODE_RISCV32, .qemu_name = "riscv32"};
-const struct wk_cpu wk_riscv64_cpu = {SHARED, .mode = UC_MODE_RISCV64, .qemu_name = "riscv64"};
+#define SHARED                                                                                     \
+    .arch = UC_ARCH_RISCV, .exceptions = exceptions, .thread_pointer = UC_RISCV_REG_TP,            \
+    .prepare = prepare, .vet = vet
+
+const struct wk_cpu wk_riscv32_cpu = {
+    SHARED, .mode = UC_MODE_RISCV32, .qemu_name = "riscv32", .ids = ids_32,
+    .unnamed = {.anchor = 1, .offset = 31 * sizeof(uint32_t), .stride = 8}};
+const struct wk_cpu wk_riscv64_cpu = {SHARED, .mode = UC_MODE_RISCV64, .qemu_name = "riscv64",
+                                      .ids = ids_64};

@@ -52,6 +52,6 @@ const struct wk_cpu wk_s390x_cpu = {
     .hides_stores = true,
     .prepare = prepare,
     /* The first halves of the vector registers, which follow the general ones. */
-    .unnamed = {.offset = 16 * sizeof(uint64_t), .stride = 16},
+    .unnamed = {.anchor = 1, .offset = 15 * sizeof(uint64_t), .stride = 16},
     .set_thread_pointer = set_thread_pointer,
 };

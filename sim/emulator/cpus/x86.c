@@ -1,6 +1,8 @@
 /* ia32 and x64. */
 #include "emulator/cpu.h"
 
+#define NO_AVX " (AVX is not emulated)"
+
 enum {
     CR4_OSFXSR = 1 << 9,
     CR4_OSXMMEXCPT = 1 << 10,
@@ -15,27 +17,17 @@ enum {
 };
 
 static const struct wk_id_run ia32_ids[] = {
-    {UC_X86_REG_EAX, 1},
-    {UC_X86_REG_ECX, 1},
-    {UC_X86_REG_EDX, 1},
-    {UC_X86_REG_EBX, 1},
-    {UC_X86_REG_ESP, 1},
-    {UC_X86_REG_EBP, 1},
-    {UC_X86_REG_ESI, 1},
-    {UC_X86_REG_EDI, 1},
-    {UC_X86_REG_EIP, 1},
-    {UC_X86_REG_EFLAGS, 1},
-    {0},
+    {UC_X86_REG_EAX, 1}, {UC_X86_REG_ECX, 1},    {UC_X86_REG_EDX, 1},  {UC_X86_REG_EBX, 1},
+    {UC_X86_REG_ESP, 1}, {UC_X86_REG_EBP, 1},    {UC_X86_REG_ESI, 1},  {UC_X86_REG_EDI, 1},
+    {UC_X86_REG_EIP, 1}, {UC_X86_REG_EFLAGS, 1}, {UC_X86_REG_XMM0, 8}, {0},
 };
 
 static const struct wk_id_run x64_ids[] = {
-    {UC_X86_REG_RAX, 1},     {UC_X86_REG_RDX, 1},
-    {UC_X86_REG_RCX, 1},     {UC_X86_REG_RBX, 1},
-    {UC_X86_REG_RSI, 1},     {UC_X86_REG_RDI, 1},
-    {UC_X86_REG_RBP, 1},     {UC_X86_REG_RSP, 1},
-    {UC_X86_REG_R8, 8},      {UC_X86_REG_RIP, 1},
-    {UC_X86_REG_EFLAGS, 1},  {UC_X86_REG_FS_BASE, 1},
-    {UC_X86_REG_GS_BASE, 1}, {0},
+    {UC_X86_REG_RAX, 1},     {UC_X86_REG_RDX, 1},    {UC_X86_REG_RCX, 1},
+    {UC_X86_REG_RBX, 1},     {UC_X86_REG_RSI, 1},    {UC_X86_REG_RDI, 1},
+    {UC_X86_REG_RBP, 1},     {UC_X86_REG_RSP, 1},    {UC_X86_REG_R8, 8},
+    {UC_X86_REG_RIP, 1},     {UC_X86_REG_EFLAGS, 1}, {UC_X86_REG_FS_BASE, 1},
+    {UC_X86_REG_GS_BASE, 1}, {UC_X86_REG_XMM0, 16},  {0},
 };
 
 static const struct wk_exception exceptions[] = {
@@ -140,7 +132,7 @@ static void load_thread_segment(uc_engine *engine, uint64_t address)
 }
 
 /* Unicorn runs 128-bit AVX as the two-operand SSE instruction with the same opcode. */
-static bool is_avx(const struct wk_emulator *emulator, const uint8_t *code, size_t size)
+static bool is_avx(const struct wk_emulator *emulator, const uint8_t *code)
 {
     enum {
         VEX_3 = 0xc4,
@@ -149,7 +141,8 @@ static bool is_avx(const struct wk_emulator *emulator, const uint8_t *code, size
         FIRST_BMI_OPCODE = 0xf0
     };
     static const uint8_t prefixes[] = {0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x67};
-    for (; size > VEX_BYTES && memchr(prefixes, *code, sizeof prefixes); size--)
+    for (size_t size = WK_LONGEST_INSTRUCTION;
+         size > VEX_BYTES && memchr(prefixes, *code, sizeof prefixes); size--)
         code++;
     /* In 32-bit code these bytes are also les and lds, whose operand is never a register. */
     if ((code[0] != VEX_3 && code[0] != VEX_2) ||
@@ -158,9 +151,15 @@ static bool is_avx(const struct wk_emulator *emulator, const uint8_t *code, size
     return code[0] == VEX_2 || (code[1] & 0x1f) == 1 || code[3] < FIRST_BMI_OPCODE;
 }
 
+static const char *vet(struct wk_emulator *emulator, const uint8_t *code, uint32_t variants)
+{
+    (void)variants;
+    return is_avx(emulator, code) ? NO_AVX : NULL;
+}
+
 static const char *excuse(const char *instruction)
 {
-    return instruction[0] == 'v' ? " (AVX is not emulated)" : "";
+    return instruction[0] == 'v' ? NO_AVX : "";
 }
 
 const struct wk_cpu wk_ia32_cpu = {
@@ -172,7 +171,7 @@ const struct wk_cpu wk_ia32_cpu = {
     .prepare = prepare,
     .enter_linux = enter_32_bit_linux,
     .set_thread_pointer = load_thread_segment,
-    .goes_wrong = is_avx,
+    .vet = vet,
     .excuse = excuse,
 };
 
@@ -186,6 +185,6 @@ const struct wk_cpu wk_x64_cpu = {
     .thread_pointer = UC_X86_REG_FS_BASE,
     .prepare = prepare,
     .enter_linux = hook_cpuid,
-    .goes_wrong = is_avx,
+    .vet = vet,
     .excuse = excuse,
 };
