@@ -17,6 +17,7 @@ struct wk_item {
     char *title;
     const char *unit; /* what `checked` counts */
     uint64_t checked;
+    uint64_t partly_judged; /* walks in its runs of which only the inner frames were judged */
     bool lacks_toolchain;   /* so it checked nothing, which is reported but fails nothing */
     WK_ARRAY(char *) notes; /* what could not be checked, and why */
     WK_ARRAY(struct wk_gap) gaps;

@@ -75,7 +75,7 @@ static bool is_in_data(uint64_t address)
 static const struct wk_trace *run(struct tester *tester, const struct encoding *encoding)
 {
     const struct wk_trace *trace = wk_rig_run(tester->rig, &encoding->code, &tester->start);
-    if (trace->error || !encoding->said.keeps)
+    if (trace->error || !encoding->said.keeps || !encoding->said.keeps_others)
         wk_rig_reset(tester->rig);
     const bool ended = !trace->error || trace->trap.access == WK_PROT_EXEC;
     const bool was_delayed = trace->count == 2 && encoding->said.flags & WK_INSN_DELAY_SLOT;
@@ -97,6 +97,11 @@ static void check_kept(struct tester *tester, const struct encoding *encoding,
         if (is_kept && trace->steps[0].registers[i] != trace->end.registers[i])
             wk_add_gap(tester->item, "`%s` changes %s, which it is said to keep", encoding->text,
                        arch->registers[i].name);
+    }
+    for (uint32_t i = 0; encoding->said.keeps_others && i < arch->convention->other_count; i++) {
+        if (memcmp(trace->steps[0].others[i], trace->end.others[i], sizeof *trace->end.others) != 0)
+            wk_add_gap(tester->item, "`%s` changes %s, which it is said to keep", encoding->text,
+                       wk_register_name(arch, arch->convention->others[i].number));
     }
 }
 

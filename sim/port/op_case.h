@@ -13,8 +13,7 @@ struct wk_op_case {
     struct wk_state start;
 };
 
-/* The rig has no floating-point registers. Generated programs test the operations on those. */
-#define WK_OP_KIND_COUNT (WK_OP_MILLICALL + 1)
+#define WK_OP_KIND_COUNT (WK_OP_STORE_FLOAT + 1)
 
 /* `arch`, `op.kind` and `landing` are given; this chooses the rest. */
 void wk_op_case_choose(struct wk_op_case *trial, struct wk_random *random);

@@ -91,6 +91,16 @@ static void choose_access(struct chooser *chooser, struct wk_op *op)
                       !wk_is_listed(&chooser->general, op->from);
 }
 
+static void choose_float_access(struct chooser *chooser, struct wk_op *op)
+{
+    const struct wk_register_list floats = wk_float_registers(chooser->trial->arch);
+    op->to = op->from = floats.count ? floats.numbers[below(chooser, floats.count)] : WK_REG_NONE;
+    op->base = choose_register(chooser, ALSO_SP);
+    op->amount = choose_amount(chooser, 8);
+    set(chooser, op->base, STACK - (uint64_t)op->amount);
+    chooser->trial->optional = !floats.count;
+}
+
 static void choose_transfer(struct chooser *chooser, struct wk_op *op)
 {
     struct wk_op_case *trial = chooser->trial;
@@ -145,6 +155,10 @@ static void choose_operands(struct chooser *chooser, struct wk_op *op)
     case WK_OP_LOAD:
     case WK_OP_STORE:
         choose_access(chooser, op);
+        break;
+    case WK_OP_LOAD_FLOAT:
+    case WK_OP_STORE_FLOAT:
+        choose_float_access(chooser, op);
         break;
     case WK_OP_PUSH:
     case WK_OP_POP:

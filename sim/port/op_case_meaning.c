@@ -54,8 +54,10 @@ char *wk_op_case_describe(const struct wk_op_case *trial)
     case WK_OP_ALIGN_DOWN:
         return wk_format("ALIGN_DOWN %s to %" PRId64, to, op->amount);
     case WK_OP_LOAD:
+    case WK_OP_LOAD_FLOAT:
         return wk_format("LOAD %s = [%s%+" PRId64 "]", to, base, op->amount);
     case WK_OP_STORE:
+    case WK_OP_STORE_FLOAT:
         return wk_format("STORE [%s%+" PRId64 "] = %s", base, op->amount, from);
     case WK_OP_READ_PC:
         return wk_format("READ_PC into %s", to);
@@ -169,6 +171,11 @@ static void predict_operation(const struct wk_op_case *trial, uint64_t next, str
         break;
     case WK_OP_STORE:
         wk_state_store(arch, state, base + amount, from);
+        break;
+    case WK_OP_LOAD_FLOAT:
+    case WK_OP_STORE_FLOAT:
+        wk_state_access_float(arch, state, op->kind == WK_OP_LOAD_FLOAT, wk_float_operand(op),
+                              base + amount);
         break;
     case WK_OP_PUSH_FRAME:
         wk_state_store(arch, state, base - amount, base);

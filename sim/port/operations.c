@@ -144,6 +144,11 @@ static void apply_effect(const struct wk_arch *arch, const struct wk_effect *eff
                          const struct wk_state *after, struct wk_state *state)
 {
     const uint64_t sum = wk_state_get(arch, state, effect->base) + (uint64_t)effect->offset;
+    const struct wk_register_list floats = wk_float_registers(arch);
+    if (wk_is_listed(&floats, effect->reg)) {
+        wk_state_access_float(arch, state, effect->kind == WK_EFFECT_LOAD, effect->reg, sum);
+        return;
+    }
     switch (effect->kind) {
     case WK_EFFECT_SET:
         wk_state_set(arch, state, effect->reg, sum);
@@ -223,6 +228,8 @@ static char *try_once(struct attempt *attempt, struct wk_rig *rig, struct wk_ite
     }
     item->checked++;
     attempt->trace = wk_rig_run(rig, &attempt->code, &attempt->trial.start);
+    memcpy(attempt->trial.start.others, attempt->trace->steps[0].others,
+           sizeof attempt->trial.start.others);
     char *problem = NULL;
     for (size_t i = 0; i < WK_COUNT(checks) && !problem; i++)
         problem = checks[i](attempt);

@@ -18,7 +18,11 @@ static void write_item(const struct wk_page *page, const struct wk_item *item)
                             : item->checked  ? WK_INK_GOOD
                                              : WK_INK_WARNING;
     wk_say(page, ink, "  %-4s", state_of(item));
-    wk_line(page, WK_INK_PLAIN, " %s (%" PRIu64 " %s)", item->title, item->checked, item->unit);
+    wk_say(page, WK_INK_PLAIN, " %s (%" PRIu64 " %s)", item->title, item->checked, item->unit);
+    if (item->partly_judged)
+        wk_say(page, WK_INK_WARNING, ", but %" PRIu64 " walk%s partly-judged", item->partly_judged,
+               item->partly_judged == 1 ? " was" : "s were");
+    wk_end_line(page);
     uint64_t seen = 0;
     WK_EACH (note, &item->notes) {
         if (wk_page_has_room(page, &seen))
@@ -114,9 +118,10 @@ static json_t *item_to_json(const struct wk_item *item)
                                               "repeats", (json_int_t)gap->repeats, "command",
                                               wk_json_text(gap->command), "scenario",
                                               wk_json_text(gap->scenario)));
-    return json_pack("{so ss sI ss so so}", "title", wk_json_text(item->title), "status",
+    return json_pack("{so ss sI ss sI so so}", "title", wk_json_text(item->title), "status",
                      state_of(item), "checked", (json_int_t)item->checked, "unit", item->unit,
-                     "notes", notes, "gaps", gaps);
+                     "partly-judged", (json_int_t)item->partly_judged, "notes", notes, "gaps",
+                     gaps);
 }
 
 char *wk_port_json(const struct wk_port *port, const wk_checklist *checklist)

@@ -1,5 +1,7 @@
 #include "port/rig.h"
 
+#include "base/random.h"
+
 #include <string.h>
 #include <sys/mman.h>
 
@@ -26,6 +28,7 @@ static void capture(struct wk_rig *rig, uint64_t pc, struct wk_state *state)
     state->pc = pc;
     for (int32_t i = 0; i < (int32_t)arch->register_count; i++)
         state->registers[i] = arch->registers[i].dwarf < 0 ? 0 : wk_emulator_get(rig->emulator, i);
+    wk_emulator_get_others(rig->emulator, arch->convention, state->others);
     wk_emulator_read(rig->emulator, WK_RIG_DATA, state->memory, sizeof state->memory);
 }
 
@@ -62,6 +65,10 @@ struct wk_rig *wk_rig_create(const struct wk_arch *arch, struct wk_item *item)
     wk_emulator_map(emulator, CODE_START, CODE_SIZE, WK_PROT_READ | WK_PROT_EXEC, rig->code_space);
     wk_emulator_map(emulator, WK_RIG_DATA, WK_RIG_DATA_SIZE, WK_PROT_READ | WK_PROT_WRITE, NULL);
     wk_emulator_on_instruction(emulator, on_instruction, rig);
+    struct wk_random random = {1};
+    for (uint32_t i = 0; i < arch->convention->other_count; i++)
+        wk_emulator_set_wide(emulator, wk_dense_number(arch, arch->convention->others[i].number),
+                             (uint64_t[]){wk_random_next(&random), wk_random_next(&random)});
     rig->clean = wk_emulator_save(emulator);
     return rig;
 }
@@ -119,6 +126,8 @@ const struct wk_trace *wk_rig_run(struct wk_rig *rig, const struct wk_code *code
 {
     const struct wk_arch *arch = rig->arch;
     write_code(rig, code);
+    WK_EACH (address, &code->instructions) /* so that it knows which registers may change */
+        wk_emulator_vet(rig->emulator, rig->code_space + (*address - CODE_START), 0);
     write_stop(rig, wk_code_here(code));
     wk_emulator_write(rig->emulator, WK_RIG_DATA, start->memory, sizeof start->memory);
     for (uint32_t i = 0; i < arch->register_count; i++) {

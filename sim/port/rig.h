@@ -14,6 +14,8 @@ struct wk_state {
     uint64_t pc;
     uint64_t registers[WK_RIG_REGISTERS]; /* in the order of the architecture's table */
     uint64_t unknown;                     /* in a prediction, bit i: registers[i] may be anything */
+    /* As the convention lists them. A run does not start from these, but from the rig's own. */
+    uint64_t others[WK_MAX_OTHERS][2];
     uint8_t memory[WK_RIG_DATA_SIZE];
 };
 
@@ -49,18 +51,23 @@ void wk_state_forget(const struct wk_arch *arch, struct wk_state *state, int32_t
 uint64_t wk_state_load(const struct wk_arch *arch, const struct wk_state *state, uint64_t address);
 void wk_state_store(const struct wk_arch *arch, struct wk_state *state, uint64_t address,
                     uint64_t value);
+/* Moves 8 bytes into or out of a callee-saved floating-point register, or a pair from it on. */
+void wk_state_access_float(const struct wk_arch *arch, struct wk_state *state, bool load,
+                           int32_t number, uint64_t address);
 /* The first difference in registers or memory, which the caller frees; NULL if there is none. */
 char *wk_state_difference(const struct wk_arch *arch, const struct wk_state *predicted,
                           const struct wk_state *actual);
 
 struct wk_register_list {
-    int32_t numbers[WK_RIG_REGISTERS];
+    int32_t numbers[WK_MAX_REGISTERS];
     uint32_t count;
 };
 
 /* The registers that the descriptor offers to runtimes, without sp and the link register. */
 struct wk_register_list wk_general_registers(const struct wk_arch *arch);
 bool wk_is_listed(const struct wk_register_list *list, int32_t number);
+/* Callee-saved floating-point registers; where two hold one double, the first of the two. */
+struct wk_register_list wk_float_registers(const struct wk_arch *arch);
 bool wk_is_callee_saved(const struct wk_arch *arch, int32_t number);
 const char *wk_register_name(const struct wk_arch *arch, int32_t number);
 

@@ -47,6 +47,29 @@ void wk_state_store(const struct wk_arch *arch, struct wk_state *state, uint64_t
         wk_store_integer(&arch->target, state->memory + offset, arch->target.word_size, value);
 }
 
+void wk_state_access_float(const struct wk_arch *arch, struct wk_state *state, bool load,
+                           int32_t number, uint64_t address)
+{
+    const uint64_t offset = to_word(arch, address) - WK_RIG_DATA;
+    uint32_t index = 0;
+    while (index < arch->convention->other_count &&
+           arch->convention->others[index].number != number)
+        index++;
+    if (index == arch->convention->other_count || offset > WK_RIG_DATA_SIZE - 8)
+        return;
+    const bool is_pair = arch->convention->others[index].size == 4; /* the low word is first */
+    uint64_t(*place)[2] = &state->others[index];
+    if (!load) {
+        wk_store_integer(&arch->target, state->memory + offset, 8,
+                         place[0][0] | (is_pair ? place[1][0] << 32 : 0));
+        return;
+    }
+    const uint64_t value = wk_load_integer(&arch->target, state->memory + offset, 8);
+    place[0][0] = is_pair ? (uint32_t)value : value;
+    if (is_pair)
+        place[1][0] = value >> 32;
+}
+
 char *wk_state_difference(const struct wk_arch *arch, const struct wk_state *predicted,
                           const struct wk_state *actual)
 {
@@ -54,6 +77,12 @@ char *wk_state_difference(const struct wk_arch *arch, const struct wk_state *pre
         if (!(predicted->unknown >> i & 1) && predicted->registers[i] != actual->registers[i])
             return wk_format("%s is 0x%" PRIx64 ", not 0x%" PRIx64, arch->registers[i].name,
                              actual->registers[i], predicted->registers[i]);
+    }
+    for (uint32_t i = 0; i < arch->convention->other_count; i++) {
+        if (memcmp(predicted->others[i], actual->others[i], sizeof actual->others[i]) != 0)
+            return wk_format("%s is 0x%" PRIx64 ", not 0x%" PRIx64,
+                             wk_register_name(arch, arch->convention->others[i].number),
+                             actual->others[i][0], predicted->others[i][0]);
     }
     if (memcmp(predicted->memory, actual->memory, sizeof actual->memory) == 0)
         return NULL;
@@ -91,6 +120,20 @@ struct wk_register_list wk_general_registers(const struct wk_arch *arch)
     return list;
 }
 
+struct wk_register_list wk_float_registers(const struct wk_arch *arch)
+{
+    struct wk_register_list list = {0};
+    const struct wk_other_register *others = arch->convention->others;
+    for (uint32_t i = 0; i < arch->convention->other_count; i++) {
+        const int32_t dense = wk_dense_number(arch, others[i].number);
+        if (dense != WK_REG_NONE && arch->registers[dense].kind == WK_CLASS_FLOAT) {
+            list.numbers[list.count++] = others[i].number;
+            i += others[i].size == 4;
+        }
+    }
+    return list;
+}
+
 bool wk_is_callee_saved(const struct wk_arch *arch, int32_t number)
 {
     struct wk_register_list list = {0};
@@ -100,6 +143,6 @@ bool wk_is_callee_saved(const struct wk_arch *arch, int32_t number)
 
 const char *wk_register_name(const struct wk_arch *arch, int32_t number)
 {
-    const struct wk_register *reg = wk_arch_register(arch, number);
-    return reg ? reg->name : "an unknown register";
+    const int32_t dense = wk_dense_number(arch, number);
+    return dense != WK_REG_NONE ? arch->registers[dense].name : "an unknown register";
 }

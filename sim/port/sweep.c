@@ -92,6 +92,7 @@ wk_gap_sites wk_sweep_take(struct wk_sweep *sweep, const struct wk_run *run,
 {
     if ((trusted && !is_complete(sweep, trusted)) || !is_complete(sweep, run))
         return (wk_gap_sites){0};
+    sweep->item->partly_judged += run->partly_judged;
     const struct wk_run *const both[] = {run, trusted};
     for (size_t i = 0; trusted && i < WK_COUNT(both); i++) {
         sweep->shares[i].checked += both[i]->checked;

@@ -68,12 +68,56 @@ static char *compile(const struct wk_arch *arch, const char *source, const char 
     return status == 0 ? output : NULL;
 }
 
-static bool has_rule_for(const char *assembly, int32_t number)
+/* Those that the assembly has a rule for, but for sp and the link register. */
+static struct wk_register_list saved_in(const struct wk_arch *arch, const char *assembly)
 {
-    char in_memory[32], in_register[32];
-    snprintf(in_memory, sizeof in_memory, ".cfi_offset %d,", number);
-    snprintf(in_register, sizeof in_register, ".cfi_register %d,", number);
-    return strstr(assembly, in_memory) || strstr(assembly, in_register);
+    struct wk_register_list list = {0};
+    for (const char *at = assembly; (at = strstr(at, ".cfi_")) && list.count < WK_MAX_REGISTERS;
+         at++) {
+        int32_t number;
+        if ((sscanf(at, ".cfi_offset %d", &number) == 1 ||
+             sscanf(at, ".cfi_register %d", &number) == 1) &&
+            number != arch->target.sp && number != arch->target.link &&
+            !wk_is_listed(&list, number))
+            list.numbers[list.count++] = number;
+    }
+    return list;
+}
+
+/* Whether the register is in the list, or is made of some that are: GCC describes ARM's d8 as s16
+ * and s17. Writing the list shows which registers share its bits. */
+static bool is_covered(const struct wk_arch *arch, struct wk_emulator *emulator,
+                       const struct wk_register_list *list, int32_t number)
+{
+    const int32_t dense = wk_dense_number(arch, number);
+    if (wk_is_listed(list, number) || dense < (int32_t)arch->register_count)
+        return wk_is_listed(list, number);
+    wk_emulator_set_wide(emulator, dense, (uint64_t[]){UINT64_MAX, UINT64_MAX});
+    for (uint32_t i = 0; i < list->count; i++)
+        wk_emulator_set(emulator, wk_dense_number(arch, list->numbers[i]), 0);
+    return wk_emulator_get(emulator, dense) == 0;
+}
+
+static void compare_saved(const struct wk_arch *arch, struct wk_emulator *emulator,
+                          const struct wk_register_list *saved, struct wk_item *item)
+{
+    const struct wk_target *target = &arch->target;
+    struct wk_register_list listed = {.count = target->saved_count};
+    memcpy(listed.numbers, target->saved, sizeof target->saved);
+    for (uint32_t i = 0; i < target->other_count; i++)
+        listed.numbers[listed.count++] = target->others[i].number;
+    for (uint32_t i = 0; i < saved->count; i++) {
+        if (!is_covered(arch, emulator, &listed, saved->numbers[i]))
+            wk_add_gap(item,
+                       "the compiler saves %s (DWARF %d), but it is not listed as callee-saved",
+                       wk_register_name(arch, saved->numbers[i]), saved->numbers[i]);
+    }
+    for (uint32_t i = 0; i < listed.count; i++) {
+        if (!is_covered(arch, emulator, saved, listed.numbers[i]))
+            wk_add_gap(item, "%s is listed as callee-saved, but the compiler does not save it",
+                       wk_register_name(arch, listed.numbers[i]));
+    }
+    item->checked = listed.count;
 }
 
 void wk_check_callee_saved(const struct wk_arch *arch, struct wk_item *item)
@@ -81,18 +125,15 @@ void wk_check_callee_saved(const struct wk_arch *arch, struct wk_item *item)
     item->title = wk_strdup("The callee-saved registers are those that the compiler saves");
     item->unit = "registers";
     char *assembly = compile(arch, saves_everything, "-g -fno-pic -S -o -", item);
-    for (uint32_t i = 0; assembly && i < arch->register_count; i++) {
-        const struct wk_register *reg = &arch->registers[i];
-        if (reg->dwarf < 0 || reg->dwarf == arch->target.sp || reg->dwarf == arch->target.link)
-            continue;
-        item->checked++;
-        const bool listed = wk_is_callee_saved(arch, reg->dwarf);
-        if (listed != has_rule_for(assembly, reg->dwarf))
-            wk_add_gap(item,
-                       listed ? "%s is listed as callee-saved, but the compiler does not save it"
-                              : "the compiler saves %s, but it is not listed as callee-saved",
-                       reg->name);
+    struct wk_error error;
+    struct wk_emulator *emulator = assembly ? wk_emulator_open(arch, &error) : NULL;
+    if (emulator) {
+        const struct wk_register_list saved = saved_in(arch, assembly);
+        compare_saved(arch, emulator, &saved, item);
+    } else if (assembly) {
+        wk_add_gap(item, "%s", error.message);
     }
+    wk_emulator_close(emulator);
     free(assembly);
 }
 

@@ -5,6 +5,7 @@
 #include "arch/linux_abi.h"
 #include "arch/ports.h"
 #include "emulator/cpu.h"
+#include "port/rig.h"
 #include "port/soundness.h"
 
 #include <sys/mman.h>
@@ -246,10 +247,10 @@ static struct wk_instruction classify_altered(const uint8_t *code, size_t availa
     return found;
 }
 
-static void assert_caught(size_t first_port, void (*how)(struct wk_instruction *), const char *gap)
+static void assert_caught(void (*how)(struct wk_instruction *), const char *gap)
 {
     alter = how;
-    for (size_t i = first_port; i < wk_arch_count(); i++) {
+    for (size_t i = 0; i < wk_arch_count(); i++) {
         altered = wk_arch_at(i);
         if (!strstr(encoding_gaps(*altered, classify_altered), gap))
             fail_msg("%s has no gap \"%s\"", altered->target.name, gap);
@@ -279,10 +280,50 @@ static void miss_indirect_jumps(struct wk_instruction *found)
 
 static void flags_and_flows_that_execution_refutes_on_any_port(void **state)
 {
-    assert_caught(0, never_load_sp, "loads sp, but is not said to");
-    assert_caught(0, always_load_sp, "takes sp from the frame, but is said to load it");
-    assert_caught(0, always_jump, "has a condition, but is said to jump always");
-    assert_caught(0, miss_indirect_jumps, "jumps through a pointer, but is taken for no call");
+    assert_caught(never_load_sp, "loads sp, but is not said to");
+    assert_caught(always_load_sp, "takes sp from the frame, but is said to load it");
+    assert_caught(always_jump, "has a condition, but is said to jump always");
+    assert_caught(miss_indirect_jumps, "jumps through a pointer, but is taken for no call");
+}
+
+/* As if d8 to d15 were d0 to d7, in floating-point arithmetic and in loads of one register. */
+static struct wk_instruction forget_saved_doubles(const uint8_t *code, size_t available,
+                                                  uint32_t size)
+{
+    const uint8_t changed[] = {code[0] & 0xf7, code[1], code[2], code[3]};
+    struct wk_instruction found = wk_arm64_classify(code, available, size);
+    found.keeps_others = wk_arm64_classify(changed, sizeof changed, size).keeps_others;
+    return found;
+}
+
+static struct wk_instruction forget_condition_fields(const uint8_t *code, size_t available,
+                                                     uint32_t size)
+{
+    struct wk_instruction found = wk_ppc32_classify(code, available, size);
+    found.keeps_others |= code[0] >> 2 == 11; /* cmpwi */
+    return found;
+}
+
+static void other_registers_wrongly_said_to_be_kept(void **state)
+{
+    assert_contains(encoding_gaps(wk_arm64_arch, forget_saved_doubles), "` changes d");
+    assert_contains(encoding_gaps(wk_ppc32_arch, forget_condition_fields), "` changes cr2, ");
+}
+
+static bool store_the_next_double(struct wk_code *code, const struct wk_op *op)
+{
+    struct wk_op changed = *op;
+    changed.from ^= op->kind == WK_OP_STORE_FLOAT ? 2 : 0;
+    return wk_mips32_emit(code, &changed);
+}
+
+static void a_wrong_floating_point_operand(void **state)
+{
+    struct wk_arch arch = wk_mips32_arch;
+    arch.emit = store_the_next_double;
+    const char *gaps = operation_gaps(&arch);
+    assert_contains(gaps, "] = f");
+    assert_contains(gaps, ": the word at 0x");
 }
 
 static uc_err prepare_nothing(uc_engine *engine)
@@ -316,17 +357,57 @@ static const char *toolchain_gaps(void (*check)(const struct wk_arch *, struct w
     return gaps_of(&item);
 }
 
+static void assert_is_missed(const struct wk_arch *arch, int32_t number)
+{
+    cross_tool(arch->target.name, "gcc");
+    assert_string_equal(
+        toolchain_gaps(wk_check_callee_saved, arch),
+        text_of("the compiler saves %s (DWARF %d), but it is not listed as callee-saved\n",
+                wk_register_name(arch, number), number));
+}
+
 static void a_callee_saved_register_left_out_on_any_port(void **state)
 {
     for (size_t i = 0; i < wk_arch_count(); i++) {
         struct wk_arch arch = *wk_arch_at(i);
-        cross_tool(arch.target.name, "gcc");
-        const char *name = wk_arch_register(&arch, arch.target.saved[2])->name;
         arch.target.saved[2] = arch.target.saved[--arch.target.saved_count];
-        assert_string_equal(
-            toolchain_gaps(wk_check_callee_saved, &arch),
-            text_of("the compiler saves %s, but it is not listed as callee-saved\n", name));
+        assert_is_missed(&arch, wk_arch_at(i)->target.saved[2]);
     }
+}
+
+static struct wk_arch without_other(struct wk_arch arch, int32_t number)
+{
+    static struct wk_other_register others[WK_MAX_OTHERS];
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < arch.target.other_count; i++) {
+        if (arch.target.others[i].number != number)
+            others[count++] = arch.target.others[i];
+    }
+    arch.target.others = others;
+    arch.target.other_count = count;
+    return arch;
+}
+
+static void a_floating_point_vector_or_condition_register_left_out(void **state)
+{
+    /* d15, fs11, fs0, f31, cr2, v31, f21 and f15. */
+    static const struct {
+        const struct wk_arch *arch;
+        int32_t number;
+    } cases[] = {{&wk_arm64_arch, 79},  {&wk_riscv64_arch, 59}, {&wk_riscv32_arch, 40},
+                 {&wk_ppc32_arch, 63},  {&wk_ppc32_arch, 70},   {&wk_ppc32_arch, 108},
+                 {&wk_mips32_arch, 53}, {&wk_s390x_arch, 31}};
+    for (size_t i = 0; i < WK_COUNT(cases); i++) {
+        const struct wk_arch arch = without_other(*cases[i].arch, cases[i].number);
+        assert_is_missed(&arch, cases[i].number);
+    }
+    /* d9 is s18 and s19. */
+    cross_tool("arm", "gcc");
+    const struct wk_arch arm = without_other(wk_arm_arch, 265);
+    assert_string_equal(
+        toolchain_gaps(wk_check_callee_saved, &arm),
+        "the compiler saves s18 (DWARF 82), but it is not listed as callee-saved\n"
+        "the compiler saves s19 (DWARF 83), but it is not listed as callee-saved\n");
 }
 
 static void a_caller_saved_register_listed(void **state)
@@ -407,6 +488,9 @@ int main(void)
         cmocka_unit_test(the_linux_abi_of_another_target),
         cmocka_unit_test(the_constants_of_another_target),
         cmocka_unit_test(a_missing_compiler_is_no_clean_result),
+        cmocka_unit_test(a_floating_point_vector_or_condition_register_left_out),
+        cmocka_unit_test(other_registers_wrongly_said_to_be_kept),
+        cmocka_unit_test(a_wrong_floating_point_operand),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,7 +2,7 @@
 #include "support/test.h"
 
 #include "arch/ports.h"
-#include "port/port.h"
+#include "port/sweep.h"
 
 #include <elf.h>
 
@@ -176,6 +176,28 @@ static void a_broken_simulator_shows_in_every_item_that_it_reaches(void **state)
     wk_checklist_clear(&outcome.checklist);
 }
 
+static void partly_judged_walks_are_counted_beside_the_item(void **state)
+{
+    struct wk_port port = {.arch = &wk_arm64_arch, .check = wk_check_create()};
+    struct wk_error error;
+    assert_true(wk_check_set(port.check, "walker", "cfi") && wk_check_resolve(port.check, &error));
+    wk_checklist checklist = {0};
+    WK_APPEND(&checklist, (struct wk_item){.title = wk_strdup("Exact"), .unit = "runs"});
+    struct wk_sweep sweep = {.port = &port, .item = checklist.items};
+    const struct wk_run run = {
+        .status = WK_RUN_COMPLETE, .checked = 10, .verdicts[WK_EXACT] = 10, .partly_judged = 3};
+    for (int i = 0; i < 2; i++)
+        assert_int_equal(wk_sweep_take(&sweep, &run, NULL).count, 0);
+    char *text = wk_port_text(&port, &checklist, &(struct wk_style){0});
+    char *json = wk_port_json(&port, &checklist);
+    assert_contains(text, "Exact (2 runs), but 6 walks were partly-judged\n");
+    assert_contains(json, "\"partly-judged\": 6,");
+    free(text);
+    free(json);
+    wk_checklist_clear(&checklist);
+    wk_check_destroy(port.check);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -185,6 +207,7 @@ int main(void)
         cmocka_unit_test(a_trusted_port_that_declines_everything_proves_nothing),
         cmocka_unit_test(refusing_the_architecture_is_no_pass),
         cmocka_unit_test(a_broken_simulator_shows_in_every_item_that_it_reaches),
+        cmocka_unit_test(partly_judged_walks_are_counted_beside_the_item),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -14,6 +14,7 @@ static const int32_t frame_registers[] = {
 
 const struct wk_linux_abi wk_ppc32_linux = {
     .triple = "powerpc-linux-gnu",
+    .compiler = "powerpc-linux-gnu-gcc -maltivec -mabi=altivec",
     .linker_emulation = "elf32ppclinux",
     .machine_name = "ppc",
     .interpreter = "/lib/ld.so.1",
