@@ -49,8 +49,6 @@ void wk_session_run(struct wk_session *session)
     wk_machine_run(session->machine, &events, &session->ending);
     struct wk_thread *thread = session->thread;
     wk_registers_forget(&thread->registers);
-    if (session->ending.kind == WK_ENDED_EARLY && session->state == WK_SESSION_RUNNING)
-        wk_truth_guest_faulted(&thread->truth, session->ending.cause.message);
     wk_truth_finish(&thread->truth);
 }
 

@@ -1,4 +1,5 @@
 #include "base/names.h"
+#include "base/runtimes.h"
 #include "check/snapshot.h"
 
 #include <inttypes.h>
@@ -44,7 +45,7 @@ static char *why_not_applicable(const struct wk_walker *walker, const struct wk_
 {
     const char *runtime = wk_session_runtime(session);
     const uint32_t lacking = session->scenario ? walker->needs & ~session->scenario->provides : 0;
-    if (!wk_list_has(walker->runtimes ? walker->runtimes : "native", runtime))
+    if (!wk_list_has(wk_runtimes_of(walker), runtime))
         return wk_format("does not walk the %s runtime", runtime);
     if (lacking & WK_NEEDS_FRAME_POINTERS)
         return wk_strdup("needs frame pointers");
@@ -122,6 +123,7 @@ static void retire(struct wk_session *session, struct wk_instance *instance)
 static bool cut_to_budget(struct wk_walk *walk)
 {
     const bool was_over = WK_MAX(walk->count, walk->pc_count) > walk->capacity;
+    walk->claim_count = WK_MIN(walk->claim_count, walk->claim_capacity);
     walk->count = WK_MIN(walk->count, walk->capacity);
     walk->pc_count = WK_MIN(walk->pc_count, walk->capacity);
     return was_over;

@@ -13,6 +13,7 @@ struct wk_instance {
     const struct wk_subject *subject;
     const struct wk_walker *walker;
     void *state;
+    bool recovers_others; /* its walker claims registers of a kind that this program has */
     bool is_open;
     bool is_asked;
     enum wk_run_status status;

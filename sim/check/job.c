@@ -1,9 +1,10 @@
-#include "check/session.h"
+#include "check/restores.h"
+#include "check/scout.h"
 #include "judge/expectations.h"
 
 #include <inttypes.h>
 
-/* Why the guest did not run to its end under a sound truth; NULL if it did. */
+/* Why the guest did not run to its end; NULL if it did. */
 static char *why_incomplete(const struct wk_session *session)
 {
     const struct wk_site *site = session->thread->truth.site;
@@ -67,14 +68,31 @@ static void apply_expectations(const struct wk_session *session,
         wk_list_unmet(session->scenario, sorted, &instance->ledger, run);
 }
 
+/* A table that cannot be read is not to be blamed for what it seems to lack. */
+static char *why_tables_unread(const struct wk_session *session, struct wk_instance *instance)
+{
+    uint64_t faults = 0;
+    for (size_t verdict = WK_MISSING_FRAME; verdict < WK_VERDICT_COUNT; verdict++)
+        faults += instance->ledger.verdicts[verdict];
+    const struct wk_loaded *loaded;
+    for (size_t i = 0; faults && (instance->walker->features & WK_READS_TABLES) &&
+                       (loaded = wk_machine_module(session->machine, i));
+         i++) {
+        if (wk_image_unread_table(loaded->image)) {
+            wk_ledger_withdraw_faults(&instance->ledger);
+            return wk_format("%s: %s", loaded->module.name, wk_image_unread_table(loaded->image));
+        }
+    }
+    return NULL;
+}
+
 static void finish_run(const struct wk_session *session, struct wk_sorted_sites *sorted,
                        struct wk_instance *instance, struct wk_run *run)
 {
     const enum wk_detail detail = session->job->settings.detail;
-    /* There is no telling for how long the truth had been wrong. */
-    if (session->thread->truth.lost)
-        wk_ledger_withdraw_faults(&instance->ledger);
-    const bool saw_every_check = !run->reason && !session->thread->truth.lost;
+    if (!run->reason)
+        run->reason = why_tables_unread(session, instance);
+    const bool saw_every_check = !run->reason;
     if (!run->reason)
         run->reason = why_incomplete(session);
     WK_CALL_HOOKS(session, report, run);
@@ -92,6 +110,8 @@ static void finish_run(const struct wk_session *session, struct wk_sorted_sites 
         wk_fill_details(sorted, detail == WK_DETAIL_ALL, run);
     if (detail == WK_DETAIL_ALL && saw_every_check)
         wk_fill_listing(sorted, &instance->ledger, run);
+    if (!session->job->settings.corruption)
+        wk_remarks_report(&session->remarks, sorted, run);
 }
 
 static bool names_exist(const struct wk_session *session, struct wk_error *error)
@@ -116,16 +136,34 @@ static bool run_guest(struct wk_session *session, struct wk_error *error)
     return session->ending.kind != WK_ENDED_BY_EXIT || names_exist(session, error);
 }
 
-bool wk_job_run(const struct wk_job *job, struct wk_warden *warden, struct wk_run **runs,
-                struct wk_error *error)
+/* NULL on bad input. The future can show twice that a session judged wrongly: when it settles a
+ * transfer that had seemed clear, and when a callee proves not to restore a register. */
+static struct wk_session *run_until_sound(const struct wk_job *job, struct wk_warden *warden,
+                                          struct wk_foresight *foresight, struct wk_error *error)
 {
-    struct wk_session *session = wk_session_create(job, warden, NULL, error);
-    if (!session)
-        return false;
-    if (session->machine && !run_guest(session, error)) {
+    for (bool has_tried_restores = false;;) {
+        struct wk_session *session = wk_session_create(job, warden, NULL, foresight, error);
+        if (!session || !session->machine)
+            return session;
+        const bool has_run = run_guest(session, error);
+        bool again = session->was_misled;
+        if (has_run && !again && !has_tried_restores && !session->scenario) {
+            has_tried_restores = true;
+            again = wk_try_restores(session);
+        }
+        foresight->has_seen_end |= has_run;
+        if (has_run && !again)
+            return session;
         wk_session_destroy(session);
-        return false;
+        if (!has_run)
+            return NULL;
     }
+}
+
+static void report(const struct wk_job *job, struct wk_session *session, struct wk_run **runs)
+{
+    WK_EACH (judgement, &session->judgements)
+        job->judged(job->context, judgement);
     struct wk_sorted_sites sorted;
     wk_sorted_sites_init(&sorted, &session->sites);
     for (size_t i = 0; i < job->subject_count; i++) {
@@ -139,6 +177,18 @@ bool wk_job_run(const struct wk_job *job, struct wk_warden *warden, struct wk_ru
     if (job->finished && session->machine)
         job->finished(job->context, &(struct wk_moment){.session = session}, runs);
     wk_sorted_sites_clear(&sorted);
-    wk_session_destroy(session);
-    return true;
+}
+
+bool wk_job_run(const struct wk_job *job, struct wk_warden *warden, struct wk_run **runs,
+                struct wk_error *error)
+{
+    struct wk_foresight own = {0};
+    struct wk_session *session =
+        run_until_sound(job, warden, job->foresight ? job->foresight : &own, error);
+    if (session) {
+        report(job, session, runs);
+        wk_session_destroy(session);
+    }
+    wk_foresight_clear(&own);
+    return session;
 }

@@ -55,6 +55,11 @@ struct wk_judgement {
     enum wk_guard_outcome guard;
 };
 
+/* What runs without walkers have found out about a guest's future. */
+struct wk_foresight;
+struct wk_foresight *wk_foresight_create(void);
+void wk_foresight_destroy(struct wk_foresight *foresight);
+
 struct wk_job {
     const char *input; /* its name in reports */
     struct wk_launch launch;
@@ -62,7 +67,10 @@ struct wk_job {
     const struct wk_subject *subjects;
     size_t subject_count;
 
-    /* Optional. `judged` slows the run, and hears of a held verdict after later ones. */
+    /* Optional. Jobs whose guests run alike can share one, and so look ahead only once. */
+    struct wk_foresight *foresight;
+
+    /* Optional. `judged` slows the run, and hears of the verdicts at its end, in no fixed order. */
     void *context;
     void (*judged)(void *context, const struct wk_judgement *judgement);
     /* The guest has ended and the runs are filled in; its memory and modules are still there. */

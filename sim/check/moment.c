@@ -2,6 +2,7 @@
 
 #include "base/names.h"
 #include "check/scope.h"
+#include "check/scout.h"
 #include "check/verdict.h"
 
 static void visit(void *state, struct wk_session *session, const struct wk_site *from)
@@ -40,15 +41,21 @@ static void clear(void *state)
 bool wk_job_replay(const struct wk_job *job, struct wk_warden *warden,
                    const struct wk_replay *replay, struct wk_error *error)
 {
-    struct wk_session *session = wk_session_create(job, warden, replay, error);
-    if (!session)
+    struct wk_foresight own = {0};
+    struct wk_foresight *foresight = job->foresight ? job->foresight : &own;
+    wk_scout_to_end(job, foresight);
+    struct wk_session *session = wk_session_create(job, warden, replay, foresight, error);
+    if (!session) {
+        wk_foresight_clear(&own);
         return false;
+    }
     const struct wk_moment moment = {.session = session, .replay = replay};
     WK_APPEND(&session->hooks,
               (struct wk_step_hook){wk_copy(&moment, sizeof moment), .arrived = visit,
                                     .skips = skip_check, .clear = clear});
     wk_session_run(session);
     wk_session_destroy(session);
+    wk_foresight_clear(&own);
     return true;
 }
 
@@ -60,6 +67,11 @@ uint64_t wk_moment_step(const struct wk_moment *moment)
 bool wk_moment_in_scope(const struct wk_moment *moment)
 {
     return wk_is_in_scope(moment->session);
+}
+
+bool wk_moment_is_partly_judged(const struct wk_moment *moment)
+{
+    return moment->session->thread->mirror.summary.is_partial;
 }
 
 struct wk_machine *wk_moment_machine(const struct wk_moment *moment)
@@ -89,24 +101,28 @@ const struct wk_true_frame *wk_moment_truth(struct wk_moment *moment, size_t *co
     struct wk_frames *frames = &moment->session->scratch.frames;
     wk_view_true_frames(moment->session);
     wk_registers_capture(&moment->session->thread->registers, &frames->top.frame);
+    frames->top.others = wk_registers_others(&moment->session->thread->registers);
     moment->true_frames.count = 0;
     for (size_t i = 0; i < frames->judged; i++) {
         const struct wk_call *call = wk_frame_call(frames, i);
         WK_APPEND(&moment->true_frames,
-                  (struct wk_true_frame){call->frame, call->site->address, call->interrupted});
+                  (struct wk_true_frame){call->frame, call->site->address, call->interrupted,
+                                         call->others ? (const uint64_t(*)[2])call->others->values
+                                                      : NULL});
     }
     *count = moment->true_frames.count;
     return moment->true_frames.items;
 }
 
-static char *describe(struct wk_moment *moment, enum wk_verdict ending,
-                      const struct wk_diagnosis *diagnosis)
+static char *describe(struct wk_moment *moment, const struct wk_instance *instance,
+                      enum wk_verdict ending, const struct wk_diagnosis *diagnosis)
 {
     if (ending == WK_DECLINED)
         return wk_strdup(moment->session->scratch.walk.reason);
     if (!wk_is_fault(diagnosis->verdict))
         return NULL;
-    struct wk_evidence *evidence = wk_collect_evidence(moment->session, ending, diagnosis);
+    struct wk_evidence *evidence =
+        wk_collect_evidence(moment->session, instance, ending, diagnosis);
     char *detail = wk_evidence_detail(evidence, &diagnosis->blames[0]);
     free(evidence);
     return detail;
@@ -128,9 +144,9 @@ bool wk_moment_walk(struct wk_moment *moment, size_t subject, struct wk_attempt 
     wk_list_frames(&scratch->walk);
 
     struct wk_diagnosis diagnosis;
-    wk_diagnose_walk(session, ending, &diagnosis);
+    wk_diagnose_walk(session, instance, ending, &diagnosis);
     free(moment->attempt_detail);
-    moment->attempt_detail = describe(moment, ending, &diagnosis);
+    moment->attempt_detail = describe(moment, instance, ending, &diagnosis);
     if (ending == WK_DECLINED)
         scratch->walk.reason = moment->attempt_detail;
     const uint32_t difference = diagnosis.blame_count ? diagnosis.blames[0].frame : 0;
@@ -187,7 +203,7 @@ char *wk_moment_label_register(struct wk_moment *moment, int32_t number)
 uint64_t wk_moment_checks_at(const struct wk_moment *moment, uint64_t address)
 {
     const struct wk_site *site = wk_map_get(&moment->session->sites.by_address, address);
-    return site ? site->usage.checks : 0;
+    return site ? site->usage.checks - site->usage.partly_judged : 0;
 }
 
 const char *wk_moment_function_run(const struct wk_moment *moment, size_t index)

@@ -8,6 +8,7 @@ struct wk_true_frame {
     struct wk_frame frame; /* sp and every callee-saved register, unless the frame is logical */
     uint64_t instruction;  /* the interrupted one, or the call that this frame is making */
     bool interrupted;
+    const uint64_t (*others)[2]; /* in the order of wk_target.others; may be NULL */
 };
 
 /* One subject's walk at this moment. Pointers last until the next walk. */
@@ -41,6 +42,8 @@ bool wk_job_replay(const struct wk_job *job, struct wk_warden *warden,
 uint64_t wk_moment_step(const struct wk_moment *moment);
 /* Whether `within` and `only` take in this step. */
 bool wk_moment_in_scope(const struct wk_moment *moment);
+/* Whether there are frames, past those of wk_moment_truth, that execution never settled. */
+bool wk_moment_is_partly_judged(const struct wk_moment *moment);
 struct wk_machine *wk_moment_machine(const struct wk_moment *moment);
 /* NULL if the guest has none. */
 const struct wk_annotations *wk_moment_annotations(const struct wk_moment *moment);
@@ -58,7 +61,7 @@ bool wk_moment_walk(struct wk_moment *moment, size_t subject, struct wk_attempt 
 char *wk_moment_label_slot(struct wk_moment *moment, uint64_t address);
 char *wk_moment_label_register(struct wk_moment *moment, int32_t number);
 
-/* How often the instruction at an address has been checked so far; for wk_job.finished. */
+/* How often the instruction at an address has been checked in full so far; for wk_job.finished. */
 uint64_t wk_moment_checks_at(const struct wk_moment *moment, uint64_t address);
 /* The function of each instruction that has run so far, in turn; NULL past the last. */
 const char *wk_moment_function_run(const struct wk_moment *moment, size_t index);

@@ -73,6 +73,7 @@ APART void step_after_transfer(struct wk_session *session, uint64_t address, uin
     const bool anchored = thread->mirror.summary.anchored;
     wk_mirror_update(&thread->mirror);
     if (WK_UNLIKELY(truth->failed) || WK_UNLIKELY(truth->delayed) ||
+        WK_UNLIKELY(thread->mirror.summary.is_partial) ||
         WK_UNLIKELY(anchored != thread->mirror.summary.anchored) ||
         WK_UNLIKELY(wk_walk_is_too_small(&session->scratch.walk, truth)))
         wk_step_finish(session, from, site);

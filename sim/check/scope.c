@@ -23,9 +23,8 @@ bool wk_only_selects(struct wk_machine *machine, const char *const *globs, const
     return false;
 }
 
-void wk_scope_describe(void *context, struct wk_site *site)
+void wk_scope_describe(const struct wk_session *session, struct wk_site *site)
 {
-    const struct wk_session *session = context;
     const struct wk_settings *settings = &session->job->settings;
     const size_t count = session->sites.all.count;
     const struct wk_site *last = count ? session->sites.all.items[count - 1] : NULL;

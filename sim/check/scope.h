@@ -4,8 +4,8 @@
 
 #include "check/session.h"
 
-/* For wk_sites.created, with the session as its context. */
-void wk_scope_describe(void *context, struct wk_site *site);
+/* Fills in what the options say of a new site. */
+void wk_scope_describe(const struct wk_session *session, struct wk_site *site);
 
 /* The function of --within stays in force until its activation ends, on whichever stack it is. */
 static inline void wk_scope_enter(struct wk_stack *stack, const struct wk_site *site)

@@ -1,4 +1,5 @@
 #include "check/scope.h"
+#include "check/scout.h"
 #include "check/verdict.h"
 
 static bool any_asked(const struct wk_session *session, uint32_t features)
@@ -17,13 +18,27 @@ static struct wk_thread *create_thread(struct wk_session *session)
     thread->session = session;
     wk_snapshot_init(thread, &session->sites.arch->target);
     wk_registers_init(&thread->registers, &thread->snapshot, wk_machine_emulator(session->machine),
-                      session->sites.arch);
-    wk_truth_init(&thread->truth, session->machine, &thread->registers, session->annotations,
-                  max_depth ? max_depth : WK_DEFAULT_MAX_DEPTH, &thread->hindsight.observer);
+                      session->sites.arch, wk_machine_convention(session->machine));
+    /* A scenario's functions keep their runtime's convention by construction. */
+    const bool remarks = session->instance_count && !session->scenario;
+    wk_truth_init(&thread->truth,
+                  &(struct wk_truth_setup){
+                      .machine = session->machine,
+                      .registers = &thread->registers,
+                      .annotations = session->annotations,
+                      .step = &session->step,
+                      .max_depth = max_depth ? max_depth : WK_DEFAULT_MAX_DEPTH,
+                      .observer = &thread->hindsight.observer,
+                      .context = session,
+                      .look_ahead = wk_scout_transfers,
+                      .returns_changed = remarks ? wk_remark_changed_registers : NULL,
+                  });
+    if (session->foresight->has_decisions)
+        wk_truth_adopt(&thread->truth, &session->sites, &session->foresight->decisions);
     thread->mirror = (struct wk_mirror){.truth = &thread->truth, .registers = &thread->registers};
     wk_hindsight_init(&thread->hindsight, &thread->mirror, session->view_is_plain);
     thread->hindsight.context = session;
-    thread->hindsight.settled = session->job->judged ? wk_tell_judgement : NULL;
+    thread->hindsight.settled = session->job->judged ? wk_keep_judgement : NULL;
     return thread;
 }
 
@@ -32,6 +47,7 @@ static void destroy_thread(struct wk_thread *thread)
     wk_hindsight_clear(&thread->hindsight);
     wk_mirror_clear(&thread->mirror);
     wk_truth_clear(&thread->truth);
+    wk_registers_clear(&thread->registers);
     free(thread);
 }
 
@@ -47,16 +63,28 @@ static void trace_values(struct wk_session *session)
     WK_APPEND(&session->hooks, (struct wk_step_hook){.arrived = follow_values});
 }
 
+static void describe_site(void *context, struct wk_site *site)
+{
+    const struct wk_session *session = context;
+    wk_scope_describe(session, site);
+    site->never_restores =
+        (uintptr_t)wk_map_get(&session->foresight->never_restores, site->address);
+}
+
 static void prepare_to_follow(struct wk_session *session, const struct wk_replay *replay)
 {
     const struct wk_settings *settings = &session->job->settings;
     session->sites = (struct wk_sites){.machine = session->machine,
                                        .arch = wk_image_arch(session->job->launch.image),
                                        .annotations = session->annotations,
-                                       .created = wk_scope_describe,
+                                       .created = describe_site,
                                        .context = session};
     session->view_is_plain = wk_view_is_plain(session->annotations);
     session->thread = create_thread(session);
+    for (size_t i = 0; i < session->instance_count; i++)
+        session->instances[i].recovers_others =
+            session->thread->registers.convention->other_count &&
+            (session->instances[i].walker->features & WK_RECOVERS_OTHERS);
     const uint64_t usual_steps =
         session->scenario ? WK_DEFAULT_SCENARIO_STEPS : WK_DEFAULT_MAX_STEPS;
     session->max_steps = settings->max_steps ? settings->max_steps : usual_steps;
@@ -75,14 +103,16 @@ static void prepare_to_follow(struct wk_session *session, const struct wk_replay
 }
 
 struct wk_session *wk_session_create(const struct wk_job *job, struct wk_warden *warden,
-                                     const struct wk_replay *replay, struct wk_error *error)
+                                     const struct wk_replay *replay, struct wk_foresight *foresight,
+                                     struct wk_error *error)
 {
     struct wk_session *session = WK_NEW(struct wk_session);
     session->job = job;
     session->annotations = wk_launch_annotations(&job->launch);
     session->scenario = wk_image_notes(job->launch.image);
     session->warden = warden ? warden : wk_warden_without_pool();
-    session->has_scouted = replay || !job->subject_count;
+    session->foresight = foresight;
+    session->has_scouted_depth = replay || !job->subject_count;
     session->instances = wk_zalloc(job->subject_count, sizeof *session->instances);
     bool ready = true;
     while (ready && session->instance_count < job->subject_count) {
@@ -123,6 +153,8 @@ void wk_session_destroy(struct wk_session *session)
         free(hook->state);
     }
     free(session->hooks.items);
+    wk_remarks_clear(&session->remarks);
+    free(session->judgements.items);
     free(session->instances);
     wk_walk_clear(&session->scratch.walk);
     wk_walk_clear(&session->scratch.unguarded);

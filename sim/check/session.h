@@ -5,6 +5,7 @@
 #include "check/hooks.h"
 #include "check/instance.h"
 #include "check/moment.h"
+#include "check/remarks.h"
 #include "judge/guard.h"
 #include "judge/hindsight.h"
 
@@ -66,7 +67,13 @@ struct wk_session {
     enum wk_session_state state;
     struct wk_ending ending;
     uint64_t max_steps;
-    bool has_scouted;
+    struct wk_remarks remarks;
+    WK_ARRAY(struct wk_judgement) judgements; /* for wk_job.judged */
+
+    struct wk_foresight *foresight;
+    bool was_misled; /* it stopped, because a look-ahead showed that its truth had been wrong */
+    bool is_scouting_to_end;
+    bool has_scouted_depth;
 };
 
 /* A session as the other parts see it, while it stands still. */
@@ -81,7 +88,8 @@ struct wk_moment {
 
 /* NULL on bad input. Unless there is a `replay`, the machine stays NULL if no walker applies. */
 struct wk_session *wk_session_create(const struct wk_job *job, struct wk_warden *warden,
-                                     const struct wk_replay *replay, struct wk_error *error);
+                                     const struct wk_replay *replay, struct wk_foresight *foresight,
+                                     struct wk_error *error);
 void wk_session_destroy(struct wk_session *session);
 
 static inline const char *wk_session_runtime(const struct wk_session *session)

@@ -179,6 +179,24 @@ static void leave_in_place(struct wk_snapshot *snapshot, struct wk_walk *walk)
     (void)snapshot, (void)walk;
 }
 
+static bool get_wide_register(struct wk_snapshot *snapshot, int32_t number, uint64_t value[2])
+{
+    const struct wk_registers *registers = &session_of(snapshot)->thread->registers;
+    const int32_t dense = wk_dense_number(registers->arch, number);
+    value[1] = 0;
+    if (dense < (int32_t)registers->arch->register_count)
+        return get_register(snapshot, number, value);
+    wk_emulator_get_wide(registers->emulator, dense, value);
+    return true;
+}
+
+static bool authenticates(struct wk_snapshot *snapshot, uint64_t pointer, uint64_t modifier,
+                          uint32_t key)
+{
+    return wk_emulator_authenticates(session_of(snapshot)->thread->registers.emulator, pointer,
+                                     modifier, key ? WK_KEY_B : WK_KEY_A);
+}
+
 static const struct wk_host host = {
     .size = sizeof host,
     .reg = get_register,
@@ -195,6 +213,8 @@ static const struct wk_host host = {
     .view = view_memory,
     .hand_over = leave_in_place,
     .take_back = leave_in_place,
+    .reg_wide = get_wide_register,
+    .authenticates = authenticates,
 };
 
 void wk_snapshot_init(struct wk_thread *thread, const struct wk_target *target)
@@ -223,6 +243,8 @@ void wk_walk_provide(struct wk_session *session, struct wk_walk *walk)
     walk->pcs = wk_zalloc(capacity, sizeof *walk->pcs);
     walk->packed = wk_resize(NULL, capacity, WK_PACKED_LONGEST * sizeof *walk->packed);
     walk->packed_limit = walk->packed + (size_t)(capacity - 1) * WK_PACKED_LONGEST;
+    walk->claim_capacity = capacity * session->sites.arch->target.other_count;
+    walk->claims = wk_resize(NULL, walk->claim_capacity + 1, sizeof *walk->claims);
     walk->packed_fp = session->thread->registers.fp_index;
     session->scratch.read_budget =
         (int32_t)WK_MIN(LEAST_READS + (uint64_t)READS_PER_FRAME * capacity, (uint64_t)INT32_MAX);
@@ -233,4 +255,5 @@ void wk_walk_clear(struct wk_walk *walk)
     free(walk->frames);
     free(walk->pcs);
     free(walk->packed);
+    free(walk->claims);
 }

@@ -21,7 +21,7 @@ static inline void wk_walk_start(struct wk_session *session, struct wk_walk *wal
     walk->count = walk->pc_count = 0;
     walk->reason = NULL;
     walk->guard = WK_GUARD_NOT_RUN;
-    walk->entry_count = 0;
+    walk->entry_count = walk->claim_count = 0;
     walk->packed_end = walk->packed;
     session->thread->snapshot.reads_left = session->scratch.read_budget;
 }

@@ -25,12 +25,18 @@ static void check(struct wk_session *session)
         if (hook->skips && hook->skips(hook->state, session))
             return;
     WK_CALL_HOOKS(session, before_walks, session);
+    const bool is_partial =
+        session->thread->mirror.summary.is_partial && !session->job->settings.corruption;
     session->thread->truth.site->usage.checks++;
+    session->thread->truth.site->usage.partly_judged += is_partial;
+    if (is_partial)
+        wk_remark_doubt(session);
     for (size_t i = 0; i < session->instance_count; i++) {
         struct wk_instance *instance = &session->instances[i];
         if (!instance->is_asked)
             continue;
         instance->ledger.checked++;
+        instance->ledger.partly_judged += is_partial;
         wk_judge_walk(session, instance,
                       wk_instance_walk(session, instance, &session->scratch.walk));
     }
@@ -41,7 +47,8 @@ static void allow_quick_steps(struct wk_session *session)
 {
     const struct wk_instance *instance = session->instances;
     if (session->hooks.count || session->instance_count != 1 || !instance->is_asked ||
-        session->warden->next_death || session->thread->truth.delayed)
+        session->warden->next_death || session->thread->truth.delayed ||
+        session->thread->mirror.summary.is_partial)
         return;
     struct wk_quick *quick = &session->quick;
     const uint64_t period = STEPS_BETWEEN_QUICKENING;
@@ -66,6 +73,11 @@ void wk_step_finish(struct wk_session *session, const struct wk_site *from, stru
         return;
     }
     wk_scope_enter(truth->stack, site);
+    /* Nothing is judged in a run that only looks ahead. */
+    if (!session->instance_count && !session->hooks.count) {
+        wk_step_arrive(session, thread, site);
+        return;
+    }
     wk_mirror_update(&thread->mirror);
     thread->snapshot.target = &site->arch->target;
     wk_step_arrive(session, thread, site);

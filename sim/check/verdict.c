@@ -8,8 +8,8 @@ void wk_view_true_frames(struct wk_session *session)
                    &session->scratch.frames);
 }
 
-void wk_diagnose_walk(struct wk_session *session, enum wk_verdict ending,
-                      struct wk_diagnosis *diagnosis)
+void wk_diagnose_walk(struct wk_session *session, const struct wk_instance *instance,
+                      enum wk_verdict ending, struct wk_diagnosis *diagnosis)
 {
     const struct wk_truth *truth = &session->thread->truth;
     diagnosis->blame_count = 0;
@@ -22,15 +22,20 @@ void wk_diagnose_walk(struct wk_session *session, enum wk_verdict ending,
         diagnosis->blames[diagnosis->blame_count++] =
             (struct wk_blame){.site = truth->site, .wrong = WK_BIT_PC};
     else
-        wk_diagnose(truth, &session->scratch.frames, &session->scratch.walk, ending, diagnosis);
+        wk_diagnose(truth, &session->scratch.frames, &session->scratch.walk,
+                    instance->recovers_others, ending, diagnosis);
 }
 
-struct wk_evidence *wk_collect_evidence(struct wk_session *session, enum wk_verdict ending,
+struct wk_evidence *wk_collect_evidence(struct wk_session *session,
+                                        const struct wk_instance *instance, enum wk_verdict ending,
                                         const struct wk_diagnosis *diagnosis)
 {
     struct wk_walk_scratch *scratch = &session->scratch;
     wk_list_frames(&scratch->walk);
-    return wk_evidence_collect(&scratch->frames, &scratch->walk, diagnosis,
+    struct wk_claimed claimed;
+    wk_claimed_start(&claimed, &session->thread->registers, &scratch->walk,
+                     instance->recovers_others);
+    return wk_evidence_collect(&scratch->frames, &scratch->walk, &claimed, diagnosis,
                                diagnosis->verdict == ending ? scratch->recovery.crash.detail
                                                             : NULL);
 }
@@ -68,9 +73,9 @@ struct wk_guard_event wk_judge_guard(struct wk_session *session, struct wk_insta
     return event;
 }
 
-void wk_tell_judgement(void *context, const struct wk_ledger *ledger, const struct wk_fault *fault)
+void wk_keep_judgement(void *context, const struct wk_ledger *ledger, const struct wk_fault *fault)
 {
-    const struct wk_session *session = context;
+    struct wk_session *session = context;
     const struct wk_judgement judgement = {
         .subject = (size_t)((const struct wk_instance *)ledger - session->instances),
         .step = fault->step,
@@ -78,7 +83,7 @@ void wk_tell_judgement(void *context, const struct wk_ledger *ledger, const stru
         .verdict = fault->diagnosis.verdict,
         .guard = fault->guard,
     };
-    session->job->judged(session->job->context, &judgement);
+    WK_APPEND(&session->judgements, judgement);
 }
 
 static bool lacks_example(const struct wk_session *session, const struct wk_ledger *ledger,
@@ -101,7 +106,7 @@ static void record(struct wk_session *session, struct wk_instance *instance, enu
     if (verdict == WK_DECLINED)
         wk_ledger_add_decline(ledger, fault->at, walk->reason);
     if (wk_is_fault(verdict) && lacks_example(session, ledger, &fault->diagnosis))
-        fault->evidence = wk_collect_evidence(session, ending, &fault->diagnosis);
+        fault->evidence = wk_collect_evidence(session, instance, ending, &fault->diagnosis);
     const struct wk_guard_event event = wk_judge_guard(session, instance, ending);
     fault->guard = event.outcome;
     if (event.outcome != WK_GUARD_NONE)
@@ -109,7 +114,7 @@ static void record(struct wk_session *session, struct wk_instance *instance, enu
     if (wk_is_fault(verdict))
         wk_hindsight_hold(&session->thread->hindsight, ledger, fault, walk);
     else if (session->job->judged)
-        wk_tell_judgement(session, ledger, fault);
+        wk_keep_judgement(session, ledger, fault);
 }
 
 void wk_judge_walk_in_full(struct wk_session *session, struct wk_instance *instance,
@@ -118,7 +123,7 @@ void wk_judge_walk_in_full(struct wk_session *session, struct wk_instance *insta
     const enum wk_verdict ending =
         wk_instance_accept(session, instance, &session->scratch.walk, status);
     struct wk_fault fault = {.count = 1};
-    wk_diagnose_walk(session, ending, &fault.diagnosis);
+    wk_diagnose_walk(session, instance, ending, &fault.diagnosis);
     record(session, instance, ending, &fault);
 }
 
@@ -132,7 +137,8 @@ void wk_judge_walk(struct wk_session *session, struct wk_instance *instance,
             return;
     } else if (session->view_is_plain && !settings->corruption && !settings->general_step &&
                wk_walk_is_sound(session, walk, status) &&
-               wk_is_plainly_exact(&session->thread->mirror, status, walk)) {
+               wk_is_plainly_exact(&session->thread->mirror, status, walk,
+                                   instance->recovers_others)) {
         record(session, instance, WK_EXACT, &(struct wk_fault){.diagnosis.verdict = WK_EXACT});
         return;
     }

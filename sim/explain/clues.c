@@ -112,7 +112,7 @@ static struct wk_holder find_taken(const struct wk_scene *scene, size_t index)
     return (struct wk_holder){WK_NOWHERE};
 }
 
-static uint32_t find_wrong_values(const struct wk_scene *scene, size_t index)
+static uint64_t find_wrong_values(const struct wk_scene *scene, size_t index)
 {
     const struct wk_walk *walk = scene->attempt.walk;
     if (index >= scene->depth || index >= walk->count ||

@@ -27,14 +27,14 @@ void wk_painter_destroy(struct wk_painter *painter)
 
 /* `place`, which it frees, with the runtime's value, or with the first of the `wrong` ones. */
 static json_t *frame_text(const struct wk_scene *scene, char *place, const struct wk_frame *frame,
-                          uint32_t wrong)
+                          uint64_t wrong)
 {
     if (!wrong && !(frame->flags & WK_FRAME_VALUE))
         return wk_json_take(place);
     const struct wk_target *target = &scene->arch->target;
     char *text;
     if (wrong) {
-        const int32_t saved = wrong & WK_BIT_SP ? -1 : __builtin_ctz(wrong);
+        const int32_t saved = wrong & WK_BIT_SP ? -1 : __builtin_ctzll(wrong);
         text = wk_format(
             "%s %s=0x%" PRIx64, place,
             wk_arch_register(scene->arch, saved < 0 ? target->sp : target->saved[saved])->name,
@@ -49,7 +49,7 @@ static json_t *frame_text(const struct wk_scene *scene, char *place, const struc
 static json_t *frame_row(const struct wk_scene *scene, size_t index, bool differs)
 {
     const struct wk_walk *walk = scene->attempt.walk;
-    const uint32_t wrong = differs ? scene->wrong : 0;
+    const uint64_t wrong = differs ? scene->wrong : 0;
     json_t *row =
         json_pack("{sI so*}", "index", (json_int_t)index, "differs", differs ? json_true() : NULL);
     if (index < scene->depth)

@@ -38,7 +38,7 @@ struct wk_scene {
     struct wk_holder right;
     struct wk_holder taken;
     struct wk_holder guarded;
-    uint32_t wrong; /* if the pc there is right: the values that are not, as truth.h numbers them */
+    uint64_t wrong; /* if the pc there is right: the values that are not, as truth.h numbers them */
 };
 
 /* clues.c */

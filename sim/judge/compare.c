@@ -1,6 +1,7 @@
 #include "judge/compare.h"
 
-#include "judge/search.h"
+#include "judge/claims.h"
+#include "judge/tail.h"
 
 struct comparison {
     const struct wk_truth *truth;
@@ -78,41 +79,71 @@ static size_t depth_of(const struct comparison *c, size_t index)
                : 0;
 }
 
-static void blame(const struct comparison *c, size_t index, uint32_t wrong, bool excusable,
-                  struct wk_diagnosis *diagnosis)
+static struct wk_blame *blame(const struct comparison *c, size_t index, uint64_t wrong,
+                              bool excusable, struct wk_diagnosis *diagnosis)
 {
     const struct wk_call *callee = index ? wk_frame_call(c->frames, index - 1) : NULL;
     const bool at_call = callee && (index > 1 || depth_of(c, 0));
-    diagnosis->blames[diagnosis->blame_count++] = (struct wk_blame){
+    diagnosis->blames[diagnosis->blame_count] = (struct wk_blame){
         .site = at_call ? callee->site : c->truth->site,
         .frame = (uint32_t)index,
         .wrong = wrong,
         .depth = excusable ? depth_of(c, index) : 0,
     };
+    return &diagnosis->blames[diagnosis->blame_count++];
 }
 
-/* A wrong value that a frame only passes on from its callee is not a second fault. */
-static uint32_t without_inherited(const struct comparison *c, size_t index, uint32_t wrong,
-                                  uint32_t callee_wrong)
+/* Those of `among` that the walk gives the same values in this frame as in its callee's. */
+static uint64_t same_as_callee(const struct comparison *c, size_t index, uint64_t among,
+                               const struct wk_claimed *claimed)
 {
-    for (uint32_t both = wrong & callee_wrong & ~WK_BIT_SP; both; both &= both - 1) {
-        const int i = __builtin_ctz(both);
-        if (c->walk->frames[index].saved[i] == c->walk->frames[index - 1].saved[i])
-            wrong &= ~(1U << i);
+    uint64_t same = index ? among & ~WK_BIT_SP & ~(claimed->renewed << WK_MAX_SAVED) : 0;
+    for (uint64_t left = same & WK_SAVED_BITS; left; left &= left - 1) {
+        const int i = __builtin_ctzll(left);
+        const struct wk_frame *callee = &c->walk->frames[index - 1];
+        const uint64_t value =
+            callee->known >> i & 1 ? callee->saved[i] : true_frame(c, index - 1)->saved[i];
+        if (c->walk->frames[index].saved[i] != value)
+            same &= ~(UINT64_C(1) << i);
     }
-    return wrong;
+    return same;
 }
 
-static void blame_values(const struct comparison *c, size_t count, struct wk_diagnosis *diagnosis)
+static void blame_values(const struct comparison *c, size_t count, bool recovers,
+                         struct wk_diagnosis *diagnosis)
 {
-    uint32_t callee_wrong = 0;
+    struct wk_claimed claimed;
+    wk_claimed_start(&claimed, c->truth->registers, c->walk, recovers);
+    uint64_t callee_wrong = 0;
     for (size_t i = 0; i < count && diagnosis->blame_count < WK_MAX_BLAMES - 1; i++) {
-        const uint32_t wrong = wk_wrong_values(&c->walk->frames[i], true_frame(c, i));
-        const uint32_t own = without_inherited(c, i, wrong, callee_wrong);
+        const struct wk_call *call = wk_frame_call(c->frames, i);
+        wk_claimed_advance(&claimed, i);
+        const uint64_t wrong =
+            (c->walk->count ? wk_wrong_values(&c->walk->frames[i], &call->frame) : 0) |
+            wk_claimed_wrong(&claimed, call->others) << WK_MAX_SAVED;
+        const uint64_t passed_on = wrong ? same_as_callee(c, i, wrong, &claimed) : 0;
+        /* A wrong value that a frame only takes over from its callee is not a second fault. */
+        const uint64_t own = wrong & ~(passed_on & callee_wrong);
         if (own)
-            blame(c, i, own, true, diagnosis);
+            blame(c, i, own, true, diagnosis)->passed_on = own & passed_on;
         callee_wrong = wrong;
     }
+}
+
+/* Lazy deoptimisation replaces a return address, and then the walk has another at that place. */
+static bool may_be_diverted(const struct comparison *c, size_t at)
+{
+    if (!at || at >= c->judged.count || c->walked.count < c->judged.count ||
+        (c->walked.count > c->judged.count && !c->frames->open && !c->truth->stack->is_guest_made))
+        return false;
+    const struct wk_region *region = wk_machine_region(c->truth->machine, c->walked.items[at]);
+    return region && (region->permissions & WK_PROT_EXEC);
+}
+
+static bool has_allowed_tail(const struct comparison *c, size_t at)
+{
+    return at == c->judged.count && !c->frames->capped &&
+           wk_tail_is_allowed(c->truth, wk_pcs_from(c->walked, at));
 }
 
 static size_t first_wrong_runtime_value(const struct comparison *c, size_t count)
@@ -149,13 +180,16 @@ void wk_list_frames(struct wk_walk *walk)
 }
 
 void wk_diagnose(const struct wk_truth *truth, struct wk_frames *frames, const struct wk_walk *walk,
-                 enum wk_verdict ending, struct wk_diagnosis *diagnosis)
+                 bool recovers, enum wk_verdict ending, struct wk_diagnosis *diagnosis)
 {
     const struct comparison c = {
         truth, frames, walk, {walk->pcs, walk->pc_count}, {frames->pcs, frames->judged}};
     frames->top.frame.flags = frames->top.frame.known = 0;
-    if (walk->count && wk_claims(walk->frames))
+    if (walk->count > 1 ? wk_claims(walk->frames) | wk_claims(walk->frames + 1)
+                        : walk->count && wk_claims(walk->frames))
         wk_registers_capture(truth->registers, &frames->top.frame);
+    const bool claims_others = recovers || walk->claim_count;
+    frames->top.others = claims_others ? wk_registers_others(truth->registers) : NULL;
 
     size_t at = wk_pcs_agree(c.walked, c.judged);
     diagnosis->blame_count = 0;
@@ -167,18 +201,22 @@ void wk_diagnose(const struct wk_truth *truth, struct wk_frames *frames, const s
     }
 
     const size_t agreed = at;
-    if (at < frames->judged || (at < c.walked.count && !frames->open))
+    if (at < frames->judged || (at < c.walked.count && !frames->open && !has_allowed_tail(&c, at)))
         diagnosis->verdict = classify(&c, &at);
     else if (walk->count && (at = first_wrong_runtime_value(&c, agreed)) < agreed)
         diagnosis->verdict = WK_WRONG_FRAME;
     else
         diagnosis->verdict = WK_EXACT;
-    if (walk->count)
-        blame_values(&c, at, diagnosis);
+    if (walk->count || claims_others)
+        blame_values(&c, at, recovers, diagnosis);
+    if (diagnosis->verdict == WK_EXACT) {
+        if (diagnosis->blame_count)
+            diagnosis->verdict = WK_WRONG_REGISTER;
+        return;
+    }
     /* A signal handler may rewrite the pc that it interrupted. */
-    if (diagnosis->verdict != WK_EXACT)
-        blame(&c, at, WK_BIT_PC, at < frames->judged && wk_frame_call(frames, at)->interrupted,
-              diagnosis);
-    else if (diagnosis->blame_count)
-        diagnosis->verdict = WK_WRONG_REGISTER;
+    const bool is_interrupted = at < frames->judged && wk_frame_call(frames, at)->interrupted;
+    const bool is_diverted = !is_interrupted && at == agreed && may_be_diverted(&c, at);
+    blame(&c, at, WK_BIT_PC, is_interrupted || is_diverted, diagnosis)->pc =
+        is_diverted ? walk->pcs[at] : 0;
 }

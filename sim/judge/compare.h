@@ -9,9 +9,11 @@
 /* A frame came out wrong, and the instruction that answers for it. */
 struct wk_blame {
     struct wk_site *site;
-    uint32_t frame; /* index of the wrong frame */
-    uint32_t wrong; /* mask of its wrong values */
-    size_t depth;   /* of the call whose end may yet excuse them; 0 if nothing can */
+    uint32_t frame;     /* index of the wrong frame */
+    uint64_t wrong;     /* mask of its wrong values */
+    uint64_t passed_on; /* those of them that are simply the callee's, for want of a rule */
+    uint64_t pc;        /* a wrong return address, if the call may yet return there; else 0 */
+    size_t depth;       /* of the call whose end may yet excuse them; 0 if nothing can */
 };
 
 struct wk_diagnosis {
@@ -28,9 +30,10 @@ void wk_list_pcs(struct wk_walk *walk);
 /* Gives a walk of bare pcs its `frames` too. */
 void wk_list_frames(struct wk_walk *walk);
 
-/* `ending` is WK_EXACT for a walk that finished, or else the verdict for how it ended. */
+/* `ending` is WK_EXACT for a walk that finished, or else the verdict for how it ended. With
+ * `recovers`, the walker has WK_RECOVERS_OTHERS. */
 void wk_diagnose(const struct wk_truth *truth, struct wk_frames *frames, const struct wk_walk *walk,
-                 enum wk_verdict ending, struct wk_diagnosis *diagnosis);
+                 bool recovers, enum wk_verdict ending, struct wk_diagnosis *diagnosis);
 
 /* Zero if a frame holds nothing but its pc. Its two masks are read as one word. */
 static inline uint64_t wk_claims(const struct wk_frame *frame)
@@ -57,10 +60,10 @@ static inline bool wk_are_bare_frames_of(const struct wk_frame *frame, const uin
 }
 
 /* The values that `walked` claims, other than pc, and that differ from `true_frame`'s. */
-static inline uint32_t wk_wrong_values(const struct wk_frame *walked,
+static inline uint64_t wk_wrong_values(const struct wk_frame *walked,
                                        const struct wk_frame *true_frame)
 {
-    uint32_t wrong = 0;
+    uint64_t wrong = 0;
     if ((walked->flags & true_frame->flags & WK_FRAME_SP) && walked->sp != true_frame->sp)
         wrong = WK_BIT_SP;
     for (uint32_t claims = walked->known & true_frame->known; claims; claims &= claims - 1) {

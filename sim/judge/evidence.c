@@ -26,6 +26,7 @@ struct kept_pair {
     uint32_t index;
     struct wk_frame walked;
     struct wk_frame truth;
+    uint64_t others[WK_MAX_OTHERS][2]; /* walked and true, of the wrong ones */
 };
 
 struct wk_evidence {
@@ -71,7 +72,24 @@ static void keep_stacks(struct wk_evidence *evidence, const struct wk_frames *fr
     }
 }
 
+/* Of a vector register, the half that is wrong. */
+static void keep_pair(struct kept_pair *pair, const struct wk_call *call, struct wk_claimed claimed)
+{
+    pair->truth = call->frame;
+    wk_claimed_advance(&claimed, pair->index);
+    for (uint64_t left = wk_claimed_wrong(&claimed, call->others); left; left &= left - 1) {
+        const int i = __builtin_ctzll(left);
+        const uint64_t *walked = claimed.values[i];
+        const uint64_t low =
+            walked[0] == WK_BAD_RULE ? walked[0] : walked[0] & claimed.registers->promised_bits[i];
+        const bool is_high = low == call->others->values[i][0];
+        pair->others[i][0] = is_high ? walked[1] : low;
+        pair->others[i][1] = call->others->values[i][is_high];
+    }
+}
+
 struct wk_evidence *wk_evidence_collect(const struct wk_frames *frames, const struct wk_walk *walk,
+                                        const struct wk_claimed *claimed,
                                         const struct wk_diagnosis *diagnosis, const char *crash)
 {
     struct wk_evidence *evidence = wk_resize(NULL, 1, sizeof *evidence);
@@ -81,9 +99,12 @@ struct wk_evidence *wk_evidence_collect(const struct wk_frames *frames, const st
     evidence->pair_count = 0;
     for (uint32_t i = 0; i < diagnosis->blame_count; i++) {
         const uint32_t index = diagnosis->blames[i].frame;
-        if (index < walk->count && index < frames->judged)
-            evidence->pairs[evidence->pair_count++] =
-                (struct kept_pair){index, walk->frames[index], wk_frame_call(frames, index)->frame};
+        if (index >= walk->count || index >= frames->judged)
+            continue;
+        struct kept_pair *pair = &evidence->pairs[evidence->pair_count++];
+        pair->index = index;
+        pair->walked = walk->frames[index];
+        keep_pair(pair, wk_frame_call(frames, index), *claimed);
     }
     evidence->crash[0] = '\0';
     if (crash)
@@ -93,6 +114,8 @@ struct wk_evidence *wk_evidence_collect(const struct wk_frames *frames, const st
 
 static char *describe(const char *what, uint32_t frame, uint64_t walked, uint64_t truth)
 {
+    if (walked == WK_BAD_RULE)
+        return wk_format("the rule for %s in frame %" PRIu32 " cannot be evaluated", what, frame);
     return wk_format("%s in frame %" PRIu32 " is 0x%" PRIx64 ", should be 0x%" PRIx64, what, frame,
                      walked, truth);
 }
@@ -110,9 +133,12 @@ char *wk_evidence_detail(const struct wk_evidence *evidence, const struct wk_bla
         if (blame->wrong & WK_BIT_SP)
             return describe("sp", blame->frame, walked->sp, truth->sp);
         if (blame->wrong != WK_BIT_PC) {
-            const int saved = __builtin_ctz(blame->wrong);
-            return describe(wk_arch_register(arch, arch->target.saved[saved])->name, blame->frame,
-                            walked->saved[saved], truth->saved[saved]);
+            const int bit = __builtin_ctzll(blame->wrong);
+            const uint64_t *other =
+                bit < WK_MAX_SAVED ? NULL : evidence->pairs[i].others[bit - WK_MAX_SAVED];
+            return describe(wk_name_of_bit(arch, bit), blame->frame,
+                            other ? other[0] : walked->saved[bit],
+                            other ? other[1] : truth->saved[bit]);
         }
         if ((walked->flags & truth->flags & WK_FRAME_VALUE) && walked->value != truth->value)
             return describe("the value", blame->frame, walked->value, truth->value);

@@ -2,13 +2,16 @@
 #ifndef WK_JUDGE_EVIDENCE_H
 #define WK_JUDGE_EVIDENCE_H
 
+#include "judge/claims.h"
 #include "judge/compare.h"
 
 struct wk_evidence;
 
-/* `crash` is the detail of a crash, hang or wild read, or is NULL. Release the result with free().
+/* `crash` is the detail of a crash, hang or wild read, or is NULL. `claimed` has just been started.
+ * Release the result with free().
  */
 struct wk_evidence *wk_evidence_collect(const struct wk_frames *frames, const struct wk_walk *walk,
+                                        const struct wk_claimed *claimed,
                                         const struct wk_diagnosis *diagnosis, const char *crash);
 
 /* "rbp in frame 1 is 0x10, should be 0x7ffc0", which the caller frees; NULL if the stacks say it

@@ -42,6 +42,8 @@ void wk_fill_counts(const struct wk_ledger *ledger, struct wk_run *run)
         run->verdicts[verdict] = ledger->verdicts[verdict];
         run->verdicts[WK_EXACT] -= ledger->verdicts[verdict];
     }
+    run->partly_judged = ledger->partly_judged;
+    run->excused = ledger->excused;
     memcpy(run->guard, ledger->guard, sizeof run->guard);
     run->declines = wk_zalloc(ledger->declines.count, sizeof *run->declines);
     WK_EACH (decline, &ledger->declines) {
@@ -176,7 +178,7 @@ void wk_fill_findings(struct wk_sorted_sites *sorted, const struct wk_ledger *le
     }
 }
 
-static char *instruction_text(struct wk_sorted_sites *sorted, const struct wk_site *site)
+char *wk_instruction_text(struct wk_sorted_sites *sorted, const struct wk_site *site)
 {
     char text[160] = "";
     if (!sorted->disassembler)
@@ -194,7 +196,7 @@ void wk_fill_details(struct wk_sorted_sites *sorted, bool all, struct wk_run *ru
         if (finding->expected && !all)
             continue;
         const struct wk_fault *fault = sorted->examples.items[i];
-        finding->instruction = instruction_text(sorted, fault->diagnosis.blames[0].site);
+        finding->instruction = wk_instruction_text(sorted, fault->diagnosis.blames[0].site);
         if (fault->evidence) {
             finding->detail = wk_evidence_detail(fault->evidence, &fault->diagnosis.blames[0]);
             wk_evidence_show(fault->evidence, sorted->machine, &finding->truth, &finding->walked);
@@ -214,7 +216,7 @@ void wk_fill_listing(struct wk_sorted_sites *sorted, const struct wk_ledger *led
         line->function = wk_strdup(site->place.function);
         line->offset = offset_of(site);
         line->address = site->address;
-        line->text = instruction_text(sorted, site);
+        line->text = wk_instruction_text(sorted, site);
         line->phase = site->phase;
         wk_ledger_verdicts_at(ledger, site, line->verdicts);
         run->listing[run->listing_count++] = line;

@@ -15,6 +15,9 @@ struct wk_sorted_sites {
 void wk_sorted_sites_init(struct wk_sorted_sites *sorted, const struct wk_sites *sites);
 void wk_sorted_sites_clear(struct wk_sorted_sites *sorted);
 
+/* The caller frees the result. */
+char *wk_instruction_text(struct wk_sorted_sites *sorted, const struct wk_site *site);
+
 void wk_fill_counts(const struct wk_ledger *ledger, struct wk_run *run);
 void wk_fill_findings(struct wk_sorted_sites *sorted, const struct wk_ledger *ledger,
                       struct wk_run *run);

@@ -31,10 +31,11 @@ static void confirm(const struct wk_hindsight *hindsight, struct wk_ledger *ledg
     wk_ledger_add_fault(ledger, fault);
 }
 
-static void excuse(const struct wk_hindsight *hindsight, const struct wk_ledger *ledger,
+static void excuse(const struct wk_hindsight *hindsight, struct wk_ledger *ledger,
                    struct wk_fault *fault)
 {
     fault->diagnosis.verdict = WK_EXACT;
+    ledger->excused += fault->count;
     if (hindsight->settled)
         hindsight->settled(hindsight->context, ledger, fault);
     free(fault->evidence);
@@ -47,7 +48,8 @@ static uint64_t likeness(const struct wk_ledger *ledger, const struct wk_fault *
     for (uint32_t i = 0; i < fault->diagnosis.blame_count; i++) {
         const struct wk_blame *blame = &fault->diagnosis.blames[i];
         hash =
-            wk_hash(wk_hash(hash, (uint64_t)blame->site->index << 32 | blame->wrong), blame->depth);
+            wk_hash(wk_hash(hash, (uint64_t)blame->site->index << 32 | blame->depth), blame->wrong);
+        hash = wk_hash(hash, blame->pc);
     }
     return hash;
 }
@@ -78,24 +80,37 @@ static void hold_or_confirm(struct wk_hindsight *hindsight, const struct wk_stac
     wk_map_put(&held->index, key, (void *)(uintptr_t)held->faults.count);
 }
 
+static void note_blamed_callee(struct wk_hindsight *hindsight, const struct wk_call *call,
+                               uint64_t registers)
+{
+    const uint64_t entry = call->entry->address;
+    const uint64_t known = (uintptr_t)wk_map_get(&hindsight->blamed_registers, entry);
+    if (!(registers & ~known))
+        return;
+    wk_map_put(&hindsight->blamed_registers, entry, (void *)(uintptr_t)(known | registers));
+    WK_APPEND(&hindsight->blamed_callees,
+              (struct wk_blamed_callee){entry, registers & ~known, call->serial,
+                                        *hindsight->truth->setup.step, call->frame.pc});
+}
+
 static void on_departure(void *context, const struct wk_stack *stack, const struct wk_call *call,
-                         enum wk_departure how, uint32_t changed)
+                         const struct wk_departure *departure)
 {
     struct wk_hindsight *hindsight = context;
-    const struct wk_truth *truth = hindsight->truth;
     struct held *held = wk_map_take(&hindsight->held, call->serial);
     if (!held)
         return;
     hindsight->observer.wants_departures = hindsight->held.count;
-    for (uint32_t i = 0; how != WK_ABANDONED && i < truth->target->saved_count; i++)
-        if (wk_registers_get(truth->registers, truth->target->saved[i]) != call->frame.saved[i])
-            changed |= 1U << i;
     WK_EACH (entry, &held->faults) {
         struct wk_diagnosis *diagnosis = &entry->fault.diagnosis;
-        diagnosis->blames[0].wrong &= ~changed;
-        if (diagnosis->blames[0].wrong) {
+        struct wk_blame *blame = diagnosis->blames;
+        const bool went_elsewhere = blame->pc && blame->pc != departure->pc;
+        blame->wrong &= went_elsewhere ? UINT64_MAX : ~departure->changed;
+        if (departure->kind == WK_RETURNED && call->entry && (blame->wrong & blame->passed_on))
+            note_blamed_callee(hindsight, call, blame->wrong & blame->passed_on);
+        if (blame->wrong) {
             confirm(hindsight, entry->ledger, &entry->fault);
-        } else if (diagnosis->blame_count == 1 || how == WK_JUMPED_OUT) {
+        } else if (diagnosis->blame_count == 1 || departure->kind == WK_JUMPED_OUT) {
             /* Registers on their way to another stack spoil every frame found through them. */
             excuse(hindsight, entry->ledger, &entry->fault);
         } else {
@@ -114,9 +129,12 @@ static void on_departure(void *context, const struct wk_stack *stack, const stru
 static bool walked(struct wk_pcs walk, const struct wk_stack *stack, size_t depth, size_t replaced,
                    uint64_t pc, bool may_go_on)
 {
-    bool open;
-    const size_t judged = wk_judged_frames(stack, depth, &open);
-    if (walk.count < judged || (walk.count > judged && !open && !may_go_on))
+    const uint32_t unsure_depth =
+        wk_activation(stack, depth > replaced + 1 ? depth : replaced)->unsure_depth;
+    enum wk_stack_end end;
+    const size_t judged = wk_judged_frames(stack, depth, unsure_depth, &end);
+    if (walk.count < judged ||
+        (walk.count > judged && end == WK_END_OUTERMOST && !may_go_on && !stack->is_guest_made))
         return false;
     for (size_t i = 1; i < WK_MIN(judged, (size_t)WK_KEPT_PCS); i++)
         if (walk.items[i] != (depth - i == replaced ? pc : stack->calls.items[depth - i].frame.pc))
@@ -124,19 +142,34 @@ static bool walked(struct wk_pcs walk, const struct wk_stack *stack, size_t dept
     return true;
 }
 
+/* Whether the code at `pc` takes the place of the activation's function, as a tail call's does. */
+static bool takes_over(const struct wk_truth *truth, const struct wk_landing *landing, uint64_t pc)
+{
+    const struct wk_stack *stack = landing->stack;
+    const struct wk_place *place = landing->depth < stack->calls.count
+                                       ? &stack->calls.items[landing->depth].site->place
+                                       : NULL;
+    return !wk_map_get(&truth->return_addresses, pc) &&
+           !(place && place->is_function && pc > place->start && pc < place->end);
+}
+
 /* Reads no more of the walk than its WK_KEPT_PCS. */
-static bool foresaw_landing(const struct wk_truth *truth, struct wk_pcs walk,
+static bool foresaw_landing(const struct wk_truth *truth, struct wk_pcs walk, bool loaded_sp,
                             const struct wk_landing *landing, uint64_t pc)
 {
     const struct wk_stack *left = truth->stack;
     const size_t depth = landing->depth;
-    /* Nothing is known past a new stack's first frame, or judged past the anchor's caller. */
+    /* A new stack's end is not known yet, and nothing is judged past the bookmark's caller. */
     const bool may_go_on = !depth || left->bookmark != WK_NO_BOOKMARK;
     if (walked(walk, landing->stack, depth + 1, depth, pc, may_go_on))
         return true;
-    /* An exception's unwinder may first write the handler over the return address that it replaces.
-     */
-    return landing->stack == left && walked(walk, left, left->calls.count, depth, pc, false);
+    /* Once it has that activation's sp, the code may describe itself as the activation. */
+    if (loaded_sp && takes_over(truth, landing, pc) &&
+        walked(walk, landing->stack, depth, depth, pc, may_go_on))
+        return true;
+    /* An exception's unwinder may first write the handler over the return address it replaces. */
+    return landing->stack == left && depth < left->calls.count &&
+           walked(walk, left, left->calls.count, depth, pc, false);
 }
 
 static void release_oldest(struct wk_hindsight *hindsight, const struct wk_landing *landing,
@@ -148,7 +181,8 @@ static void release_oldest(struct wk_hindsight *hindsight, const struct wk_landi
     const struct wk_recorded_walk *walk = &recent->walk;
     if (landing && hindsight->log.count - recent->place_in_log <= WK_RECENT_FAULTS &&
         walk->starts_right &&
-        foresaw_landing(hindsight->truth, (struct wk_pcs){walk->pcs, walk->count}, landing, pc)) {
+        foresaw_landing(hindsight->truth, (struct wk_pcs){walk->pcs, walk->count}, walk->loaded_sp,
+                        landing, pc)) {
         excuse(hindsight, recent->ledger, &recent->fault);
         return;
     }
@@ -163,9 +197,11 @@ static void excuse_repeats(const struct wk_hindsight *hindsight, const struct wk
     for (size_t i = 0; i < WK_MIN(hindsight->log.count, WK_RECENT_FAULTS); i++) {
         const struct wk_repeat *repeat = hindsight->log.latest[i];
         if (repeat && repeat->starts_right &&
-            foresaw_landing(hindsight->truth, (struct wk_pcs){repeat->pcs, repeat->count}, landing,
-                            pc))
+            foresaw_landing(hindsight->truth, (struct wk_pcs){repeat->pcs, repeat->count}, false,
+                            landing, pc)) {
             wk_count_repeat(repeat, -1);
+            ++*repeat->excused;
+        }
     }
 }
 
@@ -197,6 +233,8 @@ void wk_hindsight_clear(struct wk_hindsight *hindsight)
 {
     free(hindsight->recent);
     wk_map_clear(&hindsight->held, NULL);
+    wk_map_clear(&hindsight->blamed_registers, NULL);
+    free(hindsight->blamed_callees.items);
 }
 
 void wk_hindsight_hold(struct wk_hindsight *hindsight, struct wk_ledger *ledger,
@@ -220,7 +258,12 @@ void wk_hindsight_hold(struct wk_hindsight *hindsight, struct wk_ledger *ledger,
     recent->walk.true_depth = hindsight->truth->stack->calls.count;
     recent->walk.count = walk->pc_count;
     recent->walk.starts_right = walk->pc_count && walk->pcs[0] == fault->at->address;
-    recent->walk.only_pcs = walk->pc_count <= WK_KEPT_PCS;
+    recent->walk.loaded_sp = hindsight->truth->registers->maybe_written & WK_LOADED_SP;
+    /* What may follow the first function of a stack depends on more than the call path. */
+    recent->walk.only_pcs =
+        walk->pc_count <= WK_KEPT_PCS && !walk->claim_count && !recent->walk.loaded_sp &&
+        !(hindsight->truth->stack->is_guest_made && fault->diagnosis.verdict == WK_EXTRA_FRAME) &&
+        fault->diagnosis.blames[0].wrong == WK_BIT_PC;
     memcpy(recent->walk.pcs, walk->pcs, WK_MIN(walk->pc_count, WK_KEPT_PCS) * sizeof *walk->pcs);
     for (uint32_t i = 0; i < walk->count && recent->walk.only_pcs; i++)
         recent->walk.only_pcs = !wk_claims(&walk->frames[i]);

@@ -1,14 +1,24 @@
 /* Holds faults back until what the program does next can no longer excuse them.
  *
- * Two things do. A register that the callee really returns changed is exempt for that frame. And
- * while a non-local jump is under way, the stack that it lands on is as right as the one it leaves.
- */
+ * Three things do. A register that the callee does not restore is exempt for that frame. A return
+ * address that the program has replaced is right if the call really returns there. And while a
+ * non-local jump is under way, the stack that it lands on is as right as the one it leaves. */
 #ifndef WK_JUDGE_HINDSIGHT_H
 #define WK_JUDGE_HINDSIGHT_H
 
 #include "judge/ledger.h"
 
 struct wk_recent_fault;
+
+/* A call whose callee changed these registers with no rule for them, and ended with their old
+ * values. That may have been chance. */
+struct wk_blamed_callee {
+    uint64_t entry;
+    uint64_t registers;
+    uint64_t serial;
+    uint64_t return_step;
+    uint64_t return_address;
+};
 
 struct wk_hindsight {
     struct wk_truth_observer observer;
@@ -20,6 +30,8 @@ struct wk_hindsight {
     void (*settled)(void *context, const struct wk_ledger *ledger, const struct wk_fault *fault);
 
     struct wk_map held; /* faults that the end of a call may excuse, by its serial */
+    WK_ARRAY(struct wk_blamed_callee) blamed_callees; /* once for each function and register */
+    struct wk_map blamed_registers;                   /* by the callee's address */
     struct wk_fault_log log;
     /* Those of its faults that are no repeats: a ring. */
     struct wk_recent_fault *recent;

@@ -97,6 +97,7 @@ void wk_ledger_expect_repeats(struct wk_ledger *ledger, const struct wk_fault *f
     struct wk_repeat *repeat = *slot = wk_resize(*slot, 1, sizeof *repeat + pcs_size);
     fault->at->usage.has_repeats = true;
     repeat->path_hash = walk->path_hash;
+    repeat->excused = &ledger->excused;
     repeat->counters[0] = &ledger->verdicts[verdict];
     repeat->counters[1] = &wk_ledger_tally(ledger, fault->at)->here[verdict];
     repeat->counters[2] =

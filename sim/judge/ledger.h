@@ -32,6 +32,8 @@ struct wk_tally {
 
 struct wk_ledger {
     uint64_t checked;
+    uint64_t partly_judged;
+    uint64_t excused;
     struct wk_repeat **repeats;          /* WK_REPEAT_SLOTS of them, once a run has proved long */
     uint64_t verdicts[WK_VERDICT_COUNT]; /* not `exact`, which is the rest */
     uint64_t guard[WK_GUARD_OUTCOME_COUNT];

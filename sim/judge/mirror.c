@@ -4,7 +4,8 @@
  * stack with no calls never seems out of date. */
 static void make_room(struct wk_mirror *mirror, size_t calls)
 {
-    wk_mirror_clear(mirror);
+    free(mirror->calls);
+    free(mirror->room);
     mirror->depth = 0;
     mirror->capacity = WK_MAX(2 * calls, (size_t)16);
     const size_t packed_words = mirror->capacity * WK_PACKED_LONGEST;
@@ -20,6 +21,7 @@ void wk_mirror_clear(struct wk_mirror *mirror)
 {
     free(mirror->calls);
     free(mirror->room);
+    free(mirror->verified.items);
 }
 
 /* Writes the run of the call at `depth` below those of older calls. */
@@ -37,14 +39,18 @@ static inline void pack(struct wk_mirror *mirror, size_t depth, uint32_t mask)
     run[WK_PACKED_SP] = call->frame.sp;
     run[WK_PACKED_FP] = call->frame.saved[mirror->registers->fp_index];
     run[WK_PACKED_MASK] = mask;
-    mirror->calls[depth] =
-        (struct wk_mirrored_call){call->serial, (uint32_t)(mirror->packed_end - run), mask};
+    const bool shares_others = depth > 1 && call[-1].others == call->others;
+    mirror->calls[depth] = (struct wk_mirrored_call){
+        .serial = call->serial,
+        .words = (uint32_t)(mirror->packed_end - run),
+        .others_from = shares_others ? mirror->calls[depth - 1].others_from : (uint32_t)depth,
+        .mask = mask};
 }
 
 /* `mask`, and the registers that are different at the next call. */
 static inline uint32_t with_changed_by_callee(const struct wk_call *call, uint32_t mask)
 {
-    for (uint32_t left = call[1].maybe_written & ~mask; left; left &= left - 1) {
+    for (uint32_t left = call[1].maybe_written & WK_SAVED_BITS & ~mask; left; left &= left - 1) {
         const int i = __builtin_ctz(left);
         mask |= (uint32_t)(call[0].frame.saved[i] != call[1].frame.saved[i]) << i;
     }
@@ -55,16 +61,19 @@ static inline void summarise(struct wk_mirror *mirror)
 {
     const struct wk_stack *stack = mirror->truth->stack;
     const size_t depth = mirror->depth;
-    bool open;
-    const size_t judged = wk_judged_frames(stack, depth, &open);
+    const struct wk_call *running = wk_activation(stack, depth);
+    enum wk_stack_end end;
+    const size_t judged = wk_judged_frames(stack, depth, running->unsure_depth, &end);
     const uint32_t words = mirror->calls[depth].words;
     mirror->summary = (struct wk_stack_summary){
         .judged = (uint32_t)judged,
-        .spare = open ? INT32_MAX : 0,
+        .spare = end == WK_END_OUTERMOST ? 0 : INT32_MAX,
         .pcs = mirror->pcs_end - depth,
         .packed = mirror->packed_end - words,
         .packed_size = (words - mirror->calls[depth + 1 - judged].words) * sizeof(uint64_t),
-        .path = ((uint64_t)judged << 32) + (depth ? stack->calls.items[depth - 1].path : 0),
+        .path = ((uint64_t)judged << 32) + running->path + running->frame.pc + end,
+        .others = mirror->calls[depth].others_from + judged <= depth + 2 ? running->others : NULL,
+        .is_partial = end == WK_END_IN_DOUBT,
         .anchored = stack->bookmark != WK_NO_BOOKMARK};
 }
 
@@ -74,7 +83,8 @@ void wk_mirror_update(struct wk_mirror *mirror)
     const size_t depth = mirror->truth->stack->calls.count;
     if (depth >= mirror->capacity)
         make_room(mirror, depth);
-    size_t kept = WK_MIN(mirror->depth, depth);
+    size_t kept = mirror->layout == mirror->truth->layout ? WK_MIN(mirror->depth, depth) : 0;
+    mirror->layout = mirror->truth->layout;
     while (kept && mirror->calls[kept].serial != calls[kept - 1].serial)
         kept--;
     if (kept && kept < depth) {
@@ -85,6 +95,7 @@ void wk_mirror_update(struct wk_mirror *mirror)
     for (size_t at = kept + 1; at <= depth; at++)
         pack(mirror, at, at < depth ? with_changed_by_callee(&calls[at - 1], 0) : 0);
     mirror->depth = depth;
+    mirror->verified_version = 0;
     summarise(mirror);
 }
 

@@ -10,6 +10,7 @@
 
 /* Parts of wk_is_plainly_exact. */
 bool wk_pretest_frames(const struct wk_mirror *mirror, const struct wk_walk *walk);
+bool wk_pretest_claims(struct wk_mirror *mirror, const struct wk_walk *walk, bool recovers);
 bool wk_pretest_repacked(struct wk_mirror *mirror, const struct wk_walk *walk);
 
 /* Too short a walk wraps around to more than any `spare`. */
@@ -24,15 +25,28 @@ WK_HOT bool wk_equals_packed_mirror(const struct wk_mirror *mirror, const struct
     const struct wk_stack_summary *summary = &mirror->summary;
     return wk_has_judged_length((uintptr_t)walk->packed_end - (uintptr_t)walk->packed,
                                 summary->packed_size, mirror) &&
-           !(mirror->registers->maybe_written & ~(uint32_t)summary->packed[WK_PACKED_MASK]) &&
+           !(mirror->registers->maybe_written & WK_SAVED_BITS &
+             ~(uint32_t)summary->packed[WK_PACKED_MASK]) &&
            memcmp(walk->packed, summary->packed, summary->packed_size) == 0;
 }
 
-/* For a walk that ended with `status`, within its budgets and in one form. */
+WK_HOT bool wk_has_right_claims(struct wk_mirror *mirror, const struct wk_walk *walk, bool recovers)
+{
+    const struct wk_registers *registers = mirror->registers;
+    if (!walk->claim_count && (!recovers || (registers->others == mirror->summary.others &&
+                                             !(registers->maybe_written & WK_OTHERS_STALE))))
+        return true;
+    return wk_pretest_claims(mirror, walk, recovers);
+}
+
+/* For a walk that ended with `status`, within its budgets and in one form. With `recovers`, the
+ * walker has WK_RECOVERS_OTHERS. */
 WK_HOT bool wk_is_plainly_exact(struct wk_mirror *mirror, enum wk_walk_status status,
-                                const struct wk_walk *walk)
+                                const struct wk_walk *walk, bool recovers)
 {
     const struct wk_stack_summary *summary = &mirror->summary;
+    if (WK_UNLIKELY(!wk_has_right_claims(mirror, walk, recovers)))
+        return false;
     if (status == WK_WALK_PACKED)
         return wk_equals_packed_mirror(mirror, walk) || wk_pretest_repacked(mirror, walk);
     if (walk->count)

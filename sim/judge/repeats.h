@@ -17,6 +17,7 @@ struct wk_recorded_walk {
     size_t true_depth;
     uint32_t count;
     bool starts_right; /* at the interrupted pc */
+    bool loaded_sp;    /* the activation had already given sp a value from elsewhere */
     bool only_pcs;     /* it claims nothing else, and all of them are kept */
     uint64_t pcs[WK_KEPT_PCS];
 };
@@ -25,6 +26,7 @@ struct wk_recorded_walk {
 struct wk_repeat {
     uint64_t path_hash;
     uint64_t *counters[3];
+    uint64_t *excused;
     uint64_t epoch; /* the log's, when it was last counted */
     uint32_t count;
     bool starts_right;
@@ -64,7 +66,8 @@ static inline struct wk_repeat *wk_find_repeat(struct wk_repeat **repeats, uint6
                                                const struct wk_walk *walk)
 {
     struct wk_repeat *known = repeats ? *wk_repeat_slot(repeats, path_hash) : NULL;
-    if (!known || known->path_hash != path_hash || known->count != walk->count + walk->pc_count)
+    if (!known || known->path_hash != path_hash || walk->claim_count ||
+        known->count != walk->count + walk->pc_count)
         return NULL;
     const bool is_same = walk->count ? wk_are_bare_frames_of(walk->frames, known->pcs, walk->count)
                                      : wk_same_pcs(walk->pcs, known->pcs, walk->pc_count);

@@ -76,7 +76,8 @@ void wk_view_frames(const struct wk_mirror *mirror, const struct wk_annotations 
     frames->top.interrupted = true;
     frames->pcs = pcs;
     frames->count = stack->calls.count + 1;
-    frames->judged = wk_judged_frames(stack, stack->calls.count, &frames->open);
+    frames->judged = mirror->summary.judged;
+    frames->open = mirror->summary.spare;
     if (annotations)
         list_runtime_view(truth, &annotations->view, frames);
 }

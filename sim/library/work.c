@@ -57,7 +57,9 @@ void wk_task_work(const struct wk_check *check, const struct wk_task *task,
     struct wk_prepared prepared;
     bool sound = wk_task_prepare(check, task, &prepared, &error);
     if (sound) {
+        prepared.job.foresight = wk_foresight_create();
         sound = run_prepared(&check->options, task, &prepared, warden, runs, &error);
+        wk_foresight_destroy(prepared.job.foresight);
         wk_prepared_release(&prepared);
     }
     if (!sound)

@@ -1,9 +1,111 @@
 /* What each executed instruction, and each signal, means for the shadow stack. */
 #include "truth/follow.h"
-#include "truth/jumps.h"
+
+#include "truth/learner.h"
 #include "truth/marks.h"
 
 #include <inttypes.h>
+
+void wk_truth_adopt(struct wk_truth *truth, struct wk_sites *sites,
+                    const struct wk_decisions *decisions)
+{
+    truth->decisions = decisions;
+    wk_sites_watch(sites, &decisions->addresses);
+}
+
+static const struct wk_decision *take_decision(struct wk_truth *truth, const struct wk_site *from)
+{
+    const struct wk_decisions *decisions = truth->decisions;
+    while (decisions && truth->next_decision < decisions->list.count) {
+        const struct wk_decision *decision = &decisions->list.items[truth->next_decision];
+        if (decision->step > *truth->setup.step)
+            break;
+        truth->next_decision++;
+        if (decision->step == *truth->setup.step && decision->address == from->address)
+            return decision;
+    }
+    return NULL;
+}
+
+static void land_as_decided(struct wk_truth *truth, const struct wk_jump *jump,
+                            const struct wk_decision *decision)
+{
+    struct wk_landing at;
+    if (!wk_stacks_find_activation(truth, decision->activation, &at)) {
+        wk_jump_start_stack(truth, jump, true);
+        return;
+    }
+    /* The look-ahead had no frames for calls by jump. */
+    const struct wk_call *calls = at.stack->calls.items;
+    while (at.depth < at.stack->calls.count && calls[at.depth].by_jump &&
+           calls[at.depth].frame.sp > decision->sp)
+        at.depth++;
+    wk_jump_apply(truth, jump, (struct wk_outcome){WK_OUTCOME_LANDS, at});
+}
+
+static void follow_decision(struct wk_truth *truth, const struct wk_jump *jump,
+                            const struct wk_decision *decision)
+{
+    if (decision->kind == WK_DECIDED_START) {
+        wk_jump_start_stack(truth, jump, decision->in_doubt);
+        return;
+    }
+    if (decision->kind == WK_DECIDED_LAND)
+        land_as_decided(truth, jump, decision);
+    if (decision->kind == WK_DECIDED_CALL) {
+        struct wk_call *call = wk_stack_call(truth, jump->from, jump->to, jump->planted.pc,
+                                             wk_call_push_size(truth->target));
+        if (call)
+            call->by_jump = true;
+    }
+    if (decision->in_doubt && !truth->failed)
+        wk_stack_doubt(truth);
+}
+
+/* A return past the newest call shows that frames died, but not when. */
+static bool needs_future(struct wk_truth *truth, const struct wk_jump *jump,
+                         struct wk_outcome outcome)
+{
+    if (outcome.kind == WK_OUTCOME_RESUMES)
+        return outcome.landing.stack == truth->stack;
+    return outcome.kind == WK_OUTCOME_UNCLEAR ||
+           (outcome.kind == WK_OUTCOME_STAYS && wk_looks_like_call(jump) &&
+            wk_may_be_call(truth, jump));
+}
+
+static struct wk_outcome outcome_of(struct wk_truth *truth, const struct wk_jump *jump)
+{
+    if (!jump->is_direct)
+        return wk_jump_outcome(truth, jump);
+    return (struct wk_outcome){.kind = wk_direct_jump_stays(truth, jump) ? WK_OUTCOME_STAYS
+                                                                         : WK_OUTCOME_UNCLEAR};
+}
+
+static void follow_jump(struct wk_truth *truth, const struct wk_jump *jump)
+{
+    if (truth->learner) {
+        wk_learn_jump(truth->learner, jump);
+        return;
+    }
+    const struct wk_outcome outcome = outcome_of(truth, jump);
+    if (!truth->decisions && needs_future(truth, jump, outcome)) {
+        truth->setup.look_ahead(truth->setup.context);
+        const struct wk_decision *decision =
+            truth->failed ? NULL : take_decision(truth, jump->from);
+        if (decision)
+            follow_decision(truth, jump, decision);
+        if (decision || truth->failed)
+            return;
+    }
+    if (truth->decisions && truth->decisions->horizon &&
+        *truth->setup.step >= truth->decisions->horizon) {
+        truth->failed = true;
+        wk_fail(&truth->failure, "limit of %u unclear jumps reached at step %" PRIu64,
+                WK_MAX_DECISIONS, truth->decisions->horizon);
+    } else if (!jump->is_direct) {
+        wk_jump_apply(truth, jump, outcome);
+    }
+}
 
 /* A transfer whose condition failed, or a call that only reads pc. A noreturn call may well be
  * followed by its own callee, which is why a function's start does not count. */
@@ -12,13 +114,20 @@ static bool fell_through(const struct wk_site *from, const struct wk_site *to)
     return to->address == from->after && !wk_site_starts_function(to);
 }
 
-static void follow_call(struct wk_truth *truth, struct wk_site *from, const struct wk_site *to)
+static void call(struct wk_truth *truth, struct wk_site *from, struct wk_site *to, uint32_t pushed)
+{
+    if (truth->learner)
+        wk_learn_call(truth->learner, to);
+    wk_stack_call(truth, from, to, from->after, pushed);
+}
+
+static void follow_call(struct wk_truth *truth, struct wk_site *from, struct wk_site *to)
 {
     const bool is_far_jump = (from->instruction.flags & WK_INSN_MAY_BE_JUMP) &&
                              !wk_site_starts_function(to) && wk_in_same_function(from, to);
     /* The emulator starts an instruction again if its store touched a page of code. */
     if (!is_far_jump && !fell_through(from, to) && to != from)
-        wk_stack_call(truth, from, from->after, wk_call_push_size(truth->target));
+        call(truth, from, to, wk_call_push_size(truth->target));
 }
 
 static bool has_linked(struct wk_truth *truth, const struct wk_site *from)
@@ -28,26 +137,51 @@ static bool has_linked(struct wk_truth *truth, const struct wk_site *from)
                from->after;
 }
 
-static void follow_jump(struct wk_truth *truth, struct wk_site *from, const struct wk_site *to)
+/* An unconditional jump may well go to the next instruction, and change the stack all the same. */
+static bool did_nothing(struct wk_truth *truth, const struct wk_site *from,
+                        const struct wk_site *to)
 {
-    if (wk_returns_to_caller(truth, from, to))
+    return fell_through(from, to) && !(truth->registers->maybe_written & WK_LOADED_SP);
+}
+
+static void follow_transfer(struct wk_truth *truth, struct wk_site *from, struct wk_site *to)
+{
+    const bool is_direct = from->instruction.flow == WK_FLOW_PLAIN;
+    if (is_direct && !truth->learner) {
+        /* What a direct jump is shows the first time, or else at some later return. */
+        const bool was_seen = from->was_followed || truth->decisions;
+        wk_site_followed(from);
+        if (was_seen)
+            return;
+    }
+    if (!is_direct && wk_returns_to_caller(truth, from, to)) {
+        if (truth->learner)
+            wk_learn_return(truth->learner);
         wk_stack_return(truth, 0);
-    else if (fell_through(from, to))
+    } else if (!is_direct && did_nothing(truth, from, to)) {
         return;
-    else if (has_linked(truth, from))
-        wk_stack_call(truth, from, from->after, 0);
-    else
-        wk_account_for_jump(truth, from, to);
+    } else if (has_linked(truth, from)) {
+        call(truth, from, to, 0);
+    } else {
+        const struct wk_jump jump = wk_jump_describe(truth, from, to);
+        follow_jump(truth, &jump);
+    }
 }
 
 static void follow_site(struct wk_truth *truth, struct wk_site *from, struct wk_site *to)
 {
+    const struct wk_decision *decision = from->is_watched ? take_decision(truth, from) : NULL;
     if (from->mark_count && wk_follow_marks(truth, from, to))
         return;
-    if (from->instruction.flow == WK_FLOW_CALL)
+    if (decision) {
+        const struct wk_jump jump = wk_jump_describe(truth, from, to);
+        follow_decision(truth, &jump, decision);
+    } else if (from->instruction.flow == WK_FLOW_CALL) {
         follow_call(truth, from, to);
-    else if (from->instruction.flow != WK_FLOW_PLAIN)
-        follow_jump(truth, from, to);
+    } else if (from->instruction.flow != WK_FLOW_PLAIN ||
+               (from->instruction.flags & WK_INSN_JUMPS)) {
+        follow_transfer(truth, from, to);
+    }
 }
 
 void wk_truth_follow(struct wk_truth *truth, struct wk_site *to)
@@ -55,6 +189,8 @@ void wk_truth_follow(struct wk_truth *truth, struct wk_site *to)
     struct wk_site *from = truth->site;
     if (!from || truth->failed)
         return;
+    if (truth->learner)
+        wk_learn_step(truth->learner, from);
     if (truth->delayed) {
         struct wk_site *branch = truth->delayed;
         truth->delayed = NULL;
@@ -70,60 +206,70 @@ void wk_truth_follow(struct wk_truth *truth, struct wk_site *to)
     }
 }
 
-/* A return into unmapped memory fires no hook, and shows only as the guest's fault. */
-void wk_truth_guest_faulted(struct wk_truth *truth, const char *cause)
-{
-    const struct wk_site *from = truth->delayed ? truth->delayed : truth->site;
-    if (truth->failed || !from || from->instruction.flow != WK_FLOW_RETURN)
-        return;
-    truth->failed = truth->lost = true;
-    wk_fail(&truth->failure, "truth lost: the return at %s+0x%" PRIx64 " reached no caller: %s",
-            from->place.function, from->address - from->place.start, cause);
-}
-
 void wk_truth_interrupted(struct wk_truth *truth, struct wk_site *at)
 {
     /* If the hook has fired for this instruction, it is the one that did not get to run. */
     if (truth->site != at && truth->delayed != at)
         wk_truth_follow(truth, at);
     truth->site = truth->delayed = NULL;
-    const bool had_called = at->has_called;
-    at->has_called = true; /* an interrupted pc is no return address */
-    struct wk_call *call = truth->failed ? NULL : wk_stack_call(truth, at, at->address, 0);
-    at->has_called = had_called;
-    at->last_activation = 0;
-    if (call)
-        call->interrupted = true;
+    if (truth->learner)
+        wk_learn_call(truth->learner, NULL);
+    const uint32_t depth = (uint32_t)truth->stack->calls.count;
+    struct wk_call *call = truth->failed ? NULL : wk_stack_call(truth, at, NULL, at->address, 0);
+    if (!call)
+        return;
+    call->interrupted = true;
+    /* After a wild call there is no function, and so no way to its caller that could be required.
+     */
+    const struct wk_region *region = wk_machine_region(truth->machine, at->address);
+    if (!region || !(region->permissions & WK_PROT_EXEC))
+        call->unsure_depth = depth;
 }
 
 void wk_truth_handler_entered(struct wk_truth *truth, struct wk_site *trampoline)
 {
-    struct wk_call *call = truth->failed ? NULL
-                                         : wk_stack_call(truth, trampoline, trampoline->address,
-                                                         wk_call_push_size(truth->target));
+    struct wk_call *call = truth->failed
+                               ? NULL
+                               : wk_stack_call(truth, trampoline, NULL, trampoline->address,
+                                               wk_call_push_size(truth->target));
     if (call)
         call->to_handler = true;
 }
 
 void wk_truth_handler_left(struct wk_truth *truth, struct wk_site *to)
 {
-    const struct wk_site *from = truth->site ? truth->site : to;
+    struct wk_site *from = truth->site ? truth->site : to;
+    struct wk_stack *stack = truth->stack;
     truth->site = truth->delayed = NULL;
-    const struct wk_call *newest = wk_newest_call(truth->stack);
-    /* A handler may make the system call itself, without returning to its trampoline. */
-    for (; newest && !newest->interrupted; newest = wk_newest_call(truth->stack))
-        wk_stack_return(truth, 0);
-    if (!newest) {
-        wk_truth_lose(truth, from, to);
+    if (truth->failed)
         return;
+    size_t depth = stack->calls.count;
+    while (depth && !wk_activation(stack, depth)->interrupted)
+        depth--;
+    uint64_t changed = WK_BIT_SP;
+    if (depth) {
+        /* A handler may make the system call itself, without returning to its trampoline. */
+        wk_announce(truth, NULL, 0);
+        wk_stack_abandon(truth, stack, depth);
+        const struct wk_call *call = wk_newest_call(stack);
+        const uint64_t sp = wk_registers_get(truth->registers, truth->target->sp);
+        changed = (sp != call->frame.sp ? WK_BIT_SP : 0) |
+                  (to->address != call->frame.pc ? WK_BIT_PC : 0);
+        from = call->site;
+        if (truth->learner)
+            wk_learn_return(truth->learner);
+        wk_stack_return(truth, changed);
+        if (!(changed & WK_BIT_PC))
+            return;
     }
-    const struct wk_site *interrupted = newest->site;
-    const bool sp_changed =
-        wk_registers_get(truth->registers, truth->target->sp) != newest->frame.sp;
-    const bool pc_changed = to->address != newest->frame.pc;
-    wk_stack_return(truth, (sp_changed ? WK_BIT_SP : 0) | (pc_changed ? WK_BIT_PC : 0));
-    /* The handler rewrote the context. Skipping an instruction leaves the stack as it is. */
-    const bool skipped = !sp_changed && to->place.start == interrupted->place.start;
-    if (pc_changed && !skipped && !wk_land_in_older_activation(truth, to))
-        wk_stack_start_new(truth, true, to->address);
+    /* The context was rewritten, so it is as if the interrupted code had jumped. */
+    if (changed & WK_BIT_SP)
+        truth->registers->maybe_written |= WK_LOADED_SP;
+    struct wk_jump jump = wk_jump_describe(truth, from, to);
+    jump.is_return = jump.is_direct = false;
+    const struct wk_decision *decision = take_decision(truth, from);
+    if (decision)
+        follow_decision(truth, &jump, decision);
+    else
+        follow_jump(truth, &jump);
 }

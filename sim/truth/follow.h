@@ -23,7 +23,7 @@ static inline bool wk_truth_follow_simply(struct wk_truth *truth, struct wk_site
                                           const struct wk_site *to)
 {
     if (from->simple_flow == WK_FLOW_CALL && to->address != from->after && to != from) {
-        wk_stack_call(truth, from, from->after, wk_call_push_size(truth->target));
+        wk_stack_call(truth, from, to, from->after, wk_call_push_size(truth->target));
         return true;
     }
     if (from->simple_flow != WK_FLOW_RETURN || !wk_returns_to_caller(truth, from, to))

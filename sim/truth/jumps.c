@@ -1,20 +1,6 @@
 #include "truth/jumps.h"
 
-#include "truth/stack.h"
-
-#include <string.h>
-
-enum {
-    /* A tail call or a lazy-binding stub moves sp by less than this; a stack switch, by more. */
-    NEARBY = 1024,
-    /* The most that a callee may leave sp off by and still be taken to return. */
-    UNBALANCED = 65536,
-};
-
-static uint64_t distance(uint64_t a, uint64_t b)
-{
-    return a > b ? a - b : b - a;
-}
+#include "truth/moves.h"
 
 static size_t hot_name_length(const char *name)
 {
@@ -35,178 +21,254 @@ bool wk_in_same_function(const struct wk_site *a, const struct wk_site *b)
            (first[length] || second[length]);
 }
 
-static bool find_return_on(struct wk_stack *stack, struct wk_return point,
-                           struct wk_landing *landing)
+struct wk_jump wk_jump_describe(struct wk_truth *truth, struct wk_site *from,
+                                const struct wk_site *to)
 {
-    size_t depth = stack->calls.count;
-    for (size_t i = stack->returns.count; i-- > 0;) {
-        while (depth && stack->calls.items[depth - 1].first_return > i)
-            depth--;
-        if (stack->returns.items[i].pc == point.pc && stack->returns.items[i].sp == point.sp) {
-            *landing = (struct wk_landing){stack, depth};
-            return true;
-        }
-    }
-    return false;
-}
-
-/* longjmp, and a switch back to a suspended stack, arrive where a call returns or once did. */
-static bool find_return(struct wk_truth *truth, struct wk_return point, struct wk_landing *landing)
-{
-    if (!wk_map_get(&truth->return_addresses, point.pc))
-        return false;
-    struct wk_stack *likely = wk_map_get(&truth->suspended, point.sp);
-    if ((likely && find_return_on(likely, point, landing)) ||
-        find_return_on(truth->stack, point, landing))
-        return true;
-    for (size_t i = 0; i < truth->suspended.capacity; i++) {
-        struct wk_stack *stack = truth->suspended.slots[i].value;
-        if (stack && find_return_on(stack, point, landing))
-            return true;
-    }
-    return false;
-}
-
-static bool could_be_handler(const struct wk_stack *stack, size_t depth, const struct wk_site *to,
-                             uint64_t sp)
-{
-    const struct wk_call *call = &stack->calls.items[depth];
-    if (sp < call->frame.sp || call->to_handler)
-        return false;
-    if (to->place.is_function && call->site->place.is_function) {
-        const uint64_t limit = depth ? call[-1].frame.sp : UINT64_MAX;
-        return wk_in_same_function(to, call->site) && (sp <= limit || limit < call->frame.sp);
-    }
-    /* Without symbols only sp can tell: it is the call's, less any arguments pushed for it. */
-    return to->place.module == call->site->place.module && sp - call->frame.sp < NEARBY / 4;
-}
-
-/* An exception arrives elsewhere in a function that is making a call, with about that call's sp. */
-static bool find_handler(struct wk_stack *stack, const struct wk_site *to, uint64_t sp,
-                         struct wk_landing *landing)
-{
-    bool found = false;
-    for (size_t depth = stack->calls.count; !wk_site_starts_function(to) && depth-- > 0;) {
-        if (found && stack->calls.items[depth].frame.sp > sp)
-            break;
-        if (could_be_handler(stack, depth, to, sp)) {
-            *landing = (struct wk_landing){stack, depth};
-            found = true;
-        }
-    }
-    return found;
-}
-
-static bool land(struct wk_truth *truth, struct wk_landing landing, const struct wk_site *to)
-{
-    if (landing.stack != truth->stack || landing.depth != truth->stack->calls.count)
-        wk_stack_land(truth, landing, to->address);
-    return true;
-}
-
-bool wk_land_in_older_activation(struct wk_truth *truth, const struct wk_site *to)
-{
-    const uint64_t sp = wk_registers_get(truth->registers, truth->target->sp);
-    struct wk_landing landing;
-    return (find_return(truth, (struct wk_return){to->address, sp}, &landing) ||
-            find_handler(truth->stack, to, sp, &landing)) &&
-           land(truth, landing, to);
-}
-
-/* Whether the newest call's return address is where a function expects it on entry. */
-static bool return_address_is_ready(struct wk_truth *truth, const struct wk_call *newest,
-                                    uint64_t sp)
-{
-    uint64_t address = 0;
-    if (truth->target->link == WK_REG_NONE)
-        wk_machine_read_word(truth->machine, sp, &address);
+    const struct wk_target *target = truth->target;
+    const uint64_t sp = wk_registers_get(truth->registers, target->sp);
+    uint64_t planted = 0;
+    if (target->link == WK_REG_NONE)
+        wk_machine_read_word(truth->machine, sp, &planted);
     else
-        address = wk_registers_get(truth->registers, truth->target->link);
-    return (address & truth->target->code_mask) == newest->frame.pc;
+        planted = wk_registers_get(truth->registers, target->link);
+    return (struct wk_jump){
+        .from = from,
+        .to = to,
+        .step = *truth->setup.step,
+        .sp = sp,
+        .planted = {planted & target->code_mask, sp + wk_call_push_size(target)},
+        .is_return = from->instruction.flow == WK_FLOW_RETURN,
+        .is_direct = from->instruction.flow == WK_FLOW_PLAIN,
+        .loaded_sp = truth->registers->maybe_written & WK_LOADED_SP,
+    };
 }
 
-/* A jump table, a tail call, a retpoline, or a jump made with a return instruction. */
-static bool stays_in_activation(struct wk_truth *truth, const struct wk_site *from,
-                                const struct wk_site *to, const struct wk_call *newest, uint64_t sp)
+/* An empty stack's sp is the end of its mapping. */
+static bool mapping_holds(struct wk_range mapping, uint64_t sp)
 {
-    const uint64_t entry_sp = newest->frame.sp - wk_call_push_size(truth->target);
-    const bool is_return = from->instruction.flow == WK_FLOW_RETURN;
-    if (wk_in_same_function(from, to) && (!is_return || sp <= entry_sp))
-        return true;
-    if (distance(sp, entry_sp) < NEARBY) {
-        const bool slot_is_intact = sp <= entry_sp && truth->target->link == WK_REG_NONE;
-        return slot_is_intact || (!is_return && sp <= entry_sp) ||
-               return_address_is_ready(truth, newest, sp);
-    }
-    /* A jump table in a large frame, in code without symbols. */
-    if (is_return || sp > entry_sp || to->place.is_function)
+    return sp > mapping.start && sp <= mapping.end;
+}
+
+bool wk_in_same_mapping(struct wk_truth *truth, uint64_t sp, uint64_t other)
+{
+    if (!mapping_holds(truth->mapping, sp) || !mapping_holds(truth->mapping, other))
+        truth->mapping = wk_machine_stack(truth->machine, sp - 1);
+    return mapping_holds(truth->mapping, other);
+}
+
+bool wk_is_in_own_frame(struct wk_truth *truth, uint64_t sp)
+{
+    const struct wk_call *running = wk_running(truth);
+    const uint64_t entry_sp = running->frame.sp - wk_call_push_size(truth->target);
+    return (sp <= entry_sp && wk_in_same_mapping(truth, sp, entry_sp)) ||
+           (sp <= running->away_sp && wk_in_same_mapping(truth, sp, running->away_sp));
+}
+
+bool wk_is_at_entry(const struct wk_jump *jump, const struct wk_call *call)
+{
+    return jump->planted.pc == call->frame.pc && jump->planted.sp == call->frame.sp &&
+           !call->interrupted;
+}
+
+bool wk_find_entry(const struct wk_truth *truth, const struct wk_jump *jump,
+                   struct wk_landing *landing)
+{
+    if (!wk_stacks_find_return(truth, jump->planted, true, landing))
         return false;
-    const struct wk_range stack = wk_machine_stack(truth->machine, entry_sp);
-    return sp >= stack.start;
+    landing->depth++;
+    return wk_is_at_entry(jump, wk_activation(landing->stack, landing->depth));
 }
 
-/* The usual indirect jump, settled without searching the stack. */
-static bool is_plainly_local(const struct wk_truth *truth, const struct wk_site *from,
-                             const struct wk_site *to, const struct wk_call *newest, uint64_t sp)
+bool wk_is_in_a_register(const struct wk_truth *truth, uint64_t return_address)
 {
-    const uint64_t entry_sp = newest->frame.sp - wk_call_push_size(truth->target);
-    if (from->instruction.flow == WK_FLOW_RETURN || sp > entry_sp)
-        return false;
-    if (to->place.is_function && from->place.start == to->place.start)
-        return true;
-    return entry_sp - sp < NEARBY && !wk_map_get(&truth->return_addresses, to->address) &&
-           (sp < newest->frame.sp || wk_site_starts_function(to) ||
-            !wk_in_same_function(to, newest->site));
-}
-
-/* A tail call on behalf of the caller, which has no frame: MIPS's lazy binding calls the resolver
- * from a stub, and the resolver goes on with the return address that the stub was given. */
-static bool replaces_caller(struct wk_truth *truth, const struct wk_site *from,
-                            const struct wk_site *to, const struct wk_call *newest, uint64_t sp)
-{
-    const struct wk_call *older = truth->stack->calls.count > 1 ? newest - 1 : NULL;
-    return older && sp == newest->frame.sp &&
-           older->frame.sp == sp + wk_call_push_size(truth->target) &&
-           older->frame.pc != newest->frame.pc && !older->interrupted &&
-           from->instruction.flow == WK_FLOW_INDIRECT_JUMP && !wk_in_same_function(from, to) &&
-           !wk_in_same_function(newest->site, to) && return_address_is_ready(truth, older, sp);
-}
-
-static void account_in_outermost(struct wk_truth *truth, const struct wk_site *from,
-                                 const struct wk_site *to)
-{
-    if (!wk_land_in_older_activation(truth, to) && from->instruction.flow == WK_FLOW_RETURN &&
-        !truth->stack->open && !wk_in_same_function(from, to))
-        wk_truth_lose(truth, from, to);
-}
-
-void wk_account_for_jump(struct wk_truth *truth, const struct wk_site *from,
-                         const struct wk_site *to)
-{
-    const struct wk_call *newest = wk_newest_call(truth->stack);
-    if (!newest) {
-        account_in_outermost(truth, from, to);
-        return;
+    const struct wk_arch *arch = truth->registers->arch;
+    wk_registers_fetch(truth->registers, UINT64_MAX);
+    for (uint32_t i = 0; i < arch->register_count; i++) {
+        const int32_t number = arch->registers[i].dwarf;
+        if (number >= 0 &&
+            (wk_registers_get(truth->registers, number) & arch->target.code_mask) == return_address)
+            return true;
     }
-    const uint64_t sp = wk_registers_get(truth->registers, truth->target->sp);
-    const uint64_t moved = distance(sp, newest->frame.sp);
+    return false;
+}
+
+bool wk_may_be_call(const struct wk_truth *truth, const struct wk_jump *jump)
+{
+    const uint64_t pc = jump->planted.pc;
+    const struct wk_call *running = wk_running(truth);
+    if (pc == jump->to->address || wk_is_at_entry(jump, running) ||
+        (wk_in_same_function(jump->from, jump->to) && !wk_site_starts_function(jump->to)))
+        return false;
+    const struct wk_region *region = wk_machine_region(truth->machine, pc);
+    if (!region || !(region->permissions & WK_PROT_EXEC))
+        return false;
+    /* Registers and slots are full of what real calls have left behind. */
+    const struct wk_site *maker = wk_map_get(&truth->return_addresses, pc);
+    return !maker || maker->instruction.flow != WK_FLOW_CALL;
+}
+
+bool wk_returns_past_jump(const struct wk_jump *jump)
+{
+    const struct wk_site *from = jump->from;
+    return jump->planted.pc >= from->after &&
+           jump->planted.pc <= from->after + from->arch->instruction_alignment;
+}
+
+bool wk_looks_like_call(const struct wk_jump *jump)
+{
+    const struct wk_place *caller = &jump->from->place;
+    const uint64_t pc = jump->planted.pc;
+    return wk_returns_past_jump(jump) ||
+           (caller->is_function && wk_site_starts_function(jump->to) && pc > caller->start &&
+            pc < caller->end);
+}
+
+/* A jump table, a tail call or threaded dispatch: the frame is there, and so the return address. */
+static bool keeps_frame(struct wk_truth *truth, const struct wk_jump *jump)
+{
+    const struct wk_call *running = wk_running(truth);
+    const bool is_outermost = !truth->stack->calls.count;
+    const bool pushes = truth->target->link == WK_REG_NONE;
+    if (pushes && wk_is_at_entry(jump, running))
+        return true;
+    /* sp says nothing of a runtime that has a stack register of its own. */
+    if (truth->stack_register != truth->target->sp)
+        return !jump->is_return;
+    if (is_outermost && !truth->stack->is_guest_made && !truth->suspended)
+        return wk_in_same_mapping(truth, jump->sp, running->frame.sp);
+    if (is_outermost && !jump->loaded_sp)
+        return wk_in_same_mapping(truth, jump->sp,
+                                  running->away_sp ? running->away_sp : running->frame.sp);
+    if (!wk_is_in_own_frame(truth, jump->sp))
+        return false;
+    if (wk_in_same_function(jump->from, jump->to) && !jump->is_return)
+        return !jump->loaded_sp || !truth->suspended;
+    /* With no frame, only the link register can show that the call is still in progress. */
+    return !jump->loaded_sp && (jump->sp != running->frame.sp || wk_is_at_entry(jump, running));
+}
+
+bool wk_direct_jump_stays(struct wk_truth *truth, const struct wk_jump *jump)
+{
+    return wk_in_same_function(jump->from, jump->to) || wk_is_at_entry(jump, wk_running(truth)) ||
+           (!jump->loaded_sp && wk_is_in_own_frame(truth, jump->sp)) ||
+           (truth->stack_register != truth->target->sp);
+}
+
+/* A call in progress whose return address is the target, on a stack that has been copied. */
+static bool find_moved(const struct wk_truth *truth, const struct wk_jump *jump,
+                       struct wk_landing *landing)
+{
+    size_t found = 0;
+    for (struct wk_stack *stack = truth->stack; stack; stack = wk_stacks_after(truth, stack)) {
+        for (size_t depth = stack->calls.count; depth-- > 0;) {
+            const struct wk_call *call = &stack->calls.items[depth];
+            const struct wk_landing caller = {stack, depth};
+            if (call->frame.pc == jump->to->address &&
+                (call == wk_newest_call(stack) || call[1].switched) &&
+                wk_stack_was_copied(truth, caller, call->frame.sp, jump->sp)) {
+                *landing = caller;
+                found++;
+                break;
+            }
+        }
+        if (found && stack == truth->stack)
+            break;
+    }
+    return found == 1;
+}
+
+static struct wk_outcome outcome_at_return(struct wk_landing landing, const struct wk_jump *jump)
+{
+    const struct wk_stack *stack = landing.stack;
+    const struct wk_call *call =
+        landing.depth < stack->calls.count ? &stack->calls.items[landing.depth] : NULL;
+    const bool is_live = call && call->frame.pc == jump->to->address;
+    return (struct wk_outcome){is_live ? WK_OUTCOME_RESUMES : WK_OUTCOME_LANDS, landing};
+}
+
+/* The tests go from the strongest evidence to the weakest. Each asks where a return address is. */
+struct wk_outcome wk_jump_outcome(struct wk_truth *truth, const struct wk_jump *jump)
+{
+    struct wk_stack *stack = truth->stack;
+    const struct wk_call *newest = wk_newest_call(stack);
+    const struct wk_outcome stays = {WK_OUTCOME_STAYS, {stack, stack->calls.count}};
+    const struct wk_landing in_caller = {stack, stack->calls.count - 1};
+    const bool has_frame = keeps_frame(truth, jump);
+    const bool at_return_address = wk_map_get(&truth->return_addresses, jump->to->address);
+    if (has_frame && !jump->is_return &&
+        (!at_return_address || wk_in_same_function(jump->from, jump->to)))
+        return stays;
+
+    /* longjmp, or a switch of stacks, arrives where a call returns or once did. */
     struct wk_landing landing;
-    if (replaces_caller(truth, from, to, newest, sp)) {
-        wk_stack_return(truth, 0);
-        return;
+    const struct wk_return point = {jump->to->address, jump->sp - jump->from->instruction.popped};
+    if (wk_stacks_find_return(truth, point, false, &landing))
+        return outcome_at_return(landing, jump);
+    if (at_return_address && find_moved(truth, jump, &landing))
+        return (struct wk_outcome){WK_OUTCOME_MOVES, landing};
+
+    /* In a recursion a jump table can lead to the return address too. */
+    if (newest && !newest->interrupted && jump->to->address == newest->frame.pc)
+        return (struct wk_outcome){jump->is_return || !has_frame || wk_leaves_function(jump)
+                                       ? WK_OUTCOME_UNBALANCED
+                                       : WK_OUTCOME_UNCLEAR,
+                                   in_caller};
+    if (has_frame)
+        return jump->is_return && (newest || !wk_is_at_entry(jump, &stack->base)) &&
+                       jump->to->address != stack->base.frame.pc
+                   ? (struct wk_outcome){WK_OUTCOME_UNCLEAR, stays.landing}
+                   : stays;
+
+    /* A tail call on behalf of an older activation, as lazy binding and effect handlers make. A
+     * link register does not show that: ARM's unwinder restores it on the way to a landing pad. */
+    if ((truth->target->link == WK_REG_NONE || wk_site_starts_function(jump->to)) &&
+        !wk_is_at_entry(jump, wk_running(truth)) && wk_find_entry(truth, jump, &landing))
+        return (struct wk_outcome){WK_OUTCOME_LANDS, landing};
+    /* A return that takes a replaced address, as a retpoline's does, leaves no copy of the old. */
+    if (newest && jump->is_return && point.sp == newest->frame.sp &&
+        !wk_is_in_a_register(truth, newest->frame.pc))
+        return (struct wk_outcome){WK_OUTCOME_LANDS, in_caller};
+    return (struct wk_outcome){WK_OUTCOME_UNCLEAR, stays.landing};
+}
+
+static void stay(struct wk_truth *truth, const struct wk_jump *jump)
+{
+    struct wk_stack *stack = truth->stack;
+    wk_stack_accept_sp(truth, jump->sp);
+    /* The first function of a stack may hand over to another, which has a return address too. */
+    if (!stack->calls.count && stack->is_guest_made && wk_may_be_call(truth, jump)) {
+        wk_announce(truth, NULL, 0);
+        stack->base.frame.pc = jump->planted.pc;
     }
-    if (is_plainly_local(truth, from, to, newest, sp))
-        return;
-    const bool is_known = find_return(truth, (struct wk_return){to->address, sp}, &landing);
-    if (!is_known && to->address == newest->frame.pc && moved < UNBALANCED &&
-        !newest->interrupted) {
+}
+
+void wk_jump_apply(struct wk_truth *truth, const struct wk_jump *jump, struct wk_outcome outcome)
+{
+    const struct wk_landing landing = outcome.landing;
+    const bool is_here =
+        landing.stack == truth->stack && landing.depth == truth->stack->calls.count;
+    if (outcome.kind == WK_OUTCOME_UNBALANCED) {
         wk_stack_return(truth, WK_BIT_SP);
-    } else if (is_known || find_handler(truth->stack, to, sp, &landing)) {
-        land(truth, landing, to);
-    } else if (!stays_in_activation(truth, from, to, newest, sp)) {
-        if (moved >= NEARBY && !wk_map_get(&truth->return_addresses, to->address))
-            wk_stack_start_new(truth, true, to->address);
-        else
-            wk_truth_lose(truth, from, to);
+    } else if (outcome.kind == WK_OUTCOME_UNCLEAR || is_here) {
+        stay(truth, jump);
+    } else if (outcome.kind == WK_OUTCOME_MOVES) {
+        const uint64_t old_sp = landing.stack->calls.items[landing.depth].frame.sp;
+        wk_stacks_land(truth, landing, jump->to->address);
+        wk_stack_move(truth, old_sp, jump->sp);
+    } else {
+        wk_stacks_land(truth, landing, jump->to->address);
     }
+}
+
+void wk_jump_start_stack(struct wk_truth *truth, const struct wk_jump *jump, bool in_doubt)
+{
+    const bool was_bookmarked = truth->stack->bookmark != WK_NO_BOOKMARK;
+    struct wk_stack *stack = wk_stacks_start(truth, jump->step, jump->to->address, jump->sp);
+    stack->is_guest_made = true;
+    stack->base.frame.pc = jump->planted.pc;
+    if (in_doubt)
+        stack->base.unsure_depth = 0;
+    /* It may be no new stack at all. */
+    if (in_doubt && was_bookmarked)
+        stack->bookmark = 0;
 }

@@ -1,9 +1,14 @@
 #include "truth/registers.h"
 
 void wk_registers_init(struct wk_registers *registers, struct wk_snapshot *cache,
-                       struct wk_emulator *emulator, const struct wk_arch *arch)
+                       struct wk_emulator *emulator, const struct wk_arch *arch,
+                       const struct wk_convention *convention)
 {
-    *registers = (struct wk_registers){.cache = cache, .emulator = emulator, .arch = arch};
+    *registers = (struct wk_registers){
+        .cache = cache, .emulator = emulator, .arch = arch, .convention = convention};
+    registers->all_written = wk_maybe_written_by(&arch->target, &(struct wk_instruction){0});
+    for (uint32_t i = 0; i < convention->other_count; i++)
+        registers->promised_bits[i] = wk_promised_bits(convention, i);
     for (uint32_t i = 0; i < arch->register_count && arch->registers[i].kind == WK_CLASS_GENERAL;
          i++)
         registers->existing |= (uint64_t)1 << i;
@@ -20,13 +25,54 @@ void wk_registers_init(struct wk_registers *registers, struct wk_snapshot *cache
                               cache->registers);
 }
 
-uint32_t wk_saved_written_by(const struct wk_target *target, uint64_t keeps)
+void wk_registers_clear(struct wk_registers *registers)
 {
-    uint32_t maybe_writes = 0;
+    wk_others_release(registers->others);
+}
+
+uint32_t wk_maybe_written_by(const struct wk_target *target,
+                             const struct wk_instruction *instruction)
+{
+    uint32_t written = instruction->flags & WK_INSN_LOADS_SP ? WK_LOADED_SP : 0;
     for (uint32_t i = 0; i < target->saved_count; i++)
         if (target->saved[i] != target->fp)
-            maybe_writes |= (uint32_t)(~keeps >> target->saved[i] & 1) << i;
-    return maybe_writes;
+            written |= (uint32_t)(~instruction->keeps >> target->saved[i] & 1) << i;
+    return written | (target->other_count && !instruction->keeps_others ? WK_OTHERS_STALE : 0);
+}
+
+void wk_registers_read_others(struct wk_registers *registers)
+{
+    uint64_t values[WK_MAX_OTHERS][2];
+    const size_t size = registers->convention->other_count * sizeof values[0];
+    registers->maybe_written &= ~WK_OTHERS_STALE;
+    if (!size)
+        return;
+    wk_emulator_get_others(registers->emulator, registers->convention, values);
+    if (registers->others && memcmp(registers->others->values, values, size) == 0)
+        return;
+    if (!registers->others || registers->others->references > 1) {
+        wk_others_release(registers->others);
+        registers->others = wk_resize(NULL, 1, sizeof *registers->others + size);
+        registers->others->references = 1;
+    }
+    memcpy(registers->others->values, values, size);
+    registers->others_version++;
+}
+
+void wk_registers_share_others(struct wk_registers *registers, struct wk_others *equal)
+{
+    wk_others_release(registers->others);
+    registers->others = wk_others_keep(equal);
+}
+
+uint64_t wk_others_differing(const struct wk_registers *registers, const struct wk_others *one,
+                             const struct wk_others *other)
+{
+    uint64_t differing = 0;
+    for (uint32_t i = 0; i < registers->convention->other_count; i++)
+        differing |=
+            (uint64_t)(memcmp(one->values[i], other->values[i], sizeof one->values[i]) != 0) << i;
+    return differing;
 }
 
 void wk_registers_fetch(struct wk_registers *registers, uint64_t wanted)
@@ -71,7 +117,7 @@ uint32_t wk_registers_differing(struct wk_registers *registers, const struct wk_
 {
     const int32_t *numbers = registers->arch->target.saved;
     uint64_t wanted = 0;
-    among &= registers->maybe_written;
+    among &= registers->maybe_written & WK_SAVED_BITS;
     for (uint32_t left = among; left; left &= left - 1)
         wanted |= UINT64_C(1) << numbers[__builtin_ctz(left)];
     if (wanted & ~registers->cache->loaded)

@@ -22,6 +22,16 @@ static void locate(const struct wk_sites *sites, struct wk_site *site)
     site->marks = wk_marks_at(sites->annotations, site->address, &site->mark_count);
 }
 
+static void choose_short_cuts(struct wk_site *site)
+{
+    const enum wk_flow flow = site->instruction.flow;
+    const uint32_t harmless = WK_INSN_LOADS_SP | (site->was_followed ? WK_INSN_JUMPS : 0);
+    const bool is_ordinary = site->has_run && !site->mark_count && !site->is_watched &&
+                             !(site->instruction.flags & ~harmless);
+    site->simple_flow = is_ordinary && flow != WK_FLOW_INDIRECT_JUMP ? flow : WK_FLOW_PLAIN;
+    site->plain = is_ordinary && flow == WK_FLOW_PLAIN;
+}
+
 static void decode(const struct wk_sites *sites, struct wk_site *site, uint32_t size)
 {
     const struct wk_arch *arch = sites->arch;
@@ -43,11 +53,25 @@ static void decode(const struct wk_sites *sites, struct wk_site *site, uint32_t 
     const struct wk_instruction *instruction = &site->instruction;
     const uint32_t slots = instruction->flags & WK_INSN_DELAY_SLOT ? 2 : 1;
     site->after = site->address + slots * instruction->size;
-    site->maybe_writes = wk_saved_written_by(&arch->target, instruction->keeps);
-    if (!site->mark_count && !instruction->flags && instruction->flow != WK_FLOW_INDIRECT_JUMP)
-        site->simple_flow = instruction->flow;
-    site->plain = instruction->flow == WK_FLOW_PLAIN && !site->mark_count &&
-                  !(instruction->flags & (WK_INSN_DELAY_SLOT | WK_INSN_REPEATS));
+    site->maybe_writes = wk_maybe_written_by(&arch->target, instruction);
+    site->is_watched = sites->watched && wk_map_get(sites->watched, site->address);
+    choose_short_cuts(site);
+}
+
+void wk_sites_watch(struct wk_sites *sites, const struct wk_map *addresses)
+{
+    sites->watched = addresses;
+    WK_EACH (site, &sites->all) {
+        (*site)->is_watched = wk_map_get(addresses, (*site)->address);
+        (*site)->onward_address = WK_NO_ADDRESS;
+        choose_short_cuts(*site);
+    }
+}
+
+void wk_site_followed(struct wk_site *site)
+{
+    site->was_followed = true;
+    choose_short_cuts(site);
 }
 
 static bool is_writable(const struct wk_sites *sites, uint64_t address)

@@ -11,9 +11,10 @@
 /* What the layers above keep with an instruction. The truth never reads it. */
 struct wk_site_usage {
     uint64_t checks;
-    bool in_anchor;   /* inside the function that --within names */
-    bool selected;    /* by --only */
-    bool has_repeats; /* some walker's fault here is likely to come again */
+    uint64_t partly_judged; /* of those */
+    bool in_anchor;         /* inside the function that --within names */
+    bool selected;          /* by --only */
+    bool has_repeats;       /* some walker's fault here is likely to come again */
 };
 
 struct wk_site {
@@ -21,7 +22,7 @@ struct wk_site {
     /* Where it led last time, if that step needs no more than a check; else WK_NO_ADDRESS. */
     uint64_t onward_address;
     struct wk_site *onward;
-    uint32_t maybe_writes;    /* the callee-saved registers that it may write */
+    uint32_t maybe_writes;    /* wk_maybe_written_by */
     enum wk_flow simple_flow; /* a call or return with no flag or mark; otherwise WK_FLOW_PLAIN */
     struct wk_site *successors[2]; /* the last two; guesses that save a look-up */
     const struct wk_arch *arch;
@@ -31,14 +32,19 @@ struct wk_site {
     bool unsettled; /* its memory is writable or was remapped, so the code may have changed */
     bool retired;   /* other code has taken its address */
     bool has_run;
-    bool has_called; /* it has been seen to make a call */
+    bool is_watched;   /* the look-ahead has decided on some of its steps */
+    bool was_followed; /* a direct jump that the truth has looked at once */
+    bool was_called;   /* only the look-ahead notes this */
     uint32_t index;
     struct wk_instruction instruction;
     uint64_t after; /* where a call from here returns */
 
-    /* The activation in which it last made a call, and sp then. */
+    /* The activation in which it last made a call, and where that call returns. */
     uint64_t last_activation;
+    uint64_t last_return;
     uint64_t last_sp;
+
+    uint64_t never_restores; /* of a function's entry: see wk_foresight */
 
     struct wk_place place;
     enum wk_phase phase;
@@ -52,9 +58,10 @@ struct wk_sites {
     struct wk_machine *machine;
     const struct wk_arch *arch;
     const struct wk_annotations *annotations;
-    /* Hears of each new site once it has its place, and may fill in `usage` and `span_flags`. */
+    /* Hears of each new site once it has its place, and may fill in what the truth cannot. */
     void (*created)(void *context, struct wk_site *site);
     void *context;
+    const struct wk_map *watched; /* addresses; may be NULL */
     struct wk_map by_address;
     struct wk_map code_chunks;
     WK_ARRAY(struct wk_site *) all; /* by index */
@@ -64,6 +71,10 @@ struct wk_sites {
  * site then serves as a place, and is decoded when it runs. */
 struct wk_site *wk_sites_at(struct wk_sites *sites, uint64_t address, uint32_t size);
 void wk_sites_unsettle(struct wk_sites *sites, uint64_t start, uint64_t end);
+/* The truth is to see every step of the instructions at these addresses. */
+void wk_sites_watch(struct wk_sites *sites, const struct wk_map *addresses);
+/* Sets `was_followed`. */
+void wk_site_followed(struct wk_site *site);
 void wk_sites_clear(struct wk_sites *sites);
 
 static inline bool wk_site_starts_function(const struct wk_site *site)

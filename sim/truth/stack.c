@@ -7,60 +7,11 @@ enum {
     MAX_RETURNS = 4096
 };
 
-static struct wk_stack *create_stack(bool open)
-{
-    struct wk_stack *stack = WK_NEW(struct wk_stack);
-    stack->bookmark = WK_NO_BOOKMARK;
-    stack->open = open;
-    return stack;
-}
-
-static void destroy_stack(void *value)
-{
-    struct wk_stack *stack = value;
-    free(stack->calls.items);
-    free(stack->returns.items);
-    free(stack);
-}
-
-void wk_truth_init(struct wk_truth *truth, struct wk_machine *machine,
-                   struct wk_registers *registers, const struct wk_annotations *annotations,
-                   uint32_t max_depth, const struct wk_truth_observer *observer)
-{
-    *truth = (struct wk_truth){.stack = create_stack(false),
-                               .registers = registers,
-                               .machine = machine,
-                               .target = &registers->arch->target,
-                               .max_depth = max_depth,
-                               .observer = observer};
-    const bool has_own = annotations && annotations->stack_register >= 0 &&
-                         wk_arch_register(registers->arch, annotations->stack_register);
-    truth->stack_register = has_own ? annotations->stack_register : truth->target->sp;
-}
-
 uint64_t wk_truth_stack_top(const struct wk_truth *truth)
 {
     const uint64_t sp = wk_registers_get(truth->registers, truth->target->sp);
     const uint64_t own = wk_registers_get(truth->registers, truth->stack_register);
     return own < sp && own >= wk_machine_stack(truth->machine, sp).start ? own : sp;
-}
-
-void wk_truth_clear(struct wk_truth *truth)
-{
-    destroy_stack(truth->stack);
-    wk_map_clear(&truth->suspended, destroy_stack);
-    wk_map_clear(&truth->return_addresses, NULL);
-    free(truth->logical.items);
-}
-
-void wk_truth_lose(struct wk_truth *truth, const struct wk_site *from, const struct wk_site *to)
-{
-    truth->failed = truth->lost = true;
-    wk_fail(&truth->failure,
-            "truth lost: the %s at %s+0x%" PRIx64 " went to %s+0x%" PRIx64
-            ", which no call accounts for",
-            from->instruction.flow == WK_FLOW_RETURN ? "return" : "jump", from->place.function,
-            from->address - from->place.start, to->place.function, to->address - to->place.start);
 }
 
 void wk_truth_too_deep(struct wk_truth *truth, const struct wk_site *at)
@@ -69,29 +20,26 @@ void wk_truth_too_deep(struct wk_truth *truth, const struct wk_site *at)
     wk_fail(&truth->failure,
             "depth limit of %" PRIu32 " calls reached at %s+0x%" PRIx64
             " (raise it with --max-depth)",
-            truth->max_depth, at->place.function, at->address - at->place.start);
+            truth->setup.max_depth, at->place.function, at->address - at->place.start);
 }
 
-static void announce(struct wk_truth *truth, const struct wk_landing *landing, uint64_t pc)
-{
-    if (truth->observer->wants_changes)
-        truth->observer->changing(truth->observer->context, landing, pc);
-}
-
-static void remember_return(struct wk_stack *stack, const struct wk_call *caller,
+static void remember_return(struct wk_truth *truth, const struct wk_call *caller,
                             struct wk_site *from, struct wk_return point)
 {
-    const uint64_t activation = caller ? caller->serial : (uintptr_t)stack;
-    if (from->last_activation == activation && from->last_sp == point.sp)
+    struct wk_stack *stack = truth->stack;
+    if (from->last_activation == caller->serial && from->last_return == point.pc &&
+        from->last_sp == point.sp)
         return;
-    from->last_activation = activation;
+    if (from->last_return != point.pc)
+        wk_map_put(&truth->return_addresses, point.pc, from);
+    from->last_activation = caller->serial;
+    from->last_return = point.pc;
     from->last_sp = point.sp;
-    const size_t first = caller ? caller->first_return : 0;
-    for (size_t i = stack->returns.count; i > first; i--)
+    for (size_t i = stack->returns.count; i > caller->first_return; i--)
         if (stack->returns.items[i - 1].pc == point.pc &&
             stack->returns.items[i - 1].sp == point.sp)
             return;
-    if (stack->returns.count - first == MAX_RETURNS)
+    if (stack->returns.count - caller->first_return == MAX_RETURNS)
         stack->returns.count--;
     if (stack->returns.count == stack->returns.capacity)
         WK_APPEND(&stack->returns, point);
@@ -99,109 +47,130 @@ static void remember_return(struct wk_stack *stack, const struct wk_call *caller
         stack->returns.items[stack->returns.count++] = point;
 }
 
-struct wk_call *wk_stack_call(struct wk_truth *truth, struct wk_site *from, uint64_t return_address,
-                              uint32_t pushed)
+void wk_stack_accept_sp(struct wk_truth *truth, uint64_t sp)
+{
+    struct wk_call *running = wk_running(truth);
+    const bool is_above = sp > running->frame.sp && sp > running->away_sp;
+    if (is_above || (truth->registers->maybe_written & WK_LOADED_SP))
+        running->away_sp = sp;
+    truth->registers->maybe_written &= ~WK_LOADED_SP;
+}
+
+struct wk_call *wk_stack_call(struct wk_truth *truth, struct wk_site *from,
+                              const struct wk_site *to, uint64_t return_address, uint32_t pushed)
 {
     struct wk_stack *stack = truth->stack;
-    announce(truth, NULL, 0);
-    if (stack->calls.count >= truth->max_depth) {
+    struct wk_registers *registers = truth->registers;
+    wk_announce(truth, NULL, 0);
+    if (stack->calls.count >= truth->setup.max_depth) {
         wk_truth_too_deep(truth, from);
         return NULL;
-    }
-    if (!from->has_called) {
-        from->has_called = true;
-        wk_map_put(&truth->return_addresses, return_address, from);
     }
     if (stack->calls.count == stack->calls.capacity)
         stack->calls.items = wk_make_room(stack->calls.items, stack->calls.count,
                                           &stack->calls.capacity, sizeof(struct wk_call));
-    const struct wk_call *caller = wk_newest_call(stack);
-    struct wk_call *call = &stack->calls.items[stack->calls.count++];
-    wk_registers_capture(truth->registers, &call->frame);
+    const struct wk_call *caller = wk_running(truth);
+    struct wk_call *call = &stack->calls.items[stack->calls.count];
+    wk_registers_capture(registers, &call->frame);
     call->frame.pc = return_address;
     call->frame.sp += pushed;
-    call->maybe_written = truth->registers->maybe_written;
-    truth->registers->maybe_written = 0;
-    remember_return(stack, caller, from, (struct wk_return){return_address, call->frame.sp});
+    call->maybe_written = registers->maybe_written & (to ? WK_SAVED_BITS : ~WK_OTHERS_STALE);
+    if (__builtin_expect(
+            (registers->maybe_written & WK_LOADED_SP) || call->frame.sp > caller->frame.sp, 0) &&
+        to)
+        wk_stack_accept_sp(truth, call->frame.sp);
+    call->others = wk_others_keep(wk_registers_others(registers));
+    registers->maybe_written = 0;
+    remember_return(truth, caller, from, (struct wk_return){return_address, call->frame.sp});
+    stack->calls.count++;
     call->stack_top =
         truth->stack_register == truth->target->sp ? call->frame.sp : wk_truth_stack_top(truth);
     call->site = from;
-    call->serial = ++truth->serial;
-    call->path = wk_hash(caller ? caller->path : 0, return_address);
+    call->entry = to;
+    call->serial = truth->serial =
+        WK_MAX(truth->serial + 1, wk_serial_of(*truth->setup.step) + !to);
+    call->path = wk_hash(caller->path, return_address);
+    call->away_sp = call->reported = 0;
     call->first_return = stack->returns.count;
-    call->interrupted = call->to_handler = false;
+    call->unsure_depth = caller->unsure_depth;
+    call->switched = caller->away_sp != 0;
+    call->interrupted = call->to_handler = call->by_jump = false;
     return call;
 }
 
-static void depart(struct wk_truth *truth, struct wk_stack *stack, struct wk_call *call,
-                   enum wk_departure how, uint32_t changed)
+/* The callee-saved registers that are not as they were at the newest call. */
+static uint64_t changed_registers(const struct wk_truth *truth, const struct wk_call *call)
 {
-    if (truth->observer->wants_departures)
-        truth->observer->departed(truth->observer->context, stack, call, how, changed);
+    struct wk_registers *registers = truth->registers;
+    uint64_t changed = 0;
+    if (registers->maybe_written & WK_SAVED_BITS)
+        changed = wk_registers_differing(registers, &call->frame, WK_SAVED_BITS);
+    if (wk_registers_get(registers, truth->target->fp) != call->frame.saved[registers->fp_index])
+        changed |= 1U << registers->fp_index;
+    changed &= call->frame.known;
+    const struct wk_others *others = wk_registers_others(registers);
+    if (others != call->others)
+        changed |= wk_others_differing(registers, others, call->others) << WK_MAX_SAVED;
+    /* Equal values are shared, so that most comparisons are of two pointers. */
+    if (others != call->others && !(changed >> WK_MAX_SAVED))
+        wk_registers_share_others(registers, call->others);
+    return changed | (call->entry ? call->entry->never_restores : 0);
 }
 
 static void pop(struct wk_stack *stack)
 {
     const struct wk_call *call = &stack->calls.items[--stack->calls.count];
+    wk_others_release(call->others);
     stack->returns.count = call->first_return;
     if (stack->calls.count < stack->bookmark)
         stack->bookmark = WK_NO_BOOKMARK;
 }
 
-void wk_stack_return(struct wk_truth *truth, uint32_t changed)
+void wk_stack_return(struct wk_truth *truth, uint64_t changed)
 {
-    announce(truth, NULL, 0);
-    struct wk_call *call = wk_newest_call(truth->stack);
-    depart(truth, truth->stack, call, WK_RETURNED, changed);
-    truth->registers->maybe_written |= call->maybe_written;
-    pop(truth->stack);
+    wk_announce(truth, NULL, 0);
+    struct wk_stack *stack = truth->stack;
+    const struct wk_call *call = wk_newest_call(stack);
+    changed |= changed_registers(truth, call);
+    wk_announce_departure(truth, stack, call,
+                          (struct wk_departure){WK_RETURNED, changed, call->frame.pc});
+    if (changed && call->entry && truth->setup.returns_changed)
+        wk_activation(stack, stack->calls.count - 1)->reported |=
+            truth->setup.returns_changed(truth->setup.context, call, changed);
+    truth->registers->maybe_written =
+        (truth->registers->maybe_written & ~WK_LOADED_SP) | call->maybe_written;
+    pop(stack);
 }
 
-static void abandon(struct wk_truth *truth, struct wk_stack *stack, size_t depth)
+void wk_stack_jump_out(struct wk_truth *truth, const struct wk_landing *landing, uint64_t pc)
+{
+    const struct wk_stack *stack = truth->stack;
+    const struct wk_call *call = wk_newest_call(stack);
+    wk_announce(truth, landing, pc);
+    if (call) {
+        const bool to_caller = landing->stack == stack && landing->depth + 1 == stack->calls.count;
+        const bool sp_differs =
+            wk_registers_get(truth->registers, truth->target->sp) != call->frame.sp;
+        const uint64_t changed = changed_registers(truth, call) | (to_caller ? WK_BIT_PC : 0) |
+                                 (to_caller && sp_differs && pc == call->frame.pc ? WK_BIT_SP : 0);
+        wk_announce_departure(truth, stack, call,
+                              (struct wk_departure){WK_JUMPED_OUT, changed, pc});
+    }
+    wk_registers_forget(truth->registers);
+    truth->registers->maybe_written &= ~WK_LOADED_SP;
+}
+
+void wk_stack_abandon(struct wk_truth *truth, struct wk_stack *stack, size_t depth)
 {
     while (stack->calls.count > depth) {
-        depart(truth, stack, wk_newest_call(stack), WK_ABANDONED, 0);
+        wk_announce_departure(truth, stack, wk_newest_call(stack),
+                              (struct wk_departure){.kind = WK_ABANDONED});
         pop(stack);
     }
 }
 
-/* A stack with no call in progress, or one whose memory has been reused, is never resumed. */
-static void suspend(struct wk_truth *truth, struct wk_stack *stack)
+void wk_stack_doubt(struct wk_truth *truth)
 {
-    const struct wk_call *newest = wk_newest_call(stack);
-    struct wk_stack *dead = newest ? wk_map_put(&truth->suspended, newest->frame.sp, stack) : stack;
-    if (dead) {
-        abandon(truth, dead, 0);
-        destroy_stack(dead);
-    }
-}
-
-void wk_stack_land(struct wk_truth *truth, struct wk_landing landing, uint64_t pc)
-{
-    struct wk_stack *left = truth->stack;
-    announce(truth, &landing, pc);
-    wk_registers_forget(truth->registers);
-    if (left->calls.count)
-        depart(truth, left, wk_newest_call(left), WK_JUMPED_OUT, 0);
-    if (landing.stack != left) {
-        if (landing.stack->calls.count)
-            wk_map_take(&truth->suspended, wk_newest_call(landing.stack)->frame.sp);
-        truth->stack = landing.stack;
-        suspend(truth, left);
-    }
-    abandon(truth, landing.stack, landing.depth);
-}
-
-void wk_stack_start_new(struct wk_truth *truth, bool open, uint64_t pc)
-{
-    wk_stack_land(truth, (struct wk_landing){create_stack(open), 0}, pc);
-}
-
-void wk_truth_finish(struct wk_truth *truth)
-{
-    announce(truth, NULL, 0);
-    abandon(truth, truth->stack, 0);
-    for (size_t i = 0; i < truth->suspended.capacity; i++)
-        if (truth->suspended.slots[i].value)
-            abandon(truth, truth->suspended.slots[i].value, 0);
+    wk_announce(truth, NULL, 0);
+    wk_running(truth)->unsure_depth = (uint32_t)truth->stack->calls.count;
 }

@@ -8,7 +8,7 @@ struct flow {
     const char *name;
     const char *arch;
     const char *source;
-    const char *stacks; /* NULL: the truth must be lost */
+    const char *stacks;
 };
 
 static const struct flow flows[] = {
@@ -87,11 +87,11 @@ static const struct flow flows[] = {
     {"an overwritten return slot", "x64",
      "func main; call f; ret; endfunc main\n"
      "func f; lea probe(%rip),%rax; mov %rax,(%rsp); nop; ret; endfunc f",
-     NULL},
-    {"an overwritten link register", "arm64", "func main; adr x30,_start; nop; ret; endfunc main",
-     NULL},
-    {"a return into unmapped memory", "ia32", "func main; movl $16,(%esp); nop; ret; endfunc main",
-     NULL},
+     "probe<_start"},
+    {"an overwritten link register", "arm64",
+     "func main; stp x29,x30,[sp,-16]!; bl f; udf 0; 1: bl probe; ldp x29,x30,[sp],16; ret\n"
+     "endfunc main\nfunc f; adr x30,1b; nop; ret; endfunc f",
+     "probe<main<_start"},
 };
 
 static void follows(void **state)
@@ -99,16 +99,10 @@ static void follows(void **state)
     const struct flow *flow = *state;
     const char *path = guest_from_assembly(flow->arch, flow->source);
     struct wk_run *run = check_guest(path, wk_builtin_named("cfi"), (struct wk_settings){0});
-    if (flow->stacks) {
-        if (run->status != WK_RUN_COMPLETE)
-            fail_msg("%s", run->reason);
-        assert_string_equal(stacks_at_probe(path), flow->stacks);
-    } else {
-        assert_int_equal(run->status, WK_RUN_INCOMPLETE);
-        assert_contains(run->reason, "truth lost: the return at ");
-        assert_int_equal(run->finding_count, 0);
-        assert_int_equal(run->checked, run->verdicts[WK_EXACT]);
-    }
+    if (run->status != WK_RUN_COMPLETE)
+        fail_msg("%s", run->reason);
+    assert_int_equal(run->partly_judged, 0);
+    assert_string_equal(stacks_at_probe(path), flow->stacks);
     wk_run_destroy(run);
 }
 

@@ -1,0 +1,264 @@
+#include "truth/learner.h"
+
+#include "truth/guess.h"
+
+struct wk_learner {
+    struct wk_truth *truth;
+    struct wk_truth_observer observer;
+    struct wk_questions questions;
+    uint64_t sp;
+    struct wk_motion motion;
+    /* Without symbols a direct jump after a change of stack may be a mere branch on the way to the
+     * real arrival. It is that arrival only if a call comes first. */
+    struct wk_jump deferred;
+    struct wk_guess deferred_guess;
+};
+
+static void on_departure(void *context, const struct wk_stack *stack, const struct wk_call *call,
+                         const struct wk_departure *departure)
+{
+    (void)stack;
+    struct wk_learner *learner = context;
+    if (departure->kind == WK_RETURNED || departure->kind == WK_ABANDONED)
+        wk_settle_activation(&learner->questions, call->serial, departure->kind == WK_RETURNED);
+}
+
+struct wk_learner *wk_learner_create(struct wk_truth *truth)
+{
+    struct wk_learner *learner = WK_NEW(struct wk_learner);
+    learner->truth = learner->questions.truth = truth;
+    learner->sp = wk_machine_get(truth->machine, truth->target->sp);
+    learner->observer =
+        (struct wk_truth_observer){learner, .wants_departures = true, .departed = on_departure};
+    truth->learner = learner;
+    truth->setup.observer = &learner->observer;
+    return learner;
+}
+
+static void forget_motion(struct wk_learner *learner)
+{
+    learner->motion = (struct wk_motion){0};
+    learner->deferred.from = NULL;
+}
+
+void wk_learn_step(struct wk_learner *learner, struct wk_site *from)
+{
+    struct wk_truth *truth = learner->truth;
+    struct wk_motion *motion = &learner->motion;
+    if (from->instruction.keeps & truth->registers->sp_bit)
+        return;
+    const uint64_t sp = wk_registers_get(truth->registers, truth->target->sp);
+    if (from->instruction.flags & WK_INSN_LOADS_SP) {
+        motion->left_sp = motion->left_sp ? motion->left_sp : learner->sp;
+        motion->highest = 0;
+        learner->deferred.from = NULL;
+    }
+    learner->sp = sp;
+    motion->highest = WK_MAX(motion->highest, sp);
+    const struct wk_call *running = wk_running(truth);
+    if (!motion->site && sp + wk_call_push_size(truth->target) > running->frame.sp &&
+        sp > running->away_sp) {
+        motion->site = from;
+        motion->step = *truth->setup.step;
+    }
+}
+
+/* The running stack is about to be left. */
+static void note_left_sp(struct wk_learner *learner)
+{
+    if (learner->motion.left_sp)
+        wk_questions_of(&learner->questions, wk_running(learner->truth), true)->left_sp =
+            learner->motion.left_sp;
+}
+
+static void land(struct wk_learner *learner, const struct wk_jump *jump, struct wk_landing landing,
+                 uint64_t sp)
+{
+    struct wk_truth *truth = learner->truth;
+    const struct wk_call *activation = wk_activation(landing.stack, landing.depth);
+    const size_t decision = wk_decide(
+        &learner->questions, (struct wk_decision){jump->step, jump->from->address,
+                                                  activation->serial, sp, .kind = WK_DECIDED_LAND});
+    wk_settle_arrival(&learner->questions, jump, landing, false);
+    const struct wk_call *dropped = landing.depth < landing.stack->calls.count
+                                        ? &landing.stack->calls.items[landing.depth]
+                                        : NULL;
+    if (dropped && (wk_is_at_entry(jump, dropped) ||
+                    (dropped == wk_newest_call(truth->stack) && !jump->loaded_sp))) {
+        struct wk_open_questions *open = wk_questions_of(&learner->questions, activation, true);
+        open->dropped = (struct wk_return){dropped->frame.pc, dropped->frame.sp};
+        open->dropped_by = decision;
+        open->dropped_serial = dropped->serial;
+    }
+    note_left_sp(learner);
+    wk_jump_apply(truth, jump, (struct wk_outcome){WK_OUTCOME_LANDS, landing});
+}
+
+static void start_trial_stack(struct wk_learner *learner, const struct wk_jump *jump,
+                              const struct wk_guess *guess)
+{
+    struct wk_truth *truth = learner->truth;
+    struct wk_questions *questions = &learner->questions;
+    const struct wk_trial_stack trial = {
+        .decision = wk_decide(questions, (struct wk_decision){jump->step, jump->from->address,
+                                                              .kind = WK_DECIDED_START,
+                                                              .in_doubt = !guess->is_new}),
+        .sp = guess->sp,
+        .step = jump->step,
+        .suspected = guess->landing.stack
+                         ? wk_activation(guess->landing.stack, guess->landing.depth)->serial
+                         : 0,
+        .is_new = guess->is_new,
+    };
+    note_left_sp(learner);
+    wk_questions_of(questions, &truth->stack->base, true)->started = wk_stack_serial_of(jump->step);
+    wk_jump_start_stack(truth, jump, !guess->is_new);
+    wk_questions_of(questions, &truth->stack->base, true)->trial = trial;
+}
+
+static void follow_guess(struct wk_learner *learner, const struct wk_jump *jump,
+                         const struct wk_guess *guess)
+{
+    if (guess->kind == WK_GUESS_LANDS) {
+        land(learner, jump, guess->landing, guess->sp);
+        if (guess->escape != WK_PRESUME_NO)
+            wk_ask_if_escape(&learner->questions, jump->from, jump->step, guess->escape);
+    } else if (guess->kind == WK_GUESS_ELSEWHERE) {
+        start_trial_stack(learner, jump, guess);
+    } else {
+        wk_ask_if_escape(&learner->questions, jump->from, jump->step, guess->escape);
+        wk_stack_accept_sp(learner->truth, jump->sp);
+    }
+}
+
+void wk_learn_call(struct wk_learner *learner, struct wk_site *to)
+{
+    if (learner->deferred.from)
+        follow_guess(learner, &learner->deferred, &learner->deferred_guess);
+    else if (learner->motion.site && to)
+        wk_ask_if_escape(&learner->questions, learner->motion.site, learner->motion.step,
+                         WK_PRESUME_NO);
+    if (to)
+        to->was_called = true;
+    forget_motion(learner);
+}
+
+void wk_learn_return(struct wk_learner *learner)
+{
+    forget_motion(learner);
+}
+
+/* A jump that seems to stay may be a call, may end a call by jump, or may follow a frame's release.
+ */
+static void learn_from_stay(struct wk_learner *learner, const struct wk_jump *jump)
+{
+    struct wk_truth *truth = learner->truth;
+    const struct wk_call *newest = wk_newest_call(truth->stack);
+    const struct wk_question *call = wk_newest_question_of_call(&learner->questions);
+    if (call && call->presumption != WK_PRESUME_NO && !jump->is_direct &&
+        jump->sp >= call->planted.sp && jump->planted.pc != call->planted.pc &&
+        !wk_is_in_a_register(truth, call->planted.pc)) {
+        land(learner, jump, (struct wk_landing){truth->stack, truth->stack->calls.count}, jump->sp);
+    } else if (newest && !jump->is_direct &&
+               (learner->motion.site || wk_is_at_entry(jump, newest))) {
+        const bool is_vacated = learner->motion.site && jump->planted.pc != newest->frame.pc;
+        if (is_vacated ||
+            !(wk_site_starts_function(jump->to) || wk_in_same_function(jump->from, jump->to)))
+            wk_ask_if_escape(&learner->questions, jump->from, jump->step,
+                             is_vacated ? WK_PRESUME_UNKNOWN : WK_PRESUME_NO);
+    }
+}
+
+static void learn_from_direct_jump(struct wk_learner *learner, const struct wk_jump *jump)
+{
+    struct wk_truth *truth = learner->truth;
+    struct wk_landing landing;
+    if (wk_direct_jump_stays(truth, jump)) {
+        if (wk_may_be_call(truth, jump))
+            wk_ask_if_call(&learner->questions, jump);
+        return;
+    }
+    if (wk_find_entry(truth, jump, &landing)) {
+        land(learner, jump, landing, UINT64_MAX);
+        forget_motion(learner);
+        return;
+    }
+    if (learner->deferred.from)
+        return;
+    const struct wk_guess guess = wk_guess(&learner->questions, jump, &learner->motion);
+    if (wk_looks_like_call(jump) && wk_may_be_call(truth, jump)) {
+        wk_stack_accept_sp(truth, jump->sp);
+        wk_ask_if_call(&learner->questions, jump);
+    } else if (wk_leaves_function(jump)) {
+        follow_guess(learner, jump, &guess);
+    } else {
+        learner->deferred = *jump;
+        learner->deferred_guess = guess;
+        return;
+    }
+    forget_motion(learner);
+}
+
+static void learn_from_indirect_jump(struct wk_learner *learner, const struct wk_jump *jump)
+{
+    struct wk_truth *truth = learner->truth;
+    struct wk_questions *questions = &learner->questions;
+    if (wk_settle_call(questions, jump))
+        return;
+    const struct wk_outcome outcome = wk_jump_outcome(truth, jump);
+    const bool may_be_call = wk_may_be_call(truth, jump);
+    if (outcome.kind == WK_OUTCOME_UNCLEAR && !(may_be_call && wk_looks_like_call(jump))) {
+        const struct wk_guess guess = wk_guess(questions, jump, &learner->motion);
+        follow_guess(learner, jump, &guess);
+        if (guess.kind == WK_GUESS_STAYS && may_be_call)
+            wk_ask_if_call(questions, jump);
+        return;
+    }
+    const uint64_t old_sp = outcome.kind == WK_OUTCOME_MOVES
+                                ? outcome.landing.stack->calls.items[outcome.landing.depth].frame.sp
+                                : 0;
+    if (outcome.kind == WK_OUTCOME_RESUMES || outcome.kind == WK_OUTCOME_LANDS) {
+        wk_settle_arrival(questions, jump, outcome.landing, outcome.kind == WK_OUTCOME_RESUMES);
+        note_left_sp(learner);
+    } else if (outcome.kind == WK_OUTCOME_STAYS || outcome.kind == WK_OUTCOME_UNCLEAR) {
+        if (may_be_call && wk_looks_like_call(jump))
+            wk_ask_if_call(questions, jump);
+        else
+            learn_from_stay(learner, jump);
+        if (may_be_call && !wk_looks_like_call(jump))
+            wk_ask_if_call(questions, jump);
+    }
+    wk_jump_apply(truth, jump, outcome);
+    if (old_sp)
+        wk_questions_move(questions, old_sp, jump->sp);
+}
+
+void wk_learn_jump(struct wk_learner *learner, const struct wk_jump *jump)
+{
+    const struct wk_question *call = wk_newest_question_of_call(&learner->questions);
+    /* A tail call by a function that was called by a jump. */
+    if (call && call->presumption != WK_PRESUME_NO && call->planted.pc == jump->planted.pc &&
+        call->planted.sp == jump->planted.sp && jump->to->address != call->planted.pc &&
+        jump->is_direct && !wk_returns_past_jump(jump)) {
+        wk_stack_accept_sp(learner->truth, jump->sp);
+        forget_motion(learner);
+        return;
+    }
+    if (jump->is_direct) {
+        learn_from_direct_jump(learner, jump);
+        return;
+    }
+    learn_from_indirect_jump(learner, jump);
+    forget_motion(learner);
+}
+
+struct wk_decisions wk_learner_finish(struct wk_learner *learner)
+{
+    if (learner->deferred.from)
+        wk_decide(&learner->questions,
+                  (struct wk_decision){learner->deferred.step, learner->deferred.from->address,
+                                       .kind = WK_DECIDED_STAY, .in_doubt = true});
+    const struct wk_decisions decisions = wk_questions_finish(&learner->questions);
+    free(learner);
+    return decisions;
+}

@@ -1,0 +1,22 @@
+/* Rides along with the truth in a run without walkers, and lets later returns settle what each
+ * unclear transfer was. */
+#ifndef WK_TRUTH_LEARNER_H
+#define WK_TRUTH_LEARNER_H
+
+#include "truth/jumps.h"
+
+/* Becomes the truth's learner and its observer. */
+struct wk_learner *wk_learner_create(struct wk_truth *truth);
+/* After wk_truth_finish. The caller clears the result. */
+struct wk_decisions wk_learner_finish(struct wk_learner *learner);
+
+/* `from` has run, and the truth has yet to follow it. */
+void wk_learn_step(struct wk_learner *learner, struct wk_site *from);
+/* Before a call to `to`, or a signal if that is NULL. */
+void wk_learn_call(struct wk_learner *learner, struct wk_site *to);
+/* Before an ordinary return. */
+void wk_learn_return(struct wk_learner *learner);
+/* Follows any other transfer. */
+void wk_learn_jump(struct wk_learner *learner, const struct wk_jump *jump);
+
+#endif

@@ -1,0 +1,28 @@
+/* All of a thread's stacks: the running one, and those that it may go back to. */
+#ifndef WK_TRUTH_STACKS_H
+#define WK_TRUTH_STACKS_H
+
+#include "truth/stack.h"
+
+/* Goes on at `pc` in that activation. What it cuts off is kept if it lies in other memory. */
+void wk_stacks_land(struct wk_truth *truth, struct wk_landing landing, uint64_t pc);
+/* Suspends the running stack for an empty one, whose first function starts at `pc` with this sp. */
+struct wk_stack *wk_stacks_start(struct wk_truth *truth, uint64_t step, uint64_t pc, uint64_t sp);
+/* Of a suspended stack. */
+void wk_stacks_discard(struct wk_truth *truth, struct wk_stack *stack);
+
+/* The running stack comes first, and then the others from the one that ran last. */
+static inline struct wk_stack *wk_stacks_after(const struct wk_truth *truth,
+                                               const struct wk_stack *stack)
+{
+    return stack == truth->stack ? truth->suspended : stack->older;
+}
+
+/* The activation that made a call which returns to `point`, or once did. With `live`, only the
+ * former. */
+bool wk_stacks_find_return(const struct wk_truth *truth, struct wk_return point, bool live,
+                           struct wk_landing *landing);
+bool wk_stacks_find_activation(const struct wk_truth *truth, uint64_t serial,
+                               struct wk_landing *landing);
+
+#endif
