@@ -107,27 +107,11 @@ static void follow_jump(struct wk_truth *truth, const struct wk_jump *jump)
     }
 }
 
-/* A transfer whose condition failed, or a call that only reads pc. A noreturn call may well be
- * followed by its own callee, which is why a function's start does not count. */
-static bool fell_through(const struct wk_site *from, const struct wk_site *to)
-{
-    return to->address == from->after && !wk_site_starts_function(to);
-}
-
 static void call(struct wk_truth *truth, struct wk_site *from, struct wk_site *to, uint32_t pushed)
 {
     if (truth->learner)
         wk_learn_call(truth->learner, to);
     wk_stack_call(truth, from, to, from->after, pushed);
-}
-
-static void follow_call(struct wk_truth *truth, struct wk_site *from, struct wk_site *to)
-{
-    const bool is_far_jump = (from->instruction.flags & WK_INSN_MAY_BE_JUMP) &&
-                             !wk_site_starts_function(to) && wk_in_same_function(from, to);
-    /* The emulator starts an instruction again if its store touched a page of code. */
-    if (!is_far_jump && !fell_through(from, to) && to != from)
-        call(truth, from, to, wk_call_push_size(truth->target));
 }
 
 static bool has_linked(struct wk_truth *truth, const struct wk_site *from)
@@ -137,11 +121,42 @@ static bool has_linked(struct wk_truth *truth, const struct wk_site *from)
                from->after;
 }
 
-/* An unconditional jump may well go to the next instruction, and change the stack all the same. */
-static bool did_nothing(struct wk_truth *truth, const struct wk_site *from,
-                        const struct wk_site *to)
+/* A call of the next instruction reads pc, or has failed its condition, or never returns and is
+ * followed by its callee. Symbols tell which. Without them, a reading of pc pops it at once, or
+ * uses the link register soon. */
+static void follow_call_of_next(struct wk_truth *truth, struct wk_site *from, struct wk_site *to)
 {
-    return fell_through(from, to) && !(truth->registers->maybe_written & WK_LOADED_SP);
+    const struct wk_target *target = truth->target;
+    if (from->place.is_function || to->place.is_function) {
+        if (!wk_in_same_function(from, to) || wk_site_starts_function(to))
+            call(truth, from, to, wk_call_push_size(target));
+    } else if (target->link == WK_REG_NONE) {
+        if (!(from->instruction.flags & WK_INSN_MAY_BE_JUMP))
+            call(truth, from, to, wk_call_push_size(target));
+    } else if (!from->last_return && (wk_registers_get(truth->registers, target->link) &
+                                      target->code_mask) == from->after) {
+        const struct wk_jump jump = wk_jump_describe(truth, from, to);
+        follow_jump(truth, &jump);
+    }
+}
+
+static void follow_call(struct wk_truth *truth, struct wk_site *from, struct wk_site *to)
+{
+    const bool is_far_jump = (from->instruction.flags & WK_INSN_MAY_BE_JUMP) &&
+                             !wk_site_starts_function(to) && wk_in_same_function(from, to);
+    /* The emulator starts an instruction again if its store touched a page of code. */
+    if (to->address == from->after)
+        follow_call_of_next(truth, from, to);
+    else if (!is_far_jump && to != from)
+        call(truth, from, to, wk_call_push_size(truth->target));
+}
+
+/* Its condition failed, unless it has switched stacks or made a call on the way. */
+static bool did_nothing(const struct wk_jump *jump)
+{
+    return !jump->is_direct && jump->to->address == jump->from->after &&
+           !wk_site_starts_function(jump->to) && !jump->loaded_sp &&
+           jump->planted.pc != jump->from->after;
 }
 
 static void follow_transfer(struct wk_truth *truth, struct wk_site *from, struct wk_site *to)
@@ -158,13 +173,12 @@ static void follow_transfer(struct wk_truth *truth, struct wk_site *from, struct
         if (truth->learner)
             wk_learn_return(truth->learner);
         wk_stack_return(truth, 0);
-    } else if (!is_direct && did_nothing(truth, from, to)) {
-        return;
-    } else if (has_linked(truth, from)) {
+    } else if (to->address != from->after && has_linked(truth, from)) {
         call(truth, from, to, 0);
     } else {
         const struct wk_jump jump = wk_jump_describe(truth, from, to);
-        follow_jump(truth, &jump);
+        if (!did_nothing(&jump))
+            follow_jump(truth, &jump);
     }
 }
 

@@ -49,22 +49,11 @@ static enum frame_fit locate(struct wk_questions *questions, uint64_t sp, uint64
 {
     const struct wk_truth *truth = questions->truth;
     for (at->stack = truth->stack; at->stack; at->stack = wk_stacks_after(truth, at->stack)) {
-        /* The outermost that fits: a callee that has not moved sp has its caller's. */
-        enum frame_fit best = OUTSIDE;
-        for (size_t depth = at->stack->calls.count + 1; depth-- > 0;) {
-            const enum frame_fit fit =
-                fit_of(questions, (struct wk_landing){at->stack, depth}, sp, left_sp);
-            if (fit > best || (fit == INSIDE && best == EXACT &&
-                               wk_activation(at->stack, at->depth)->frame.sp <= sp)) {
-                best = fit;
-                at->depth = depth;
-            }
-            if (best != OUTSIDE && wk_activation(at->stack, at->depth)->frame.sp > sp &&
-                fit != OUTSIDE)
-                break;
+        for (at->depth = at->stack->calls.count + 1; at->depth-- > 0;) {
+            const enum frame_fit fit = fit_of(questions, *at, sp, left_sp);
+            if (fit != OUTSIDE)
+                return fit;
         }
-        if (best != OUTSIDE)
-            return best;
     }
     return OUTSIDE;
 }
@@ -88,7 +77,7 @@ static struct wk_guess while_held(const struct wk_jump *jump, const struct wk_ca
     const bool is_in_place = jump->planted.pc == newest->frame.pc;
     const bool is_tail_call =
         is_in_place && (wk_site_starts_function(jump->to) || jump->to->was_called);
-    if (is_tail_call || wk_in_same_function(jump->from, jump->to))
+    if ((is_tail_call && !jump->loaded_sp) || wk_in_same_function(jump->from, jump->to))
         return stays(WK_PRESUME_NO);
     if (is_named(guess.landing, jump->to))
         guess.kind = WK_GUESS_LANDS;
@@ -116,11 +105,23 @@ struct wk_guess wk_guess(struct wk_questions *questions, const struct wk_jump *j
     const struct wk_call *newest = wk_newest_call(stack);
     const bool is_frameless = newest && jump->sp == newest->frame.sp;
     const bool is_local = wk_in_same_function(jump->from, jump->to);
-    if (!jump->loaded_sp && !is_frameless && wk_is_in_own_frame(truth, jump->sp))
-        return stays(!newest || is_local || wk_is_at_entry(jump, newest) ? WK_PRESUME_NO
-                                                                         : WK_PRESUME_UNKNOWN);
+    if (!jump->loaded_sp && !is_frameless && wk_is_in_own_frame(truth, jump->sp)) {
+        if (!newest || is_local || jump->planted.pc == newest->frame.pc)
+            return stays(WK_PRESUME_NO);
+        /* A stub that returns to a new address, as in deoptimisation, has mostly dropped its call.
+         */
+        return (struct wk_guess){jump->is_return && !newest->to_handler ? WK_GUESS_LANDS
+                                                                        : WK_GUESS_STAYS,
+                                 {truth->stack, stack->calls.count - 1},
+                                 WK_PRESUME_UNKNOWN,
+                                 .sp = newest->frame.sp};
+    }
 
     struct wk_guess guess = {.kind = WK_GUESS_ELSEWHERE, .sp = WK_MAX(jump->sp, motion->highest)};
+    /* A tail call that passes fewer arguments on the stack than it was given. */
+    if (newest && !jump->loaded_sp && !is_frameless && jump->planted.pc == newest->frame.pc &&
+        wk_in_same_mapping(truth, jump->sp, newest->frame.sp))
+        return stays(WK_PRESUME_NO);
     if (!wk_is_at_entry(jump, wk_running(truth)) && wk_find_entry(truth, jump, &guess.landing))
         return at_older_entry(jump, guess.landing);
     const enum frame_fit fit = locate(questions, guess.sp, motion->left_sp, &guess.landing);

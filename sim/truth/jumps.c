@@ -38,22 +38,10 @@ struct wk_jump wk_jump_describe(struct wk_truth *truth, struct wk_site *from,
         .sp = sp,
         .planted = {planted & target->code_mask, sp + wk_call_push_size(target)},
         .is_return = from->instruction.flow == WK_FLOW_RETURN,
-        .is_direct = from->instruction.flow == WK_FLOW_PLAIN,
+        .is_direct =
+            from->instruction.flow == WK_FLOW_PLAIN || from->instruction.flow == WK_FLOW_CALL,
         .loaded_sp = truth->registers->maybe_written & WK_LOADED_SP,
     };
-}
-
-/* An empty stack's sp is the end of its mapping. */
-static bool mapping_holds(struct wk_range mapping, uint64_t sp)
-{
-    return sp > mapping.start && sp <= mapping.end;
-}
-
-bool wk_in_same_mapping(struct wk_truth *truth, uint64_t sp, uint64_t other)
-{
-    if (!mapping_holds(truth->mapping, sp) || !mapping_holds(truth->mapping, other))
-        truth->mapping = wk_machine_stack(truth->machine, sp - 1);
-    return mapping_holds(truth->mapping, other);
 }
 
 bool wk_is_in_own_frame(struct wk_truth *truth, uint64_t sp)
@@ -96,8 +84,13 @@ bool wk_may_be_call(const struct wk_truth *truth, const struct wk_jump *jump)
 {
     const uint64_t pc = jump->planted.pc;
     const struct wk_call *running = wk_running(truth);
-    if (pc == jump->to->address || wk_is_at_entry(jump, running) ||
-        (wk_in_same_function(jump->from, jump->to) && !wk_site_starts_function(jump->to)))
+    if (jump->from->instruction.flow == WK_FLOW_CALL)
+        return true;
+    const bool is_recursion =
+        wk_site_starts_function(jump->to) && !strstr(jump->to->place.function, ".cold");
+    if ((pc == jump->to->address && (jump->is_return || !wk_returns_past_jump(jump))) ||
+        wk_is_at_entry(jump, running) ||
+        (wk_in_same_function(jump->from, jump->to) && !is_recursion))
         return false;
     const struct wk_region *region = wk_machine_region(truth->machine, pc);
     if (!region || !(region->permissions & WK_PROT_EXEC))
@@ -119,8 +112,16 @@ bool wk_looks_like_call(const struct wk_jump *jump)
     const struct wk_place *caller = &jump->from->place;
     const uint64_t pc = jump->planted.pc;
     return wk_returns_past_jump(jump) ||
-           (caller->is_function && wk_site_starts_function(jump->to) && pc > caller->start &&
+           (caller->is_function && wk_site_starts_function(jump->to) && pc > jump->from->address &&
             pc < caller->end);
+}
+
+/* It may pass more or fewer arguments on the stack than it was given. */
+static bool is_tail_call(struct wk_truth *truth, const struct wk_jump *jump)
+{
+    const struct wk_call *newest = wk_newest_call(truth->stack);
+    return newest && !jump->loaded_sp && !jump->is_return && jump->planted.pc == newest->frame.pc &&
+           wk_in_same_mapping(truth, jump->sp, newest->frame.sp);
 }
 
 /* A jump table, a tail call or threaded dispatch: the frame is there, and so the return address. */
@@ -129,7 +130,7 @@ static bool keeps_frame(struct wk_truth *truth, const struct wk_jump *jump)
     const struct wk_call *running = wk_running(truth);
     const bool is_outermost = !truth->stack->calls.count;
     const bool pushes = truth->target->link == WK_REG_NONE;
-    if (pushes && wk_is_at_entry(jump, running))
+    if (pushes && (wk_is_at_entry(jump, running) || is_tail_call(truth, jump)))
         return true;
     /* sp says nothing of a runtime that has a stack register of its own. */
     if (truth->stack_register != truth->target->sp)
@@ -150,12 +151,12 @@ static bool keeps_frame(struct wk_truth *truth, const struct wk_jump *jump)
 bool wk_direct_jump_stays(struct wk_truth *truth, const struct wk_jump *jump)
 {
     return wk_in_same_function(jump->from, jump->to) || wk_is_at_entry(jump, wk_running(truth)) ||
-           (!jump->loaded_sp && wk_is_in_own_frame(truth, jump->sp)) ||
+           is_tail_call(truth, jump) || (!jump->loaded_sp && wk_is_in_own_frame(truth, jump->sp)) ||
            (truth->stack_register != truth->target->sp);
 }
 
 /* A call in progress whose return address is the target, on a stack that has been copied. */
-static bool find_moved(const struct wk_truth *truth, const struct wk_jump *jump,
+static bool find_moved(struct wk_truth *truth, const struct wk_jump *jump,
                        struct wk_landing *landing)
 {
     size_t found = 0;
@@ -202,13 +203,17 @@ struct wk_outcome wk_jump_outcome(struct wk_truth *truth, const struct wk_jump *
     /* longjmp, or a switch of stacks, arrives where a call returns or once did. */
     struct wk_landing landing;
     const struct wk_return point = {jump->to->address, jump->sp - jump->from->instruction.popped};
-    if (wk_stacks_find_return(truth, point, false, &landing))
+    const bool is_to_newest =
+        newest && !newest->interrupted && jump->to->address == newest->frame.pc;
+    /* In a recursion, a callee that pops its arguments can come to an older call's sp. */
+    if (wk_stacks_find_return(truth, point, false, &landing) &&
+        !(is_to_newest && jump->is_return && !jump->loaded_sp && landing.stack == stack))
         return outcome_at_return(landing, jump);
     if (at_return_address && find_moved(truth, jump, &landing))
         return (struct wk_outcome){WK_OUTCOME_MOVES, landing};
 
     /* In a recursion a jump table can lead to the return address too. */
-    if (newest && !newest->interrupted && jump->to->address == newest->frame.pc)
+    if (is_to_newest)
         return (struct wk_outcome){jump->is_return || !has_frame || wk_leaves_function(jump)
                                        ? WK_OUTCOME_UNBALANCED
                                        : WK_OUTCOME_UNCLEAR,
@@ -222,7 +227,8 @@ struct wk_outcome wk_jump_outcome(struct wk_truth *truth, const struct wk_jump *
     /* A tail call on behalf of an older activation, as lazy binding and effect handlers make. A
      * link register does not show that: ARM's unwinder restores it on the way to a landing pad. */
     if ((truth->target->link == WK_REG_NONE || wk_site_starts_function(jump->to)) &&
-        !wk_is_at_entry(jump, wk_running(truth)) && wk_find_entry(truth, jump, &landing))
+        !wk_is_at_entry(jump, wk_running(truth)) && !is_tail_call(truth, jump) &&
+        wk_find_entry(truth, jump, &landing))
         return (struct wk_outcome){WK_OUTCOME_LANDS, landing};
     /* A return that takes a replaced address, as a retpoline's does, leaves no copy of the old. */
     if (newest && jump->is_return && point.sp == newest->frame.sp &&
@@ -248,7 +254,7 @@ void wk_jump_apply(struct wk_truth *truth, const struct wk_jump *jump, struct wk
     const bool is_here =
         landing.stack == truth->stack && landing.depth == truth->stack->calls.count;
     if (outcome.kind == WK_OUTCOME_UNBALANCED) {
-        wk_stack_return(truth, WK_BIT_SP);
+        wk_stack_return(truth, jump->sp != wk_running(truth)->frame.sp ? WK_BIT_SP : 0);
     } else if (outcome.kind == WK_OUTCOME_UNCLEAR || is_here) {
         stay(truth, jump);
     } else if (outcome.kind == WK_OUTCOME_MOVES) {

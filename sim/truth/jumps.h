@@ -44,7 +44,6 @@ void wk_jump_start_stack(struct wk_truth *truth, const struct wk_jump *jump, boo
 
 /* Whether sp is where the running activation may have its frame. */
 bool wk_is_in_own_frame(struct wk_truth *truth, uint64_t sp);
-bool wk_in_same_mapping(struct wk_truth *truth, uint64_t sp, uint64_t other);
 /* Whether all is as at the start of the function that `call` called. */
 bool wk_is_at_entry(const struct wk_jump *jump, const struct wk_call *call);
 /* The same for any call in progress; the landing is in the activation that it began. */

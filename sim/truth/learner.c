@@ -174,6 +174,11 @@ static void learn_from_direct_jump(struct wk_learner *learner, const struct wk_j
     struct wk_truth *truth = learner->truth;
     struct wk_landing landing;
     if (wk_direct_jump_stays(truth, jump)) {
+        /* A tail call may have moved the frame up, for fewer arguments. */
+        if (!jump->loaded_sp && jump->planted.pc == wk_running(truth)->frame.pc) {
+            wk_stack_accept_sp(truth, jump->sp);
+            forget_motion(learner);
+        }
         if (wk_may_be_call(truth, jump))
             wk_ask_if_call(&learner->questions, jump);
         return;

@@ -53,6 +53,8 @@ static enum wk_presumption presume_call(const struct wk_questions *questions,
 {
     const bool enters_function =
         jump->is_direct || jump->to->was_called || wk_leaves_function(jump);
+    if (jump->planted.pc == jump->to->address && !wk_site_starts_function(jump->to))
+        return WK_PRESUME_UNKNOWN;
     if (wk_returns_past_jump(jump))
         return enters_function ? WK_PRESUME_YES : WK_PRESUME_UNKNOWN;
     /* A link register keeps the address of a call that has returned. */
@@ -75,6 +77,16 @@ const struct wk_question *wk_newest_question_of_call(struct wk_questions *questi
     return newest_call(wk_questions_of(questions, wk_running(questions->truth), false));
 }
 
+static bool is_spoken_for(const struct wk_questions *questions,
+                          const struct wk_open_questions *open, const struct wk_jump *jump)
+{
+    WK_EACH (call, &open->calls)
+        if (call->planted.pc == jump->planted.pc &&
+            (call->planted.sp <= jump->planted.sp || call->presumption != WK_PRESUME_NO))
+            return true;
+    return questions->truth->target->link != WK_REG_NONE && open->returned_to == jump->planted.pc;
+}
+
 void wk_ask_if_call(struct wk_questions *questions, const struct wk_jump *jump)
 {
     struct wk_open_questions *open = wk_questions_of(questions, wk_running(questions->truth), true);
@@ -82,11 +94,10 @@ void wk_ask_if_call(struct wk_questions *questions, const struct wk_jump *jump)
                                          presume_call(questions, jump)};
     const struct wk_site *maker = wk_map_get(&questions->planted, jump->planted.pc);
     const bool is_its_own = wk_returns_past_jump(jump) || maker == jump->from;
-    /* The callee's own jumps, its tail call among them, find the same address in place. */
-    if (newest_call(open) && newest_call(open)->planted.pc == jump->planted.pc && !is_its_own &&
-        (jump->planted.sp >= newest_call(open)->planted.sp ||
-         question.presumption == WK_PRESUME_NO) &&
-        question.presumption <= newest_call(open)->presumption)
+    /* The callee's own jumps, its tail call among them, find the same address in place. So do the
+     * caller's after the return, while a link register keeps it. */
+    if (!is_its_own && maker && question.presumption == WK_PRESUME_NO &&
+        is_spoken_for(questions, open, jump))
         return;
     if (!maker || is_its_own)
         wk_map_put(&questions->planted, jump->planted.pc, jump->from);
@@ -114,6 +125,15 @@ static void leave_open(struct wk_questions *questions, const struct wk_question 
                                        .address = question->site->address,
                                        .kind = kind,
                                        .in_doubt = question->presumption != WK_PRESUME_YES});
+}
+
+void wk_settle_reading_of_pc(struct wk_questions *questions, uint64_t link)
+{
+    struct wk_open_questions *open =
+        wk_questions_of(questions, wk_running(questions->truth), false);
+    const struct wk_question *call = newest_call(open);
+    if (call && call->site->instruction.flow == WK_FLOW_CALL && call->planted.pc == link)
+        open->calls.count--;
 }
 
 void wk_ask_if_escape(struct wk_questions *questions, const struct wk_site *site, uint64_t step,
@@ -261,6 +281,8 @@ void wk_settle_arrival(struct wk_questions *questions, const struct wk_jump *jum
         open->dropped.sp == jump->sp && landing.stack == questions->truth->stack &&
         landing.depth == landing.stack->calls.count && !jump->loaded_sp) {
         decision_at(questions, open->dropped_by)->activation = open->dropped_serial;
+        if (open->escape.step == decision_at(questions, open->dropped_by)->step)
+            open->escape.site = NULL;
         open->dropped_by = 0;
     }
     arrive(questions, jump, landing, landing.depth + 1, resumes ? &returning : NULL);
@@ -274,8 +296,7 @@ static struct wk_question *find_call(struct wk_open_questions *open, const struc
         struct wk_question *call = &open->calls.items[i];
         if (call->planted.pc == jump->to->address &&
             (call->planted.sp == jump->sp ||
-             call->planted.sp + jump->from->instruction.popped == jump->sp ||
-             (any_sp && i + 1 == open->calls.count)))
+             call->planted.sp + jump->from->instruction.popped == jump->sp || any_sp))
             return call;
     }
     return NULL;
@@ -285,7 +306,11 @@ static struct wk_question *find_call_anywhere(struct wk_questions *questions,
                                               const struct wk_jump *jump, struct wk_landing *at)
 {
     struct wk_truth *truth = questions->truth;
-    for (at->stack = truth->stack; at->stack; at->stack = wk_stacks_after(truth, at->stack)) {
+    struct wk_open_questions *own = wk_questions_of(questions, wk_running(truth), false);
+    /* A callee may pop its arguments, or have moved the stack. */
+    struct wk_question *newest = jump->is_return ? find_call(own, jump, true) : NULL;
+    for (at->stack = truth->stack; (!newest || jump->loaded_sp) && at->stack;
+         at->stack = wk_stacks_after(truth, at->stack)) {
         for (at->depth = at->stack->calls.count + 1; at->depth-- > 0;) {
             struct wk_question *call =
                 find_call(wk_questions_of(questions, wk_activation(at->stack, at->depth), false),
@@ -295,9 +320,7 @@ static struct wk_question *find_call_anywhere(struct wk_questions *questions,
         }
     }
     *at = (struct wk_landing){truth->stack, truth->stack->calls.count};
-    return jump->is_return
-               ? find_call(wk_questions_of(questions, wk_running(truth), false), jump, true)
-               : NULL;
+    return newest;
 }
 
 bool wk_settle_call(struct wk_questions *questions, const struct wk_jump *jump)
@@ -312,15 +335,17 @@ bool wk_settle_call(struct wk_questions *questions, const struct wk_jump *jump)
     const struct wk_question call = *found;
     const struct wk_call *owner = wk_activation(at.stack, at.depth);
     struct wk_open_questions *open = wk_questions_of(questions, owner, false);
-    const bool was_newest = found + 1 == open->calls.items + open->calls.count;
-    for (; &open->calls.items[open->calls.count - 1] != found; open->calls.count--)
-        leave_open(questions, &open->calls.items[open->calls.count - 1], WK_DECIDED_CALL);
+    const bool is_ordinary = owner == wk_running(truth) && jump->is_return && !jump->loaded_sp;
+    for (; newest_call(open) != found; open->calls.count--)
+        if (!is_ordinary)
+            leave_open(questions, newest_call(open), WK_DECIDED_CALL);
     open->calls.count--;
     wk_decide(questions,
               (struct wk_decision){call.step, call.site->address, .kind = WK_DECIDED_CALL});
     add_evidence(questions, call.site->address, WAS_CALL);
+    open->returned_to = call.planted.pc;
     /* What seemed to happen to the caller's frame since then happened to the callee's. */
-    if (was_newest && open->escape.step >= call.step)
+    if (is_ordinary && open->escape.step >= call.step)
         open->escape.site = NULL;
     arrive(questions, jump, at, at.depth,
            &(struct wk_decision){

@@ -31,6 +31,7 @@ struct wk_trial_stack {
 
 struct wk_open_questions {
     WK_ARRAY(struct wk_question) calls; /* oldest first */
+    uint64_t returned_to;               /* by the last of them to be settled */
     struct wk_question escape;
     /* A call that a jump was taken to have ended, in case it returns after all. */
     struct wk_return dropped;
@@ -64,6 +65,8 @@ const struct wk_question *wk_newest_question_of_call(struct wk_questions *questi
 void wk_ask_if_escape(struct wk_questions *questions, const struct wk_site *site, uint64_t step,
                       enum wk_presumption presumption);
 
+/* The link register is an operand of arithmetic, so a call that set it was only made to read pc. */
+void wk_settle_reading_of_pc(struct wk_questions *questions, uint64_t link);
 /* If the jump returns from a call made by a jump, settles that, follows it and returns true. */
 bool wk_settle_call(struct wk_questions *questions, const struct wk_jump *jump);
 /* Control is about to arrive there; with `resumes`, at the return address of a call in progress. */

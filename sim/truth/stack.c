@@ -14,6 +14,19 @@ uint64_t wk_truth_stack_top(const struct wk_truth *truth)
     return own < sp && own >= wk_machine_stack(truth->machine, sp).start ? own : sp;
 }
 
+/* An empty stack's sp is the end of its mapping. */
+static bool mapping_holds(struct wk_range mapping, uint64_t sp)
+{
+    return sp > mapping.start && sp <= mapping.end;
+}
+
+bool wk_in_same_mapping(struct wk_truth *truth, uint64_t sp, uint64_t other)
+{
+    if (!mapping_holds(truth->mapping, sp) || !mapping_holds(truth->mapping, other))
+        truth->mapping = wk_machine_stack(truth->machine, sp - 1);
+    return mapping_holds(truth->mapping, other);
+}
+
 void wk_truth_too_deep(struct wk_truth *truth, const struct wk_site *at)
 {
     truth->failed = true;
@@ -47,12 +60,19 @@ static void remember_return(struct wk_truth *truth, const struct wk_call *caller
         stack->returns.items[stack->returns.count++] = point;
 }
 
+/* `top` is where the frame would end if a call were made now. */
+static void go_on_at(struct wk_truth *truth, struct wk_call *running, uint64_t sp, uint64_t top)
+{
+    const bool has_loaded = truth->registers->maybe_written & WK_LOADED_SP;
+    if (!has_loaded && (top <= running->frame.sp || sp <= running->away_sp))
+        return;
+    running->has_switched |= has_loaded || !wk_in_same_mapping(truth, sp, running->frame.sp);
+    running->away_sp = sp;
+}
+
 void wk_stack_accept_sp(struct wk_truth *truth, uint64_t sp)
 {
-    struct wk_call *running = wk_running(truth);
-    const bool is_above = sp > running->frame.sp && sp > running->away_sp;
-    if (is_above || (truth->registers->maybe_written & WK_LOADED_SP))
-        running->away_sp = sp;
+    go_on_at(truth, wk_running(truth), sp, sp + wk_call_push_size(truth->target));
     truth->registers->maybe_written &= ~WK_LOADED_SP;
 }
 
@@ -69,16 +89,14 @@ struct wk_call *wk_stack_call(struct wk_truth *truth, struct wk_site *from,
     if (stack->calls.count == stack->calls.capacity)
         stack->calls.items = wk_make_room(stack->calls.items, stack->calls.count,
                                           &stack->calls.capacity, sizeof(struct wk_call));
-    const struct wk_call *caller = wk_running(truth);
+    struct wk_call *caller = wk_running(truth);
     struct wk_call *call = &stack->calls.items[stack->calls.count];
     wk_registers_capture(registers, &call->frame);
     call->frame.pc = return_address;
     call->frame.sp += pushed;
     call->maybe_written = registers->maybe_written & (to ? WK_SAVED_BITS : ~WK_OTHERS_STALE);
-    if (__builtin_expect(
-            (registers->maybe_written & WK_LOADED_SP) || call->frame.sp > caller->frame.sp, 0) &&
-        to)
-        wk_stack_accept_sp(truth, call->frame.sp);
+    if (to)
+        go_on_at(truth, caller, call->frame.sp, call->frame.sp + pushed);
     call->others = wk_others_keep(wk_registers_others(registers));
     registers->maybe_written = 0;
     remember_return(truth, caller, from, (struct wk_return){return_address, call->frame.sp});
@@ -93,8 +111,8 @@ struct wk_call *wk_stack_call(struct wk_truth *truth, struct wk_site *from,
     call->away_sp = call->reported = 0;
     call->first_return = stack->returns.count;
     call->unsure_depth = caller->unsure_depth;
-    call->switched = caller->away_sp != 0;
-    call->interrupted = call->to_handler = call->by_jump = false;
+    call->switched = caller->has_switched;
+    call->interrupted = call->to_handler = call->by_jump = call->has_switched = false;
     return call;
 }
 

@@ -18,6 +18,7 @@ void wk_stack_accept_sp(struct wk_truth *truth, uint64_t sp);
 /* The callers of the running activation are no longer known. */
 void wk_stack_doubt(struct wk_truth *truth);
 
+bool wk_in_same_mapping(struct wk_truth *truth, uint64_t sp, uint64_t other);
 void wk_truth_too_deep(struct wk_truth *truth, const struct wk_site *at);
 
 static inline void wk_announce(struct wk_truth *truth, const struct wk_landing *landing,

@@ -121,7 +121,6 @@ static struct wk_stack *split_off(struct wk_truth *truth, struct wk_stack *stack
     const size_t first_return = wk_activation(stack, depth)->first_return;
     struct wk_stack *part =
         create_stack(truth, oldest->serial + WK_SERIALS_PER_STEP / 2, oldest->frame.sp);
-    part->base.away_sp = wk_activation(stack, depth)->away_sp;
     part->is_guest_made = true;
     part->starter = stack->base.serial;
     if (stack->bookmark != WK_NO_BOOKMARK)
@@ -129,6 +128,7 @@ static struct wk_stack *split_off(struct wk_truth *truth, struct wk_stack *stack
     for (size_t i = depth; i < stack->calls.count; i++) {
         struct wk_call call = stack->calls.items[i];
         call.first_return -= first_return;
+        call.switched &= i != depth;
         call.path = wk_hash(wk_activation(part, i - depth)->path, call.frame.pc);
         call.unsure_depth = call.unsure_depth != WK_SURE && call.unsure_depth > depth
                                 ? call.unsure_depth - (uint32_t)depth

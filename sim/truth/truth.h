@@ -30,7 +30,8 @@ struct wk_call {
     uint32_t unsure_depth;  /* of the innermost activation whose callers are in doubt, or WK_SURE */
     bool interrupted;       /* no call but a signal: the pc is exact */
     bool to_handler;        /* the call that the kernel feigns, from the signal's trampoline */
-    bool switched;          /* its caller may have moved to other memory first */
+    bool switched;          /* its caller had moved to other memory */
+    bool has_switched;      /* the activation has */
     bool by_jump;           /* only the look-ahead showed it to be a call */
 };
 
