@@ -47,7 +47,9 @@ enum wk_op_kind {
     WK_OP_AUTHENTICATE, /* undoes WK_OP_SIGN */
     WK_OP_PUSH_FRAME,   /* [base - amount] = base and base -= amount, in one instruction */
     WK_OP_MILLICALL,    /* to address, linking `to`: a second link register, such as RISC-V's t0 */
-    /* WK_OP_LOAD and WK_OP_STORE of the 8 aligned bytes of a callee-saved floating-point register. */
+    /* WK_OP_LOAD and WK_OP_STORE of the 8 aligned bytes of a callee-saved floating-point register,
+     * or of an even one and the next where they are pairs.
+     */
     WK_OP_LOAD_FLOAT,
     WK_OP_STORE_FLOAT,
 };
@@ -95,7 +97,8 @@ void wk_code_instruction(struct wk_code *code, const uint8_t *bytes, size_t size
 /* Belongs to the instruction added last. */
 void wk_code_effect(struct wk_code *code, enum wk_effect_kind kind, int32_t reg, int32_t base,
                     int64_t offset);
-/* The register of a WK_OP_LOAD_FLOAT or WK_OP_STORE_FLOAT, and the effect of its last instruction. */
+/* The register of a WK_OP_LOAD_FLOAT or WK_OP_STORE_FLOAT, and the effect of its last instruction.
+ */
 int32_t wk_float_operand(const struct wk_op *op);
 void wk_code_float_effect(struct wk_code *code, const struct wk_op *op);
 /* Releases the arrays and empties the code. The origin stays. */

@@ -17,7 +17,8 @@ enum {
 };
 
 /* What follows one of these never runs, unless it has a condition. */
-static const char *const leaving_keywords[] = {"return", "tail", "exit", "throw"};
+static const char *const leaving_keywords[] = {"return", "tail",    "exit",
+                                               "throw",  "longjmp", "deopt"};
 
 struct shape_list {
     size_t count;

@@ -96,6 +96,14 @@ static struct wk_scenario *find_witness(const struct wk_shapes *shapes, size_t s
     return witness ? witness : search_with(shapes, shape, attributes, ATTEMPTS_WITH_ATTRIBUTES);
 }
 
+static wk_shape_set partner_of(const struct wk_shapes *shapes, const struct wk_shape *shape)
+{
+    const char *partner = shape->field ? shape->field->partner : NULL;
+    if (!partner && shape->form)
+        partner = shape->form->partner;
+    return partner ? wk_shapes_named(shapes, partner) : 0;
+}
+
 static void probe_shapes(struct wk_generator *generator)
 {
     const struct wk_shapes *shapes = &generator->shapes;
@@ -106,7 +114,8 @@ static void probe_shapes(struct wk_generator *generator)
         struct wk_error ignored;
         if (witness && fit_of(generator, witness, NULL, &ignored) != UNFIT) {
             generator->possible |= WK_SHAPE(i);
-            generator->prerequisites[i] = wk_shapes_of_scenario(shapes, witness);
+            generator->prerequisites[i] =
+                wk_shapes_of_scenario(shapes, witness) | partner_of(shapes, &shapes->items[i]);
         }
         wk_scenario_destroy(witness);
     }
@@ -245,4 +254,13 @@ struct wk_scenario *wk_generate_seeded(const struct wk_generator *generator, uin
     if (program.image)
         wk_image_destroy(program.image);
     return program.scenario;
+}
+
+struct wk_scenario *wk_generate_untried(const struct wk_generator *generator, struct wk_draw *draw,
+                                        uint32_t most_functions)
+{
+    const struct wk_compose_request composing = {.shapes = &generator->shapes,
+                                                 .enabled = choose_subset(generator, draw),
+                                                 .most_functions = most_functions};
+    return wk_compose(&composing, draw);
 }

@@ -47,6 +47,10 @@ void wk_program_release(struct wk_program *program);
 struct wk_scenario *wk_generate_seeded(const struct wk_generator *generator, uint64_t seed,
                                        uint64_t index);
 
+/* Quicker, and of any size, since it builds nothing: the result may not fit the request. */
+struct wk_scenario *wk_generate_untried(const struct wk_generator *generator, struct wk_draw *draw,
+                                        uint32_t most_functions);
+
 /* Whether a scenario, such as a shrunk one, builds on each architecture and meets the needs. */
 bool wk_generator_admits(const struct wk_generator *generator, const struct wk_scenario *scenario);
 

@@ -175,13 +175,8 @@ void wk_trial_release(struct wk_trial *trial)
 
 size_t wk_routine_of_symbol(const struct wk_scenario *scenario, const char *symbol)
 {
-    const char *suffix = scenario->vocabulary->fragment_suffix;
-    for (size_t i = 0; i < scenario->functions.count; i++) {
-        const char *name = scenario->functions.items[i].name;
-        const size_t length = strlen(name);
-        if (strncmp(symbol, name, length) == 0 &&
-            (!symbol[length] || (suffix && strcmp(symbol + length, suffix) == 0)))
+    for (size_t i = 0; i < scenario->functions.count; i++)
+        if (wk_is_part_of(scenario->vocabulary, symbol, scenario->functions.items[i].name))
             return i;
-    }
     return WK_NO_ROUTINE;
 }

@@ -7,8 +7,9 @@
 #include <walkcheck/result.h>
 
 enum wk_span_flag {
-    WK_SPAN_HIDDEN = 1 << 0,     /* the view leaves out frames that are in this code */
-    WK_SPAN_ENTRY_STUB = 1 << 1, /* what an entry-stub guard looks for */
+    WK_SPAN_HIDDEN = 1 << 0,         /* the view leaves out frames that are in this code */
+    WK_SPAN_ENTRY_STUB = 1 << 1,     /* what an entry-stub guard looks for */
+    WK_SPAN_SIGNAL_HANDLER = 1 << 2, /* the first such span starts the handler of SIGSEGV */
 };
 
 /* A stretch of code, [start, end). */

@@ -19,6 +19,9 @@ static bool start_built_image(struct wk_machine *machine, struct wk_error *error
     wk_machine_set(machine, target->sp, top - BUILT_STACK_HEADROOM);
     machine->resume = wk_image_layout(image)->entry | machine->arch->mode_bit;
     machine->stop = wk_image_notes(image)->stop;
+    WK_EACH (span, &wk_image_notes(image)->annotations.spans)
+        if (span->flags & WK_SPAN_SIGNAL_HANDLER)
+            return wk_process_catch_faults(machine, span->start | machine->arch->mode_bit, error);
     return true;
 }
 

@@ -22,11 +22,15 @@ struct wk_procedure {
     size_t end;
 };
 
-/* What the unwind tables need to know of an instruction, besides its effects. */
+/* What is known of an instruction, besides its effects. */
 struct wk_step {
-    uint64_t target; /* of a direct jump that takes effect after it; or 0 */
+    uint64_t target; /* where else control goes after it with the same frame; or 0 */
     bool ends_flow;  /* the next instruction does not follow it */
+    bool restarts;   /* see wk_assume_entry */
+    int32_t link;
     enum wk_table_fault fault;
+    enum wk_event_kind event;
+    uint64_t event_value;
 };
 
 typedef WK_ARRAY(uint64_t) wk_addresses;
@@ -45,6 +49,7 @@ struct wk_assembly {
     wk_bytes data;
     uint64_t reserved;
     uint64_t entry;
+    uint64_t last_double; /* where wk_emit_change_doubles keeps the value that it gave last */
 
     /* Of the function being emitted. */
     bool is_open;

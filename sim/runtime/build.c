@@ -96,7 +96,8 @@ static void add_expectation(struct wk_builder *b, const struct wk_claim *claim)
     WK_APPEND(&b->notes->expectations, expectation);
 }
 
-static uint8_t *write_image(struct wk_builder *b, struct wk_eh_frame *frame, size_t *size)
+static uint8_t *write_image(struct wk_builder *b, struct wk_eh_frame *frame, bool stripped,
+                            size_t *size)
 {
     struct wk_assembly *a = b->assembly;
     const uint64_t tables = WK_RODATA_ADDRESS + a->rodata.count;
@@ -116,7 +117,7 @@ static uint8_t *write_image(struct wk_builder *b, struct wk_eh_frame *frame, siz
                 [WK_PART_BSS] = {NULL, a->reserved, WK_BSS_ADDRESS},
             },
         .symbols = a->symbols.items,
-        .symbol_count = a->symbols.count,
+        .symbol_count = stripped ? 0 : a->symbols.count,
         .notes = b->notes,
     };
     uint8_t *elf = NULL;
@@ -129,27 +130,50 @@ static uint8_t *write_image(struct wk_builder *b, struct wk_eh_frame *frame, siz
     return elf;
 }
 
-static uint8_t *finish(struct wk_builder *b, size_t *size)
+static void finish(struct wk_builder *b, struct wk_unmarked *output)
 {
-    check_layout(b);
     WK_EACH (claim, &b->scenario->claims)
         if (wk_arch_selected(b->arch, claim->on, claim->except))
             add_expectation(b, claim);
     if (b->assembly->status != WK_BUILD_DONE)
-        return NULL;
+        return;
     struct wk_eh_frame frame;
     wk_eh_frame_begin(&frame, b->arch);
-    uint8_t *elf = wk_derive_tables(b, &frame) ? write_image(b, &frame, size) : NULL;
+    if (wk_derive_tables(b, &frame))
+        output->elf[0] = write_image(b, &frame, false, &output->size[0]);
     free(frame.bytes.items);
     free(frame.entries.items);
-    return elf;
 }
 
-enum wk_build_status wk_scenario_build(const struct wk_scenario *scenario,
-                                       const struct wk_arch *arch, uint8_t **elf, size_t *size,
-                                       struct wk_error *error)
+static void finish_unmarked(struct wk_builder *b, struct wk_unmarked *output)
 {
-    *elf = NULL;
+    if (b->assembly->status != WK_BUILD_DONE)
+        return;
+    WK_EACH (mark, &b->notes->annotations.marks)
+        free(mark->label);
+    b->notes->annotations.marks.count = 0;
+    /* A real program does not list its stacks, but clobbering has to stay inside each. */
+    if (!b->scenario->common[WK_SET_CLOBBER].number)
+        b->notes->annotations.stacks.count = 0;
+    for (size_t i = 0; i < WK_COUNT(output->elf); i++) {
+        struct wk_eh_frame frame;
+        wk_eh_frame_begin(&frame, b->arch);
+        output->elf[i] = write_image(b, &frame, i == 1, &output->size[i]);
+        free(frame.bytes.items);
+    }
+    const struct wk_assembly *a = b->assembly;
+    for (size_t i = 0; i < a->steps.count; i++)
+        if (a->steps.items[i].event != WK_EVENT_NONE)
+            WK_APPEND(&output->events,
+                      (struct wk_event){a->code.instructions.items[i], a->steps.items[i].event,
+                                        a->steps.items[i].event_value});
+}
+
+static enum wk_build_status build(const struct wk_scenario *scenario, const struct wk_arch *arch,
+                                  void (*write)(struct wk_builder *b, struct wk_unmarked *output),
+                                  struct wk_unmarked *output, struct wk_error *error)
+{
+    *output = (struct wk_unmarked){0};
     if (!wk_arch_selected(arch, scenario->on, scenario->except)) {
         wk_fail(error, "the scenario's `only` line leaves out %s", arch->target.name);
         return WK_BUILD_NOT_APPLICABLE;
@@ -160,10 +184,29 @@ enum wk_build_status wk_scenario_build(const struct wk_scenario *scenario,
     if (status == WK_BUILD_DONE) {
         struct pass second;
         run_pass(&second, scenario, arch, &first.assembly.labels, error);
-        *elf = finish(&second.builder, size);
+        check_layout(&second.builder);
+        write(&second.builder, output);
         status = second.assembly.status;
         clear_pass(&second);
     }
     clear_pass(&first);
     return status;
+}
+
+enum wk_build_status wk_scenario_build(const struct wk_scenario *scenario,
+                                       const struct wk_arch *arch, uint8_t **elf, size_t *size,
+                                       struct wk_error *error)
+{
+    struct wk_unmarked output;
+    const enum wk_build_status status = build(scenario, arch, finish, &output, error);
+    *elf = output.elf[0];
+    *size = output.size[0];
+    return status;
+}
+
+enum wk_build_status wk_scenario_build_unmarked(const struct wk_scenario *scenario,
+                                                const struct wk_arch *arch,
+                                                struct wk_unmarked *program, struct wk_error *error)
+{
+    return build(scenario, arch, finish_unmarked, program, error);
 }

@@ -159,6 +159,7 @@ void wk_begin_start(struct wk_builder *b, uint32_t flags)
     for (uint32_t i = 0; i < target->saved_count; i++)
         if (target->saved[i] != target->fp)
             wk_emit_constant(b, target->saved[i], 0x60 * (i + 1));
+    wk_emit_change_doubles(b, b->doubles);
 }
 
 void wk_end_start(struct wk_builder *b)
@@ -192,4 +193,37 @@ void wk_assume(struct wk_builder *b, enum wk_effect_kind kind, int32_t reg, int3
 {
     if (b->assembly->status == WK_BUILD_DONE)
         wk_code_effect(&b->assembly->code, kind, reg, base, offset);
+}
+
+/* NULL once the build has failed. */
+static struct wk_step *last_step(struct wk_builder *b)
+{
+    struct wk_assembly *a = b->assembly;
+    return a->status == WK_BUILD_DONE ? &a->steps.items[a->steps.count - 1] : NULL;
+}
+
+void wk_assume_path(struct wk_builder *b, wk_label label)
+{
+    const uint64_t address = wk_address_of(b, label);
+    struct wk_step *step = last_step(b);
+    if (step)
+        step->target = address;
+}
+
+void wk_assume_entry(struct wk_builder *b, int32_t link)
+{
+    struct wk_step *step = last_step(b);
+    if (!step)
+        return;
+    step->restarts = true;
+    step->link = link;
+}
+
+void wk_set_event(struct wk_builder *b, enum wk_event_kind kind, uint64_t value)
+{
+    struct wk_step *step = last_step(b);
+    if (!step)
+        return;
+    step->event = kind;
+    step->event_value = value;
 }

@@ -23,6 +23,7 @@ struct wk_builder {
     int32_t t0;
     int32_t t1;
     int32_t t2;
+    int64_t doubles; /* see wk_use_doubles */
     /* The runtime sets `provides`, `thread`, `view` and, if they are not the machine's,
      * `stack_register` and `link_register`. WK_NEEDS_RIGHT_TABLES is taken out of `provides` if
      * any function's table is missing or wrong. */
@@ -79,6 +80,10 @@ void wk_emit_plain(struct wk_builder *b, enum wk_op_kind kind); /* NOP, RETURN, 
 void wk_emit_move(struct wk_builder *b, int32_t to, int32_t from);
 void wk_emit_constant(struct wk_builder *b, int32_t to, int64_t value);
 void wk_emit_address(struct wk_builder *b, int32_t to, uint64_t address);
+void wk_emit_code_pointer(struct wk_builder *b, int32_t to, wk_label label);
+/* to -= from, and to >>= bits. Not on sp. */
+void wk_emit_subtract(struct wk_builder *b, int32_t to, int32_t from);
+void wk_emit_shift_right(struct wk_builder *b, int32_t to, int64_t bits);
 /* Emits nothing where it would change nothing. */
 void wk_emit_add(struct wk_builder *b, int32_t to, int32_t from, int64_t amount);
 void wk_emit_load(struct wk_builder *b, int32_t to, int32_t base, int64_t offset);
@@ -90,11 +95,28 @@ void wk_emit_call(struct wk_builder *b, wk_label target);
 void wk_emit_call_register(struct wk_builder *b, int32_t reg);
 void wk_emit_jump(struct wk_builder *b, wk_label target);
 void wk_emit_jump_register(struct wk_builder *b, int32_t reg);
+/* A call without a call instruction: puts the return address in place, and jumps to `target`, or to
+ * `reg` unless that is WK_REG_NONE. Overwrites t0. */
+void wk_emit_call_by_jump(struct wk_builder *b, wk_label target, int32_t reg);
+/* Jumps to `reg` with a return instruction. Overwrites the link register. */
+void wk_emit_return_to(struct wk_builder *b, int32_t reg);
+/* Places `landing`, where control arrives as if it returned. A walker looks up the rule just before
+ * such an address, so an instruction that never runs comes first: give wk_assume_path `padding`. */
+void wk_emit_landing(struct wk_builder *b, wk_label padding, wk_label landing);
 /* These two reach 32 KB. */
 void wk_emit_jump_if_zero(struct wk_builder *b, int32_t reg, wk_label target);
 void wk_emit_jump_if_not_zero(struct wk_builder *b, int32_t reg, wk_label target);
 /* Loads a WK_FIELD_VALUE. Pointers to code get the mode bit. */
 void wk_emit_value(struct wk_builder *b, int32_t to, const struct wk_value *value);
+
+/* Callee-saved floating-point registers. The first call, before the start stub, sets `doubles` to
+ * `count` or to all that there are. The others work on the first `count` of those. */
+#define WK_DOUBLE_BYTES 8
+void wk_use_doubles(struct wk_builder *b, int64_t count);
+void wk_emit_store_doubles(struct wk_builder *b, int64_t count, int32_t base, int64_t offset);
+void wk_emit_load_doubles(struct wk_builder *b, int64_t count, int32_t base, int64_t offset);
+/* Gives each a value that no register has had. Overwrites t0 and t1. */
+void wk_emit_change_doubles(struct wk_builder *b, int64_t count);
 
 /* Emits `work`, `loop`, `after` and `times`, and hands every other statement to `emit`, which
  * calls this again for a block of its own. */
@@ -121,6 +143,16 @@ struct wk_range wk_add_stack(struct wk_builder *b, const char *name, size_t byte
  * on the last instruction, which it could not know: a callee's popping of arguments, say. */
 void wk_assume(struct wk_builder *b, enum wk_effect_kind kind, int32_t reg, int32_t base,
                int64_t offset);
+
+/* The frame as it is after the last instruction is also the frame at `label`, which is reached in
+ * some way that the derivation cannot see. */
+void wk_assume_path(struct wk_builder *b, wk_label label);
+/* After the last instruction there is no frame: sp and the callee-saved registers are those of the
+ * code that `link` points to. For WK_REG_NONE that address is on top of the stack. */
+void wk_assume_entry(struct wk_builder *b, int32_t link);
+
+/* Says what the last instruction means, in place of what its operation implies. */
+void wk_set_event(struct wk_builder *b, enum wk_event_kind kind, uint64_t value);
 
 /* Ways to get a table wrong on purpose. */
 enum wk_table_fault {

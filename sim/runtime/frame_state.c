@@ -2,6 +2,12 @@
 
 static const struct wk_tracked unknown = {WK_TRACKED_UNKNOWN, 0, 0};
 
+/* ARM's d0 to d15 have DWARF numbers from 256, and take the places that arm64's have. */
+static int32_t tracked_number(int32_t dwarf)
+{
+    return dwarf >= 256 ? dwarf - 256 + 64 : dwarf;
+}
+
 static struct wk_tracked callers(int32_t column)
 {
     return (struct wk_tracked){WK_TRACKED_CALLERS, (int16_t)column, 0};
@@ -35,7 +41,13 @@ void wk_frame_state_enter(struct wk_frame_state *state, const struct wk_arch *ar
     *state = (struct wk_frame_state){.arch = arch, .fp = fp};
     for (uint32_t i = 0; i < target->saved_count; i++)
         state->registers[target->saved[i]] = callers(target->saved[i]);
-    const struct wk_tracked sp = {WK_TRACKED_ADDRESS, 0, (int32_t)-wk_entry_row(arch).cfa.offset};
+    for (uint32_t i = 0; i < arch->convention->other_count; i++) {
+        const int32_t reg = tracked_number(arch->convention->others[i].number);
+        if (reg < WK_TRACKED_REGISTERS)
+            state->registers[reg] = callers(reg);
+    }
+    const int32_t pushed = link == WK_REG_NONE ? (int32_t)target->word_size : 0;
+    const struct wk_tracked sp = {WK_TRACKED_ADDRESS, 0, -target->cfa_offset - pushed};
     state->registers[target->sp] = sp;
     if (link == WK_REG_NONE)
         state->slots[state->slot_count++] =
@@ -138,7 +150,10 @@ bool wk_frame_state_apply(struct wk_frame_state *state, const struct wk_effect *
                           size_t count)
 {
     bool changed = false;
-    for (const struct wk_effect *effect = effects; effect < effects + count; effect++) {
+    for (size_t i = 0; i < count; i++) {
+        struct wk_effect renumbered = effects[i];
+        renumbered.reg = tracked_number(renumbered.reg);
+        const struct wk_effect *effect = &renumbered;
         if (is_idle(state, effect))
             continue;
         changed = true;
@@ -234,17 +249,33 @@ static bool find_value(const struct wk_frame_state *state, int32_t column, int32
     return false;
 }
 
+/* No operation touches a register that is not tracked, such as a vector register. */
+static bool add_column(const struct wk_frame_state *state, int32_t dwarf, struct wk_rule *row,
+                       struct wk_location *columns)
+{
+    const int32_t reg = tracked_number(dwarf);
+    if (reg >= WK_TRACKED_REGISTERS)
+        return true;
+    struct wk_location *location = &columns[row->count];
+    if (!find_value(state, reg, reg, location))
+        return false;
+    location->column = dwarf;
+    row->count += location->kind != WK_LOCATION_UNCHANGED;
+    return true;
+}
+
 bool wk_frame_state_row(const struct wk_frame_state *state, struct wk_rule *row,
                         struct wk_location *columns)
 {
     const struct wk_target *target = &state->arch->target;
+    const struct wk_convention *convention = state->arch->convention;
     *row = (struct wk_rule){.columns = columns, .is_signed = state->is_signed};
-    for (uint32_t i = 0; i < target->saved_count; i++) {
-        if (!find_value(state, target->saved[i], target->saved[i], &columns[row->count]))
+    for (uint32_t i = 0; i < target->saved_count; i++)
+        if (!add_column(state, target->saved[i], row, columns))
             return false;
-        columns[row->count].column = target->saved[i];
-        row->count += columns[row->count].kind != WK_LOCATION_UNCHANGED;
-    }
+    for (uint32_t i = 0; i < convention->other_count; i++)
+        if (!add_column(state, convention->others[i].number, row, columns))
+            return false;
     return find_cfa(state, &row->cfa) &&
            find_value(state, state->arch->return_column, target->link, &row->return_address);
 }

@@ -4,8 +4,9 @@
 
 #include "image/eh_frame_writer.h"
 
-#define WK_TRACKED_REGISTERS 72
-#define WK_TRACKED_SLOTS (WK_MAX_SAVED + 4)
+#define WK_TRACKED_REGISTERS 80
+#define WK_MAX_COLUMNS (WK_MAX_SAVED + WK_MAX_OTHERS)
+#define WK_TRACKED_SLOTS (WK_MAX_COLUMNS + 4)
 
 enum wk_tracked_kind {
     WK_TRACKED_UNKNOWN,
@@ -42,7 +43,7 @@ void wk_frame_state_enter(struct wk_frame_state *state, const struct wk_arch *ar
 bool wk_frame_state_apply(struct wk_frame_state *state, const struct wk_effect *effects,
                           size_t count);
 /* False if the CFA, the return address or a callee-saved register is nowhere to be found.
- * The row borrows `columns`, which has room for WK_MAX_SAVED. */
+ * The row borrows `columns`, which has room for WK_MAX_COLUMNS. */
 bool wk_frame_state_row(const struct wk_frame_state *state, struct wk_rule *row,
                         struct wk_location *columns);
 

@@ -20,6 +20,7 @@ static void extend_spans(struct wk_builder *b, uint64_t start)
 static void note_call(struct wk_builder *b)
 {
     struct wk_assembly *a = b->assembly;
+    wk_set_event(b, WK_EVENT_CALL, wk_here(b));
     if (!a->first_return_address)
         a->first_return_address = wk_here(b);
     if (b->arch->target.link != WK_REG_NONE)
@@ -42,9 +43,12 @@ static void note_flow(struct wk_builder *b, const struct wk_op *op, struct wk_st
         last->target = op->address;
         last->ends_flow = op->kind == WK_OP_JUMP;
         break;
-    case WK_OP_JUMP_REGISTER:
     case WK_OP_RETURN:
     case WK_OP_POP_RETURN:
+        last->event = WK_EVENT_RETURN;
+        last->ends_flow = true;
+        break;
+    case WK_OP_JUMP_REGISTER:
     case WK_OP_TRAP:
         last->ends_flow = true;
         break;
@@ -122,6 +126,21 @@ void wk_emit_address(struct wk_builder *b, int32_t to, uint64_t address)
     wk_emit(b, &(struct wk_op){.kind = WK_OP_ADDRESS, .to = to, .address = address});
 }
 
+void wk_emit_code_pointer(struct wk_builder *b, int32_t to, wk_label label)
+{
+    wk_emit_address(b, to, wk_address_of(b, label) + b->arch->mode_bit);
+}
+
+void wk_emit_subtract(struct wk_builder *b, int32_t to, int32_t from)
+{
+    wk_emit(b, &(struct wk_op){.kind = WK_OP_SUBTRACT, .to = to, .from = from});
+}
+
+void wk_emit_shift_right(struct wk_builder *b, int32_t to, int64_t bits)
+{
+    wk_emit(b, &(struct wk_op){.kind = WK_OP_SHIFT_RIGHT, .to = to, .amount = bits});
+}
+
 void wk_emit_add(struct wk_builder *b, int32_t to, int32_t from, int64_t amount)
 {
     if (amount)
@@ -187,6 +206,52 @@ void wk_emit_jump_register(struct wk_builder *b, int32_t reg)
     wk_emit(b, &(struct wk_op){.kind = WK_OP_JUMP_REGISTER, .from = reg});
 }
 
+static void put_return_address(struct wk_builder *b, int32_t reg)
+{
+    if (b->link == WK_REG_NONE)
+        wk_emit_push(b, b->sp, &reg, 1);
+    else
+        wk_emit_move(b, b->link, reg);
+}
+
+void wk_emit_call_by_jump(struct wk_builder *b, wk_label target, int32_t reg)
+{
+    struct wk_assembly *a = b->assembly;
+    const wk_label back = wk_new_label(b);
+    wk_emit_code_pointer(b, b->t0, back);
+    put_return_address(b, b->t0);
+    if (reg == WK_REG_NONE)
+        wk_emit_jump(b, target);
+    else
+        wk_emit_jump_register(b, reg);
+    if (a->status != WK_BUILD_DONE)
+        return;
+    a->steps.items[a->steps.count - 1] = (struct wk_step){.fault = a->fault};
+    note_call(b);
+    wk_set_event(b, WK_EVENT_CALL, wk_address_of(b, back));
+    if (b->link == WK_REG_NONE) {
+        wk_assume(b, WK_EFFECT_SET, b->sp, b->sp, b->word);
+        /* Walkers look a caller's rule up just before its return address. The jump's own rule
+         * counts the push, so a rule on sp needs an instruction that never runs. */
+        if (!(a->procedures.items[a->procedures.count - 1].flags & WK_CODE_FP_BASED))
+            wk_emit_plain(b, WK_OP_NOP);
+    }
+    wk_place(b, back);
+}
+
+void wk_emit_return_to(struct wk_builder *b, int32_t reg)
+{
+    put_return_address(b, reg);
+    wk_emit_plain(b, WK_OP_RETURN);
+}
+
+void wk_emit_landing(struct wk_builder *b, wk_label padding, wk_label landing)
+{
+    wk_place(b, padding);
+    wk_emit_plain(b, WK_OP_NOP);
+    wk_place(b, landing);
+}
+
 void wk_emit_jump_if_zero(struct wk_builder *b, int32_t reg, wk_label target)
 {
     emit_transfer(b, WK_OP_JUMP_IF_ZERO, reg, target);
@@ -199,16 +264,15 @@ void wk_emit_jump_if_not_zero(struct wk_builder *b, int32_t reg, wk_label target
 
 void wk_emit_value(struct wk_builder *b, int32_t to, const struct wk_value *value)
 {
-    const uint64_t mode_bit = b->arch->mode_bit;
     switch (value->kind) {
     case WK_VALUE_NUMBER:
         wk_emit_constant(b, to, value->number);
         break;
     case WK_VALUE_ENTRY:
-        wk_emit_address(b, to, wk_address_of(b, wk_function_label(b, value->function)) + mode_bit);
+        wk_emit_code_pointer(b, to, wk_function_label(b, value->function));
         break;
     case WK_VALUE_INSIDE:
-        wk_emit_address(b, to, wk_address_inside(b, value->function) + mode_bit);
+        wk_emit_address(b, to, wk_address_inside(b, value->function) + b->arch->mode_bit);
         break;
     case WK_VALUE_STACK:
         wk_emit_add(b, to, b->notes->annotations.stack_register, value->number * b->word);

@@ -2,6 +2,7 @@
 #ifndef WK_RUNTIME_RUNTIME_H
 #define WK_RUNTIME_RUNTIME_H
 
+#include "runtime/events.h"
 #include "scenario/scenario.h"
 
 struct wk_builder;
@@ -35,5 +36,17 @@ enum wk_build_status {
 enum wk_build_status wk_scenario_build(const struct wk_scenario *scenario,
                                        const struct wk_arch *arch, uint8_t **elf, size_t *size,
                                        struct wk_error *error);
+
+/* A program as the truth meets real code: with no marks on the call stack. It has no unwind tables
+ * either. The caller frees the three arrays. */
+struct wk_unmarked {
+    uint8_t *elf[2]; /* with symbols, and stripped */
+    size_t size[2];
+    wk_events events; /* complete for the native runtime only */
+};
+enum wk_build_status wk_scenario_build_unmarked(const struct wk_scenario *scenario,
+                                                const struct wk_arch *arch,
+                                                struct wk_unmarked *program,
+                                                struct wk_error *error);
 
 #endif

@@ -49,7 +49,7 @@ static void add_path(struct derivation *d, size_t from, const struct wk_frame_st
 static bool add_rules(struct derivation *d, size_t instruction, const struct wk_frame_state *state)
 {
     struct rules rules = {.sp = state->registers[state->arch->target.sp]};
-    struct wk_location columns[WK_MAX_SAVED];
+    struct wk_location columns[WK_MAX_COLUMNS];
     if (!wk_frame_state_row(state, &rules.row, columns)) {
         const struct wk_elf_symbol *symbol = &d->a->symbols.items[d->in[instruction]->symbol];
         wk_build_fail(d->b, (struct wk_position){0},
@@ -75,6 +75,11 @@ static bool follow(struct derivation *d, struct path *path)
         changed = d->first_effect[i + 1] > d->first_effect[i] &&
                   wk_frame_state_apply(&path->state, &d->a->code.effects.items[d->first_effect[i]],
                                        d->first_effect[i + 1] - d->first_effect[i]);
+        if (d->a->steps.items[i].restarts) {
+            wk_frame_state_enter(&path->state, d->b->arch, d->a->steps.items[i].link,
+                                 path->state.fp);
+            changed = true;
+        }
         if (d->a->steps.items[i].target)
             add_path(d, i, &path->state);
         if (d->a->steps.items[i].ends_flow)

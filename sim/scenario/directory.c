@@ -35,14 +35,11 @@ bool wk_directory_find(const struct wk_directory *directory, const char *name, i
     return false;
 }
 
-/* The length of the name without a fragment's suffix; 0 if it has none. */
-static size_t parent_length(const struct wk_scenario *scenario, const char *name)
+static bool is_reserved(const struct wk_vocabulary *vocabulary, const char *name)
 {
-    const char *suffix = scenario->vocabulary->fragment_suffix;
-    if (!suffix || strlen(name) <= strlen(suffix))
-        return 0;
-    const size_t length = strlen(name) - strlen(suffix);
-    return strcasecmp(name + length, suffix) == 0 ? length : 0;
+    const size_t parent = wk_parent_length(vocabulary, name);
+    return strcasecmp(name, WK_START_SYMBOL) == 0 ||
+           (parent && strcasecmp(name + parent, vocabulary->fragment_suffix) == 0);
 }
 
 char *wk_directory_symbol(const struct wk_directory *directory, const char *name)
@@ -53,12 +50,18 @@ char *wk_directory_symbol(const struct wk_directory *directory, const char *name
         return wk_strdup(WK_START_SYMBOL);
     if (wk_directory_find(directory, name, &function))
         return wk_strdup(wk_scenario_function_name(scenario, function));
-    char *parent = wk_format("%.*s", (int)parent_length(scenario, name), name);
+    if (scenario->vocabulary->is_helper && scenario->vocabulary->is_helper(name))
+        return wk_strdup(name);
+    const size_t length = wk_parent_length(scenario->vocabulary, name);
+    char *parent = wk_format("%.*s", (int)length, name);
     const bool found = wk_directory_find(directory, parent, &function) && function >= 0;
     free(parent);
-    return found ? wk_format("%s%s", wk_scenario_function_name(scenario, function),
-                             scenario->vocabulary->fragment_suffix)
-                 : NULL;
+    if (!found)
+        return NULL;
+    char *symbol = wk_format("%s%s", wk_scenario_function_name(scenario, function), name + length);
+    for (char *at = symbol + length; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return symbol;
 }
 
 static bool check_name(const struct wk_directory *directory, const struct wk_routine *routine,
@@ -77,8 +80,7 @@ static bool check_name(const struct wk_directory *directory, const struct wk_rou
     if (name[strlen(name) - 1] == ':')
         return wk_scenario_fail(scenario, routine->position, error,
                                 "a function's name takes no `:` after it");
-    if (!wk_directory_find(directory, name, &other) && strcasecmp(name, WK_START_SYMBOL) != 0 &&
-        !parent_length(scenario, name))
+    if (!wk_directory_find(directory, name, &other) && !is_reserved(scenario->vocabulary, name))
         return true;
     if (other < 0)
         return wk_scenario_fail(scenario, routine->position, error,

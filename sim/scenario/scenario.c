@@ -184,21 +184,15 @@ static void renumber_block(struct wk_block *block, int32_t removed)
     }
 }
 
-static bool is_part_of(const char *symbol, const char *function, const char *suffix)
-{
-    const size_t length = strlen(function);
-    return symbol && strncmp(symbol, function, length) == 0 &&
-           (!symbol[length] || (suffix && strcmp(symbol + length, suffix) == 0));
-}
-
 void wk_scenario_remove_function(struct wk_scenario *scenario, int32_t function)
 {
     const struct wk_vocabulary *vocabulary = scenario->vocabulary;
     struct wk_routine *removed = &scenario->functions.items[function];
-    for (size_t i = scenario->claims.count; i-- > 0;)
-        if (is_part_of(scenario->claims.items[i].expectation.function, removed->name,
-                       vocabulary->fragment_suffix))
+    for (size_t i = scenario->claims.count; i-- > 0;) {
+        const char *symbol = scenario->claims.items[i].expectation.function;
+        if (symbol && wk_is_part_of(vocabulary, symbol, removed->name))
             wk_scenario_remove_claim(scenario, i);
+    }
     free(removed->name);
     clear_block(&removed->body);
     close_gap(scenario->functions.items, &scenario->functions.count, (size_t)function,

@@ -123,8 +123,8 @@ int32_t wk_scenario_entry(const struct wk_scenario *scenario);
 bool *wk_scenario_reached(const struct wk_scenario *scenario);
 /* The name of a function or WK_STUB. */
 const char *wk_scenario_function_name(const struct wk_scenario *scenario, int32_t function);
-/* At most this many statements and function entries run, with `work N` counted as N. Saturates.
- * The scenario is valid. */
+/* At most this many statements and function entries run, with `work N` counted as N and
+ * each wk_form.extra_cost added. Saturates. The scenario is valid. */
 uint64_t wk_scenario_cost(const struct wk_scenario *scenario);
 
 /* Editing. New parts have their fields' presets. Pointers into the edited array go stale. */

@@ -38,7 +38,7 @@ static uint64_t statement_cost(struct costing *costing, const struct wk_statemen
     const uint64_t count = (uint64_t)statement->values[0].number;
     if (form == &wk_work_form)
         return count;
-    uint64_t cost = sum(1, block_cost(costing, &statement->block));
+    uint64_t cost = sum(1 + form->extra_cost, block_cost(costing, &statement->block));
     for (size_t i = 0; i < form->field_count; i++) {
         if (form->fields[i].type != WK_FIELD_CALLEE ||
             !wk_names_function(form, statement->values, i))

@@ -34,6 +34,27 @@ size_t wk_stub_count(const struct wk_vocabulary *vocabulary)
     return count;
 }
 
+size_t wk_parent_length(const struct wk_vocabulary *vocabulary, const char *symbol)
+{
+    const char *dot = strrchr(symbol, '.');
+    if (!dot)
+        return 0;
+    bool matches = vocabulary->fragment_suffix && strcasecmp(dot, vocabulary->fragment_suffix) == 0;
+    for (const char *const *suffix = vocabulary->numbered_suffixes; suffix && *suffix; suffix++) {
+        const size_t length = strlen(*suffix);
+        matches |= strncasecmp(dot, *suffix, length) == 0 && dot[length] &&
+                   !dot[length + strspn(dot + length, "0123456789")];
+    }
+    return matches ? (size_t)(dot - symbol) : 0;
+}
+
+bool wk_is_part_of(const struct wk_vocabulary *vocabulary, const char *symbol, const char *function)
+{
+    const size_t length = strlen(function);
+    return strncmp(symbol, function, length) == 0 &&
+           (!symbol[length] || wk_parent_length(vocabulary, symbol) == length);
+}
+
 const struct wk_form *wk_statement_form(const struct wk_vocabulary *vocabulary, const char *keyword)
 {
     for (size_t i = 0; i < vocabulary->statement_count; i++)

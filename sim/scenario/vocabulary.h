@@ -27,6 +27,7 @@ struct wk_field {
     int64_t most;
     int64_t preset;             /* of a number or choice that is left out */
     const char *const *choices; /* ends with NULL */
+    const char *partner;        /* a statement without which it does nothing; or NULL */
 };
 
 /* The fields of one kind of line. Values are stored in this order, so give it an enum. */
@@ -34,7 +35,9 @@ struct wk_form {
     const char *keyword;
     const struct wk_field *fields;
     size_t field_count;
-    bool has_block; /* statements follow, up to `end` */
+    bool has_block;      /* statements follow, up to `end` */
+    const char *partner; /* as a field's */
+    uint32_t extra_cost; /* for wk_scenario_cost, if it runs far longer than most */
 };
 
 #define WK_FIELDS(array) .fields = (array), .field_count = sizeof(array) / sizeof((array)[0])
@@ -51,6 +54,10 @@ struct wk_vocabulary {
      * NULL. `_start` need not be listed. */
     const char *const *stubs;
     const char *fragment_suffix; /* such as ".cold", if functions can have a second part */
+    /* More parts, such as ".op" for f.op1; ends with NULL, or is NULL. Expectations may name these
+     * and the helpers, but the names are not reserved: stored scenarios may have taken them. */
+    const char *const *numbered_suffixes;
+    bool (*is_helper)(const char *symbol); /* optional */
     /* Optional: rules beyond the tables, for every architecture. Reports with wk_scenario_fail. */
     bool (*validate)(const struct wk_scenario *scenario, struct wk_error *error);
 };
@@ -88,6 +95,11 @@ struct wk_language {
 };
 
 size_t wk_stub_count(const struct wk_vocabulary *vocabulary);
+/* The length of the function's name in that of a fragment, such as f.cold; 0 for other symbols. */
+size_t wk_parent_length(const struct wk_vocabulary *vocabulary, const char *symbol);
+/* Whether the symbol is the function's, or one of its fragments'. */
+bool wk_is_part_of(const struct wk_vocabulary *vocabulary, const char *symbol,
+                   const char *function);
 /* Finds `work` and `loop` too. */
 const struct wk_form *wk_statement_form(const struct wk_vocabulary *vocabulary,
                                         const char *keyword);

@@ -241,7 +241,7 @@ bool wk_arm64_emit(struct wk_code *code, const struct wk_op *op)
     case WK_OP_LOAD_FLOAT:
     case WK_OP_STORE_FLOAT:
         put_access(code, op->kind == WK_OP_LOAD_FLOAT, wk_float_operand(op), op->base, op->amount);
-wk_code_float_effect(code, op);
+        wk_code_float_effect(code, op);
         return true;
     case WK_OP_LOAD:
         emit_load(code, op->to, op->base, op->amount);

@@ -230,13 +230,13 @@ bool wk_x86_emit(const struct wk_x86_mode *mode, struct wk_code *code, const str
         return true;
     case WK_OP_SUBTRACT:
         add_direct(&out, true, 0x29, number(&out, op->from), op->to);
-finish(&out);
+        finish(&out);
         wk_clobbers(code, op->to);
         return true;
     case WK_OP_SHIFT_RIGHT:
         add_direct(&out, true, 0xc1, EXTEND_SHR, op->to);
-add(&out, (uint64_t)op->amount, 1);
-finish(&out);
+        add(&out, (uint64_t)op->amount, 1);
+        finish(&out);
         wk_clobbers(code, op->to);
         return true;
     case WK_OP_LOAD:

@@ -93,7 +93,11 @@ static void emit_access(struct wk_code *code, bool load, int32_t reg, int32_t ba
         emit_add(code, SCRATCH, base, offset);
         put_immediate(code, opcode, reg % F0, SCRATCH, 0);
     }
-    wk_code_effect(code, load ? WK_EFFECT_LOAD : WK_EFFECT_STORE, reg, base, offset);
+    const enum wk_effect_kind effect = load ? WK_EFFECT_LOAD : WK_EFFECT_STORE;
+    /* The odd register of a pair is the high word, which comes first. */
+    if (reg >= F0)
+        wk_code_effect(code, effect, reg + 1, base, offset);
+    wk_code_effect(code, effect, reg, base, reg >= F0 ? offset + 4 : offset);
 }
 
 static void emit_list(struct wk_code *code, const struct wk_op *op)

@@ -223,7 +223,8 @@ bool wk_ppc32_emit(struct wk_code *code, const struct wk_op *op)
         wk_clobbers(code, op->to);
         return true;
     case WK_OP_SHIFT_RIGHT:
-        put_fields(code, RLWINM, op->to, op->to, (32 - op->amount) << 11 | op->amount << 6 | 31 << 1);
+        put_fields(code, RLWINM, op->to, op->to,
+                   (32 - op->amount) << 11 | op->amount << 6 | 31 << 1);
         wk_clobbers(code, op->to);
         return true;
     case WK_OP_LOAD_FLOAT:

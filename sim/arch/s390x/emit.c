@@ -145,8 +145,8 @@ static void emit_float_access(struct wk_code *code, const struct wk_op *op)
 {
     /* DWARF's numbers from 16 on. */
     static const int32_t floats[] = {0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 12, 14, 9, 11, 13, 15};
-    put_access(code, op->kind == WK_OP_LOAD_FLOAT ? LDY : STDY, floats[wk_float_operand(op) & 15], 0,
-               op->base, op->amount);
+    put_access(code, op->kind == WK_OP_LOAD_FLOAT ? LDY : STDY, floats[wk_float_operand(op) & 15],
+               0, op->base, op->amount);
     wk_code_float_effect(code, op);
 }
 

@@ -146,7 +146,9 @@ static bool emit_other(struct wk_code *code, const struct wk_op *op)
         wk_clobbers(code, op->to);
         return true;
     case WK_OP_SHIFT_RIGHT:
-        put_wide(code, 0xea4f, wk_bits((uint64_t)op->amount, 4, 2) << 12 | to << 8 | wk_bits((uint64_t)op->amount, 1, 0) << 6 | 0x10 | to);
+        put_wide(code, 0xea4f,
+                 wk_bits((uint64_t)op->amount, 4, 2) << 12 | to << 8 |
+                     wk_bits((uint64_t)op->amount, 1, 0) << 6 | 0x10 | to);
         wk_clobbers(code, op->to);
         return true;
     case WK_OP_TRAP:

@@ -100,6 +100,18 @@ bool wk_process_start(struct wk_machine *machine, const struct wk_image *program
     return vdso && wk_process_fill_stack(machine, arguments, environment, vdso, error);
 }
 
+bool wk_process_catch_faults(struct wk_machine *machine, uint64_t handler, struct wk_error *error)
+{
+    if (!machine->arch->linux_abi)
+        return wk_fail(error, "%s has no Linux signals", machine->arch->target.name);
+    if (!wk_process_create(machine, error))
+        return false;
+    struct wk_process *process = machine->process;
+    process->actions[wk_signal_for_target(process, SIGSEGV)] = (struct wk_signal_action){
+        .handler = handler, .flags = process->abi->numbers->action_siginfo | SA_NODEFER};
+    return wk_process_map_vdso(machine, error);
+}
+
 void wk_process_destroy(struct wk_machine *machine)
 {
     struct wk_process *process = machine->process;

@@ -83,6 +83,8 @@ bool wk_process_start(struct wk_machine *machine, const struct wk_image *program
                       struct wk_error *error);
 /* Gives the machine a process with nothing loaded: its files, and any kernel page. */
 bool wk_process_create(struct wk_machine *machine, struct wk_error *error);
+/* For a built image: a process whose only use is to run `handler` at each bad access. */
+bool wk_process_catch_faults(struct wk_machine *machine, uint64_t handler, struct wk_error *error);
 void wk_process_destroy(struct wk_machine *machine);
 /* Writes arguments, environment and auxiliary vector, and sets sp. */
 bool wk_process_fill_stack(struct wk_machine *machine, const char *const *arguments,

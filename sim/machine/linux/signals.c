@@ -72,6 +72,9 @@ void wk_signal_deliver(struct wk_machine *machine, struct wk_signal_cause cause)
     struct interruption *interruption = WK_NEW(struct interruption);
     interruption->blocked = process->blocked;
     interruption->registers = wk_emulator_save(machine->emulator);
+    /* A built image's stack is mapped as it is used. */
+    wk_machine_extend_stack(machine, wk_machine_get(machine, machine->arch->target.sp) -
+                                         process->abi->info_frame.size - WK_PAGE);
     const uint64_t frame = wk_signal_push_frame(machine, machine, pc, &action, cause);
     release_interruption(wk_map_put(&process->interrupted, frame, interruption));
     if (!frame) {

@@ -27,17 +27,24 @@ struct wk_native_frame wk_native_frame_of(struct wk_builder *b, const struct wk_
 {
     struct wk_native_frame frame = {
         .recipe = wk_native_recipe_for(b->arch),
-        .values = routine->values,
         .needs = wk_native_needs_of(routine),
         .kind = (enum wk_native_frame_kind)routine->values[WK_NATIVE_FRAME].number,
         .return_holder = WK_REG_NONE,
     };
+    memcpy(frame.values, routine->values, sizeof frame.values);
     if (frame.kind == WK_NATIVE_FRAME_OTHER && !frame.recipe->has_other_convention)
         wk_not_applicable(b, "%s has no second frame-pointer convention", b->arch->target.name);
     if (wk_native_option(&frame, WK_NATIVE_MILLICODE) && !frame.recipe->millicode_link)
         wk_not_applicable(b, "%s has no second link register", b->arch->target.name);
     if (wk_native_option(&frame, WK_NATIVE_SPLIT))
         frame.needs.locals = WK_MAX(frame.needs.locals, 2 * b->arch->stack_alignment / b->word);
+    frame.doubles = WK_MIN(wk_native_option(&frame, WK_NATIVE_FLOATS), b->doubles);
+    if (frame.doubles || frame.needs.jump_buffers) {
+        frame.first_double = wk_native_aligned(b, frame.needs.locals * b->word);
+        frame.first_buffer = frame.first_double + frame.doubles * WK_DOUBLE_BYTES;
+        frame.needs.locals =
+            (frame.first_buffer + frame.needs.jump_buffers * wk_jump_buffer_bytes(b)) / b->word;
+    }
     choose_saved(b, &frame);
     const bool loses_link = frame.needs.calls || frame.needs.scratch & WK_NATIVE_SCRATCH_LINK;
     frame.saves_link = b->link != WK_REG_NONE && frame.return_holder == WK_REG_NONE &&
@@ -45,6 +52,27 @@ struct wk_native_frame wk_native_frame_of(struct wk_builder *b, const struct wk_
                        (frame.kind != WK_NATIVE_FRAME_NONE || loses_link);
     frame.recipe->style->lay_out(b, &frame);
     return frame;
+}
+
+struct wk_native_frame wk_native_full_frame(struct wk_builder *b, int64_t locals)
+{
+    const struct wk_routine routine = {
+        .values = {[WK_NATIVE_FRAME] = {.number = WK_NATIVE_FRAME_NONE},
+                   [WK_NATIVE_SAVES] = {.number = WK_MAX_SAVED},
+                   [WK_NATIVE_FLOATS] = {.number = b->doubles},
+                   [WK_NATIVE_LOCALS] = {.number = locals},
+                   [WK_NATIVE_SCRATCH] = {.number = WK_NATIVE_SCRATCH_FP | WK_NATIVE_SCRATCH_LINK}},
+    };
+    struct wk_native_frame frame = wk_native_frame_of(b, &routine);
+    frame.only_saves = true;
+    return frame;
+}
+
+struct wk_native_frame wk_native_helper_frame(struct wk_builder *b, int64_t locals)
+{
+    /* With a local, sp is aligned for calls. */
+    return wk_native_frame_of(
+        b, &(struct wk_routine){.values = {[WK_NATIVE_LOCALS] = {.number = WK_MAX(locals, 1)}}});
 }
 
 bool wk_native_is_standard(const struct wk_native_frame *frame)
@@ -111,6 +139,7 @@ static void use_registers(struct wk_builder *b, const struct wk_native_frame *fr
     for (size_t i = 0; i < frame->saved_count; i++)
         if (frame->saved[i] != b->fp && frame->saved[i] != frame->return_holder)
             wk_emit_add(b, frame->saved[i], frame->saved[i], 1);
+    wk_emit_change_doubles(b, frame->doubles);
     if (scratch & WK_NATIVE_SCRATCH_LINK && b->link != WK_REG_NONE) {
         wk_emit_constant(b, b->t0, SCRATCH_VALUE);
         wk_emit_move(b, b->link, b->t0);
@@ -125,6 +154,7 @@ void wk_native_prologue(struct wk_builder *b, const struct wk_native_frame *fram
     if (wk_native_option(frame, WK_NATIVE_SIGN))
         wk_emit_plain(b, WK_OP_SIGN);
     frame->recipe->style->build(b, frame);
+    wk_emit_store_doubles(b, frame->doubles, b->sp, frame->first_slot + frame->first_double);
     if (!frame->only_saves)
         use_registers(b, frame);
     wk_set_phase(b, WK_PHASE_BODY);
@@ -136,6 +166,7 @@ bool wk_native_epilogue(struct wk_builder *b, const struct wk_native_frame *fram
     may_return &=
         !is_signed && wk_native_option(frame, WK_NATIVE_RETURN_BY) == WK_NATIVE_RETURN_POP;
     wk_set_phase(b, WK_PHASE_EPILOGUE);
+    wk_emit_load_doubles(b, frame->doubles, b->sp, frame->first_slot + frame->first_double);
     const bool returned = frame->recipe->style->release(b, frame, may_return);
     if (is_signed)
         wk_emit_plain(b, WK_OP_AUTHENTICATE);

@@ -42,7 +42,7 @@ const struct wk_native_recipe *wk_native_recipe_for(const struct wk_arch *arch);
 
 struct wk_native_frame {
     const struct wk_native_recipe *recipe;
-    const struct wk_value *values; /* by enum wk_native_attribute */
+    struct wk_value values[WK_MAX_FIELDS]; /* by enum wk_native_attribute */
     struct wk_native_needs needs;
     enum wk_native_frame_kind kind;
     int32_t saved[WK_MAX_SAVED]; /* callee-saved registers, apart from a record's fp */
@@ -52,9 +52,19 @@ struct wk_native_frame {
     int32_t return_holder; /* for `return=register`; otherwise WK_REG_NONE */
     int64_t lowered;       /* bytes by which one instruction lowers sp */
     int64_t first_slot;    /* from sp in the body */
+    int64_t doubles;       /* how many floating-point registers it saves */
+    int64_t first_double;  /* bytes from the first slot to those, which lie above the locals */
+    int64_t first_buffer;  /* likewise, to the jump buffers */
 };
 
 struct wk_native_frame wk_native_frame_of(struct wk_builder *b, const struct wk_routine *routine);
+/* The frame of a helper that switches stacks. It saves every callee-saved register, leaves them as
+ * they are, and has `locals` words besides. */
+struct wk_native_frame wk_native_full_frame(struct wk_builder *b, int64_t locals);
+/* The standard frame, for other helpers. */
+struct wk_native_frame wk_native_helper_frame(struct wk_builder *b, int64_t locals);
+/* The size of what a `try` or `setjmp` keeps in its function's frame. */
+int64_t wk_jump_buffer_bytes(const struct wk_builder *b);
 /* Whether it is the architecture's standard frame, or no frame in a leaf. */
 bool wk_native_is_standard(const struct wk_native_frame *frame);
 /* enum wk_code_flag */

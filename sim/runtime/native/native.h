@@ -21,6 +21,12 @@ enum wk_native_attribute {
     WK_NATIVE_SIGN,
     WK_NATIVE_TABLE,
     WK_NATIVE_MILLICODE,
+    WK_NATIVE_FLOATS,
+};
+
+enum wk_native_setting {
+    WK_NATIVE_SCHEDULER,
+    WK_NATIVE_TINY_STACKS,
 };
 
 enum wk_native_frame_kind {
@@ -70,13 +76,22 @@ enum wk_native_statement {
     WK_NATIVE_COLD,
     WK_NATIVE_RESUME,
     WK_NATIVE_YIELD,
+    WK_NATIVE_TRY,
+    WK_NATIVE_THROW,
+    WK_NATIVE_SETJMP,
+    WK_NATIVE_LONGJMP,
+    WK_NATIVE_DEOPT,
+    WK_NATIVE_DISPATCH,
+    WK_NATIVE_MOVE_STACK,
+    WK_NATIVE_SIGNAL,
 };
 extern const struct wk_form wk_native_statements[];
 
-/* The fields of `call`, `tail` and `resume`; of `plant`; and of `spill`. */
+/* The fields of `call`, `tail`, `resume` and `signal`; of `plant`; of `spill`; `try`; `deopt`. */
 enum {
     WK_NATIVE_TARGET,
     WK_NATIVE_INDIRECT,
+    WK_NATIVE_BY_JUMP,
 };
 enum {
     WK_NATIVE_PLANTED,
@@ -86,6 +101,12 @@ enum {
 enum {
     WK_NATIVE_WORDS,
     WK_NATIVE_SPILLED,
+};
+enum {
+    WK_NATIVE_TWO_HOPS
+};
+enum {
+    WK_NATIVE_LAZY
 };
 
 enum wk_native_place {
@@ -101,6 +122,30 @@ enum wk_native_stub {
     WK_NATIVE_FIBER_ENTRY,
 };
 
+/* Code that comes with the statements that call it. Unlike a stub's, its address is no value. */
+enum wk_native_helper {
+    WK_HELPER_SETJMP,
+    WK_HELPER_THROW,
+    WK_HELPER_LONGJMP,
+    WK_HELPER_DEOPT,
+    WK_HELPER_LAZY_DEOPT,
+    WK_HELPER_MOVE_STACK,
+    WK_HELPER_SIGNAL,
+    WK_HELPER_SCHEDULE,
+    WK_HELPER_ENTER_FIBER,
+};
+#define WK_HELPER_COUNT (WK_HELPER_ENTER_FIBER + 1)
+extern const char *const wk_native_helpers[WK_HELPER_COUNT];
+
+/* Indices into wk_native_vocabulary.numbered_suffixes. */
+enum wk_native_part {
+    WK_NATIVE_PART_OP,
+    WK_NATIVE_PART_BASELINE,
+    WK_NATIVE_PART_PADDING,
+    WK_NATIVE_PART_HOP,
+};
+#define WK_NATIVE_PART_COUNT (WK_NATIVE_PART_HOP + 1)
+
 static inline bool wk_native_is(const struct wk_statement *statement, enum wk_native_statement kind)
 {
     return statement->form == &wk_native_statements[kind];
@@ -111,8 +156,16 @@ struct wk_native_needs {
     bool calls;
     uint32_t scratch; /* enum wk_native_scratch */
     int64_t locals;
+    int64_t jump_buffers; /* how deeply `try` and `setjmp` nest */
 };
 /* Of the function's attributes and all its statements. */
 struct wk_native_needs wk_native_needs_of(const struct wk_routine *routine);
+
+/* The first such statement in any function; NULL if there is none. */
+const struct wk_statement *wk_native_find(const struct wk_scenario *scenario,
+                                          enum wk_native_statement kind);
+/* Whether it has a transfer of control that is left for the truth to infer. Its image then has no
+ * marks on the call stack at all. */
+bool wk_native_is_inferred(const struct wk_scenario *scenario);
 
 #endif

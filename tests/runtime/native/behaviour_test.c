@@ -1,4 +1,5 @@
 /* What the statements do when they run, on every architecture. */
+#include "base/names.h"
 #include "image/image.h"
 #include "runtime/native/native.h"
 #include "support/command.h"
@@ -12,7 +13,8 @@ static char *entries(const char *text)
     must_run(WALKCHECK " run %s --walker cfi --jobs 1", path);
     return query(text_of("run %s --walker cfi --jobs 1 --detail all", path),
                  "[.runs[] | select(.checked > 0) | [.listing[] | select(.offset == 0) | "
-                 "select(.function | test(\"^(_start|fiber_)\") | not) | "
+                 "select(.function | "
+                 "test(\"^(_|fiber_|setjmp|throw|longjmp|deopt_|move_stack|signal_)\") | not) | "
                  "\"\\(.function)=\\(.verdicts.exact)\"] | sort | join(\" \")] | unique[]");
 }
 
@@ -59,6 +61,55 @@ static void a_fiber_goes_on_where_it_yielded_and_runs_once(void **state)
                         "a=1 b=1 c=1 f=1 main=1");
 }
 
+static void a_throw_goes_to_the_newest_open_block(void **state)
+{
+    static const char rest[] = "func a\nfunc b\nfunc c";
+    static const char *const pairs[][2] = {
+        {"try", "throw"}, {"setjmp", "longjmp"}, {"try", "longjmp"}, {"setjmp", "throw"}};
+    for (size_t i = 0; i < WK_COUNT(pairs); i++)
+        assert_string_equal(
+            entries(text_of("func main\n%2$s\n%1$s\ncall f\ncall g\ncall c\nend\n%2$s\ncall a\n"
+                            "func f saves=2\n%1$s\n%2$s\ncall c\nend\ncall b\n%1$s\nreturn\nend\n"
+                            "func g saves=3\n%2$s\n%3$s",
+                            pairs[i][0], pairs[i][1], rest)),
+            "a=1 b=1 f=1 g=1 main=1");
+    assert_string_equal(entries(text_of("func main\ntry two-hops\nresume f\nthrow\ncall c\nend\n"
+                                        "func f\nthrow\ncall a\n%s",
+                                        rest)),
+                        "a=1 f=1 main.hop1=1 main=1");
+}
+
+static void a_deoptimised_function_returns_from_its_block(void **state)
+{
+    assert_string_equal(entries("func main\nloop 3\ncall f\nend\n"
+                                "func f\ndeopt times=1\ncall a\nend\ndeopt lazy times=1\ncall b\n"
+                                "end\ncall c\nfunc a\nfunc b\nfunc c"),
+                        "a=1 b=1 c=1 f=3 main=1");
+}
+
+static void each_dispatched_statement_has_a_symbol(void **state)
+{
+    assert_string_equal(entries("func main\nloop 2\ndispatch\ncall a by-jump\nreturn after=1\nwork "
+                                "1\nend\nend\nfunc a"),
+                        "a=2 main.op1=2 main.op2=2 main.op3=1 main=1");
+}
+
+static void a_signal_runs_its_handler_once(void **state)
+{
+    assert_string_equal(
+        entries("func main\nloop 3\nsignal h\nend\ncall a\nfunc h\nsignal a times=1\nfunc a"),
+        "a=2 h=3 main=1");
+}
+
+static void a_moved_stack_keeps_its_jump_buffers(void **state)
+{
+    assert_string_equal(entries("func main\ntry\ncall f\ncall b\nend\ncall a\n"
+                                "func f\nmove-stack\nthrow\nfunc a\nfunc b"),
+                        "a=1 f=1 main=1");
+    static const char signs[] = "func main\nmove-stack\nfunc f sign";
+    assert_contains(refusal(signs, strlen(signs)), "t.wk:3:6: `sign` ties a return address to sp");
+}
+
 static void a_planted_stack_address_is_not_taken_for_the_cfa(void **state)
 {
     assert_string_equal(entries("func main\ncall a\ncall a\nfunc a realign=128\n"
@@ -80,6 +131,33 @@ static void a_last_call_to_the_next_function_is_still_a_call(void **state)
     assert_string_equal(entries("func main\ncall a\nfunc a frame=none return=register\ncall b\n"
                                 "func b\nexit"),
                         "a=1 b=1 main=1");
+}
+
+static void helpers_take_no_name_from_other_scenarios(void **state)
+{
+    assert_string_equal(entries("func main\ncall f.op1\nfunc f.op1\ncall longjmp\nfunc longjmp"),
+                        "f.op1=1 main=1");
+    static const char clash[] = "func main\nlongjmp\nfunc longjmp";
+    assert_contains(refusal(clash, strlen(clash)), "t.wk:3:6: in this scenario that name is kept");
+}
+
+static size_t marks_in(const char *text)
+{
+    struct wk_error error;
+    struct wk_scenario *scenario = parsed(text);
+    struct wk_image *image = wk_image_from_file(built(scenario, wk_arch_named("x64")), &error);
+    assert_non_null(image);
+    const size_t count = wk_image_notes(image)->annotations.marks.count;
+    wk_image_destroy(image);
+    wk_scenario_destroy(scenario);
+    return count;
+}
+
+/* The marks are the fiber's start, and the three functions' returns because one has `pops`. */
+static void inferred_transfers_leave_no_marks(void **state)
+{
+    assert_int_equal(marks_in("func main\nresume f\ncall g\nfunc f\nfunc g pops=2"), 4);
+    assert_int_equal(marks_in("func main\nresume f\ncall g by-jump\nfunc f\nfunc g pops=2"), 0);
 }
 
 static uint32_t provided_by(const char *path)
@@ -124,11 +202,12 @@ static void an_image_says_what_it_provides(void **state)
 
 static void drop_chain_breakers(struct wk_block *block)
 {
+    static const char breakers[] = "cold, resume, yield, prologue, try, throw, setjmp, longjmp, "
+                                   "deopt, dispatch, move-stack, signal";
     for (size_t i = block->count; i-- > 0;) {
         struct wk_statement *statement = &block->items[i];
         drop_chain_breakers(&statement->block);
-        if (wk_native_is(statement, WK_NATIVE_COLD) || wk_native_is(statement, WK_NATIVE_RESUME) ||
-            wk_native_is(statement, WK_NATIVE_YIELD) || wk_native_is(statement, WK_NATIVE_PROLOGUE))
+        if (wk_list_has(breakers, statement->form->keyword))
             wk_block_remove(block, i);
     }
 }
@@ -155,8 +234,9 @@ static void assert_promise(enum wk_need need, const char *walker)
     }
     assert_string_equal(
         query(text_of("run %s --walker %s --clobber-below-sp --jobs 1", images, walker),
-              "[.runs[] | select(.status == \"complete\" and "
-              ".checked == .verdicts.exact)] | length"),
+              "(.runs | length), (.runs[] | select(.status != \"complete\" or .checked != "
+              ".verdicts.exact) | [.arch, .reason, .findings[0].function, .findings[0].detail] | "
+              "tojson)"),
         "400");
 }
 
@@ -217,6 +297,13 @@ int main(void)
         cmocka_unit_test(return_and_exit_leave_early),
         cmocka_unit_test(cold_blocks_come_back),
         cmocka_unit_test(a_fiber_goes_on_where_it_yielded_and_runs_once),
+        cmocka_unit_test(a_throw_goes_to_the_newest_open_block),
+        cmocka_unit_test(a_deoptimised_function_returns_from_its_block),
+        cmocka_unit_test(each_dispatched_statement_has_a_symbol),
+        cmocka_unit_test(a_signal_runs_its_handler_once),
+        cmocka_unit_test(a_moved_stack_keeps_its_jump_buffers),
+        cmocka_unit_test(helpers_take_no_name_from_other_scenarios),
+        cmocka_unit_test(inferred_transfers_leave_no_marks),
         cmocka_unit_test(a_planted_stack_address_is_not_taken_for_the_cfa),
         cmocka_unit_test(a_table_counts_from_the_runtimes_own_frame_pointer),
         cmocka_unit_test(a_last_call_to_the_next_function_is_still_a_call),

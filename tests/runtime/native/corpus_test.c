@@ -5,7 +5,7 @@
 
 static void every_expectation_is_met(void **state)
 {
-    assert_command("run native shapes tables", 0, "0 unexpected");
+    assert_command("run native shapes tables transfers", 0, "0 unexpected");
 }
 
 static void outside_unwinders_read_the_tables(void **state)
