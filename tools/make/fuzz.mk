@@ -1,12 +1,13 @@
-# docs/fuzzing.md describes these targets: `mutants`, `bench-fuzz`, `fuzz-parsers`, and the library
-# that makes a libFuzzer target of a user's walker.
+# docs/fuzzing.md describes these targets: `mutants`, `check-truth`, `bench-fuzz`, `fuzz-parsers`,
+# and the library that makes a libFuzzer target of a user's walker.
 
 FUZZ_SECONDS ?= 600
+PROGRAMS ?= 1000
 FUZZ_BUILD := $(BUILD)/libfuzzer
 FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=undefined
 PARSERS := scenario baseline elf
 
-.PHONY: mutants bench-fuzz fuzz-parsers parser-fuzzers $(PARSERS:%=fuzz-%)
+.PHONY: mutants check-truth bench-fuzz fuzz-parsers parser-fuzzers $(PARSERS:%=fuzz-%)
 all: $(BUILD)/libwalkcheck-fuzz.so
 
 $(BUILD)/libwalkcheck-fuzz.so: $(BUILD)/tools/fuzz/walker.o $(BUILD)/libwalkcheck.a
@@ -18,6 +19,14 @@ $(BUILD)/mutant-table: $(BUILD)/tests/fuzz/mutant_table.o $(BUILD)/tests/libsupp
 
 mutants: $(BUILD)/mutant-table
 	@$<
+
+$(BUILD)/truth-sweep: $(BUILD)/tests/fuzz/truth_sweep.o $(BUILD)/tests/libsupport.a \
+		$(BUILD)/libwalkcheck.a
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+test-programs: $(BUILD)/truth-sweep
+check-truth: $(BUILD)/truth-sweep
+	@$< --arch '$(ARCHS)' --programs $(PROGRAMS)
 
 $(BUILD)/fuzz-rate: $(BUILD)/tools/fuzz/rate.o $(BUILD)/libwalkcheck.a | $(BUILD)/walkcheck
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)

@@ -1,0 +1,122 @@
+#include "check/moment.h"
+#include "support/oracle/model.h"
+#include "support/oracle/oracle.h"
+
+#include <inttypes.h>
+
+enum {
+    FRAMES_SHOWN = 12
+};
+
+struct truth_comparison {
+    const struct wk_unmarked *program;
+    struct stack_model model;
+    struct truth_tally *tally;
+    uint64_t last_pc;
+    char *problem;
+};
+
+static struct wk_image *image_of(const struct wk_unmarked *program, bool stripped)
+{
+    struct wk_error error;
+    struct wk_image *image =
+        wk_image_from_bytes("generated", program->elf[stripped], program->size[stripped], &error);
+    if (!image) {
+        fprintf(stderr, "%s\n", error.message);
+        abort();
+    }
+    return image;
+}
+
+static void put_place(FILE *out, const struct wk_image *image, uint64_t pc)
+{
+    const struct wk_symbol *function = wk_image_function_at(image, pc);
+    if (function)
+        fprintf(out, "%s+%#" PRIx64, function->name, pc - function->start);
+    else
+        fprintf(out, "%#" PRIx64, pc);
+}
+
+static void put_frame(FILE *out, const struct wk_image *image, uint64_t pc, uint64_t sp)
+{
+    fputc(' ', out);
+    put_place(out, image, pc);
+    fprintf(out, " (sp %" PRIx64 ")", sp);
+}
+
+/* Always false. */
+static bool describe(struct truth_comparison *c, struct wk_moment *moment, const char *what)
+{
+    struct wk_image *image = image_of(c->program, false);
+    size_t size;
+    FILE *out = open_memstream(&c->problem, &size);
+    fprintf(out, "%s after ", what);
+    put_place(out, image, c->last_pc);
+    if (moment) {
+        size_t count;
+        const struct wk_true_frame *truth = wk_moment_truth(moment, &count);
+        fprintf(out, ", at step %" PRIu64 "\n  constructed:", wk_moment_step(moment));
+        for (size_t i = 0; i < WK_MIN(model_depth(&c->model), (size_t)FRAMES_SHOWN); i++)
+            put_frame(out, image, model_frame(&c->model, i)->pc, model_frame(&c->model, i)->sp);
+        fputs("\n  inferred:   ", out);
+        for (size_t i = 0; i < WK_MIN(count, (size_t)FRAMES_SHOWN); i++)
+            put_frame(out, image, truth[i].frame.pc, truth[i].frame.sp);
+    }
+    fclose(out);
+    wk_image_destroy(image);
+    return false;
+}
+
+static bool compare_step(void *context, struct wk_moment *moment)
+{
+    struct truth_comparison *c = context;
+    size_t count;
+    const struct wk_true_frame *truth = wk_moment_truth(moment, &count);
+    if (!count)
+        return describe(c, moment, "no frame");
+    if (!model_step(&c->model, wk_moment_machine(moment), truth[0].frame.pc))
+        return describe(c, moment, "the program is not as constructed");
+    const bool is_partial = wk_moment_is_partly_judged(moment);
+    c->tally->steps++;
+    c->tally->partly_judged += is_partial;
+    if (c->model.event)
+        c->tally->events[c->model.event->kind]++;
+    if (is_partial ? count > model_depth(&c->model) : count != model_depth(&c->model))
+        return describe(c, moment, "wrong depth");
+    for (size_t i = 0; i < count; i++) {
+        const struct known_frame *known = model_frame(&c->model, i);
+        if (truth[i].frame.pc != known->pc || (i && truth[i].interrupted != known->interrupted))
+            return describe(c, moment, "wrong pc");
+        if (truth[i].frame.sp != known->sp)
+            return describe(c, moment, "wrong sp");
+    }
+    c->last_pc = truth[0].frame.pc;
+    return true;
+}
+
+char *compare_truth(const struct wk_scenario *scenario, const struct wk_arch *arch,
+                    const struct wk_unmarked *program, bool stripped, struct truth_tally *tally)
+{
+    struct wk_image *image = image_of(program, stripped);
+    struct truth_comparison c = {.program = program, .tally = tally};
+    model_start(&c.model, arch, &program->events, scenario->functions.count);
+    const struct wk_job job = {.input = "generated", .launch = {.image = image}};
+    const struct wk_replay replay = {.context = &c, .visit = compare_step};
+    struct wk_error error;
+    if (!wk_job_replay(&job, NULL, &replay, &error))
+        c.problem = wk_strdup(error.message);
+    else if (!c.problem && !c.model.is_ending)
+        describe(&c, NULL, "the run stopped early");
+    tally->programs++;
+    tally->wrong += c.problem != NULL;
+    model_clear(&c.model);
+    wk_image_destroy(image);
+    return c.problem;
+}
+
+void release_unmarked(struct wk_unmarked *program)
+{
+    free(program->elf[0]);
+    free(program->elf[1]);
+    free(program->events.items);
+}
