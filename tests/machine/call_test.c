@@ -1,5 +1,5 @@
 /* One function of an object, an archive, a library or a program. */
-#include "machine/state.h"
+#include "emulator/emulator.h"
 #include "result/run.h"
 #include "support/command.h"
 #include "support/linux.h"
@@ -144,7 +144,7 @@ static void the_c_librarys_own_ifuncs_are_resolved(void **state)
 
 struct entry_state {
     const struct wk_arch *arch;
-    bool seen;
+    size_t register_count;     /* 0 until the function is entered */
     WK_ARRAY(uint64_t) values; /* callee-saved registers, then stack slots */
 };
 
@@ -152,11 +152,17 @@ static void note_entry(struct wk_machine *machine, uint64_t pc, void *context)
 {
     struct entry_state *entry = context;
     const struct wk_target *target = &entry->arch->target;
-    if (entry->seen || strcmp(wk_machine_place(machine, pc).function, "weigh") != 0)
+    if (entry->register_count || strcmp(wk_machine_place(machine, pc).function, "weigh") != 0)
         return;
-    entry->seen = true;
     for (uint32_t i = 0; i < target->saved_count; i++)
         WK_APPEND(&entry->values, wk_machine_get(machine, target->saved[i]));
+    const struct wk_convention *convention = wk_machine_convention(machine);
+    uint64_t others[WK_MAX_OTHERS][2];
+    wk_emulator_get_others(wk_machine_emulator(machine), convention, others);
+    for (uint32_t i = 0; i < convention->other_count; i++)
+        for (uint32_t half = 0; 8 * half < convention->others[i].size; half++)
+            WK_APPEND(&entry->values, others[i][half]);
+    entry->register_count = entry->values.count;
     const uint64_t sp = wk_machine_get(machine, target->sp);
     /* Every slot near sp, then ever fewer down to the stack's end. */
     for (uint64_t depth = 1; sp - depth * target->word_size >= wk_machine_stack(machine, sp).start;
@@ -204,7 +210,8 @@ static void each_register_and_slot_has_its_own_value(void **state)
     const struct wk_target *target = &entry.arch->target;
     for (size_t i = 0; i < entry.values.count; i++)
         assert_int_equal(entry.values.items[i] == 0,
-                         i >= target->saved_count || target->saved[i] == target->fp);
+                         i >= entry.register_count ||
+                             (i < target->saved_count && target->saved[i] == target->fp));
     free(entry.values.items);
 }
 

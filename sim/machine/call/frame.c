@@ -4,6 +4,11 @@
 #include "machine/linux/process.h"
 
 #define SAVED_PATTERN 0x5a5a5a5a5a5a5a01U
+/* For each 32 bits of the other registers. Floats and doubles made of these are ordinary numbers.
+ */
+#define FLOAT_PATTERN 0x4c4c4c01U
+/* PowerPC's three callee-saved fields differ, and no comparison gives any of them. */
+#define CONDITION_PATTERN 0x00bde000U
 /* Above sp, room for arguments. Those that are not given are zero. */
 #define STACK_GAP 512
 
@@ -34,6 +39,22 @@ static void set_registers(struct wk_machine *machine)
     for (uint32_t i = 0; i < arch->target.saved_count; i++)
         wk_machine_set(machine, arch->target.saved[i], SAVED_PATTERN + 2 * i);
     wk_machine_set(machine, arch->target.link, 0);
+}
+
+static void set_other_registers(struct wk_machine *machine)
+{
+    const struct wk_convention *convention = wk_machine_convention(machine);
+    for (uint32_t i = 0; i < convention->other_count; i++) {
+        const int32_t number = wk_dense_number(machine->arch, convention->others[i].number);
+        const uint64_t word = FLOAT_PATTERN + 4 * i;
+        uint64_t value[2] = {word | (word + 1) << 32, (word + 2) | (word + 3) << 32};
+        /* RISC-V takes a single float for a NaN unless the rest of its register is ones. */
+        if (convention->others[i].size == 4)
+            value[0] |= (uint64_t)UINT32_MAX << 32;
+        if (machine->arch->registers[number].kind == WK_CLASS_CONDITION)
+            value[0] = CONDITION_PATTERN;
+        wk_emulator_set_wide(machine->emulator, number, value);
+    }
 }
 
 static bool pass_arguments(struct wk_machine *machine, uint64_t sp, const char *const *texts,
@@ -71,6 +92,7 @@ bool wk_call_fill_frame(struct wk_machine *machine, uint64_t address, struct wk_
     const uint64_t sp = wk_machine_get(machine, machine->arch->target.sp);
     set_stack(machine, sp);
     set_registers(machine);
+    set_other_registers(machine);
     if (!pass_arguments(machine, sp, machine->launch->arguments, error))
         return false;
     const struct wk_arch *mode =
