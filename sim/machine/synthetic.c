@@ -7,7 +7,9 @@
 
 #include <dwarf.h>
 
-#define HEADER_BYTES 608
+#define HEADER_BYTES 512
+/* Zeros at the start of .dynstr. Code follows it, and reports show addresses of both. */
+#define FIRST_NAME 97
 #define PREL31 0x7fffffffU
 #define EXTAB_JUST_RETURN 0x8100b0b0U
 #define EXTAB_ENTRY_BYTES 12
@@ -171,7 +173,7 @@ static GElf_Shdr add_exidx(struct synthesis *out)
 static uint8_t *write_file(struct synthesis *out, size_t *size, struct wk_error *error)
 {
     const struct wk_synthetic *plan = out->plan;
-    wk_put_string(&out->section, "");
+    wk_put_bytes(&out->section, (const uint8_t[FIRST_NAME]){0}, FIRST_NAME);
     for (size_t i = 0; i < plan->routines.count; i++) {
         const uint32_t name = wk_put_string(&out->section, plan->routines.items[i].name);
         out->symbols[i + 1] = (GElf_Sym){name, GELF_ST_INFO(STB_WEAK, STT_FUNC), .st_shndx = TEXT};
