@@ -103,7 +103,7 @@ struct wk_guess wk_guess(struct wk_questions *questions, const struct wk_jump *j
     struct wk_truth *truth = questions->truth;
     const struct wk_stack *stack = truth->stack;
     const struct wk_call *newest = wk_newest_call(stack);
-    const bool is_frameless = newest && jump->sp == newest->frame.sp;
+    const bool is_frameless = newest && wk_is_frameless(truth, jump);
     const bool is_local = wk_in_same_function(jump->from, jump->to);
     if (!jump->loaded_sp && !is_frameless && wk_is_in_own_frame(truth, jump->sp)) {
         if (!newest || is_local || jump->planted.pc == newest->frame.pc)

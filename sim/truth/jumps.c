@@ -52,6 +52,11 @@ bool wk_is_in_own_frame(struct wk_truth *truth, uint64_t sp)
            (sp <= running->away_sp && wk_in_same_mapping(truth, sp, running->away_sp));
 }
 
+bool wk_is_frameless(const struct wk_truth *truth, const struct wk_jump *jump)
+{
+    return jump->sp == wk_running(truth)->frame.sp && !wk_running(truth)->away_sp;
+}
+
 bool wk_is_at_entry(const struct wk_jump *jump, const struct wk_call *call)
 {
     return jump->planted.pc == call->frame.pc && jump->planted.sp == call->frame.sp &&
@@ -96,14 +101,13 @@ bool wk_may_be_call(const struct wk_truth *truth, const struct wk_jump *jump)
     if (!region || !(region->permissions & WK_PROT_EXEC))
         return false;
     /* Registers and slots are full of what real calls have left behind. */
-    const struct wk_site *maker = wk_map_get(&truth->return_addresses, pc);
-    return !maker || maker->instruction.flow != WK_FLOW_CALL;
+    return !wk_map_get(&truth->return_addresses, pc);
 }
 
 bool wk_returns_past_jump(const struct wk_jump *jump)
 {
     const struct wk_site *from = jump->from;
-    return jump->planted.pc >= from->after &&
+    return !jump->is_stale && jump->planted.pc >= from->after &&
            jump->planted.pc <= from->after + from->arch->instruction_alignment;
 }
 
@@ -112,8 +116,8 @@ bool wk_looks_like_call(const struct wk_jump *jump)
     const struct wk_place *caller = &jump->from->place;
     const uint64_t pc = jump->planted.pc;
     return wk_returns_past_jump(jump) ||
-           (caller->is_function && wk_site_starts_function(jump->to) && pc > jump->from->address &&
-            pc < caller->end);
+           (!jump->is_stale && caller->is_function && wk_site_starts_function(jump->to) &&
+            pc > jump->from->address && pc < caller->end);
 }
 
 /* It may pass more or fewer arguments on the stack than it was given. */
@@ -145,7 +149,7 @@ static bool keeps_frame(struct wk_truth *truth, const struct wk_jump *jump)
     if (wk_in_same_function(jump->from, jump->to) && !jump->is_return)
         return !jump->loaded_sp || !truth->suspended;
     /* With no frame, only the link register can show that the call is still in progress. */
-    return !jump->loaded_sp && (jump->sp != running->frame.sp || wk_is_at_entry(jump, running));
+    return !jump->loaded_sp && (!wk_is_frameless(truth, jump) || wk_is_at_entry(jump, running));
 }
 
 bool wk_direct_jump_stays(struct wk_truth *truth, const struct wk_jump *jump)
@@ -256,6 +260,9 @@ void wk_jump_apply(struct wk_truth *truth, const struct wk_jump *jump, struct wk
     if (outcome.kind == WK_OUTCOME_UNBALANCED) {
         wk_stack_return(truth, jump->sp != wk_running(truth)->frame.sp ? WK_BIT_SP : 0);
     } else if (outcome.kind == WK_OUTCOME_UNCLEAR || is_here) {
+        /* sp is one that the activation has had before, so it has not switched stacks. */
+        if (outcome.kind == WK_OUTCOME_LANDS && wk_is_in_own_frame(truth, jump->sp))
+            truth->registers->maybe_written &= ~WK_LOADED_SP;
         stay(truth, jump);
     } else if (outcome.kind == WK_OUTCOME_MOVES) {
         const uint64_t old_sp = landing.stack->calls.items[landing.depth].frame.sp;

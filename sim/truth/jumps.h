@@ -15,6 +15,7 @@ struct wk_jump {
     struct wk_return planted;
     bool is_return; /* by its opcode */
     bool is_direct;
+    bool is_stale;  /* the learner has seen that nobody put `planted` there just now */
     bool loaded_sp; /* since the activation's last call or indirect jump */
 };
 
@@ -44,6 +45,8 @@ void wk_jump_start_stack(struct wk_truth *truth, const struct wk_jump *jump, boo
 
 /* Whether sp is where the running activation may have its frame. */
 bool wk_is_in_own_frame(struct wk_truth *truth, uint64_t sp);
+/* Whether sp is the one that the running activation was called with. */
+bool wk_is_frameless(const struct wk_truth *truth, const struct wk_jump *jump);
 /* Whether all is as at the start of the function that `call` called. */
 bool wk_is_at_entry(const struct wk_jump *jump, const struct wk_call *call);
 /* The same for any call in progress; the landing is in the activation that it began. */

@@ -2,12 +2,20 @@
 
 #include "truth/guess.h"
 
+/* A word that has just become the top of the stack. */
+struct stack_top {
+    uint64_t sp;
+    uint64_t word;
+    bool was_pushed;
+};
+
 struct wk_learner {
     struct wk_truth *truth;
     struct wk_truth_observer observer;
     struct wk_questions questions;
     uint64_t sp;
     struct wk_motion motion;
+    struct stack_top tops[2]; /* a call by jump may push its target too */
     /* Without symbols a direct jump after a change of stack may be a mere branch on the way to the
      * real arrival. It is that arrival only if a call comes first. */
     struct wk_jump deferred;
@@ -53,6 +61,12 @@ void wk_learn_step(struct wk_learner *learner, struct wk_site *from)
         motion->highest = 0;
         learner->deferred.from = NULL;
     }
+    if (truth->target->link == WK_REG_NONE && sp < learner->sp) {
+        learner->tops[1] = learner->tops[0];
+        learner->tops[0] =
+            (struct stack_top){sp, .was_pushed = learner->sp - sp == truth->target->word_size};
+        wk_machine_read_word(truth->machine, sp, &learner->tops[0].word);
+    }
     learner->sp = sp;
     motion->highest = WK_MAX(motion->highest, sp);
     const struct wk_call *running = wk_running(truth);
@@ -76,6 +90,8 @@ static void land(struct wk_learner *learner, const struct wk_jump *jump, struct 
 {
     struct wk_truth *truth = learner->truth;
     const struct wk_call *activation = wk_activation(landing.stack, landing.depth);
+    if (wk_is_within_call(landing, sp))
+        sp = 0;
     const size_t decision = wk_decide(
         &learner->questions, (struct wk_decision){jump->step, jump->from->address,
                                                   activation->serial, sp, .kind = WK_DECIDED_LAND});
@@ -212,7 +228,9 @@ static void learn_from_indirect_jump(struct wk_learner *learner, const struct wk
         return;
     const struct wk_outcome outcome = wk_jump_outcome(truth, jump);
     const bool may_be_call = wk_may_be_call(truth, jump);
-    if (outcome.kind == WK_OUTCOME_UNCLEAR && !(may_be_call && wk_looks_like_call(jump))) {
+    if (outcome.kind == WK_OUTCOME_UNCLEAR &&
+        !(may_be_call && wk_looks_like_call(jump) &&
+          (!jump->is_return || wk_is_in_own_frame(truth, jump->sp)))) {
         const struct wk_guess guess = wk_guess(questions, jump, &learner->motion);
         follow_guess(learner, jump, &guess);
         if (guess.kind == WK_GUESS_STAYS && may_be_call)
@@ -238,8 +256,20 @@ static void learn_from_indirect_jump(struct wk_learner *learner, const struct wk
         wk_questions_move(questions, old_sp, jump->sp);
 }
 
-void wk_learn_jump(struct wk_learner *learner, const struct wk_jump *jump)
+/* Stacks are full of old addresses of code. */
+static bool is_stale(const struct wk_learner *learner, const struct wk_jump *jump)
 {
+    for (size_t i = 0; i < WK_COUNT(learner->tops); i++)
+        if (learner->tops[i].sp == jump->sp)
+            return !learner->tops[i].was_pushed && learner->tops[i].word == jump->planted.pc;
+    return learner->truth->target->link == WK_REG_NONE;
+}
+
+void wk_learn_jump(struct wk_learner *learner, const struct wk_jump *seen)
+{
+    struct wk_jump described = *seen;
+    described.is_stale = is_stale(learner, seen);
+    const struct wk_jump *jump = &described;
     const struct wk_question *call = wk_newest_question_of_call(&learner->questions);
     /* A tail call by a function that was called by a jump. */
     if (call && call->presumption != WK_PRESUME_NO && call->planted.pc == jump->planted.pc &&

@@ -258,8 +258,8 @@ static void arrive(struct wk_questions *questions, const struct wk_jump *jump,
     }
     struct wk_open_questions *open =
         wk_questions_of(questions, wk_activation(landing.stack, landing.depth), false);
-    while (open && open->calls.count) {
-        const struct wk_question *call = &open->calls.items[open->calls.count - 1];
+    while (newest_call(open) && !wk_is_within_call(landing, jump->sp)) {
+        const struct wk_question *call = newest_call(open);
         if (call->planted.sp > jump->sp ||
             (call->planted.sp == jump->planted.sp && call->planted.pc == jump->planted.pc &&
              call->planted.pc != jump->to->address))

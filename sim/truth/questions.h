@@ -53,6 +53,13 @@ struct wk_questions {
     struct wk_decisions decisions;
 };
 
+/* Whether the activation goes on no higher than the call that it was making. Then it is in the same
+ * function as it was, even if that had been called by a jump. */
+static inline bool wk_is_within_call(struct wk_landing at, uint64_t sp)
+{
+    return at.depth < at.stack->calls.count && sp <= at.stack->calls.items[at.depth].frame.sp;
+}
+
 /* NULL if there are none, unless `create`. */
 struct wk_open_questions *wk_questions_of(struct wk_questions *questions,
                                           const struct wk_call *activation, bool create);
