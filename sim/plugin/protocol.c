@@ -19,7 +19,7 @@ static const char *const endings[] = {
 
 /* By the number of the bit. */
 static const char *const needs[] = {"frame-pointers", "right-tables"};
-static const char *const features[] = {"guard", "tables"};
+static const char *const features[] = {"guard", "tables", "strict", "others"};
 
 char *wk_take_word(char **line)
 {
@@ -58,11 +58,14 @@ static bool parse_bits(char *list, const char *const *names, size_t count, uint3
 {
     for (const char *name; (name = strsep(&list, ","));) {
         const int32_t bit = wk_name_index(names, count, name);
-        if (bit >= 0)
+        if (bit >= 0) {
             *bits |= 1U << bit;
-        else if (*name)
-            return wk_fail(error, "its greeting has '%s', which is not %s or %s", name, names[0],
-                           names[1]);
+        } else if (*name) {
+            wk_fail(error, "its greeting has '%s', which is not %s", name, names[0]);
+            for (size_t i = 1; i < count; i++)
+                wk_fail(error, "%s%s%s", error->message, i + 1 < count ? ", " : " or ", names[i]);
+            return false;
+        }
     }
     return true;
 }
@@ -130,6 +133,9 @@ void wk_put_open(FILE *out, const struct wk_setup *setup)
     put_register_key(out, " link=", target->link);
     for (uint32_t i = 0; i < target->saved_count; i++)
         put_register_key(out, i ? "," : " saved=", target->saved[i]);
+    for (uint32_t i = 0; i < target->other_count; i++)
+        fprintf(out, "%s%" PRId32 ":%" PRIu32, i ? "," : " others=", target->others[i].number,
+                target->others[i].size);
     const struct wk_arch *arch = wk_arch_named(target->name);
     for (uint32_t i = 0; i < arch->register_count; i++) {
         put_register_key(out, i ? "," : " names=", arch->registers[i].dwarf);
@@ -186,6 +192,24 @@ static enum wk_line_kind take_frame(char *line, struct wk_snapshot *snapshot, st
     return WK_LINE_TAKEN;
 }
 
+/* It holds from the last frame given. */
+static enum wk_line_kind take_other(char *line, struct wk_snapshot *snapshot, struct wk_walk *walk)
+{
+    uint64_t number;
+    uint64_t value[2] = {0};
+    if (!walk->count || !wk_take_number(&line, &number) || number > INT32_MAX)
+        return WK_LINE_GARBAGE;
+    const bool is_known = *line != '\0';
+    if ((*line && !wk_take_number(&line, &value[0])) ||
+        (*line && !wk_take_number(&line, &value[1])) || *line)
+        return WK_LINE_GARBAGE;
+    if (wk_other_index(snapshot->target, (int32_t)number) >= 0 &&
+        walk->claim_count >= walk->claim_capacity)
+        return WK_LINE_FLOOD;
+    wk_claim_other(snapshot, walk, walk->count - 1, (int32_t)number, is_known ? value : NULL);
+    return WK_LINE_TAKEN;
+}
+
 static bool take_guard(char *line, struct wk_walk *walk)
 {
     static const char *const states[] = {"passed", "slot", "register"};
@@ -211,6 +235,8 @@ enum wk_line_kind wk_take_line(char *line, struct wk_snapshot *snapshot, struct 
     const char *verb = wk_take_word(&line);
     if (strcmp(verb, "frame") == 0)
         return take_frame(line, snapshot, walk);
+    if (strcmp(verb, "other") == 0)
+        return take_other(line, snapshot, walk);
     const int32_t ending = wk_name_index(endings, WK_COUNT(endings), verb);
     if (ending == WK_WALK_DONE && *line)
         return WK_LINE_GARBAGE;

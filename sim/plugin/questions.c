@@ -45,6 +45,27 @@ static bool answer_read(const struct question *asked, FILE *out)
     return mapped;
 }
 
+static bool answer_register(const struct question *asked, FILE *out)
+{
+    uint64_t value[2];
+    if (asked->numbers[0] > INT32_MAX ||
+        !asked->snapshot->host->reg_wide(asked->snapshot, (int32_t)asked->numbers[0], value))
+        return false;
+    fprintf(out, "ok 0x%" PRIx64 " 0x%" PRIx64, value[0], value[1]);
+    return true;
+}
+
+static bool answer_authenticates(const struct question *asked, FILE *out)
+{
+    const bool accepts =
+        asked->numbers[1] <= 1 &&
+        asked->snapshot->host->authenticates(asked->snapshot, asked->numbers[0], asked->numbers[2],
+                                             (uint32_t)asked->numbers[1]);
+    if (accepts)
+        fputs("ok", out);
+    return accepts;
+}
+
 static bool answer_stack(const struct question *asked, FILE *out)
 {
     uint64_t low;
@@ -124,7 +145,7 @@ static bool answer_file(const struct question *asked, FILE *out)
 
 static const struct {
     const char *verb;
-    uint32_t numbers; /* a second one is a size */
+    uint32_t numbers; /* a second one is a size, or as small */
     bool takes_text;
     bool (*answer)(const struct question *asked, FILE *out);
 } questions[] = {
@@ -132,6 +153,7 @@ static const struct {
     {"stack", 0, false, answer_stack},       {"code", 1, false, answer_code},
     {"function", 1, false, answer_function}, {"symbol", 0, true, answer_symbol},
     {"module", 1, false, answer_module},     {"file", 3, false, answer_file},
+    {"register", 1, false, answer_register}, {"authenticates", 3, false, answer_authenticates},
 };
 
 bool wk_answer_question(const char *verb, char *arguments, struct wk_snapshot *snapshot, FILE *out)

@@ -12,6 +12,8 @@ enum {
     SEARCH_ROW_SIZE = 8,
 };
 
+#define MAX_CODE_ALIGNMENT 64
+
 struct fde_place {
     uint64_t start; /* of its code */
     uint64_t offset;
@@ -116,8 +118,27 @@ static int by_start(const void *one, const void *other)
     return a->start != b->start ? WK_ORDER(a->start, b->start) : WK_ORDER(b->offset, a->offset);
 }
 
-static void list_fdes(struct wk_table *table, struct frame_section *section)
+/* A linker leaves the .debug_frame entries of discarded code in place, and gives the code's section
+ * the address 0, so they may cover a position-independent program's live code. gold keeps each
+ * function's offset in the section, so there the next entries follow on from the first. `*dead_end`
+ * is the end of the entry before if that was discarded, and otherwise 0. */
+static bool is_discarded(struct wk_snapshot *snapshot, const struct frame_section *section,
+                         const struct wk_fde *fde, uint64_t *dead_end)
 {
+    const bool is_suspect =
+        fde->start == section->bias || (*dead_end && fde->start - *dead_end < MAX_CODE_ALIGNMENT);
+    struct wk_function function;
+    const bool is_dead =
+        is_suspect && !(snapshot->host->function_at(snapshot, fde->start, &function) &&
+                        function.start == fde->start && function.end == fde->end);
+    *dead_end = is_dead ? fde->end : 0;
+    return is_dead;
+}
+
+static void list_fdes(struct wk_table *table, struct wk_snapshot *snapshot,
+                      struct frame_section *section)
+{
+    uint64_t dead_end = 0;
     WK_ARRAY(struct fde_place) places = {0};
     for (Dwarf_Off offset = 0, next = 0;; offset = next) {
         Dwarf_CFI_Entry entry;
@@ -125,7 +146,8 @@ static void list_fdes(struct wk_table *table, struct frame_section *section)
         const int status = read_entry(section, offset, &next, &entry);
         if (status > 0 || next <= offset)
             break;
-        if (status == 0 && read_fde(section, &entry, &fde))
+        if (status == 0 && read_fde(section, &entry, &fde) &&
+            !is_discarded(snapshot, section, &fde, &dead_end))
             WK_APPEND(&places, (struct fde_place){fde.start, offset});
     }
     WK_SORT(&places, by_start);
@@ -176,13 +198,13 @@ static struct fde_place place_at(const struct frame_section *section, size_t ind
 
 /* Of the last FDE that starts at or below the address; NULL if there is none, or it is malformed.
  */
-static const struct wk_dwarf_rows *rows_near(struct wk_table *table, struct frame_section *section,
-                                             uint64_t address)
+static const struct wk_dwarf_rows *rows_near(struct wk_table *table, struct wk_snapshot *snapshot,
+                                             struct frame_section *section, uint64_t address)
 {
     if (address >= section->last_start && address < section->last_end)
         return section->last;
     if (!section->is_indexed)
-        list_fdes(table, section);
+        list_fdes(table, snapshot, section);
     size_t low = 0;
     for (size_t high = section->count; low < high;) {
         const size_t middle = (low + high) / 2;
@@ -245,7 +267,7 @@ static const struct wk_rule *rule_at(struct wk_table *table, struct wk_snapshot 
     struct dwarf_index *index = table->index;
     const struct wk_rule *rule = NULL;
     for (size_t i = 0; !rule && i < WK_COUNT(index->sections); i++)
-        rule = rule_in(rows_near(table, &index->sections[i], address), address);
+        rule = rule_in(rows_near(table, snapshot, &index->sections[i], address), address);
     return rule;
 }
 

@@ -1,7 +1,7 @@
 #include "tables/dwarf_rows.h"
 
 #include "tables/cursor.h"
-#include "tables/words.h"
+#include "tables/others.h"
 
 #include <dwarf.h>
 #include <elf.h>
@@ -55,7 +55,8 @@ static int32_t renumbered(const struct interpreter *in, int32_t column)
 static bool is_change(const struct wk_target *target, const struct wk_location *location)
 {
     if (location->kind == WK_LOCATION_UNDEFINED)
-        return wk_saved_index(target, location->column) >= 0;
+        return wk_saved_index(target, location->column) >= 0 ||
+               wk_other_part_of(target, location->column).index >= 0;
     if (location->kind == WK_LOCATION_IS_CFA && location->offset == 0)
         return location->column != target->sp;
     return location->kind != WK_LOCATION_UNCHANGED;

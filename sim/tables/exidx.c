@@ -16,18 +16,22 @@ enum {
     SP = 13,
     LR = 14,
     PC = 15,
+    DOUBLES = 32,
+    D0_COLUMN = 256,
 };
 
 enum step_kind {
     STEP_ADD, /* vsp += operand */
     STEP_SET, /* vsp = register `operand` */
     STEP_POP, /* the registers in the mask `operand` */
+    STEP_POP_DOUBLES,
 };
 
-/* One opcode. Those for other register files only move vsp. */
+/* One opcode. Those for iWMMXt's registers only move vsp. */
 struct exidx_step {
     enum step_kind kind;
     uint32_t operand;
+    uint32_t padding; /* after the doubles that FSTMFDX stored */
 };
 
 static const uint32_t compact_model = 0x80000000;
@@ -120,19 +124,27 @@ static uint32_t next_uleb128(struct opcodes *opcodes)
     return 0;
 }
 
-/* How far an opcode from 0xb2 on moves vsp; 0 if it is spare. */
-static uint32_t stack_adjustment(struct opcodes *opcodes, uint32_t opcode)
+/* An opcode from 0xb2 on. Its operand is 0 if it is spare. */
+static struct exidx_step decode_wide(struct opcodes *opcodes, uint32_t opcode)
 {
-    const uint32_t doubles = 8 * ((opcode & 7) + 1);
     if (opcode == 0xb2)
-        return 0x204 + (next_uleb128(opcodes) << 2);
-    if (opcode == 0xb3 || opcode == 0xc6 || opcode == 0xc8 || opcode == 0xc9)
-        return 8 * ((next_byte(opcodes) & 15) + 1) + (opcode == 0xb3 ? 4 : 0);
+        return (struct exidx_step){STEP_ADD, 0x204 + (next_uleb128(opcodes) << 2), 0};
     if (opcode == 0xc7)
-        return 4 * (uint32_t)__builtin_popcount(next_byte(opcodes) & 15);
-    if ((opcode & 0xf8) == 0xb8)
-        return doubles + 4;
-    return (opcode & 0xf8) == 0xc0 || (opcode & 0xf8) == 0xd0 ? doubles : 0;
+        return (struct exidx_step){STEP_ADD,
+                                   4 * (uint32_t)__builtin_popcount(next_byte(opcodes) & 15), 0};
+    const uint32_t group = opcode & 0xf8;
+    const bool has_range = opcode == 0xb3 || opcode == 0xc6 || opcode == 0xc8 || opcode == 0xc9;
+    if (!has_range && group != 0xb8 && group != 0xc0 && group != 0xd0)
+        return (struct exidx_step){0};
+    /* The first register, and how many more follow. */
+    const uint32_t range = has_range ? next_byte(opcodes) : 0x80 | (opcode & 7);
+    const uint32_t first = (range >> 4) + (opcode == 0xc8 ? 16 : 0);
+    const uint32_t count = (range & 15) + 1;
+    if (group == 0xc0)
+        return (struct exidx_step){STEP_ADD, 8 * count, 0};
+    return (struct exidx_step){STEP_POP_DOUBLES,
+                               first + count <= DOUBLES ? ((1U << count) - 1) << first : 0,
+                               opcode < 0xc0 ? 4 : 0};
 }
 
 static bool decode(struct opcodes *opcodes, uint32_t opcode, struct exidx_step *step)
@@ -140,11 +152,11 @@ static bool decode(struct opcodes *opcodes, uint32_t opcode, struct exidx_step *
     step->kind = STEP_POP;
     if (opcode < 0x80) {
         const uint32_t size = 4 * (opcode & 0x3f) + 4;
-        *step = (struct exidx_step){STEP_ADD, opcode & 0x40 ? -size : size};
+        *step = (struct exidx_step){STEP_ADD, opcode & 0x40 ? -size : size, 0};
     } else if (opcode < 0x90) {
         step->operand = (opcode & 15) << 12 | next_byte(opcodes) << 4;
     } else if (opcode < 0xa0) {
-        *step = (struct exidx_step){STEP_SET, opcode & 15};
+        *step = (struct exidx_step){STEP_SET, opcode & 15, 0};
         return opcode != 0x9d && opcode != 0x9f;
     } else if (opcode < 0xb0) {
         step->operand = ((2U << (opcode & 7)) - 1) << 4 | (opcode & 8) << 11;
@@ -152,7 +164,7 @@ static bool decode(struct opcodes *opcodes, uint32_t opcode, struct exidx_step *
         const uint32_t mask = next_byte(opcodes);
         step->operand = mask < 16 ? mask : 0;
     } else {
-        *step = (struct exidx_step){STEP_ADD, stack_adjustment(opcodes, opcode)};
+        *step = decode_wide(opcodes, opcode);
     }
     return step->operand != 0;
 }
@@ -161,6 +173,7 @@ static bool decode(struct opcodes *opcodes, uint32_t opcode, struct exidx_step *
 struct symbolic_frame {
     struct wk_table *table;
     struct wk_location registers[PC + 1]; /* sp's is vsp */
+    struct wk_location doubles[DOUBLES];
 };
 
 /* The location's value plus `addend`. Once vsp has come from memory, that takes an expression. */
@@ -189,20 +202,19 @@ static struct wk_location sum(struct wk_table *table, struct wk_location locatio
                                 .expression = {wk_table_keep(table, ops.items), ops.count, 0}};
 }
 
-static void pop(struct symbolic_frame *frame, uint32_t mask)
+/* Returns vsp after the last slot. */
+static struct wk_location pop(struct symbolic_frame *frame, struct wk_location *registers,
+                              uint32_t mask, uint32_t size)
 {
     struct wk_location vsp = frame->registers[SP];
-    for (uint32_t i = 0; i <= PC; i++) {
-        if (!(mask >> i & 1))
-            continue;
-        struct wk_location *slot = &frame->registers[i];
+    for (; mask; mask &= mask - 1) {
+        struct wk_location *slot = &registers[__builtin_ctz(mask)];
         *slot = sum(frame->table, vsp, 0);
         slot->kind = slot->kind == WK_LOCATION_REGISTER ? WK_LOCATION_AT_REGISTER
                                                         : WK_LOCATION_AT_EXPRESSION;
-        vsp = sum(frame->table, vsp, 4);
+        vsp = sum(frame->table, vsp, size);
     }
-    if (!(mask >> SP & 1))
-        frame->registers[SP] = vsp;
+    return vsp;
 }
 
 static void apply(struct symbolic_frame *frame, struct exidx_step step)
@@ -210,8 +222,12 @@ static void apply(struct symbolic_frame *frame, struct exidx_step step)
     struct wk_location *vsp = &frame->registers[SP];
     if (step.kind == STEP_ADD)
         *vsp = sum(frame->table, *vsp, step.operand);
+    else if (step.kind == STEP_POP_DOUBLES)
+        *vsp = sum(frame->table, pop(frame, frame->doubles, step.operand, 8), step.padding);
+    else if (step.kind == STEP_POP && step.operand >> SP & 1)
+        pop(frame, frame->registers, step.operand, 4);
     else if (step.kind == STEP_POP)
-        pop(frame, step.operand);
+        *vsp = pop(frame, frame->registers, step.operand, 4);
     else if (frame->registers[step.operand].kind == WK_LOCATION_UNCHANGED)
         *vsp = (struct wk_location){.kind = WK_LOCATION_REGISTER, .reg = (int32_t)step.operand};
     else
@@ -243,10 +259,13 @@ static struct wk_rule *rule_of(const struct symbolic_frame *frame)
     rule->signal_frame = has_pc && registers[LR].kind != WK_LOCATION_UNCHANGED;
     rule->return_address =
         column_of(frame, rule->signal_frame ? PC : LR, registers[has_pc ? PC : LR]);
-    struct wk_location columns[PC];
+    struct wk_location columns[PC + DOUBLES];
     for (int32_t i = 0; i < rule->return_address.column; i++)
         if (i != SP && registers[i].kind != WK_LOCATION_UNCHANGED)
             columns[rule->count++] = column_of(frame, i, registers[i]);
+    for (int32_t i = 0; i < DOUBLES; i++)
+        if (frame->doubles[i].kind != WK_LOCATION_UNCHANGED)
+            columns[rule->count++] = column_of(frame, D0_COLUMN + i, frame->doubles[i]);
     rule->columns = wk_table_keep(frame->table, wk_copy(columns, rule->count * sizeof *columns));
     return rule;
 }
@@ -259,6 +278,11 @@ static void describe(FILE *out, struct exidx_step step)
         fprintf(out, "vsp = vsp%+" PRId32, (int32_t)step.operand);
     } else if (step.kind == STEP_SET) {
         fprintf(out, "vsp = %s", names[step.operand]);
+    } else if (step.kind == STEP_POP_DOUBLES) {
+        fprintf(out, "pop {d%d", __builtin_ctz(step.operand));
+        if (step.operand & (step.operand - 1))
+            fprintf(out, "-d%d", 31 - __builtin_clz(step.operand));
+        fputs(step.padding ? "}; vsp = vsp+4" : "}", out);
     } else {
         for (uint32_t rest = step.operand; rest; rest &= rest - 1)
             fprintf(out, "%s%s", rest == step.operand ? "pop {" : ", ", names[__builtin_ctz(rest)]);

@@ -14,6 +14,7 @@ struct evaluator {
     const struct wk_unwind_state *state;
     const struct wk_rule *rule;
     struct wk_cursor code; /* its `failed` stands for any failure */
+    bool needs_undefined;
     uint32_t depth;
     uint64_t stack[MAX_DEPTH];
 };
@@ -49,10 +50,11 @@ static int64_t as_signed(const struct evaluator *machine, uint64_t value)
 static void push_register(struct evaluator *machine, int32_t number, bool has_offset)
 {
     const int64_t offset = has_offset ? wk_take_sleb(&machine->code) : 0;
-    uint64_t value = 0;
-    if (!wk_unwind_operand(machine->state, number, &value))
-        machine->code.failed = true;
-    push(machine, value + (uint64_t)offset);
+    uint64_t value[2] = {0};
+    const enum wk_evaluation evaluation = wk_unwind_operand(machine->state, number, value);
+    machine->needs_undefined = evaluation == WK_UNDEFINED && !machine->code.failed;
+    machine->code.failed |= evaluation != WK_EVALUATED;
+    push(machine, value[0] + (uint64_t)offset);
 }
 
 static void dereference(struct evaluator *machine, uint64_t size)
@@ -211,8 +213,10 @@ static void operate(struct evaluator *machine, uint8_t atom)
     }
 }
 
-bool wk_unwind_evaluate(const struct wk_unwind_state *state, const struct wk_rule *rule,
-                        const struct wk_location *location, uint64_t cfa, uint64_t *result)
+enum wk_evaluation wk_evaluate_expression(const struct wk_unwind_state *state,
+                                          const struct wk_rule *rule,
+                                          const struct wk_location *location, uint64_t cfa,
+                                          uint64_t *result)
 {
     struct evaluator machine = {
         .state = state,
@@ -222,11 +226,13 @@ bool wk_unwind_evaluate(const struct wk_unwind_state *state, const struct wk_rul
         push(&machine, cfa);
     for (uint32_t operations = 0; wk_cursor_has_more(&machine.code); operations++) {
         if (operations == MAX_OPERATIONS)
-            return false;
+            return WK_UNEVALUABLE;
         const uint8_t atom = (uint8_t)wk_take_unsigned(&machine.code, 1);
         if (!push_operand(&machine, atom))
             operate(&machine, atom);
     }
     *result = pop(&machine);
-    return !machine.code.failed;
+    return machine.needs_undefined ? WK_UNDEFINED
+           : machine.code.failed   ? WK_UNEVALUABLE
+                                   : WK_EVALUATED;
 }

@@ -3,9 +3,10 @@
 
 #include "tables/unwind.h"
 
-/* Runs the DWARF expression of one of the rule's locations. False if it is malformed, does not
- * end, or needs a value that cannot be known. */
-bool wk_unwind_evaluate(const struct wk_unwind_state *state, const struct wk_rule *rule,
-                        const struct wk_location *location, uint64_t cfa, uint64_t *result);
+/* Runs the DWARF expression of one of the rule's locations. */
+enum wk_evaluation wk_evaluate_expression(const struct wk_unwind_state *state,
+                                          const struct wk_rule *rule,
+                                          const struct wk_location *location, uint64_t cfa,
+                                          uint64_t *result);
 
 #endif

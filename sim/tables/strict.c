@@ -26,8 +26,7 @@ static bool is_stuck(const struct wk_rule *rule, const struct wk_frame *frame,
     return caller->pc == frame->pc && (caller_sp == frame->sp || !reads_memory(rule));
 }
 
-enum wk_walk_status wk_walk_strictly(struct wk_tables *tables, struct wk_unwind_state *state,
-                                     struct wk_walk *walk)
+void wk_walk_strictly(struct wk_tables *tables, struct wk_unwind_state *state, struct wk_walk *walk)
 {
     struct wk_snapshot *snapshot = state->snapshot;
     uint32_t falling_steps = 0;
@@ -37,6 +36,7 @@ enum wk_walk_status wk_walk_strictly(struct wk_tables *tables, struct wk_unwind_
         /* The first frame's registers are simply the snapshot's, so they are not claimed. */
         if (walk->count > 1)
             wk_unwind_claim(state, frame);
+        wk_unwind_claim_others(state, walk);
         const bool was_interrupted = state->interrupted;
         const struct wk_rule *rule = wk_rule_at(tables, snapshot, wk_unwind_lookup_address(state));
         if (!rule || !wk_unwind_step(state, rule))
@@ -48,8 +48,6 @@ enum wk_walk_status wk_walk_strictly(struct wk_tables *tables, struct wk_unwind_
             break;
         falling_steps += sp <= frame->sp;
     }
-    return state->blocked ? wk_decline(walk, "a rule needs a floating-point or vector register")
-                          : WK_WALK_DONE;
 }
 
 static enum wk_open_status open_strict(struct wk_setup *setup, void **tables)
@@ -63,7 +61,8 @@ static enum wk_walk_status walk_strict(void *tables, struct wk_snapshot *snapsho
 {
     struct wk_unwind_state state;
     wk_unwind_start(&state, snapshot);
-    return wk_walk_strictly(tables, &state, walk);
+    wk_walk_strictly(tables, &state, walk);
+    return WK_WALK_DONE;
 }
 
 static void close_strict(void *tables)
@@ -76,7 +75,7 @@ struct wk_walker wk_strict_walker(const struct wk_table_format *format)
     return (struct wk_walker){.abi = WK_WALKER_ABI,
                               .size = sizeof(struct wk_walker),
                               .name = format->name,
-                              .features = WK_READS_TABLES | WK_IS_STRICT,
+                              .features = WK_READS_TABLES | WK_IS_STRICT | WK_RECOVERS_OTHERS,
                               .data = format,
                               .open = open_strict,
                               .walk = walk_strict,

@@ -6,8 +6,8 @@
 #include "tables/unwind.h"
 
 /* Adds the frame in `state` and all of its callers. */
-enum wk_walk_status wk_walk_strictly(struct wk_tables *tables, struct wk_unwind_state *state,
-                                     struct wk_walk *walk);
+void wk_walk_strictly(struct wk_tables *tables, struct wk_unwind_state *state,
+                      struct wk_walk *walk);
 
 struct wk_walker wk_strict_walker(const struct wk_table_format *format);
 

@@ -197,9 +197,14 @@ static void check_entries(struct listing *listing, char *text)
     free(cies.items);
 }
 
+static bool no_function(struct wk_snapshot *snapshot, uint64_t address, struct wk_function *found)
+{
+    return false;
+}
+
 static void check_file(const char *path, uint64_t least_rows)
 {
-    static const struct wk_host host = {.module_at = only_module};
+    static const struct wk_host host = {.module_at = only_module, .function_at = no_function};
     struct wk_error error;
     struct wk_image *image = wk_image_from_file(path, &error);
     assert_non_null(image);

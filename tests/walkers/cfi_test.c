@@ -125,7 +125,7 @@ static void a_value_in_a_vector_register_is_no_fault(void **state)
         "func f\nmovq %rbp,%xmm0\n.cfi_register rbp,17\nxor %ebp,%ebp\nmovq %xmm0,%rbp\n"
         ".cfi_restore rbp\nret\nendfunc f");
     assert_string_equal(findings_of(guest), "");
-    assert_string_equal(query(text_of("run %s", guest), ".runs[0].verdicts.declined"), "2");
+    assert_int_equal(faults(guest), 0);
 }
 
 static void scratch_registers_are_carried_across_calls(void **state)

@@ -43,13 +43,28 @@ static bool same_frame(const struct wk_frame *one, const struct wk_frame *other)
     return same;
 }
 
+/* Within a frame the order is free. */
+static bool same_claims(const struct wk_walk *one, const struct wk_walk *other)
+{
+    uint32_t matches = 0;
+    for (uint32_t i = 0; i < one->claim_count; i++)
+        for (uint32_t j = 0; j < other->claim_count; j++)
+            matches += memcmp(&one->claims[i], &other->claims[j], sizeof *one->claims) == 0;
+    return matches == one->claim_count && matches == other->claim_count;
+}
+
 static enum wk_walk_status walk_both(void *state, struct wk_snapshot *snapshot,
                                      struct wk_walk *walk)
 {
     static struct wk_frame frames[1024];
     static uint64_t pcs[WK_COUNT(frames)];
+    static struct wk_other_claim claims[4096];
     struct comparison *comparison = state;
-    struct wk_walk plain = {.frames = frames, .pcs = pcs, .capacity = WK_COUNT(frames)};
+    struct wk_walk plain = {.claims = claims,
+                            .claim_capacity = WK_COUNT(claims),
+                            .frames = frames,
+                            .pcs = pcs,
+                            .capacity = WK_COUNT(frames)};
     if (comparison->builtin == wk_builtin_named("cfi")) {
         struct wk_unwind_state first;
         wk_unwind_start(&first, snapshot);
@@ -63,7 +78,7 @@ static enum wk_walk_status walk_both(void *state, struct wk_snapshot *snapshot,
     differing += status == WK_WALK_PACKED && !wk_unpack_walk(snapshot, walk);
     wk_unpack_pcs(walk);
     wk_unpack_pcs(&plain);
-    bool same = walk->count == plain.count;
+    bool same = walk->count == plain.count && same_claims(walk, &plain);
     for (uint32_t i = 0; same && i < plain.count; i++)
         same = same_frame(&walk->frames[i], &frames[i]);
     compared++;

@@ -2,6 +2,8 @@
 #include "tables/words.h"
 #include "walk.h"
 
+#include <elf.h>
+
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define INLINE static inline __attribute__((always_inline))
 
@@ -10,6 +12,8 @@ struct shape {
     uint32_t word_size;
     bool big_endian;
     bool masks_code; /* return addresses have mode or signature bits */
+    bool has_others;
+    bool signs; /* return addresses may be signed */
 };
 
 struct bounds {
@@ -17,6 +21,8 @@ struct bounds {
     uint64_t ceiling;
     uintptr_t to_host;
     const uint64_t *limit;
+    struct wk_section stack;
+    struct wk_walk *walk;
 };
 
 INLINE uint64_t load(const uint8_t *slots, size_t slot, struct shape shape)
@@ -32,6 +38,13 @@ INLINE uint64_t as_word(uint64_t value, struct shape shape)
 INLINE uint64_t as_code(const struct wk_cfi_sites *sites, uint64_t value, struct shape shape)
 {
     return shape.masks_code ? value & sites->code_mask : value;
+}
+
+/* Whether the return address plainly agrees with the table about being signed. */
+INLINE bool is_as_signed(const struct wk_cfi_sites *sites, uint64_t address, bool is_signed,
+                         struct shape shape)
+{
+    return !shape.signs || LIKELY((address > sites->code_mask) == is_signed);
 }
 
 /* The empty statements keep gcc from merging three cheap branches into a dearer one. */
@@ -66,7 +79,11 @@ INLINE bool step_by_record(const struct wk_cfi_sites *sites, struct wk_cfi_curso
     if (!may_step(bounds, at, at->fp))
         return false;
     const uint8_t *record = (const uint8_t *)(at->fp + bounds->to_host);
-    at->key = as_code(sites, load(record, shape.word_size, shape), shape);
+    const uint64_t return_address = load(record, shape.word_size, shape);
+    if (!is_as_signed(sites, return_address, false, shape))
+        return false;
+    at->frame += shape.has_others;
+    at->key = as_code(sites, return_address, shape);
     bounds->floor = at->sp = as_word(at->fp + 2 * (uint64_t)shape.word_size, shape);
     at->fp = load(record, 0, shape);
     wk_cfi_start_run(at, 0);
@@ -80,7 +97,16 @@ INLINE bool step_by_site(const struct wk_cfi_sites *sites, const struct wk_cfi_s
     if (!may_step(bounds, at, lowest))
         return false;
     const uint8_t *slots = (const uint8_t *)(lowest + bounds->to_host);
-    at->key = as_code(sites, load(slots, site->return_slot, shape), shape);
+    const uint64_t return_address = load(slots, site->return_slot, shape);
+    if (!is_as_signed(sites, return_address, site->is_signed, shape))
+        return false;
+    if (shape.has_others && !LIKELY(!site->other_count)) {
+        if (!wk_cfi_can_claim_others(site, lowest, &bounds->stack, bounds->walk))
+            return false;
+        wk_cfi_claim_others(site, slots, at->frame + 1, shape.big_endian, bounds->walk);
+    }
+    at->frame += shape.has_others;
+    at->key = as_code(sites, return_address, shape);
     bounds->floor = at->sp = as_word(lowest + site->sp_above_slots, shape);
     if (site->loads_fp)
         at->fp = load(slots, site->fp_slot, shape);
@@ -98,11 +124,15 @@ INLINE bool is_at_record(const struct wk_cfi_sites *sites, const struct wk_cfi_c
 
 /* Steps for as long as the rules are recent and count from sp or fp. True if it reaches the
  * outermost frame. */
-INLINE bool follow(struct wk_cfi_sites *sites, struct wk_cfi_cursor *at, const uint64_t *limit,
+INLINE bool follow(struct wk_cfi_sites *sites, struct wk_cfi_cursor *at, struct wk_walk *walk,
                    struct wk_section stack, uint64_t floor, struct shape shape)
 {
-    struct bounds bounds = {floor, stack.address + stack.size - WK_CFI_MAX_SPAN,
-                            (uintptr_t)stack.bytes - stack.address, limit};
+    struct bounds bounds = {floor,
+                            stack.address + stack.size - WK_CFI_MAX_SPAN,
+                            (uintptr_t)stack.bytes - stack.address,
+                            walk->packed_limit,
+                            stack,
+                            walk};
     for (struct wk_cfi_site *site = &sites->none;;) {
         /* A right guess lets the processor start on a frame before the last one is loaded. */
         if (site->next->key != at->key) {
@@ -127,11 +157,10 @@ INLINE enum wk_walk_status start(struct wk_cfi_unwinder *walker, struct wk_snaps
 {
     struct wk_cfi_sites *sites = &walker->sites;
     struct wk_cfi_cursor at = {walk->packed, snapshot->pc + 1, snapshot->registers[sites->sp],
-                               snapshot->registers[sites->fp]};
+                               snapshot->registers[sites->fp], 0};
     if (LIKELY(!(sites->sp_and_fp & ~snapshot->loaded)) &&
         LIKELY(snapshot->view.size >= WK_CFI_MAX_SPAN) &&
-        LIKELY(follow(sites, &at, walk->packed_limit, snapshot->view, snapshot->view.address,
-                      shape))) {
+        LIKELY(follow(sites, &at, walk, snapshot->view, snapshot->view.address, shape))) {
         walk->packed_end = at.run;
         return WK_WALK_PACKED;
     }
@@ -146,27 +175,31 @@ INLINE enum wk_walk_status start(struct wk_cfi_unwinder *walker, struct wk_snaps
         return start(walker, snapshot, walk, (struct shape){__VA_ARGS__});                         \
     }                                                                                              \
     static bool resume_##name(struct wk_cfi_sites *sites, struct wk_cfi_cursor *cursor,            \
-                              const uint64_t *limit, const struct wk_section *stack)               \
+                              struct wk_walk *walk, const struct wk_section *stack)                \
     {                                                                                              \
         struct wk_cfi_cursor at = *cursor;                                                         \
-        const bool is_over =                                                                       \
-            follow(sites, &at, limit, *stack, at.sp, (struct shape){__VA_ARGS__});                 \
+        const bool is_over = follow(sites, &at, walk, *stack, at.sp, (struct shape){__VA_ARGS__}); \
         *cursor = at;                                                                              \
         return is_over;                                                                            \
     }                                                                                              \
     static const struct wk_cfi_loop name = {start_##name, resume_##name};
 
-LOOP_FOR(little_32, 4, false, true)
-LOOP_FOR(little_64, 8, false, true)
-LOOP_FOR(little_64_unmasked, 8, false, false)
-LOOP_FOR(big_32, 4, true, true)
-LOOP_FOR(big_64, 8, true, true)
+LOOP_FOR(little_32, .word_size = 4, .masks_code = true, .has_others = true)
+LOOP_FOR(little_32_plain, .word_size = 4)
+LOOP_FOR(little_64, .word_size = 8, .masks_code = true, .has_others = true)
+LOOP_FOR(little_64_plain, .word_size = 8)
+LOOP_FOR(little_64_signed, .word_size = 8, .masks_code = true, .has_others = true, .signs = true)
+LOOP_FOR(big_32, .word_size = 4, .big_endian = true, .masks_code = true, .has_others = true)
+LOOP_FOR(big_64, .word_size = 8, .big_endian = true, .masks_code = true, .has_others = true)
 
 struct wk_cfi_loop wk_cfi_loop_for(const struct wk_target *target)
 {
-    if (target->word_size == 4)
-        return target->big_endian ? big_32 : little_32;
+    const bool is_plain = !target->other_count && target->code_mask == wk_word_mask(target);
     if (target->big_endian)
-        return big_64;
-    return target->code_mask == UINT64_MAX ? little_64_unmasked : little_64;
+        return target->word_size == 4 ? big_32 : big_64;
+    if (target->word_size == 4)
+        return is_plain ? little_32_plain : little_32;
+    if (target->elf_machine == EM_AARCH64)
+        return little_64_signed;
+    return is_plain ? little_64_plain : little_64;
 }

@@ -1,6 +1,6 @@
 #include "sites.h"
 
-#include "tables/words.h"
+#include "tables/unwind.h"
 
 #define FAR_AWAY (UINT64_C(1) << 63)
 
@@ -25,12 +25,11 @@ struct extent {
     int64_t high;
 };
 
-static bool include(struct extent *extent, const struct wk_location *location,
-                    const struct wk_target *target)
+static bool include(struct extent *extent, const struct wk_location *location, uint32_t size)
 {
     if (!is_small(location, WK_LOCATION_AT_CFA))
         return false;
-    const int64_t end = location->offset + target->word_size;
+    const int64_t end = location->offset + size;
     const bool empty = extent->low == extent->high;
     extent->low = empty || location->offset < extent->low ? location->offset : extent->low;
     extent->high = empty || end > extent->high ? end : extent->high;
@@ -78,8 +77,71 @@ static void place_slots(struct wk_cfi_site *site, const struct wk_target *target
         list_values(site, target, extent.low, fp);
 }
 
-static enum wk_cfi_form compact(struct wk_cfi_site *site, const struct wk_target *target,
-                                int32_t fp)
+/* The column's slot as that of a whole register. ARM's may take two columns, for its two halves.
+ * Returns how many it took, or 0 if it is not a whole one. */
+static uint32_t whole_slot(const struct wk_target *target, const struct wk_location *location,
+                           size_t remaining)
+{
+    const struct wk_other_part part = wk_other_part_of(target, location->column);
+    if (part.bits == UINT64_MAX)
+        return 1;
+    const bool is_pair =
+        part.bits == UINT32_MAX && remaining > 1 && location[1].column == location->column + 1 &&
+        is_small(location, WK_LOCATION_AT_CFA) && location[1].kind == WK_LOCATION_AT_CFA &&
+        location[1].offset == location->offset + 4;
+    return is_pair ? 2 : 0;
+}
+
+/* False if the rule does more for these registers than to load them from beside the CFA. */
+static bool place_others(struct wk_cfi_sites *sites, struct wk_cfi_site *site,
+                         const struct wk_target *target, int64_t lowest)
+{
+    const struct wk_rule *rule = site->rule;
+    struct wk_cfi_other_slot slots[WK_MAX_OTHERS];
+    struct extent extent = {0};
+    uint64_t seen = 0;
+    uint8_t count = 0;
+    for (uint32_t i = 0, taken; i < rule->count; i += taken) {
+        const struct wk_location *location = &rule->columns[i];
+        const int32_t index = wk_other_part_of(target, location->column).index;
+        taken = index < 0 ? 1 : whole_slot(target, location, rule->count - i);
+        if (index < 0)
+            continue;
+        const uint32_t size = target->others[index].size;
+        if (!taken || (seen >> index & 1) || !include(&extent, location, size))
+            return false;
+        seen |= UINT64_C(1) << index;
+        slots[count++] = (struct wk_cfi_other_slot){(int32_t)(location->offset - lowest),
+                                                    (uint16_t)index, (uint16_t)size};
+    }
+    if (count)
+        site->others = memcpy(wk_cache_alloc(&sites->cache, count * sizeof *slots), slots,
+                              count * sizeof *slots);
+    site->other_count = count;
+    site->others_offset = (uint64_t)(extent.low - lowest);
+    site->others_span = (uint64_t)(extent.high - extent.low);
+    return true;
+}
+
+/* A scratch register's slot is not loaded, but lies in the extent so that it is known to be
+ * readable. */
+static bool include_columns(struct extent *extent, const struct wk_rule *rule,
+                            const struct wk_target *target)
+{
+    for (uint32_t i = 0; i < rule->count; i++) {
+        const struct wk_location *location = &rule->columns[i];
+        const bool is_left_out =
+            wk_other_part_of(target, location->column).index >= 0 ||
+            (location->column >= WK_INTEGER_COLUMNS && location->column != target->link &&
+             location->kind == WK_LOCATION_AT_CFA);
+        if (!is_left_out && !include(extent, location, target->word_size))
+            return false;
+    }
+    return true;
+}
+
+static enum wk_cfi_form compact(struct wk_cfi_sites *sites, struct wk_cfi_site *site,
+                                const struct wk_target *target)
 {
     const struct wk_rule *rule = site->rule;
     if (!rule || rule->return_address.kind == WK_LOCATION_UNDEFINED)
@@ -92,18 +154,18 @@ static enum wk_cfi_form compact(struct wk_cfi_site *site, const struct wk_target
                       rule->return_address.column == target->link;
     const bool saves_sp = wk_rule_location(rule, target->sp) != NULL;
     struct extent extent = {0};
-    if (leaf ? saves_sp : !include(&extent, &rule->return_address, target))
+    if (leaf ? saves_sp : !include(&extent, &rule->return_address, target->word_size))
         return WK_CFI_GENERAL;
-    for (uint32_t i = 0; i < rule->count; i++)
-        if (is_in_frame(target, rule->columns[i].column) &&
-            !include(&extent, &rule->columns[i], target))
-            return WK_CFI_GENERAL;
+    if (!include_columns(&extent, rule, target))
+        return WK_CFI_GENERAL;
     /* With slots that start below the caller's sp, a test of their bounds shows that sp rises. */
     if (!leaf && !saves_sp && extent.low >= -target->cfa_offset)
         extent.low = -target->cfa_offset - 1;
-    if (extent.high - extent.low > WK_CFI_MAX_SPAN)
+    if (extent.high - extent.low > WK_CFI_MAX_SPAN ||
+        !place_others(sites, site, target, extent.low))
         return WK_CFI_GENERAL;
-    place_slots(site, target, extent, fp);
+    site->is_signed = rule->is_signed;
+    place_slots(site, target, extent, sites->fp);
     return leaf ? WK_CFI_COMPACT_LEAF : saves_sp ? WK_CFI_COMPACT_SAVED_SP : WK_CFI_COMPACT;
 }
 
@@ -151,7 +213,7 @@ static struct wk_cfi_site *add_site(struct wk_cfi_sites *sites, struct wk_snapsh
     site->key = address + 1;
     site->next = &sites->none;
     site->rule = rule;
-    site->form = (uint8_t)compact(site, snapshot->target, sites->fp);
+    site->form = (uint8_t)compact(sites, site, snapshot->target);
     site->from_fp = site->form == WK_CFI_COMPACT && rule->cfa.reg == sites->fp;
     const bool from_sp = site->form == WK_CFI_COMPACT && rule->cfa.reg == sites->sp;
     site->quick_offset = site->from_fp || from_sp ? site->slots_offset : FAR_AWAY;
@@ -161,7 +223,8 @@ static struct wk_cfi_site *add_site(struct wk_cfi_sites *sites, struct wk_snapsh
 static bool is_record(const struct wk_cfi_site *site, uint64_t word_size)
 {
     return site->from_fp && site->quick_offset == 0 && site->loads_fp && site->fp_slot == 0 &&
-           site->return_slot == word_size && site->sp_above_slots == 2 * word_size && !site->mask;
+           site->return_slot == word_size && site->sp_above_slots == 2 * word_size && !site->mask &&
+           !site->other_count && !site->is_signed;
 }
 
 const struct wk_cfi_site *wk_cfi_site_at(struct wk_cfi_sites *sites, struct wk_snapshot *snapshot,

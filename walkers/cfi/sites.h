@@ -6,6 +6,7 @@
 #define WK_WALKERS_CFI_SITES_H
 
 #include "../common/cache.h"
+#include "tables/others.h"
 #include "tables/tables.h"
 
 enum wk_cfi_form {
@@ -22,6 +23,13 @@ enum wk_cfi_form {
 #define WK_CFI_BLOCK 6
 #define WK_CFI_RECENT 2048
 
+/* Where a rule has saved one of wk_target.others. */
+struct wk_cfi_other_slot {
+    int32_t offset; /* from the site's lowest slot, which may be above it */
+    uint16_t index;
+    uint16_t size;
+};
+
 struct wk_cfi_site {
     uint64_t key;             /* the return address that leads here: the address plus one */
     struct wk_cfi_site *next; /* a guess at the next site that is no record; never NULL */
@@ -32,6 +40,8 @@ struct wk_cfi_site {
     uint64_t sp_above_slots; /* the caller's sp; above zero unless the rule is a leaf's */
     uint64_t mask;           /* of the caller's run */
     uint64_t value_count;
+    bool is_signed;
+    uint8_t other_count;
     bool from_fp;
     bool loads_fp;
     bool is_block;       /* the values are neighbours, in order, and at most WK_CFI_BLOCK */
@@ -44,6 +54,10 @@ struct wk_cfi_site {
     uint8_t span;
     uint64_t slots_offset; /* from the CFA's register to the lowest slot */
     const struct wk_rule *rule;
+
+    const struct wk_cfi_other_slot *others;
+    uint64_t others_offset; /* from the lowest slot to the lowest of those */
+    uint64_t others_span;
 };
 
 struct wk_cfi_sites {

@@ -35,7 +35,8 @@ static inline uint64_t load(const struct wk_target *target, const uint8_t *slot)
 
 /* False if the step has to be left to the strict walker. */
 static bool step(const struct wk_cfi_site *site, uint64_t base, struct wk_snapshot *snapshot,
-                 bool is_first, struct wk_cfi_cursor *at, const struct wk_section *stack)
+                 bool is_first, struct wk_cfi_cursor *at, const struct wk_section *stack,
+                 struct wk_walk *walk)
 {
     const struct wk_target *target = snapshot->target;
     const uint64_t lowest = base + site->slots_offset;
@@ -49,9 +50,18 @@ static bool step(const struct wk_cfi_site *site, uint64_t base, struct wk_snapsh
     const bool leaf = site->form == WK_CFI_COMPACT_LEAF;
     if (!is_first && (leaf || sp <= at->sp))
         return false;
+    if (site->other_count) {
+        if (!wk_cfi_can_claim_others(site, lowest, stack, walk))
+            return false;
+        wk_cfi_claim_others(site, slots, at->frame + 1, target->big_endian, walk);
+    }
+    at->frame++;
     const uint64_t return_address =
         leaf ? wk_reg(snapshot, target->link) : load(target, slots + site->return_slot);
     at->key = return_address & target->code_mask;
+    if (site->is_signed || at->key != return_address)
+        at->key = wk_return_pc(snapshot, site->rule, site->is_signed, return_address,
+                               base + (uint64_t)site->rule->cfa.offset);
     at->sp = sp;
     if (site->loads_fp)
         at->fp = load(target, slots + site->fp_slot);
@@ -59,6 +69,12 @@ static bool step(const struct wk_cfi_site *site, uint64_t base, struct wk_snapsh
     for (size_t i = 0; i < site->value_count; i++)
         *at->run++ = load(target, slots + site->value_slots[i]);
     return true;
+}
+
+static void drop_claims_from(struct wk_walk *walk, uint32_t frame)
+{
+    while (walk->claim_count && walk->claims[walk->claim_count - 1].frame >= frame)
+        walk->claim_count--;
 }
 
 /* A return address of 0 is the end, and no frame. */
@@ -78,17 +94,19 @@ static enum wk_walk_status finish_strictly(struct wk_tables *tables, struct wk_s
 {
     struct wk_unwind_state state;
     wk_unpack_walk(snapshot, walk);
+    drop_claims_from(walk, walk->count);
     if (--walk->count) {
         bool start_again = false;
         wk_unwind_start_at(&state, snapshot, &walk->frames[walk->count]);
         state.lacked_a_register = &start_again;
-        const enum wk_walk_status status = wk_walk_strictly(tables, &state, walk);
+        wk_walk_strictly(tables, &state, walk);
         if (!start_again)
-            return status;
+            return WK_WALK_DONE;
     }
-    walk->count = 0;
+    walk->count = walk->claim_count = 0;
     wk_unwind_start(&state, snapshot);
-    return wk_walk_strictly(tables, &state, walk);
+    wk_walk_strictly(tables, &state, walk);
+    return WK_WALK_DONE;
 }
 
 enum wk_walk_status wk_cfi_step_slowly(struct wk_cfi_unwinder *walker, struct wk_snapshot *snapshot,
@@ -96,7 +114,7 @@ enum wk_walk_status wk_cfi_step_slowly(struct wk_cfi_unwinder *walker, struct wk
 {
     struct wk_cfi_sites *sites = &walker->sites;
     struct wk_cfi_cursor at = {walk->packed, snapshot->pc + 1, wk_reg(snapshot, sites->sp),
-                               wk_reg(snapshot, sites->fp)};
+                               wk_reg(snapshot, sites->fp), 0};
     const struct wk_section stack = wk_view_memory(snapshot, at.sp);
     if (walker->stopped.run != walk->packed)
         at = walker->stopped;
@@ -110,14 +128,16 @@ enum wk_walk_status wk_cfi_step_slowly(struct wk_cfi_unwinder *walker, struct wk
         const bool is_first = at.run == walk->packed;
         if (site->form == WK_CFI_GENERAL || at.run >= walk->packed_limit ||
             !step(site, value_of(site->rule->cfa.reg, sites, &at, &replay, snapshot), snapshot,
-                  is_first, &at, &stack)) {
+                  is_first, &at, &stack, walk)) {
             walk->packed_end = at.run;
             return finish_strictly(sites->tables, snapshot, walk);
         }
         if (stack.size >= WK_CFI_MAX_SPAN && at.sp >= stack.address &&
-            walker->loop.resume(sites, &at, walk->packed_limit, &stack))
+            walker->loop.resume(sites, &at, walk, &stack))
             break;
     }
+    if (!at.key)
+        drop_claims_from(walk, at.frame);
     walk->packed_end = at.key ? at.run : without_last_run(walk, at.run);
     return WK_WALK_PACKED;
 }
