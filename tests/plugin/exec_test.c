@@ -20,19 +20,9 @@ static void dying_is_a_crash_at_its_step(void **state)
 static void garbage_is_a_crash_at_its_step(void **state)
 {
     static const char *const lines[] = {
-        "hello",
-        "frame",
-        "frame xyz",
-        "frame -1",
-        "frame 1 sp",
-        "frame 1 rbp=2",
-        "word",
-        "word 1 2",
-        "read 0 9999999",
-        "done now",
-        "guard up",
-        "entry",
-        "frame 0x10000000000000000",
+        "hello",         "frame", "frame xyz",  "frame -1",       "frame 1 sp",
+        "frame 1 rbp=2", "word",  "word 1 2",   "read 0 9999999", "done now",
+        "guard up",      "entry", "other 72 1", "register",       "frame 0x10000000000000000",
     };
     for (size_t i = 0; i < sizeof lines / sizeof lines[0]; i++)
         assert_only_fault(run_unruly(text_of("echo %s", lines[i])), "crash", 8, lines[i]);

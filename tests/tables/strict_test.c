@@ -1,5 +1,7 @@
 /* What the strict walker makes of rules that are wrong in less plain ways, on every target. */
 #include "arch/arch.h"
+#include "base/names.h"
+#include "support/outside.h"
 #include "support/walkers.h"
 
 #include <dwarf.h>
@@ -43,17 +45,23 @@ static char *object_of(const char *arch, const char *body)
 
 /* How many instructions of f and g get each verdict but `exact`: "truncated 1, wrong-register 2".
  */
-static char *faults_of(const char *object, const char *options)
+static char *faults_of(const char *object)
 {
-    return query(text_of("run %s --call f --only f,g %s", object, options),
-                 ".runs[0] | if .status != \"complete\" or .checked == 0 then .reason else "
-                 "[.verdicts | to_entries[] | select(.key != \"exact\" and .value > 0) | "
-                 "\"\\(.key) \\(.value)\"] | sort | join(\", \") end");
+    const json_t *run = outcome_of("%s --call f --only f,g", object).run;
+    assert_string_equal(string_in(run, "status"), "complete");
+    assert_true(number_in(run, "checked") > 0);
+    char *text = text_of("%s", "");
+    for (size_t i = 0; i < WK_VERDICT_COUNT; i++) {
+        const int64_t count = verdicts_in(run, wk_verdict_names[i]);
+        if (count && i != WK_EXACT)
+            text = text_of("%s%s%s %d", text, *text ? ", " : "", wk_verdict_names[i], (int)count);
+    }
+    return text;
 }
 
 static void expect_faults(const char *arch, const char *body, const char *expected)
 {
-    const char *found = faults_of(object_of(arch, body), "");
+    const char *found = faults_of(object_of(arch, body));
     if (strcmp(found, expected) != 0)
         fail_msg("%s: '%s', not '%s', for\n%s", arch, found, expected, body);
 }
@@ -105,7 +113,7 @@ static void a_rule_that_needs_an_undefined_register_is_not_wrong(void **state)
                          ".cfi_restore r12\nret\n.cfi_endproc\n.size g,.-g\n";
     const char *object = compile_with("gcc", text_of("-c %s", scratch_file("f.s", source)));
     /* f's rule is wrong at its call and at g's return, but at g's nop nothing shows it. */
-    assert_string_equal(faults_of(object, ""), "wrong-register 2");
+    assert_string_equal(faults_of(object), "wrong-register 2");
 }
 
 static void the_link_register_holds_nothing_across_a_call(void **state)
@@ -131,7 +139,7 @@ static void a_new_register_after_an_expression_keeps_the_old_offset(void **state
                 ".cfi_def_cfa_register %d\n%s\n.cfi_def_cfa %d,%d",
                 offset + error, DW_CFA_def_cfa_expression, DW_OP_breg0 + target->sp, DW_OP_const1u,
                 offset, DW_OP_plus, nop, target->sp, nop, target->sp, offset);
-            const char *faults = faults_of(object_of(each->arch, body), "");
+            const char *faults = faults_of(object_of(each->arch, body));
             assert_true(error ? strcmp(strrchr(text_of(" %s", faults), ' '), " 1") == 0 : !*faults);
         }
     }
@@ -314,13 +322,14 @@ static void expect_only_live_entries(const char *arch, const char *linker)
         syntax->start, syntax->nop, syntax->ret, syntax->ret);
     const char *program = compile_with(
         cross_compiler_for(arch)->gcc,
-        text_of("-fPIE -pie -u f -u bare -fuse-ld=%s -Wl,--gc-sections,-z,noexecstack %s %s",
-                linker, scratch_file("gc.s", source),
-                scratch_file("main.c", "int main(void) { return 0; }\n")));
-    assert_string_equal(faults_of(program, ""), "");
-    assert_string_equal(query(text_of("run %s --call bare --only bare", program),
-                              "[.runs[0].findings[][\"declared-rule\"]] | unique | join(\"; \")"),
-                        "no entry");
+        text_of("-fPIE -pie -fuse-ld=%s -Wl,--gc-sections,-z,noexecstack %s %s", linker,
+                scratch_file("gc.s", source),
+                scratch_file("main.c",
+                             "void f(void), bare(void);\nint main(void) { f(); bare(); }\n")));
+    assert_int_equal(outcome_of("%s --within f", program).status, 0);
+    const json_t *findings =
+        json_object_get(outcome_of("%s --within bare", program).run, "findings");
+    assert_string_equal(string_in(json_array_get(findings, 0), "declared-rule"), "no entry");
 }
 
 static void entries_of_discarded_code_are_passed_over(void **state)
@@ -330,6 +339,27 @@ static void entries_of_discarded_code_are_passed_over(void **state)
             expect_only_live_entries(each->arch, "bfd");
     need_program("ld.gold");
     expect_only_live_entries("x64", "gold");
+}
+
+/* Past the signal's trampoline comes the frame at pc 0, which has no table. */
+static void an_interrupted_pc_of_zero_is_a_frame(void **state)
+{
+    const char *source = scratch_file(
+        "null.c", "#include <signal.h>\n#include <unistd.h>\nvoid (*volatile nothing)(void);\n"
+                  "void handler(int number) { _exit(0); }\n"
+                  "int main(void) { signal(SIGSEGV, handler); nothing(); return 1; }\n");
+    static const char *const targets[] = {"ia32",  "x64",    "arm64", "riscv64",
+                                          "ppc32", "mips32", "s390x"};
+    for (size_t i = 0; i < WK_COUNT(targets); i++) {
+        const char *program =
+            compile_with(cross_compiler_for(targets[i])->gcc,
+                         text_of("-O2 -static -fasynchronous-unwind-tables %s", source));
+        const json_t *run = outcome_of("%s --within main --only handler", program).run;
+        const char *findings = findings_in(run);
+        assert_true(number_in(run, "checked") > 0);
+        if (strstr(findings, "restore") || strstr(findings, "sigreturn"))
+            fail_msg("%s: %s", targets[i], findings);
+    }
 }
 
 int main(void)
@@ -343,6 +373,7 @@ int main(void)
         cmocka_unit_test(a_value_can_wait_in_a_register_of_another_kind),
         cmocka_unit_test(exidx_recovers_doubles),
         cmocka_unit_test(the_signing_state_is_checked_both_ways),
+        cmocka_unit_test(an_interrupted_pc_of_zero_is_a_frame),
         cmocka_unit_test(entries_of_discarded_code_are_passed_over),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
