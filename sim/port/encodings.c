@@ -75,7 +75,9 @@ static bool is_in_data(uint64_t address)
 static const struct wk_trace *run(struct tester *tester, const struct encoding *encoding)
 {
     const struct wk_trace *trace = wk_rig_run(tester->rig, &encoding->code, &tester->start);
-    if (trace->error || !encoding->said.keeps || !encoding->said.keeps_others)
+    /* Only the flags should carry over. A jump to an odd address may change the instruction set. */
+    const struct wk_instruction *said = &encoding->said;
+    if (trace->error || !said->keeps || !said->keeps_others || said->flow != WK_FLOW_PLAIN)
         wk_rig_reset(tester->rig);
     const bool ended = !trace->error || trace->trap.access == WK_PROT_EXEC;
     const bool was_delayed = trace->count == 2 && encoding->said.flags & WK_INSN_DELAY_SLOT;
