@@ -2,6 +2,7 @@
 
 #define MSR_FLOATING_POINT (1U << 13)
 #define MSR_VECTORS (1U << 25)
+#define UNICORN_2_1 0x020100U
 
 static const struct wk_id_run ids[] = {
     {UC_PPC_REG_0, 32},
@@ -37,10 +38,22 @@ static bool may_write_vector(uint32_t word)
     return word >> 26 == 4 || (word & 0xfc00053c) == 0x7c00000c;
 }
 
+/* mfspr, mftb or mtspr, on the decrementer or the time base. Unicorn 2.0 has neither, and crashes.
+ */
+static bool uses_timer(uint32_t word)
+{
+    const uint32_t operation = word & 0xfc0007fe;
+    const uint32_t spr = (word >> 16 & 31) | (word >> 6 & 0x3e0);
+    return (operation == 0x7c0002a6 || operation == 0x7c0002e6 || operation == 0x7c0003a6) &&
+           (spr == 22 || spr == 268 || spr == 269 || spr == 284 || spr == 285);
+}
+
 static const char *vet(struct wk_emulator *emulator, const uint8_t *code, uint32_t variants)
 {
     const uint32_t word = (uint32_t)wk_load_integer(&emulator->arch->target, code, 4);
     emulator->unnamed_in_use |= may_write_vector(word);
+    if (uses_timer(word) && wk_emulator_version() < UNICORN_2_1)
+        return " (the time base needs Unicorn 2.1)";
     return variants & WK_PPC_SPE && word >> 26 == 4
                ? " (in this file it is of SPE, which is not emulated)"
                : NULL;
