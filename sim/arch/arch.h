@@ -78,8 +78,7 @@ enum wk_instruction_flag {
     WK_INSN_MAY_LINK = 1 << 2,    /* a jump that is a call if the link register points after it */
     WK_INSN_MAY_BE_JUMP = 1 << 3, /* a call that compilers also use as a far jump */
     WK_INSN_JUMPS = 1 << 4,       /* an unconditional direct jump; its flow is plain */
-    /* It may give sp a value that is not computed from, or loaded through, sp or a frame pointer.
-     */
+    /* It may set sp to a value that is not computed from, or loaded through, sp or fp. */
     WK_INSN_LOADS_SP = 1 << 5,
 };
 
@@ -90,11 +89,9 @@ struct wk_instruction {
     uint32_t popped; /* bytes of arguments that a return removes */
     /* Bit n: it certainly leaves register n as it is, so the simulator need not read that again.
      * 0 promises nothing. */
-    uint64_t keeps;
-    /* It certainly leaves every callee-saved floating-point, vector and condition register as it
-     * is.
-     */
-    bool keeps_others;
+    uint64_t preserved;
+    /* The same for every callee-saved floating-point, vector and condition register. */
+    bool preserves_others;
 };
 
 /* Assembler output, and what `classify` must say of its first instruction. */

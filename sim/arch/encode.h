@@ -33,10 +33,10 @@ static inline uint32_t wk_register_bit(uint64_t value, uint32_t high, uint32_t l
 
 /* `writes` has bit n set if the instruction may write register n. */
 static inline struct wk_instruction wk_writing(struct wk_instruction instruction, uint32_t writes,
-                                               bool keeps_others)
+                                               bool preserves_others)
 {
-    instruction.keeps = ~writes;
-    instruction.keeps_others = keeps_others;
+    instruction.preserved = ~writes;
+    instruction.preserves_others = preserves_others;
     return instruction;
 }
 

@@ -119,8 +119,8 @@ static int by_step(const void *one, const void *other)
 
 static void collect(struct adviser *adviser, const struct wk_job *job, struct wk_run **runs)
 {
-    for (size_t i = 0; i < job->subject_count; i++) {
-        const struct wk_walker *walker = job->subjects[i].walker;
+    for (size_t i = 0; i < job->config_count; i++) {
+        const struct wk_walker *walker = job->configs[i].walker;
         for (size_t j = 0; (walker->features & WK_READS_TABLES) && j < runs[i]->finding_count; j++)
             if (!runs[i]->findings[j]->expected || job->settings.detail == WK_DETAIL_ALL)
                 WK_APPEND(&adviser->requests, (struct request){runs[i]->findings[j], walker});
@@ -139,16 +139,16 @@ bool wk_advise(const struct wk_job *job, struct wk_run **runs, struct wk_error *
             WK_APPEND(&steps, request->finding->step);
 
     struct wk_walker walkers[WK_TABLE_FORMATS];
-    struct wk_subject strict[WK_TABLE_FORMATS];
+    struct wk_walker_config strict[WK_TABLE_FORMATS];
     for (size_t i = 0; i < WK_TABLE_FORMATS; i++) {
         walkers[i] = wk_strict_walker(wk_table_formats[i]);
-        strict[i] = (struct wk_subject){.walker = &walkers[i], .name = walkers[i].name};
+        strict[i] = (struct wk_walker_config){.walker = &walkers[i], .name = walkers[i].name};
     }
     const struct wk_job again = {.input = job->input,
                                  .launch = job->launch,
                                  .settings = job->settings,
-                                 .subjects = strict,
-                                 .subject_count = WK_TABLE_FORMATS};
+                                 .configs = strict,
+                                 .config_count = WK_TABLE_FORMATS};
     const struct wk_replay replay = {
         .steps = steps.items, .step_count = steps.count, .context = &adviser, .visit = visit};
     const bool done = steps.count == 0 || wk_job_replay(&again, NULL, &replay, error);

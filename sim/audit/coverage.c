@@ -111,7 +111,7 @@ static void measure(struct measurer *measurer, const struct wk_loaded *loaded,
     const uint64_t start = function->start + loaded->module.bias;
     const struct wk_place place = wk_machine_place(wk_moment_machine(measurer->moment), start);
     struct tally tally = sweep(measurer, loaded, function);
-    for (size_t i = 0; i < measurer->job->subject_count && tally.instructions; i++) {
+    for (size_t i = 0; i < measurer->job->config_count && tally.instructions; i++) {
         struct wk_run *run = measurer->runs[i];
         if (run->status == WK_RUN_NOT_APPLICABLE)
             continue;
@@ -120,7 +120,7 @@ static void measure(struct measurer *measurer, const struct wk_loaded *loaded,
             .module = wk_strdup(place.module),
             .instructions = tally.instructions,
             .checked = tally.checked,
-            .has_table = has_table(measurer, measurer->job->subjects[i].walker, start),
+            .has_table = has_table(measurer, measurer->job->configs[i].walker, start),
             .unreached = ranges_text(&tally),
         };
         run->coverage = wk_make_room(run->coverage, run->coverage_count, &measurer->capacities[i],
@@ -146,7 +146,7 @@ void wk_measure_coverage(const struct wk_job *job, struct wk_moment *moment, str
                                 .runs = runs,
                                 .formats = wk_formats_open(),
                                 .disassembler = wk_disassembler_create(),
-                                .capacities = wk_zalloc(job->subject_count, sizeof(size_t))};
+                                .capacities = wk_zalloc(job->config_count, sizeof(size_t))};
     const char *const *only = job->settings.only && *job->settings.only ? job->settings.only : NULL;
     const struct wk_loaded *loaded;
     for (size_t index = 0; (loaded = wk_machine_module(wk_moment_machine(moment), index));

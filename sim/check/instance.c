@@ -5,22 +5,22 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* Makes one call under the warden. False if it did not return. */
+/* Makes one call under the worker. False if it did not return. */
 static bool protect(struct wk_session *session, struct wk_instance *instance,
                     void (*call)(struct wk_instance *instance, void *argument), void *argument)
 {
-    struct wk_warden *warden = session->warden;
+    struct wk_worker *worker = session->worker;
     volatile bool returned = false;
-    warden->recovery = &session->scratch.recovery;
+    worker->recovery = &session->scratch.recovery;
     if (WK_SET_JUMP(&session->scratch.recovery) == 0) {
-        if (wk_warden_enter(warden, instance->walker)) {
+        if (wk_worker_enter(worker, instance->walker)) {
             call(instance, argument);
             returned = true;
         } else {
-            session->scratch.recovery.crash = wk_warden_take_death(warden);
+            session->scratch.recovery.crash = wk_worker_take_death(worker);
         }
     }
-    wk_warden_leave(warden);
+    wk_worker_leave(worker);
     return returned;
 }
 
@@ -55,9 +55,9 @@ static char *why_not_applicable(const struct wk_walker *walker, const struct wk_
 bool wk_instance_open(struct wk_session *session, struct wk_instance *instance,
                       struct wk_error *error)
 {
-    const struct wk_subject *subject = instance->subject;
-    instance->walker = subject->walker;
-    instance->reason = why_not_applicable(subject->walker, session);
+    const struct wk_walker_config *config = instance->config;
+    instance->walker = config->walker;
+    instance->reason = why_not_applicable(config->walker, session);
     instance->status = WK_RUN_NOT_APPLICABLE;
     if (instance->reason)
         return true;
@@ -66,11 +66,11 @@ bool wk_instance_open(struct wk_session *session, struct wk_instance *instance,
                                   .size = sizeof opening.setup,
                                   .target = &wk_image_arch(session->job->launch.image)->target,
                                   .runtime = wk_session_runtime(session),
-                                  .options = subject->options ? subject->options : "",
-                                  .data = subject->walker->data,
+                                  .options = config->options ? config->options : "",
+                                  .data = config->walker->data,
                                   .program = &program,
                               }};
-    if (subject->walker->open && !protect(session, instance, call_open, &opening)) {
+    if (config->walker->open && !protect(session, instance, call_open, &opening)) {
         instance->status = WK_RUN_INCOMPLETE;
         instance->reason = wk_format("the walker did not come back from `open`: %s",
                                      session->scratch.recovery.crash.detail);
@@ -82,7 +82,7 @@ bool wk_instance_open(struct wk_session *session, struct wk_instance *instance,
         return true;
     }
     if (opening.status != WK_OPEN_READY)
-        return wk_fail(error, "walker %s: %s", subject->name, reason);
+        return wk_fail(error, "walker %s: %s", config->name, reason);
     instance->status = WK_RUN_COMPLETE;
     instance->is_open = instance->is_asked = true;
     return true;

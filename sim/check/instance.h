@@ -4,13 +4,13 @@
 
 #include "check/job.h"
 #include "judge/ledger.h"
-#include "worker/warden.h"
+#include "worker/worker.h"
 
 struct wk_session;
 
 struct wk_instance {
     struct wk_ledger ledger; /* first, so that a ledger leads to its instance */
-    const struct wk_subject *subject;
+    const struct wk_walker_config *config;
     const struct wk_walker *walker;
     void *state;
     bool recovers_others; /* its walker claims registers of a kind that this program has */

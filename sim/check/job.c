@@ -46,7 +46,7 @@ static struct wk_run *start_run(const struct wk_session *session,
     run->input = wk_strdup(session->job->input);
     run->arch = wk_strdup(arch_name(session->job->launch.image));
     run->runtime = wk_strdup(wk_session_runtime(session));
-    run->walker = wk_strdup(instance->subject->name);
+    run->walker = wk_strdup(instance->config->name);
     run->status = instance->status;
     run->reason = wk_strdup(instance->reason);
     return run;
@@ -60,8 +60,8 @@ static void apply_expectations(const struct wk_session *session,
     if (!session->scenario || settings->ignore_expectations || settings->corruption)
         return;
     wk_mark_expected(session->scenario, run->walker, run);
-    if (instance->subject->expect_as)
-        wk_mark_expected(session->scenario, instance->subject->expect_as, run);
+    if (instance->config->expect_as)
+        wk_mark_expected(session->scenario, instance->config->expect_as, run);
     /* What a run did not look at, it cannot have failed to find. */
     const bool narrowed = run->sampled || settings->within || (settings->only && *settings->only);
     if (run->status == WK_RUN_COMPLETE && !narrowed)
@@ -138,11 +138,11 @@ static bool run_guest(struct wk_session *session, struct wk_error *error)
 
 /* NULL on bad input. The future can show twice that a session judged wrongly: when it settles a
  * transfer that had seemed clear, and when a callee proves not to restore a register. */
-static struct wk_session *run_until_sound(const struct wk_job *job, struct wk_warden *warden,
+static struct wk_session *run_until_sound(const struct wk_job *job, struct wk_worker *worker,
                                           struct wk_foresight *foresight, struct wk_error *error)
 {
     for (bool has_tried_restores = false;;) {
-        struct wk_session *session = wk_session_create(job, warden, NULL, foresight, error);
+        struct wk_session *session = wk_session_create(job, worker, NULL, foresight, error);
         if (!session || !session->machine)
             return session;
         const bool has_run = run_guest(session, error);
@@ -166,7 +166,7 @@ static void report(const struct wk_job *job, struct wk_session *session, struct 
         job->judged(job->context, judgement);
     struct wk_sorted_sites sorted;
     wk_sorted_sites_init(&sorted, &session->sites);
-    for (size_t i = 0; i < job->subject_count; i++) {
+    for (size_t i = 0; i < job->config_count; i++) {
         struct wk_instance *instance = &session->instances[i];
         const bool took_part = instance->is_open;
         wk_instance_close(session, instance);
@@ -179,12 +179,12 @@ static void report(const struct wk_job *job, struct wk_session *session, struct 
     wk_sorted_sites_clear(&sorted);
 }
 
-bool wk_job_run(const struct wk_job *job, struct wk_warden *warden, struct wk_run **runs,
+bool wk_job_run(const struct wk_job *job, struct wk_worker *worker, struct wk_run **runs,
                 struct wk_error *error)
 {
     struct wk_foresight own = {0};
     struct wk_session *session =
-        run_until_sound(job, warden, job->foresight ? job->foresight : &own, error);
+        run_until_sound(job, worker, job->foresight ? job->foresight : &own, error);
     if (session) {
         report(job, session, runs);
         wk_session_destroy(session);

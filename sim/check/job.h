@@ -9,10 +9,10 @@
 #define WK_DEFAULT_MAX_DEPTH 50000U
 
 struct wk_moment;
-struct wk_warden;
+struct wk_worker;
 
 /* A walker under test. */
-struct wk_subject {
+struct wk_walker_config {
     const struct wk_walker *walker;
     const char *name;      /* in reports and expectations */
     const char *options;   /* or NULL */
@@ -48,7 +48,7 @@ struct wk_settings {
 };
 
 struct wk_judgement {
-    size_t subject;
+    size_t config;
     uint64_t step;
     uint64_t pc;
     enum wk_verdict verdict;
@@ -64,8 +64,8 @@ struct wk_job {
     const char *input; /* its name in reports */
     struct wk_launch launch;
     struct wk_settings settings;
-    const struct wk_subject *subjects;
-    size_t subject_count;
+    const struct wk_walker_config *configs;
+    size_t config_count;
 
     /* Optional. Jobs whose guests run alike can share one, and so look ahead only once. */
     struct wk_foresight *foresight;
@@ -77,10 +77,10 @@ struct wk_job {
     void (*finished)(void *context, struct wk_moment *moment, struct wk_run **runs);
 };
 
-/* Runs the job in this process and stores one run for each subject in `runs`. False on bad input,
- * with nothing stored. `warden` is the pool's; with NULL a crashing walker takes the caller down.
+/* Runs the job in this process and stores one run for each walker in `runs`. False on bad input,
+ * with nothing stored. `worker` is the pool's; with NULL a crashing walker takes the caller down.
  */
-bool wk_job_run(const struct wk_job *job, struct wk_warden *warden, struct wk_run **runs,
+bool wk_job_run(const struct wk_job *job, struct wk_worker *worker, struct wk_run **runs,
                 struct wk_error *error);
 
 #endif

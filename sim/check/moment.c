@@ -38,13 +38,13 @@ static void clear(void *state)
     free(moment->attempt_detail);
 }
 
-bool wk_job_replay(const struct wk_job *job, struct wk_warden *warden,
+bool wk_job_replay(const struct wk_job *job, struct wk_worker *worker,
                    const struct wk_replay *replay, struct wk_error *error)
 {
     struct wk_foresight own = {0};
     struct wk_foresight *foresight = job->foresight ? job->foresight : &own;
     wk_scout_to_end(job, foresight);
-    struct wk_session *session = wk_session_create(job, warden, replay, foresight, error);
+    struct wk_session *session = wk_session_create(job, worker, replay, foresight, error);
     if (!session) {
         wk_foresight_clear(&own);
         return false;
@@ -128,11 +128,11 @@ static char *describe(struct wk_moment *moment, const struct wk_instance *instan
     return detail;
 }
 
-bool wk_moment_walk(struct wk_moment *moment, size_t subject, struct wk_attempt *attempt)
+bool wk_moment_walk(struct wk_moment *moment, size_t config, struct wk_attempt *attempt)
 {
     struct wk_session *session = moment->session;
     struct wk_walk_scratch *scratch = &session->scratch;
-    struct wk_instance *instance = &session->instances[subject];
+    struct wk_instance *instance = &session->instances[config];
     if (!instance->is_asked)
         return false;
     scratch->reads.count = 0;

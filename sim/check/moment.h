@@ -11,7 +11,7 @@ struct wk_true_frame {
     const uint64_t (*others)[2]; /* in the order of wk_target.others; may be NULL */
 };
 
-/* One subject's walk at this moment. Pointers last until the next walk. */
+/* One walker's walk at this moment. Pointers last until the next walk. */
 struct wk_attempt {
     const struct wk_walk *walk;
     enum wk_verdict verdict; /* without hindsight: a run may later excuse the fault */
@@ -36,7 +36,7 @@ struct wk_replay {
 };
 
 /* False on bad input. A step past the guest's end is simply not visited. */
-bool wk_job_replay(const struct wk_job *job, struct wk_warden *warden,
+bool wk_job_replay(const struct wk_job *job, struct wk_worker *worker,
                    const struct wk_replay *replay, struct wk_error *error);
 
 uint64_t wk_moment_step(const struct wk_moment *moment);
@@ -53,8 +53,8 @@ const struct wk_arch *wk_moment_arch(const struct wk_moment *moment);
 struct wk_snapshot *wk_moment_snapshot(struct wk_moment *moment);
 /* The frames that a walker should report, innermost first. */
 const struct wk_true_frame *wk_moment_truth(struct wk_moment *moment, size_t *count);
-/* False if the subject does not apply to this program. */
-bool wk_moment_walk(struct wk_moment *moment, size_t subject, struct wk_attempt *attempt);
+/* False if the walker does not apply to this program. */
+bool wk_moment_walk(struct wk_moment *moment, size_t config, struct wk_attempt *attempt);
 
 /* What a value really is: "return address into f", "saved rbp", "exit link", "Smi", "stale slot",
  * "unwritten", "data". The caller frees the result. */

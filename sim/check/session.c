@@ -102,7 +102,7 @@ static void prepare_to_follow(struct wk_session *session, const struct wk_replay
         WK_APPEND(&session->hooks, (struct wk_step_hook){0});
 }
 
-struct wk_session *wk_session_create(const struct wk_job *job, struct wk_warden *warden,
+struct wk_session *wk_session_create(const struct wk_job *job, struct wk_worker *worker,
                                      const struct wk_replay *replay, struct wk_foresight *foresight,
                                      struct wk_error *error)
 {
@@ -110,17 +110,17 @@ struct wk_session *wk_session_create(const struct wk_job *job, struct wk_warden 
     session->job = job;
     session->annotations = wk_launch_annotations(&job->launch);
     session->scenario = wk_image_notes(job->launch.image);
-    session->warden = warden ? warden : wk_warden_without_pool();
+    session->worker = worker ? worker : wk_worker_without_pool();
     session->foresight = foresight;
-    session->has_scouted_depth = replay || !job->subject_count;
-    session->instances = wk_zalloc(job->subject_count, sizeof *session->instances);
+    session->has_scouted_depth = replay || !job->config_count;
+    session->instances = wk_zalloc(job->config_count, sizeof *session->instances);
     bool ready = true;
-    while (ready && session->instance_count < job->subject_count) {
+    while (ready && session->instance_count < job->config_count) {
         struct wk_instance *instance = &session->instances[session->instance_count];
-        instance->subject = &job->subjects[session->instance_count++];
+        instance->config = &job->configs[session->instance_count++];
         ready = wk_instance_open(session, instance, error);
     }
-    if (ready && (replay || !job->subject_count || any_asked(session, 0))) {
+    if (ready && (replay || !job->config_count || any_asked(session, 0))) {
         session->machine = wk_machine_create(&job->launch, error);
         ready = session->machine != NULL;
     }

@@ -61,7 +61,7 @@ struct wk_session {
     struct wk_machine *machine;
     struct wk_sites sites;
     struct wk_provenance *provenance; /* NULL unless values are traced */
-    struct wk_warden *warden;
+    struct wk_worker *worker;
     bool view_is_plain;
 
     enum wk_session_state state;
@@ -87,7 +87,7 @@ struct wk_moment {
 };
 
 /* NULL on bad input. Unless there is a `replay`, the machine stays NULL if no walker applies. */
-struct wk_session *wk_session_create(const struct wk_job *job, struct wk_warden *warden,
+struct wk_session *wk_session_create(const struct wk_job *job, struct wk_worker *worker,
                                      const struct wk_replay *replay, struct wk_foresight *foresight,
                                      struct wk_error *error);
 void wk_session_destroy(struct wk_session *session);

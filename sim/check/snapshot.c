@@ -42,7 +42,7 @@ static _Noreturn void leave(struct wk_snapshot *snapshot, enum wk_verdict verdic
 static bool charge(struct wk_snapshot *snapshot, uint64_t address, size_t size)
 {
     struct wk_session *session = session_of(snapshot);
-    const bool in_walker = session->warden->heartbeat->walker != NULL;
+    const bool in_walker = session->worker->heartbeat->walker != NULL;
     if (!in_walker)
         return true;
     snapshot->reads_left -= 1 + (int32_t)WK_MIN(size / BYTES_PER_READ, (size_t)GRACE_READS / 2);

@@ -47,7 +47,7 @@ static void allow_quick_steps(struct wk_session *session)
 {
     const struct wk_instance *instance = session->instances;
     if (session->hooks.count || session->instance_count != 1 || !instance->is_asked ||
-        session->warden->next_death || session->thread->truth.delayed ||
+        session->worker->next_death || session->thread->truth.delayed ||
         session->thread->mirror.summary.is_partial)
         return;
     struct wk_quick *quick = &session->quick;
@@ -55,7 +55,7 @@ static void allow_quick_steps(struct wk_session *session)
     quick->until = WK_MIN(session->max_steps, (session->step + period - 1) / period * period);
     quick->walker = instance->walker;
     quick->state = instance->state;
-    quick->heartbeat = session->warden->heartbeat;
+    quick->heartbeat = session->worker->heartbeat;
 }
 
 void wk_step_finish(struct wk_session *session, const struct wk_site *from, struct wk_site *site)

@@ -77,7 +77,7 @@ void wk_keep_judgement(void *context, const struct wk_ledger *ledger, const stru
 {
     struct wk_session *session = context;
     const struct wk_judgement judgement = {
-        .subject = (size_t)((const struct wk_instance *)ledger - session->instances),
+        .config = (size_t)((const struct wk_instance *)ledger - session->instances),
         .step = fault->step,
         .pc = fault->at->address,
         .verdict = fault->diagnosis.verdict,

@@ -17,7 +17,7 @@ enum {
 
 struct inquiry {
     const struct wk_job *job;
-    struct wk_warden *warden;
+    struct wk_worker *worker;
     struct wk_instant instant;
     const char *core_path;
     struct wk_error *error;
@@ -28,7 +28,7 @@ struct inquiry {
     uint64_t arrivals;
 
     struct wk_run **runs; /* of the step alone */
-    size_t subject;
+    size_t config;
     WK_ARRAY(struct wk_judgement) nearby;
     bool was_reached;
     json_t *picture;
@@ -56,9 +56,9 @@ static bool find_step(struct inquiry *inquiry)
 {
     const struct wk_instant *instant = &inquiry->instant;
     struct wk_job job = *inquiry->job;
-    job.subject_count = 0;
+    job.config_count = 0;
     const struct wk_replay replay = {.context = inquiry, .visit = look_for_place};
-    if (!wk_job_replay(&job, inquiry->warden, &replay, inquiry->error))
+    if (!wk_job_replay(&job, inquiry->worker, &replay, inquiry->error))
         return false;
     if (!inquiry->function_exists)
         return wk_fail(inquiry->error, "%s: no function is named %s", job.input, instant->function);
@@ -94,13 +94,13 @@ static uint32_t interest_of(const struct wk_run *run)
 static bool judge_step(struct inquiry *inquiry)
 {
     const struct wk_job job = job_around(inquiry, 0);
-    if (!wk_job_run(&job, inquiry->warden, inquiry->runs, inquiry->error) ||
+    if (!wk_job_run(&job, inquiry->worker, inquiry->runs, inquiry->error) ||
         !wk_advise(&job, inquiry->runs, inquiry->error))
         return false;
-    for (size_t i = 1; i < job.subject_count; i++)
-        if (interest_of(inquiry->runs[i]) > interest_of(inquiry->runs[inquiry->subject]))
-            inquiry->subject = i;
-    const struct wk_run *run = inquiry->runs[inquiry->subject];
+    for (size_t i = 1; i < job.config_count; i++)
+        if (interest_of(inquiry->runs[i]) > interest_of(inquiry->runs[inquiry->config]))
+            inquiry->config = i;
+    const struct wk_run *run = inquiry->runs[inquiry->config];
     if (run->status == WK_RUN_NOT_APPLICABLE)
         return wk_fail(inquiry->error, "%s: %s does not apply on %s: %s", job.input, run->walker,
                        run->arch, run->reason);
@@ -118,12 +118,12 @@ static void note_judgement(void *context, const struct wk_judgement *judgement)
 static bool judge_neighbours(struct inquiry *inquiry)
 {
     struct wk_job job = job_around(inquiry, NEARBY_STEPS);
-    job.subjects += inquiry->subject;
-    job.subject_count = 1;
+    job.configs += inquiry->config;
+    job.config_count = 1;
     job.context = inquiry;
     job.judged = note_judgement;
     struct wk_run *run = NULL;
-    const bool sound = wk_job_run(&job, inquiry->warden, &run, inquiry->error);
+    const bool sound = wk_job_run(&job, inquiry->worker, &run, inquiry->error);
     wk_run_destroy(run);
     return sound;
 }
@@ -148,8 +148,8 @@ static uint32_t nearest_verdict(const void *context, uint64_t address)
 static json_t *other_verdicts(const struct inquiry *inquiry)
 {
     json_t *others = json_array();
-    for (size_t i = 0; i < inquiry->job->subject_count; i++)
-        for (size_t verdict = 0; i != inquiry->subject && verdict < WK_VERDICT_COUNT; verdict++)
+    for (size_t i = 0; i < inquiry->job->config_count; i++)
+        for (size_t verdict = 0; i != inquiry->config && verdict < WK_VERDICT_COUNT; verdict++)
             if (inquiry->runs[i]->verdicts[verdict])
                 json_array_append_new(others, json_pack("{so ss}", "walker",
                                                         wk_json_text(inquiry->runs[i]->walker),
@@ -160,8 +160,8 @@ static json_t *other_verdicts(const struct inquiry *inquiry)
 static bool paint_step(void *context, struct wk_moment *moment)
 {
     struct inquiry *inquiry = context;
-    const struct wk_run *run = inquiry->runs[inquiry->subject];
-    const struct wk_review review = {.subject = inquiry->subject,
+    const struct wk_run *run = inquiry->runs[inquiry->config];
+    const struct wk_review review = {.config = inquiry->config,
                                      .walker = run->walker,
                                      .finding = run->finding_count ? run->findings[0] : NULL,
                                      .is_faultless = run->verdicts[WK_EXACT] != 0,
@@ -180,22 +180,22 @@ static bool paint_step(void *context, struct wk_moment *moment)
     return false;
 }
 
-json_t *wk_explain(const struct wk_job *job, struct wk_warden *warden,
+json_t *wk_explain(const struct wk_job *job, struct wk_worker *worker,
                    const struct wk_instant *instant, const char *core_path, struct wk_error *error)
 {
     struct inquiry inquiry = {.job = job,
-                              .warden = warden,
+                              .worker = worker,
                               .instant = *instant,
                               .core_path = core_path,
                               .error = error,
-                              .runs = wk_zalloc(job->subject_count, sizeof(struct wk_run *))};
+                              .runs = wk_zalloc(job->config_count, sizeof(struct wk_run *))};
     const struct wk_replay replay = {&inquiry.instant.step, 1, true, &inquiry, paint_step};
     if ((instant->step || find_step(&inquiry)) && judge_step(&inquiry) &&
-        judge_neighbours(&inquiry) && wk_job_replay(job, warden, &replay, error) &&
+        judge_neighbours(&inquiry) && wk_job_replay(job, worker, &replay, error) &&
         !inquiry.was_reached)
         wk_fail(error, "%s: step %" PRIu64 " is past the limit (raise it with --max-steps)",
                 job->input, inquiry.instant.step);
-    for (size_t i = 0; i < job->subject_count; i++)
+    for (size_t i = 0; i < job->config_count; i++)
         wk_run_destroy(inquiry.runs[i]);
     free(inquiry.runs);
     free(inquiry.nearby.items);

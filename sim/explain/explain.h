@@ -11,10 +11,10 @@ struct wk_instant {
     uint64_t visit;       /* ...on this arrival in scope, from 1 */
 };
 
-/* The picture is of the first subject that is at fault there, or else of the first that applies;
+/* The picture is of the first walker that is at fault there, or else of the first that applies;
  * its "others" has the verdicts of the rest. Also writes a core file, unless `core_path` is NULL.
  * NULL on bad input, as for an instant that never comes. */
-json_t *wk_explain(const struct wk_job *job, struct wk_warden *warden,
+json_t *wk_explain(const struct wk_job *job, struct wk_worker *worker,
                    const struct wk_instant *instant, const char *core_path, struct wk_error *error);
 
 #endif

@@ -9,7 +9,7 @@ enum {
 
 struct order {
     uint64_t step;
-    size_t subject;
+    size_t config;
     const struct wk_finding *finding;
     char **picture;
 };
@@ -59,8 +59,8 @@ static bool visit(void *context, struct wk_moment *moment)
         const struct order *order = &studio->orders.items[studio->done];
         if (order->step > wk_moment_step(moment))
             break;
-        const struct wk_run *run = studio->runs[order->subject];
-        const struct wk_review review = {.subject = order->subject,
+        const struct wk_run *run = studio->runs[order->config];
+        const struct wk_review review = {.config = order->config,
                                          .walker = run->walker,
                                          .finding = order->finding,
                                          .verdicts_at = listed_verdicts,
@@ -73,31 +73,31 @@ static bool visit(void *context, struct wk_moment *moment)
     return true;
 }
 
-static void order_pictures(struct studio *studio, size_t subject, bool expected, size_t most)
+static void order_pictures(struct studio *studio, size_t config, bool expected, size_t most)
 {
-    struct wk_run *run = studio->runs[subject];
+    struct wk_run *run = studio->runs[config];
     for (size_t i = 0; i < run->finding_count && studio->orders.count < most; i++) {
         struct wk_finding *finding = run->findings[i];
         if (finding->expected == expected)
             WK_APPEND(&studio->orders,
-                      (struct order){finding->step, subject, finding, &finding->picture});
+                      (struct order){finding->step, config, finding, &finding->picture});
     }
     for (size_t i = 0; i < run->guard_finding_count && studio->orders.count < most; i++) {
         struct wk_guard_finding *finding = run->guard_findings[i];
         if (finding->expected == expected)
             WK_APPEND(&studio->orders,
-                      (struct order){finding->step, subject, NULL, &finding->picture});
+                      (struct order){finding->step, config, NULL, &finding->picture});
     }
 }
 
-bool wk_illustrate(const struct wk_job *job, struct wk_warden *warden, struct wk_run **runs,
+bool wk_illustrate(const struct wk_job *job, struct wk_worker *worker, struct wk_run **runs,
                    struct wk_error *error)
 {
     struct studio studio = {.runs = runs};
-    for (size_t subject = 0; subject < job->subject_count; subject++) {
+    for (size_t config = 0; config < job->config_count; config++) {
         const size_t most = studio.orders.count + MAX_PICTURES;
-        order_pictures(&studio, subject, false, most);
-        order_pictures(&studio, subject, true, most);
+        order_pictures(&studio, config, false, most);
+        order_pictures(&studio, config, true, most);
     }
     if (!studio.orders.count)
         return true;
@@ -107,7 +107,7 @@ bool wk_illustrate(const struct wk_job *job, struct wk_warden *warden, struct wk
         steps[i] = studio.orders.items[i].step;
     studio.painter = wk_painter_create();
     const struct wk_replay replay = {steps, studio.orders.count, true, &studio, visit};
-    const bool sound = wk_job_replay(job, warden, &replay, error);
+    const bool sound = wk_job_replay(job, worker, &replay, error);
     wk_painter_destroy(studio.painter);
     free(steps);
     free(studio.orders.items);

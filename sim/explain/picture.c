@@ -102,7 +102,7 @@ json_t *wk_paint(struct wk_painter *painter, struct wk_moment *moment,
                              .machine = wk_moment_machine(moment),
                              .arch = wk_moment_arch(moment),
                              .review = review};
-    if (!wk_moment_walk(moment, review->subject, &scene.attempt))
+    if (!wk_moment_walk(moment, review->config, &scene.attempt))
         return NULL;
     apply_hindsight(review, &scene.attempt);
     scene.snapshot = wk_moment_snapshot(moment);

@@ -16,7 +16,7 @@ void wk_painter_destroy(struct wk_painter *painter);
 
 /* What a run, with hindsight, made of a walk and of the code around it. */
 struct wk_review {
-    size_t subject;
+    size_t config;
     const char *walker;
     const struct wk_finding *finding; /* at this very step, or NULL */
     bool is_faultless; /* the run found nothing here, so any difference was excused */
@@ -32,7 +32,7 @@ json_t *wk_paint(struct wk_painter *painter, struct wk_moment *moment,
 void wk_page_picture(const struct wk_page *page, const json_t *picture);
 
 /* Fills in `picture` of the runs' findings, by one replay. The runs need their listings. */
-bool wk_illustrate(const struct wk_job *job, struct wk_warden *warden, struct wk_run **runs,
+bool wk_illustrate(const struct wk_job *job, struct wk_worker *worker, struct wk_run **runs,
                    struct wk_error *error);
 
 #endif

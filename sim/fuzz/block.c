@@ -20,7 +20,7 @@ struct block_run {
 static void send_counts(struct block_run *work, struct wk_fuzz_message message)
 {
     message.target = work->counts;
-    wk_send_json(work->triage.warden, wk_record_to_json(&wk_fuzz_message_record, &message));
+    wk_send_json(work->triage.worker, wk_record_to_json(&wk_fuzz_message_record, &message));
     WK_EACH (note, &work->counts.notes)
         wk_record_destroy(&wk_note_record, *note);
     free(work->counts.notes.items);
@@ -83,7 +83,7 @@ static bool try_program(struct block_run *work, const struct wk_program *program
     if (!program->image)
         return report_unbuilt(work, program->scenario, number);
     if (!wk_trial_run(&trial, &work->triage.lane->criteria, program->image, corruption,
-                      work->triage.warden, &error))
+                      work->triage.worker, &error))
         return send_error(work, error.message);
     const bool applies = trial.run->status != WK_RUN_NOT_APPLICABLE;
     if (applies) {
@@ -108,9 +108,9 @@ static void end_run(struct block_run *work)
 }
 
 void wk_fuzz_block(const struct wk_fuzz_plan *plan, const struct wk_lane *lane, uint64_t block,
-                   struct wk_warden *warden)
+                   struct wk_worker *worker)
 {
-    struct block_run work = {.triage = {plan, lane, warden, send_finding, &work, {0}},
+    struct block_run work = {.triage = {plan, lane, worker, send_finding, &work, {0}},
                              .steering = wk_steering_create(lane->generator),
                              .counts = wk_fuzz_target_of(lane)};
     struct wk_draw draw = wk_draw_seeded(plan->options.seed, block);
@@ -128,12 +128,12 @@ void wk_fuzz_block(const struct wk_fuzz_plan *plan, const struct wk_lane *lane, 
 }
 
 void wk_fuzz_input(const struct wk_fuzz_plan *plan, const uint8_t *bytes, size_t size,
-                   struct wk_warden *warden)
+                   struct wk_worker *worker)
 {
     struct wk_fuzz_decoded decoded = wk_fuzz_decode(plan, bytes, size);
     if (!decoded.lane)
         return;
-    struct block_run work = {.triage = {plan, decoded.lane, warden, send_finding, &work, {0}},
+    struct block_run work = {.triage = {plan, decoded.lane, worker, send_finding, &work, {0}},
                              .counts = wk_fuzz_target_of(decoded.lane)};
     try_program(&work, &decoded.program, decoded.corruption, 1);
     wk_program_release(&decoded.program);

@@ -8,9 +8,9 @@
 #include "fuzz/plan.h"
 
 void wk_fuzz_block(const struct wk_fuzz_plan *plan, const struct wk_lane *lane, uint64_t block,
-                   struct wk_warden *warden);
+                   struct wk_worker *worker);
 /* The one program that a coverage-guided fuzzer's input stands for. */
 void wk_fuzz_input(const struct wk_fuzz_plan *plan, const uint8_t *bytes, size_t size,
-                   struct wk_warden *warden);
+                   struct wk_worker *worker);
 
 #endif

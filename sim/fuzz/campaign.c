@@ -40,16 +40,16 @@ static size_t count_tasks(const struct campaign_state *state)
     return (units + shard->count - shard->index) / shard->count;
 }
 
-static void work(void *context, size_t task, struct wk_warden *warden)
+static void work(void *context, size_t task, struct wk_worker *worker)
 {
     const struct campaign_state *state = context;
     const struct wk_campaign *campaign = state->campaign;
     const uint64_t unit = unit_of(state, task);
     if (campaign->input)
-        wk_fuzz_input(state->plan, campaign->input, campaign->input_size, warden);
+        wk_fuzz_input(state->plan, campaign->input, campaign->input_size, worker);
     else
         wk_fuzz_block(state->plan, state->lanes.items[unit % state->lanes.count],
-                      unit / state->lanes.count, warden);
+                      unit / state->lanes.count, worker);
 }
 
 static bool make_folder(const char *path, struct wk_error *error)

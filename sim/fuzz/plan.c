@@ -73,13 +73,13 @@ static void add_lane(struct wk_fuzz_plan *plan, size_t walker, const char *runti
                      const struct wk_arch *arch)
 {
     const struct wk_fuzz_options *options = &plan->options;
-    const struct wk_subject *subject = &plan->check->subjects.items[walker];
+    const struct wk_walker_config *config = &plan->check->configs.items[walker];
     const char *spec = plan->check->options.walkers.items[walker].spec;
     struct wk_lane lane = {
-        .criteria = {.subject = *subject,
+        .criteria = {.config = *config,
                      .guard = plan->check->options.limits.fail_on_guard,
                      .ignored = options->ignored},
-        .spec = spec ? spec : subject->name,
+        .spec = spec ? spec : config->name,
         .runtime = runtime,
         .arch = arch,
     };
@@ -87,7 +87,7 @@ static void add_lane(struct wk_fuzz_plan *plan, size_t walker, const char *runti
         .runtime = runtime,
         .archs = &arch,
         .arch_count = 1,
-        .needs = subject->walker->needs,
+        .needs = config->walker->needs,
         .wrong_tables = options->wrong_tables,
         .shapes = options->shapes,
         .without = options->without,
@@ -102,10 +102,10 @@ static void add_lane(struct wk_fuzz_plan *plan, size_t walker, const char *runti
 static bool add_lanes(struct wk_fuzz_plan *plan, size_t index, struct wk_error *error)
 {
     const struct wk_options *shared = &plan->check->options;
-    const struct wk_subject *subject = &plan->check->subjects.items[index];
-    const char *walked = wk_runtimes_of(subject->walker);
-    if (plan->options.wrong_tables && (subject->walker->needs & WK_NEEDS_RIGHT_TABLES))
-        return wk_fail(error, "--wrong-tables: %s says that it needs right tables", subject->name);
+    const struct wk_walker_config *config = &plan->check->configs.items[index];
+    const char *walked = wk_runtimes_of(config->walker);
+    if (plan->options.wrong_tables && (config->walker->needs & WK_NEEDS_RIGHT_TABLES))
+        return wk_fail(error, "--wrong-tables: %s says that it needs right tables", config->name);
     const size_t before = plan->lanes.count;
     for (size_t i = 0; wk_vocabulary_at(i); i++) {
         const char *runtime = wk_vocabulary_at(i)->runtime;
@@ -119,13 +119,13 @@ static bool add_lanes(struct wk_fuzz_plan *plan, size_t index, struct wk_error *
     }
     return plan->lanes.count > before ||
            wk_fail(error, "%s walks only %s, which leaves no runtime to generate programs for",
-                   subject->name, walked);
+                   config->name, walked);
 }
 
 static bool fill(struct wk_fuzz_plan *plan, struct wk_error *error)
 {
     const struct wk_fuzz_options *options = &plan->options;
-    if (!plan->check->subjects.count)
+    if (!plan->check->configs.count)
         return wk_fail(error, "`fuzz` needs --walker; see `walkcheck list`");
     json_t *out = json_string(options->out ? options->out : "");
     const bool is_text = out != NULL;
@@ -139,7 +139,7 @@ static bool fill(struct wk_fuzz_plan *plan, struct wk_error *error)
         !check_list(plan, options->shapes, is_shape, error) ||
         !check_list(plan, options->without, is_shape, error))
         return false;
-    for (size_t i = 0; i < plan->check->subjects.count; i++)
+    for (size_t i = 0; i < plan->check->configs.count; i++)
         if (!add_lanes(plan, i, error))
             return false;
     return check_list(plan, options->shapes, is_generated, error);

@@ -105,10 +105,10 @@ static void excuse_others(struct wk_scenario *scenario, const struct wk_lane *la
 {
     if (wk_names_adapter(lane->spec))
         return;
-    wk_subjects usual = {0};
+    wk_walker_configs usual = {0};
     wk_add_usual_walkers(&usual, lane->runtime);
     WK_EACH (other, &usual)
-        if (other->walker != lane->criteria.subject.walker)
+        if (other->walker != lane->criteria.config.walker)
             claim(scenario, other->name, (struct wk_expectation){.kind = WK_EXPECT_ANY_FAULT});
     free(usual.items);
 }
@@ -117,7 +117,7 @@ static void add_claims(struct wk_scenario *scenario, const struct wk_lane *lane,
                        const struct wk_case *tried, const struct wk_symptom *symptom)
 {
     const struct wk_criteria *criteria = &lane->criteria;
-    const char *walker = criteria->subject.name;
+    const char *walker = criteria->config.name;
     if (!wk_is_one_word(walker) || tried->corruption || criteria->reference)
         return;
     allow_other_faults(scenario, criteria, tried->trial->run, symptom);
@@ -139,8 +139,8 @@ static char *replay_options(const struct wk_fuzz_plan *plan, const struct wk_lan
     FILE *out = wk_text_stream_open(&stream);
     wk_put_shell_word(out, "--arch ", lane->arch->target.name);
     wk_put_shell_word(out, " --walker ", lane->spec);
-    if (lane->criteria.subject.options)
-        wk_put_shell_word(out, " --walker-options ", lane->criteria.subject.options);
+    if (lane->criteria.config.options)
+        wk_put_shell_word(out, " --walker-options ", lane->criteria.config.options);
     if (is_of_guard(symptom))
         fputs(" --fail-on guard", out);
     if (corruption)
@@ -154,7 +154,7 @@ static char *path_for(const struct wk_fuzz_plan *plan, const struct wk_lane *lan
                       const char *verdict, uint64_t hash)
 {
     char walker[64];
-    snprintf(walker, sizeof walker, "%s", lane->criteria.subject.name);
+    snprintf(walker, sizeof walker, "%s", lane->criteria.config.name);
     for (char *letter = walker; *letter; letter++)
         if (!isalnum((unsigned char)*letter) || (*letter & 0x80))
             *letter = letter == walker ? '_' : '-';

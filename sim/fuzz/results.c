@@ -79,12 +79,12 @@ const struct wk_record wk_fuzz_message_record = RECORD(message_fields);
 
 struct wk_fuzz_target wk_fuzz_target_of(const struct wk_lane *lane)
 {
-    const struct wk_subject *subject = &lane->criteria.subject;
-    return (struct wk_fuzz_target){.walker = subject->name,
+    const struct wk_walker_config *config = &lane->criteria.config;
+    return (struct wk_fuzz_target){.walker = config->name,
                                    .runtime = lane->runtime,
                                    .arch = lane->arch->target.name,
                                    .not_applicable = lane->not_applicable,
-                                   .has_guard = subject->walker->features & WK_HAS_GUARD};
+                                   .has_guard = config->walker->features & WK_HAS_GUARD};
 }
 
 struct wk_fuzz_results *wk_fuzz_results_create(const struct wk_fuzz_plan *plan)

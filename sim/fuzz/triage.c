@@ -127,7 +127,7 @@ static const struct wk_symptom *try_candidate(struct reduction *reduction,
          !wk_image_function_named(reduction->image, wanted->function)))
         return NULL;
     reduction->has_run = wk_trial_run(&reduction->trial, &lane->criteria, reduction->image,
-                                      reduction->corruption, reduction->triage->warden, &ignored);
+                                      reduction->corruption, reduction->triage->worker, &ignored);
     for (size_t i = 0; reduction->has_run && i < reduction->trial.symptoms.count; i++)
         if (is_wanted(reduction, &reduction->trial.symptoms.items[i]))
             return &reduction->trial.symptoms.items[i];

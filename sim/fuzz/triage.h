@@ -17,7 +17,7 @@ struct wk_cause {
 struct wk_triage {
     const struct wk_fuzz_plan *plan;
     const struct wk_lane *lane;
-    struct wk_warden *warden;
+    struct wk_worker *worker;
     /* Gets each finding as it was met, and again once it is shrunk. */
     void (*found)(void *context, struct wk_fuzz_finding *finding);
     void *context;

@@ -42,7 +42,7 @@ static wk_outcomes *slot_at(struct trial_observer *observer, uint64_t pc)
 static void observe(void *context, const struct wk_judgement *judgement)
 {
     struct trial_observer *observer = context;
-    wk_outcomes *slot = judgement->subject == 0 ? slot_at(observer, judgement->pc) : NULL;
+    wk_outcomes *slot = judgement->config == 0 ? slot_at(observer, judgement->pc) : NULL;
     if (slot)
         *slot |= (wk_outcomes)(judgement->guard == WK_GUARD_NONE ? 1U << judgement->verdict
                                                                  : WK_GUARD_BIT(judgement->guard));
@@ -53,8 +53,8 @@ static void observe(void *context, const struct wk_judgement *judgement)
                   (struct step_verdicts){.guards = {WK_GUARD_NONE, WK_GUARD_NONE}});
     struct step_verdicts *answers = &observer->steps.items[judgement->step];
     answers->pc = judgement->pc;
-    answers->verdicts[judgement->subject] = judgement->verdict;
-    answers->guards[judgement->subject] = judgement->guard;
+    answers->verdicts[judgement->config] = judgement->verdict;
+    answers->guards[judgement->config] = judgement->guard;
 }
 
 static void add_symptom(struct trial_observer *observer, struct wk_symptom symptom)
@@ -133,14 +133,14 @@ static void list_symptoms(struct trial_observer *observer)
 }
 
 bool wk_trial_run(struct wk_trial *trial, const struct wk_criteria *criteria,
-                  const struct wk_image *image, uint64_t corruption, struct wk_warden *warden,
+                  const struct wk_image *image, uint64_t corruption, struct wk_worker *worker,
                   struct wk_error *error)
 {
     size_t function_count;
     struct trial_observer observer = {.criteria = criteria, .image = image, .trial = trial};
     observer.functions = wk_image_functions(image, &function_count);
-    const struct wk_subject subjects[] = {
-        criteria->subject, criteria->reference ? *criteria->reference : criteria->subject};
+    const struct wk_walker_config configs[] = {
+        criteria->config, criteria->reference ? *criteria->reference : criteria->config};
     const struct wk_job job = {
         .input = wk_image_notes(image)->name,
         .launch.image = image,
@@ -148,14 +148,14 @@ bool wk_trial_run(struct wk_trial *trial, const struct wk_criteria *criteria,
                      .corruption = corruption,
                      .ignore_expectations = true,
                      .detail = WK_DETAIL_NONE},
-        .subjects = subjects,
-        .subject_count = criteria->reference ? 2 : 1,
+        .configs = configs,
+        .config_count = criteria->reference ? 2 : 1,
         .context = &observer,
         .judged = observe,
     };
     *trial = (struct wk_trial){.outcomes = wk_zalloc(function_count, sizeof *trial->outcomes)};
     struct wk_run *runs[2] = {0};
-    const bool ran = wk_job_run(&job, warden, runs, error);
+    const bool ran = wk_job_run(&job, worker, runs, error);
     trial->run = runs[0];
     if (ran)
         list_symptoms(&observer);

@@ -16,9 +16,9 @@ static inline enum wk_build_status wk_build_image(const struct wk_scenario *scen
 
 /* What counts as a symptom. */
 struct wk_criteria {
-    struct wk_subject subject;
-    /* Optional. Symptoms are then the steps at which the subject does worse than this walker. */
-    const struct wk_subject *reference;
+    struct wk_walker_config config;
+    /* Optional. Symptoms are then the steps at which the walker does worse than this walker. */
+    const struct wk_walker_config *reference;
     bool guard;          /* false positives and misses count too */
     const char *ignored; /* verdicts, guard outcomes and phases, with commas; or NULL */
 };
@@ -50,7 +50,7 @@ struct wk_trial {
 /* The image must outlive the trial. `corruption` is as in wk_settings. False on bad input, with
  * nothing to release. */
 bool wk_trial_run(struct wk_trial *trial, const struct wk_criteria *criteria,
-                  const struct wk_image *image, uint64_t corruption, struct wk_warden *warden,
+                  const struct wk_image *image, uint64_t corruption, struct wk_worker *worker,
                   struct wk_error *error);
 void wk_trial_release(struct wk_trial *trial);
 

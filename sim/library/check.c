@@ -18,7 +18,7 @@ void wk_check_destroy(struct wk_check *check)
     if (!check)
         return;
     wk_inputs_clear(&check->inputs);
-    free(check->subjects.items);
+    free(check->configs.items);
     WK_EACH (adapter, &check->adapters)
         (*adapter)->destroy(*adapter);
     free(check->adapters.items);
@@ -81,8 +81,8 @@ bool wk_check_add_walker(struct wk_check *check, const struct wk_walker *walker)
     request.walker = walker;
     options->newest_walkers = options->walkers.count;
     WK_APPEND(&options->walkers, request);
-    struct wk_subject subject;
-    return record(check, wk_check_find_walker(check, &request, &subject, &error), &error);
+    struct wk_walker_config config;
+    return record(check, wk_check_find_walker(check, &request, &config, &error), &error);
 }
 
 void wk_check_watch(struct wk_check *check,

@@ -6,12 +6,12 @@
 #include "plugin/adapter.h"
 #include "runtime/runtime.h"
 
-typedef WK_ARRAY(struct wk_subject) wk_subjects;
+typedef WK_ARRAY(struct wk_walker_config) wk_walker_configs;
 
 struct wk_check {
     struct wk_options options;
     wk_inputs inputs;
-    wk_subjects subjects; /* one for each of options.walkers, after wk_check_resolve */
+    wk_walker_configs configs; /* one for each of options.walkers, after wk_check_resolve */
     WK_ARRAY(struct wk_adapter *) adapters;
     bool (*watch)(void *context, const struct wk_progress *progress);
     void *watch_context;
@@ -23,13 +23,13 @@ struct wk_check {
 /* Validates the options, and finds or loads each walker that was asked for. */
 bool wk_check_resolve(struct wk_check *check, struct wk_error *error);
 
-/* Finds or loads one more walker, which lasts as long as the check and is not among its subjects.
+/* Finds or loads one more walker, which lasts as long as the check and is not among its walkers.
  */
 bool wk_check_find_walker(struct wk_check *check, const struct wk_walker_request *request,
-                          struct wk_subject *subject, struct wk_error *error);
+                          struct wk_walker_config *config, struct wk_error *error);
 
 /* Appends the built-in walkers that a scenario of this runtime gets by default. */
-void wk_add_usual_walkers(wk_subjects *subjects, const char *runtime);
+void wk_add_usual_walkers(wk_walker_configs *configs, const char *runtime);
 
 /* Compiles a valid scenario, and opens the result as a file called `name`. */
 enum wk_build_status wk_build_named_image(const char *name, const struct wk_scenario *scenario,
@@ -40,7 +40,7 @@ enum wk_build_status wk_build_named_image(const char *name, const struct wk_scen
 struct wk_task {
     const struct wk_input *input;
     const struct wk_arch *arch;
-    wk_subjects subjects;
+    wk_walker_configs configs;
     uint64_t order; /* of its first run */
 };
 
@@ -67,18 +67,18 @@ bool wk_task_prepare(const struct wk_check *check, const struct wk_task *task,
 void wk_prepared_release(struct wk_prepared *prepared);
 
 /* From a worker to its parent. Takes over `json`. */
-void wk_send_json(struct wk_warden *warden, json_t *json);
+void wk_send_json(struct wk_worker *worker, json_t *json);
 /* Runs a task in a worker, and sends its messages: see sim/library/work.c. */
 void wk_task_work(const struct wk_check *check, const struct wk_task *task,
-                  struct wk_warden *warden);
+                  struct wk_worker *worker);
 /* For wk_job.finished: fills in `unmatched` of each run. */
 void wk_list_unmatched(const struct wk_job *job, struct wk_moment *moment, struct wk_run **runs);
-/* A run with no results, for a subject that could not be checked. */
-struct wk_run *wk_task_empty_run(const struct wk_task *task, size_t subject,
+/* A run with no results, for a walker that could not be checked. */
+struct wk_run *wk_task_empty_run(const struct wk_task *task, size_t config,
                                  enum wk_run_status status, const char *reason);
 
 /* For wk_run.replay, which the caller frees; NULL if input or walker exist only in memory. */
-char *wk_replay_arguments(const struct wk_check *check, const struct wk_task *task, size_t subject);
+char *wk_replay_arguments(const struct wk_check *check, const struct wk_task *task, size_t config);
 
 /* Applies the options "baseline" and "write-baseline", and assesses the report. */
 bool wk_conclude(const struct wk_options *options, struct wk_report *report,

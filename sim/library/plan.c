@@ -17,43 +17,43 @@ struct planner {
     wk_words mentioned; /* walkers that expectations name, each once */
 };
 
-static bool has_subject(const wk_subjects *subjects, const char *name)
+static bool has_config(const wk_walker_configs *configs, const char *name)
 {
-    WK_EACH (subject, subjects)
-        if (strcasecmp(subject->name, name) == 0)
+    WK_EACH (config, configs)
+        if (strcasecmp(config->name, name) == 0)
             return true;
     return false;
 }
 
-static void add_built_in(wk_subjects *subjects, const struct wk_walker *walker)
+static void add_built_in(wk_walker_configs *configs, const struct wk_walker *walker)
 {
-    if (walker && !has_subject(subjects, walker->name))
-        WK_APPEND(subjects, (struct wk_subject){.walker = walker, .name = walker->name});
+    if (walker && !has_config(configs, walker->name))
+        WK_APPEND(configs, (struct wk_walker_config){.walker = walker, .name = walker->name});
 }
 
-void wk_add_usual_walkers(wk_subjects *subjects, const char *runtime)
+void wk_add_usual_walkers(wk_walker_configs *configs, const char *runtime)
 {
     const struct wk_walker *walker;
     for (size_t i = 0; (walker = wk_builtin_at(i)); i++)
         if (wk_builtin_is_usual(walker) && wk_list_has(wk_runtimes_of(walker), runtime))
-            add_built_in(subjects, walker);
+            add_built_in(configs, walker);
 }
 
 static void add_default_walkers(struct wk_task *task)
 {
     const struct wk_input *input = task->input;
     if (!wk_input_scenario_name(input)) {
-        add_built_in(&task->subjects, wk_builtin_named(PROGRAM_WALKER));
+        add_built_in(&task->configs, wk_builtin_named(PROGRAM_WALKER));
         return;
     }
-    wk_add_usual_walkers(&task->subjects, wk_input_runtime(input));
+    wk_add_usual_walkers(&task->configs, wk_input_runtime(input));
     if (input->scenario) {
         WK_EACH (claim, &input->scenario->claims)
             if (wk_arch_selected(task->arch, claim->on, claim->except))
-                add_built_in(&task->subjects, wk_builtin_named(claim->expectation.walker));
+                add_built_in(&task->configs, wk_builtin_named(claim->expectation.walker));
     } else {
         WK_EACH (expectation, &wk_image_notes(input->image)->expectations)
-            add_built_in(&task->subjects, wk_builtin_named(expectation->walker));
+            add_built_in(&task->configs, wk_builtin_named(expectation->walker));
     }
 }
 
@@ -61,16 +61,16 @@ static void add_task(struct planner *planner, const struct wk_input *input,
                      const struct wk_arch *arch)
 {
     struct wk_task task = {.input = input, .arch = arch, .order = planner->runs};
-    WK_EACH (subject, &planner->check->subjects)
-        WK_APPEND(&task.subjects, *subject);
-    if (!task.subjects.count)
+    WK_EACH (config, &planner->check->configs)
+        WK_APPEND(&task.configs, *config);
+    if (!task.configs.count)
         add_default_walkers(&task);
-    planner->runs += task.subjects.count;
+    planner->runs += task.configs.count;
     planner->plan->hash = wk_hash_text(planner->plan->hash ^ input->hash, arch->target.name);
     if (wk_shard_takes(&planner->check->options.shard, planner->tasks++))
         WK_APPEND(&planner->plan->tasks, task);
     else
-        free(task.subjects.items);
+        free(task.configs.items);
 }
 
 static bool is_mentioned(const struct planner *planner, const char *walker)
@@ -99,8 +99,8 @@ static bool has_letters_swapped(const char *word, const char *name)
 static bool is_not_a_typo(const struct wk_check *check, const char *walker, const char *where,
                           struct wk_error *error)
 {
-    for (size_t i = 0; i < check->subjects.count; i++) {
-        const char *name = check->subjects.items[i].name;
+    for (size_t i = 0; i < check->configs.count; i++) {
+        const char *name = check->configs.items[i].name;
         const char *spec = check->options.walkers.items[i].spec;
         if (is_path_of(walker, spec))
             return wk_fail(error, "%s: a line takes a walker's name, and %s is named '%s'", where,
@@ -109,7 +109,7 @@ static bool is_not_a_typo(const struct wk_check *check, const char *walker, cons
             return wk_fail(error, "%s: no walker is named '%s'; did you mean '%s'?", where, walker,
                            name);
     }
-    return check->subjects.count || check->only_replays ||
+    return check->configs.count || check->only_replays ||
            wk_fail(error, "%s: no walker is named '%s'; load your own with --walker", where,
                    walker);
 }
@@ -123,7 +123,7 @@ static bool check_named_walker(struct planner *planner, const char *walker, cons
         return true;
     wk_words_add(&planner->mentioned, walker);
     const struct wk_check *check = planner->check;
-    if (wk_builtin_named(walker) || has_subject(&check->subjects, walker) ||
+    if (wk_builtin_named(walker) || has_config(&check->configs, walker) ||
         check->options.settings.ignore_expectations)
         return true;
     if (!is_not_a_typo(check, walker, where, error))
@@ -198,10 +198,10 @@ static bool plan_input(struct planner *planner, const struct wk_input *input,
 
 static bool check_borrowed_names(const struct planner *planner, struct wk_error *error)
 {
-    WK_EACH (subject, &planner->check->subjects)
-        if (subject->expect_as && !wk_builtin_named(subject->expect_as) &&
-            !is_mentioned(planner, subject->expect_as))
-            return wk_fail(error, "--expect-as: no walker is named '%s'", subject->expect_as);
+    WK_EACH (config, &planner->check->configs)
+        if (config->expect_as && !wk_builtin_named(config->expect_as) &&
+            !is_mentioned(planner, config->expect_as))
+            return wk_fail(error, "--expect-as: no walker is named '%s'", config->expect_as);
     return true;
 }
 
@@ -229,7 +229,7 @@ void wk_plan_destroy(struct wk_plan *plan)
     if (!plan)
         return;
     WK_EACH (task, &plan->tasks)
-        free(task->subjects.items);
+        free(task->configs.items);
     free(plan->tasks.items);
     wk_strings_clear(&plan->notes);
     free(plan);

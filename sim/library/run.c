@@ -15,20 +15,20 @@ struct collector {
     struct wk_progress progress;
 };
 
-static void work(void *context, size_t task, struct wk_warden *warden)
+static void work(void *context, size_t task, struct wk_worker *worker)
 {
     const struct collector *collector = context;
-    wk_task_work(collector->check, &collector->plan->tasks.items[task], warden);
+    wk_task_work(collector->check, &collector->plan->tasks.items[task], worker);
 }
 
 static void add_run(struct collector *collector, size_t index, struct wk_run *run)
 {
     const struct wk_task *task = &collector->plan->tasks.items[index];
-    const size_t subject = collector->received[index]++;
-    run->order = task->order + subject;
+    const size_t config = collector->received[index]++;
+    run->order = task->order + config;
     run->scenario = wk_strdup(wk_input_scenario_name(task->input));
     if (run->finding_count || run->guard_finding_count)
-        run->replay = wk_replay_arguments(collector->check, task, subject);
+        run->replay = wk_replay_arguments(collector->check, task, config);
     WK_APPEND(&collector->report->runs, run);
 }
 
@@ -54,7 +54,7 @@ static void done(void *context, size_t index, const char *failure)
 {
     struct collector *collector = context;
     const struct wk_task *task = &collector->plan->tasks.items[index];
-    while (collector->received[index] < task->subjects.count)
+    while (collector->received[index] < task->configs.count)
         add_run(collector, index,
                 wk_task_empty_run(task, collector->received[index], WK_RUN_INCOMPLETE,
                                   failure ? failure : "its worker sent no result"));
@@ -78,8 +78,8 @@ static struct wk_report *start_report(const struct wk_check *check, const struct
     report->shard = check->options.shard;
     report->shard.plan = plan->hash;
     report->limits = check->options.limits;
-    WK_EACH (subject, &check->subjects)
-        WK_APPEND(&report->named_walkers, wk_strdup(subject->name));
+    WK_EACH (config, &check->configs)
+        WK_APPEND(&report->named_walkers, wk_strdup(config->name));
     WK_EACH (note, &plan->notes)
         WK_APPEND(&report->notes, wk_strdup(*note));
     return report;

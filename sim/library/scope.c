@@ -40,7 +40,7 @@ void wk_list_unmatched(const struct wk_job *job, struct wk_moment *moment, struc
         if (matches_a_symbol(wk_moment_machine(moment), *pattern) ||
             matches_what_ran(moment, *pattern))
             continue;
-        for (size_t i = 0; i < job->subject_count; i++) {
+        for (size_t i = 0; i < job->config_count; i++) {
             struct wk_run *run = runs[i];
             run->unmatched =
                 wk_resize(run->unmatched, run->unmatched_count + 1, sizeof *run->unmatched);

@@ -26,8 +26,8 @@ bool wk_task_prepare(const struct wk_check *check, const struct wk_task *task,
     *prepared = (struct wk_prepared){.job = {.input = input->name,
                                              .launch = options->launch,
                                              .settings = options->settings,
-                                             .subjects = task->subjects.items,
-                                             .subject_count = task->subjects.count}};
+                                             .configs = task->configs.items,
+                                             .config_count = task->configs.count}};
     const enum wk_build_status status =
         input->scenario ? wk_build_named_image(input->name, input->scenario, task->arch,
                                                &prepared->built, error)
@@ -41,8 +41,8 @@ bool wk_task_prepare(const struct wk_check *check, const struct wk_task *task,
     if (!options->launch.call)
         prepared->job.launch.call = input->call;
     prepared->job.launch.tables_only = true;
-    WK_EACH (subject, &task->subjects)
-        prepared->job.launch.tables_only &= (subject->walker->features & WK_READS_TABLES) != 0;
+    WK_EACH (config, &task->configs)
+        prepared->job.launch.tables_only &= (config->walker->features & WK_READS_TABLES) != 0;
     if (options->show_expected || options->format == WK_FORMAT_HTML)
         prepared->job.settings.detail = WK_DETAIL_ALL;
     return true;
@@ -55,14 +55,14 @@ void wk_prepared_release(struct wk_prepared *prepared)
     free(prepared->not_applicable);
 }
 
-struct wk_run *wk_task_empty_run(const struct wk_task *task, size_t subject,
+struct wk_run *wk_task_empty_run(const struct wk_task *task, size_t config,
                                  enum wk_run_status status, const char *reason)
 {
     struct wk_run *run = WK_NEW(struct wk_run);
     run->input = wk_strdup(task->input->name);
     run->arch = wk_strdup(task->arch->target.name);
     run->runtime = wk_strdup(wk_input_runtime(task->input));
-    run->walker = wk_strdup(task->subjects.items[subject].name);
+    run->walker = wk_strdup(task->configs.items[config].name);
     run->status = status;
     run->reason = wk_strdup(reason);
     return run;
@@ -85,11 +85,11 @@ static void put_redirected_input(FILE *out)
     free(path);
 }
 
-char *wk_replay_arguments(const struct wk_check *check, const struct wk_task *task, size_t subject)
+char *wk_replay_arguments(const struct wk_check *check, const struct wk_task *task, size_t config)
 {
     const struct wk_options *options = &check->options;
-    const struct wk_subject *walker = &task->subjects.items[subject];
-    const char *spec = options->walkers.count ? options->walkers.items[subject].spec : walker->name;
+    const struct wk_walker_config *walker = &task->configs.items[config];
+    const char *spec = options->walkers.count ? options->walkers.items[config].spec : walker->name;
     const char *source = task->input->source;
     if (!spec || !source)
         return NULL;

@@ -76,13 +76,13 @@ static bool options_have_a_taker(const struct wk_options *options,
 }
 
 bool wk_check_find_walker(struct wk_check *check, const struct wk_walker_request *request,
-                          struct wk_subject *subject, struct wk_error *error)
+                          struct wk_walker_config *config, struct wk_error *error)
 {
     const struct wk_walker *walker =
         request->walker ? request->walker : walker_named(check, request->spec, error);
     if (!walker || !wk_walker_is_sound(walker, error))
         return false;
-    *subject = (struct wk_subject){
+    *config = (struct wk_walker_config){
         walker, walker->name, is_built_in(request) ? NULL : request->options, request->expect_as};
     return true;
 }
@@ -91,17 +91,17 @@ bool wk_check_resolve(struct wk_check *check, struct wk_error *error)
 {
     if (!wk_options_validate(&check->options, error))
         return false;
-    check->subjects.count = 0;
+    check->configs.count = 0;
     WK_EACH (request, &check->options.walkers) {
-        struct wk_subject subject = {0};
-        if (!wk_check_find_walker(check, request, &subject, error) ||
+        struct wk_walker_config config = {0};
+        if (!wk_check_find_walker(check, request, &config, error) ||
             !options_have_a_taker(&check->options, request, error))
             return false;
-        request->walker = subject.walker;
-        WK_EACH (earlier, &check->subjects)
-            if (strcasecmp(earlier->name, subject.name) == 0)
-                return wk_fail(error, "--walker: two walkers are named '%s'", subject.name);
-        WK_APPEND(&check->subjects, subject);
+        request->walker = config.walker;
+        WK_EACH (earlier, &check->configs)
+            if (strcasecmp(earlier->name, config.name) == 0)
+                return wk_fail(error, "--walker: two walkers are named '%s'", config.name);
+        WK_APPEND(&check->configs, config);
     }
     return true;
 }

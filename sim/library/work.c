@@ -8,10 +8,10 @@
 #include "result/text.h"
 #include "worker/pool.h"
 
-void wk_send_json(struct wk_warden *warden, json_t *json)
+void wk_send_json(struct wk_worker *worker, json_t *json)
 {
     char *text = json_dumps(json, JSON_COMPACT);
-    wk_warden_send(warden, text, strlen(text));
+    wk_worker_send(worker, text, strlen(text));
     free(text);
     json_decref(json);
 }
@@ -28,11 +28,11 @@ static void measure_coverage(void *job, struct wk_moment *moment, struct wk_run 
 }
 
 static bool run_prepared(const struct wk_options *options, const struct wk_task *task,
-                         struct wk_prepared *prepared, struct wk_warden *warden,
+                         struct wk_prepared *prepared, struct wk_worker *worker,
                          struct wk_run **runs, struct wk_error *error)
 {
     if (prepared->not_applicable) {
-        for (size_t i = 0; i < task->subjects.count; i++)
+        for (size_t i = 0; i < task->configs.count; i++)
             runs[i] = wk_task_empty_run(task, i, WK_RUN_NOT_APPLICABLE, prepared->not_applicable);
         return true;
     }
@@ -40,33 +40,33 @@ static bool run_prepared(const struct wk_options *options, const struct wk_task 
     job->context = job;
     job->finished =
         options->coverage || options->limits.min_coverage > 0 ? measure_coverage : list_unmatched;
-    if (!wk_job_run(job, warden, runs, error))
+    if (!wk_job_run(job, worker, runs, error))
         return false;
     job->finished = NULL;
     const bool wants_pictures =
         options->format == WK_FORMAT_HTML || options->settings.detail == WK_DETAIL_ALL;
     return (job->settings.detail == WK_DETAIL_NONE || wk_advise(job, runs, error)) &&
-           (!wants_pictures || wk_illustrate(job, warden, runs, error));
+           (!wants_pictures || wk_illustrate(job, worker, runs, error));
 }
 
 void wk_task_work(const struct wk_check *check, const struct wk_task *task,
-                  struct wk_warden *warden)
+                  struct wk_worker *worker)
 {
-    struct wk_run **runs = wk_zalloc(task->subjects.count, sizeof *runs);
+    struct wk_run **runs = wk_zalloc(task->configs.count, sizeof *runs);
     struct wk_error error;
     struct wk_prepared prepared;
     bool sound = wk_task_prepare(check, task, &prepared, &error);
     if (sound) {
         prepared.job.foresight = wk_foresight_create();
-        sound = run_prepared(&check->options, task, &prepared, warden, runs, &error);
+        sound = run_prepared(&check->options, task, &prepared, worker, runs, &error);
         wk_foresight_destroy(prepared.job.foresight);
         wk_prepared_release(&prepared);
     }
     if (!sound)
-        wk_send_json(warden, json_pack("[o]", wk_json_text(error.message)));
-    for (size_t i = 0; i < task->subjects.count; i++) {
+        wk_send_json(worker, json_pack("[o]", wk_json_text(error.message)));
+    for (size_t i = 0; i < task->configs.count; i++) {
         if (sound)
-            wk_send_json(warden, wk_run_to_json(runs[i]));
+            wk_send_json(worker, wk_run_to_json(runs[i]));
         wk_run_destroy(runs[i]);
     }
     free(runs);

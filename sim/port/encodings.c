@@ -77,7 +77,7 @@ static const struct wk_trace *run(struct tester *tester, const struct encoding *
     const struct wk_trace *trace = wk_rig_run(tester->rig, &encoding->code, &tester->start);
     /* Only the flags should carry over. A jump to an odd address may change the instruction set. */
     const struct wk_instruction *said = &encoding->said;
-    if (trace->error || !said->keeps || !said->keeps_others || said->flow != WK_FLOW_PLAIN)
+    if (trace->error || !said->preserved || !said->preserves_others || said->flow != WK_FLOW_PLAIN)
         wk_rig_reset(tester->rig);
     const bool ended = !trace->error || trace->trap.access == WK_PROT_EXEC;
     const bool was_delayed = trace->count == 2 && encoding->said.flags & WK_INSN_DELAY_SLOT;
@@ -95,12 +95,13 @@ static void check_kept(struct tester *tester, const struct encoding *encoding,
     const struct wk_arch *arch = tester->arch;
     for (uint32_t i = 0; i < arch->register_count; i++) {
         const uint32_t number = (uint32_t)arch->registers[i].dwarf;
-        const bool is_kept = number < 64 && (encoding->said.keeps >> number & 1);
+        const bool is_kept = number < 64 && (encoding->said.preserved >> number & 1);
         if (is_kept && trace->steps[0].registers[i] != trace->end.registers[i])
             wk_add_gap(tester->item, "`%s` changes %s, which it is said to keep", encoding->text,
                        arch->registers[i].name);
     }
-    for (uint32_t i = 0; encoding->said.keeps_others && i < arch->convention->other_count; i++) {
+    for (uint32_t i = 0; encoding->said.preserves_others && i < arch->convention->other_count;
+         i++) {
         if (memcmp(trace->steps[0].others[i], trace->end.others[i], sizeof *trace->end.others) != 0)
             wk_add_gap(tester->item, "`%s` changes %s, which it is said to keep", encoding->text,
                        wk_register_name(arch, arch->convention->others[i].number));
@@ -194,7 +195,7 @@ static bool choose_encoding(struct tester *tester, struct encoding *encoding)
     if (!is_known && arch->instruction_alignment == 1) /* nor is its size */
         return false;
     encoding->said = arch->classify(bytes, size, size);
-    if (!encoding->said.keeps && !(encoding->said.keeps_others && is_known))
+    if (!encoding->said.preserved && !(encoding->said.preserves_others && is_known))
         return false;
     encoding->code.origin = wk_rig_next_origin(tester->rig);
     wk_code_instruction(&encoding->code, bytes, size);

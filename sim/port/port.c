@@ -51,7 +51,7 @@ static bool check_walker(const struct wk_port *port, wk_checklist *checklist,
                          struct wk_error *error)
 {
     const struct wk_walker_request *request = &port->check->options.walkers.items[0];
-    const char *name = port->check->subjects.items[0].name;
+    const char *name = port->check->configs.items[0].name;
     const struct wk_sweep sweep = {
         .port = port, .walker = request, .against = port->against, .error = error};
     if (!port->against)

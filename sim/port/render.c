@@ -97,7 +97,7 @@ char *wk_port_text(const struct wk_port *port, const wk_checklist *checklist,
     if (!page.out)
         abort();
     wk_line(&page, WK_INK_BOLD, "Port %s, walker %s", port->arch->target.name,
-            port->check->subjects.items[0].name);
+            port->check->configs.items[0].name);
     WK_EACH (item, checklist)
         write_item(&page, item);
     WK_EACH (item, checklist)
@@ -132,7 +132,7 @@ char *wk_port_json(const struct wk_port *port, const wk_checklist *checklist)
     json_t *json =
         json_pack("{si ss ss? so so}", "format", FORMAT_VERSION, "arch", port->arch->target.name,
                   "against", port->against ? port->against->target.name : NULL, "walker",
-                  wk_json_text(port->check->subjects.items[0].name), "items", items);
+                  wk_json_text(port->check->configs.items[0].name), "items", items);
     char *dumped = json_dumps(json, JSON_INDENT(2));
     char *text = wk_format("%s\n", dumped);
     free(dumped);

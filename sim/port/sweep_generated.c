@@ -182,13 +182,13 @@ static bool run_runtime(struct campaign *campaign, const char *runtime)
 bool wk_sweep_generated(struct wk_sweep *sweep)
 {
     sweep->item->unit = "programs";
-    struct wk_subject subject;
-    if (!wk_check_find_walker(sweep->port->check, sweep->walker, &subject, sweep->error))
+    struct wk_walker_config config;
+    if (!wk_check_find_walker(sweep->port->check, sweep->walker, &config, sweep->error))
         return false;
-    struct campaign campaign = {.sweep = sweep, .walker = subject.walker};
+    struct campaign campaign = {.sweep = sweep, .walker = config.walker};
     bool sound = true;
     for (size_t i = 0; sound && wk_vocabulary_at(i); i++) {
-        if (wk_list_has(wk_runtimes_of(subject.walker), wk_vocabulary_at(i)->runtime))
+        if (wk_list_has(wk_runtimes_of(config.walker), wk_vocabulary_at(i)->runtime))
             sound = run_runtime(&campaign, wk_vocabulary_at(i)->runtime);
     }
     if (campaign.unshrunk)

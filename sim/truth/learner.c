@@ -53,7 +53,7 @@ void wk_learn_step(struct wk_learner *learner, struct wk_site *from)
 {
     struct wk_truth *truth = learner->truth;
     struct wk_motion *motion = &learner->motion;
-    if (from->instruction.keeps & truth->registers->sp_bit)
+    if (from->instruction.preserved & truth->registers->sp_bit)
         return;
     const uint64_t sp = wk_registers_get(truth->registers, truth->target->sp);
     if (from->instruction.flags & WK_INSN_LOADS_SP) {

@@ -36,8 +36,8 @@ uint32_t wk_maybe_written_by(const struct wk_target *target,
     uint32_t written = instruction->flags & WK_INSN_LOADS_SP ? WK_LOADED_SP : 0;
     for (uint32_t i = 0; i < target->saved_count; i++)
         if (target->saved[i] != target->fp)
-            written |= (uint32_t)(~instruction->keeps >> target->saved[i] & 1) << i;
-    return written | (target->other_count && !instruction->keeps_others ? WK_OTHERS_STALE : 0);
+            written |= (uint32_t)(~instruction->preserved >> target->saved[i] & 1) << i;
+    return written | (target->other_count && !instruction->preserves_others ? WK_OTHERS_STALE : 0);
 }
 
 void wk_registers_read_others(struct wk_registers *registers)

@@ -22,10 +22,11 @@ enum {
 
 struct shared {
     atomic_size_t next_task;
-    struct wk_heartbeat pulses[];
+    struct wk_heartbeat heartbeats[];
 };
 
-struct worker {
+/* A worker process, as its parent sees it. */
+struct child {
     pid_t process; /* 0 once it has gone for good */
     int channel;
     struct wk_heartbeat *heartbeat;
@@ -40,31 +41,31 @@ struct worker {
 struct supervisor {
     const struct wk_pool *pool;
     struct shared *shared;
-    struct worker *workers;
+    struct child *children;
     uint32_t worker_count;
     struct wk_watchdog watchdog;
     bool cancelled;
     int start_errno;
 };
 
-static _Noreturn void work(const struct supervisor *supervisor, const struct worker *worker,
+static _Noreturn void work(const struct supervisor *supervisor, const struct child *child,
                            int channel, size_t resumed)
 {
     const struct wk_pool *pool = supervisor->pool;
-    struct wk_warden warden = {.heartbeat = worker->heartbeat, .channel = channel};
-    wk_warden_install(&warden);
+    struct wk_worker worker = {.heartbeat = child->heartbeat, .channel = channel};
+    wk_worker_install(&worker);
     for (;; resumed = NO_TASK) {
         const bool again = resumed != NO_TASK;
         const size_t task = again ? resumed : atomic_fetch_add(&supervisor->shared->next_task, 1);
         if (task >= pool->task_count)
             _exit(EXIT_SUCCESS);
-        wk_warden_start_task(&warden, task, worker->deaths.items, again ? worker->deaths.count : 0);
-        pool->work(pool->context, task, &warden);
-        wk_warden_end_task(&warden);
+        wk_worker_start_task(&worker, task, child->deaths.items, again ? child->deaths.count : 0);
+        pool->work(pool->context, task, &worker);
+        wk_worker_end_task(&worker);
     }
 }
 
-static void start(struct supervisor *supervisor, struct worker *worker, size_t resumed)
+static void start(struct supervisor *supervisor, struct child *child, size_t resumed)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0) {
@@ -72,73 +73,73 @@ static void start(struct supervisor *supervisor, struct worker *worker, size_t r
         return;
     }
     fcntl(ends[0], F_SETPIPE_SZ, CHANNEL_SIZE);
-    worker->heartbeat->task = resumed;
-    worker->heartbeat->walker = NULL;
-    worker->observed = (struct wk_observed_call){0};
-    worker->last_ended = NO_TASK;
-    worker->received = 0;
+    child->heartbeat->task = resumed;
+    child->heartbeat->walker = NULL;
+    child->observed = (struct wk_observed_call){0};
+    child->last_ended = NO_TASK;
+    child->received = 0;
     fflush(NULL);
     const pid_t process = fork();
     if (process == 0) {
         close(ends[0]);
-        work(supervisor, worker, ends[1], resumed);
+        work(supervisor, child, ends[1], resumed);
     }
     if (process < 0) {
         supervisor->start_errno = errno;
         close(ends[0]);
     } else {
-        worker->process = process;
-        worker->channel = ends[0];
+        child->process = process;
+        child->channel = ends[0];
     }
     close(ends[1]);
 }
 
-static int reap(struct worker *worker)
+static int reap(struct child *child)
 {
     int status = 0;
-    close(worker->channel);
+    close(child->channel);
     /* One that closed its channel and lives on is of no more use. */
-    kill(worker->process, SIGKILL);
-    while (waitpid(worker->process, &status, 0) < 0 && errno == EINTR)
+    kill(child->process, SIGKILL);
+    while (waitpid(child->process, &status, 0) < 0 && errno == EINTR)
         continue;
-    worker->process = 0;
+    child->process = 0;
     return status;
 }
 
-static void end_task(const struct supervisor *supervisor, struct worker *worker, size_t task,
+static void end_task(const struct supervisor *supervisor, struct child *child, size_t task,
                      const char *failure)
 {
-    worker->last_ended = task;
-    worker->deaths.count = worker->received = worker->delivered = 0;
+    child->last_ended = task;
+    child->deaths.count = child->received = child->delivered = 0;
     if (supervisor->pool->done)
         supervisor->pool->done(supervisor->pool->context, task, failure);
 }
 
-static void replace(struct supervisor *supervisor, struct worker *worker)
+static void replace(struct supervisor *supervisor, struct child *child)
 {
-    const int status = reap(worker);
-    const struct wk_heartbeat *heartbeat = worker->heartbeat;
+    const int status = reap(child);
+    const struct wk_heartbeat *heartbeat = child->heartbeat;
     const size_t task = heartbeat->task;
-    if (task == NO_TASK || task == worker->last_ended)
+    if (task == NO_TASK || task == child->last_ended)
         return;
-    const size_t known = worker->deaths.count;
-    if (heartbeat->walker && (!known || heartbeat->call != worker->deaths.items[known - 1].call)) {
+    const size_t known = child->deaths.count;
+    if (heartbeat->walker && (!known || heartbeat->call != child->deaths.items[known - 1].call)) {
         const struct wk_death death = wk_watchdog_death(&supervisor->watchdog, heartbeat,
-                                                        &worker->observed, status, known + 1);
+                                                        &child->observed, status, known + 1);
         /* A walker that dies at random may now have died sooner than before. */
-        while (worker->deaths.count &&
-               worker->deaths.items[worker->deaths.count - 1].call >= death.call)
-            worker->deaths.count--;
-        WK_APPEND(&worker->deaths, death);
-        start(supervisor, worker, task);
+        while (child->deaths.count &&
+               child->deaths.items[child->deaths.count - 1].call >= death.call)
+            child->deaths.count--;
+        WK_APPEND(&child->deaths, death);
+        start(supervisor, child, task);
         return;
     }
     char cause[32];
     wk_describe_wait_status(status, cause, sizeof cause);
     char *failure = wk_format("the worker process died outside any walker (%s)", cause);
-    end_task(supervisor, worker, task, failure);
+    end_task(supervisor, child, task, failure);
     free(failure);
-    start(supervisor, worker, NO_TASK);
+    start(supervisor, child, NO_TASK);
 }
 
 static bool read_all(int descriptor, void *bytes, size_t size)
@@ -153,21 +154,21 @@ static bool read_all(int descriptor, void *bytes, size_t size)
 }
 
 /* False when the worker has gone. */
-static bool take_message(struct supervisor *supervisor, struct worker *worker)
+static bool take_message(struct supervisor *supervisor, struct child *child)
 {
     const struct wk_pool *pool = supervisor->pool;
     struct wk_envelope envelope;
-    if (!read_all(worker->channel, &envelope, sizeof envelope) || envelope.task >= pool->task_count)
+    if (!read_all(child->channel, &envelope, sizeof envelope) || envelope.task >= pool->task_count)
         return false;
     if (envelope.is_end_of_task) {
-        end_task(supervisor, worker, envelope.task, NULL);
+        end_task(supervisor, child, envelope.task, NULL);
         return true;
     }
     char *message = wk_resize(NULL, envelope.size + 1, 1);
     message[envelope.size] = '\0';
-    const bool whole = read_all(worker->channel, message, envelope.size);
-    if (whole && ++worker->received > worker->delivered) {
-        worker->delivered++;
+    const bool whole = read_all(child->channel, message, envelope.size);
+    if (whole && ++child->received > child->delivered) {
+        child->delivered++;
         supervisor->cancelled =
             !pool->receive(pool->context, envelope.task, message, envelope.size);
     }
@@ -179,8 +180,8 @@ static void tick(struct supervisor *supervisor)
 {
     uint64_t walks = 0;
     for (uint32_t i = 0; i < supervisor->worker_count; i++)
-        walks += supervisor->workers[i].heartbeat->earlier_calls +
-                 supervisor->workers[i].heartbeat->call;
+        walks += supervisor->children[i].heartbeat->earlier_calls +
+                 supervisor->children[i].heartbeat->call;
     if (supervisor->pool->tick && !supervisor->pool->tick(supervisor->pool->context, walks))
         supervisor->cancelled = true;
 }
@@ -190,20 +191,20 @@ static bool serve(struct supervisor *supervisor, struct pollfd *channels)
 {
     bool any = false;
     for (uint32_t i = 0; i < supervisor->worker_count; i++) {
-        const struct worker *worker = &supervisor->workers[i];
-        channels[i] = (struct pollfd){worker->process ? worker->channel : -1, POLLIN, 0};
-        any |= worker->process != 0;
+        const struct child *child = &supervisor->children[i];
+        channels[i] = (struct pollfd){child->process ? child->channel : -1, POLLIN, 0};
+        any |= child->process != 0;
     }
     if (!any)
         return false;
     poll(channels, supervisor->worker_count, wk_watchdog_interval_ms(&supervisor->watchdog));
     for (uint32_t i = 0; i < supervisor->worker_count && !supervisor->cancelled; i++) {
-        struct worker *worker = &supervisor->workers[i];
-        if (channels[i].revents && !take_message(supervisor, worker))
-            replace(supervisor, worker);
-        else if (worker->process)
-            wk_watchdog_inspect(&supervisor->watchdog, worker->process, worker->heartbeat,
-                                &worker->observed);
+        struct child *child = &supervisor->children[i];
+        if (channels[i].revents && !take_message(supervisor, child))
+            replace(supervisor, child);
+        else if (child->process)
+            wk_watchdog_inspect(&supervisor->watchdog, child->process, child->heartbeat,
+                                &child->observed);
     }
     return true;
 }
@@ -233,18 +234,18 @@ bool wk_pool_run(const struct wk_pool *pool, struct wk_error *error)
     supervisor.shared = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (supervisor.shared == MAP_FAILED)
         return wk_fail(error, "cannot start a worker process: %s", strerror(errno));
-    supervisor.workers = wk_zalloc(supervisor.worker_count, sizeof *supervisor.workers);
+    supervisor.children = wk_zalloc(supervisor.worker_count, sizeof *supervisor.children);
     for (uint32_t i = 0; i < supervisor.worker_count; i++) {
-        supervisor.workers[i].heartbeat = &supervisor.shared->pulses[i];
-        start(&supervisor, &supervisor.workers[i], NO_TASK);
+        supervisor.children[i].heartbeat = &supervisor.shared->heartbeats[i];
+        start(&supervisor, &supervisor.children[i], NO_TASK);
     }
     supervise(&supervisor);
     for (uint32_t i = 0; i < supervisor.worker_count; i++) {
-        if (supervisor.workers[i].process)
-            reap(&supervisor.workers[i]);
-        free(supervisor.workers[i].deaths.items);
+        if (supervisor.children[i].process)
+            reap(&supervisor.children[i]);
+        free(supervisor.children[i].deaths.items);
     }
-    free(supervisor.workers);
+    free(supervisor.children);
     wk_watchdog_clear(&supervisor.watchdog);
     munmap(supervisor.shared, size);
     return !supervisor.start_errno ||

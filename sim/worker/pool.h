@@ -11,7 +11,7 @@
 #include <stdint.h>
 
 /* A task's link to the pool. */
-struct wk_warden;
+struct wk_worker;
 
 struct wk_pool {
     size_t task_count;
@@ -19,7 +19,7 @@ struct wk_pool {
     uint32_t timeout_ms; /* for one walk, as a backstop; 0 for the default */
     void *context;
     /* In a worker, which is a fork of the caller. */
-    void (*work)(void *context, size_t task, struct wk_warden *warden);
+    void (*work)(void *context, size_t task, struct wk_worker *worker);
     /* The rest run in the caller. Each message arrives once, a task's in the order sent, followed
      * by a NUL. False from `receive` or `tick` ends the pool at once. */
     bool (*receive)(void *context, size_t task, const char *message, size_t size);
@@ -32,6 +32,6 @@ struct wk_pool {
 /* False if workers could not be started. */
 bool wk_pool_run(const struct wk_pool *pool, struct wk_error *error);
 
-void wk_warden_send(struct wk_warden *warden, const void *message, size_t size);
+void wk_worker_send(struct wk_worker *worker, const void *message, size_t size);
 
 #endif

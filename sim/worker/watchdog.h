@@ -3,7 +3,7 @@
 #define WK_WORKER_WATCHDOG_H
 
 #include "base/map.h"
-#include "worker/warden.h"
+#include "worker/worker.h"
 
 #include <sys/types.h>
 

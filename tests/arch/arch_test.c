@@ -44,7 +44,8 @@ static void an_elf_header_selects_one_architecture(void **state)
     assert_string_equal(name_of(wk_arch_for_elf(EM_ARM, 4, true, 1)), "none");
 }
 
-/* The snapshot's cache and the `keeps` masks go by DWARF number, the emulator by dense number. */
+/* The snapshot's cache and the `preserved` masks go by DWARF number, the emulator by dense number.
+ */
 static void general_registers_come_first_and_are_their_own_dwarf_numbers(void **state)
 {
     for (size_t i = 0; i < wk_arch_count(); i++) {

@@ -81,7 +81,7 @@ static void common_code_is_said_to_keep_the_other_registers(void **state)
     for (size_t i = 0; i < WK_COUNT(cases); i++) {
         uint8_t bytes[WK_MAX_SAMPLE_BYTES];
         const size_t size = wk_sample_bytes(&(struct wk_sample){.hex = cases[i][2]}, bytes);
-        if (!wk_arch_named(cases[i][0])->classify(bytes, size, size).keeps_others)
+        if (!wk_arch_named(cases[i][0])->classify(bytes, size, size).preserves_others)
             fail_msg("%s: %s", cases[i][0], cases[i][1]);
     }
 }
@@ -98,7 +98,7 @@ static void so_is_every_integer_operation(void **state)
             trial.arch->emit(&code, &trial.op);
         WK_EACH (at, &code.instructions) {
             if (!trial.arch->classify(code.bytes.items + *at, code.bytes.count - *at, 1)
-                     .keeps_others)
+                     .preserves_others)
                 fail_msg("%s: %s", trial.arch->target.name, wk_op_case_describe(&trial));
         }
         wk_code_clear(&code);

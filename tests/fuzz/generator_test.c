@@ -142,7 +142,7 @@ static void any_bytes_give_a_valid_program(void **state)
 
 static size_t combinations_seen(const struct wk_generator *generator, bool steered)
 {
-    const struct wk_criteria criteria = {.subject = {wk_builtin_named("fp"), "fp"}};
+    const struct wk_criteria criteria = {.config = {wk_builtin_named("fp"), "fp"}};
     struct wk_steering *steering = wk_steering_create(generator);
     struct wk_draw draw = wk_draw_seeded(1, 0);
     size_t combinations = 0;

@@ -35,12 +35,12 @@ static const char *refusal_of(const uint8_t *bytes, size_t size)
 {
     struct wk_error error = {""};
     struct wk_image *image = wk_image_from_bytes("damaged", bytes, size, &error);
-    const struct wk_subject subject = {.walker = wk_builtin_named("cfi"), .name = "cfi"};
+    const struct wk_walker_config config = {.walker = wk_builtin_named("cfi"), .name = "cfi"};
     const struct wk_job job = {.input = "damaged",
                                .launch.image = image,
                                .settings.max_steps = 30,
-                               .subjects = &subject,
-                               .subject_count = 1};
+                               .configs = &config,
+                               .config_count = 1};
     struct wk_run *run = NULL;
     if (image && wk_job_run(&job, NULL, &run, &error)) {
         free(wk_image_source_line(image, wk_image_layout(image)->entry));

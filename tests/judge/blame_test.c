@@ -122,17 +122,17 @@ static void each_walker_keeps_its_own_faults(void **state)
         guest_from_assembly("x64", "func main; call f; ret; endfunc main\n"
                                    "func f; not %rbx; call g; not %rbx; ret; endfunc f\n"
                                    "func g; .rept 8191; nop; .endr; ret; endfunc g");
-    const struct wk_subject cfi = {wk_builtin_named("cfi"), "cfi", NULL, NULL};
-    const struct wk_subject subjects[] = {cfi, cfi, cfi};
+    const struct wk_walker_config cfi = {wk_builtin_named("cfi"), "cfi", NULL, NULL};
+    const struct wk_walker_config configs[] = {cfi, cfi, cfi};
     struct wk_error error;
     struct wk_image *image = wk_image_from_file(path, &error);
     assert_non_null(image);
     const struct wk_job job = {.input = path,
                                .launch.image = image,
                                .settings.only = WORDS("g"),
-                               .subjects = subjects,
-                               .subject_count = WK_COUNT(subjects)};
-    struct wk_run *runs[WK_COUNT(subjects)];
+                               .configs = configs,
+                               .config_count = WK_COUNT(configs)};
+    struct wk_run *runs[WK_COUNT(configs)];
     assert_true(wk_job_run(&job, NULL, runs, &error));
     for (size_t i = 0; i < WK_COUNT(runs); i++) {
         assert_int_equal(runs[i]->verdicts[WK_WRONG_REGISTER], 8192);

@@ -218,7 +218,7 @@ static struct wk_instruction forget_high_bytes(const uint8_t *code, size_t avail
 {
     struct wk_instruction found = wk_ia32_classify(code, available, size);
     if (code[0] >= 0xb4 && code[0] <= 0xb7)
-        found.keeps = ~(UINT64_C(1) << (code[0] & 7));
+        found.preserved = ~(UINT64_C(1) << (code[0] & 7));
     return found;
 }
 
@@ -292,7 +292,7 @@ static struct wk_instruction forget_saved_doubles(const uint8_t *code, size_t av
 {
     const uint8_t changed[] = {code[0] & 0xf7, code[1], code[2], code[3]};
     struct wk_instruction found = wk_arm64_classify(code, available, size);
-    found.keeps_others = wk_arm64_classify(changed, sizeof changed, size).keeps_others;
+    found.preserves_others = wk_arm64_classify(changed, sizeof changed, size).preserves_others;
     return found;
 }
 
@@ -300,7 +300,7 @@ static struct wk_instruction forget_condition_fields(const uint8_t *code, size_t
                                                      uint32_t size)
 {
     struct wk_instruction found = wk_ppc32_classify(code, available, size);
-    found.keeps_others |= code[0] >> 2 == 11; /* cmpwi */
+    found.preserves_others |= code[0] >> 2 == 11; /* cmpwi */
     return found;
 }
 

@@ -80,12 +80,12 @@ struct wk_run *check_guest(const char *path, const struct wk_walker *walker,
                            struct wk_settings settings)
 {
     struct wk_image *image = load(path);
-    const struct wk_subject subject = {.walker = walker, .name = walker->name};
+    const struct wk_walker_config config = {.walker = walker, .name = walker->name};
     const struct wk_job job = {.input = path,
                                .launch.image = image,
                                .settings = settings,
-                               .subjects = &subject,
-                               .subject_count = 1};
+                               .configs = &config,
+                               .config_count = 1};
     struct wk_run *run = NULL;
     struct wk_error error;
     if (!wk_job_run(&job, NULL, &run, &error))

@@ -136,13 +136,13 @@ struct wk_run *follow_guest(struct guest guest, const char *walker, struct wk_se
     struct wk_error error;
     if (!open_session(&session, &error))
         fail_msg("%s", error.message);
-    const struct wk_subject subject = {.walker = wk_builtin_named(walker), .name = walker};
+    const struct wk_walker_config config = {.walker = wk_builtin_named(walker), .name = walker};
     settings.max_steps = MAX_STEPS;
     const struct wk_job job = {.input = guest.path,
                                .launch = session.guest.launch,
                                .settings = settings,
-                               .subjects = &subject,
-                               .subject_count = 1};
+                               .configs = &config,
+                               .config_count = 1};
     struct wk_run *run = NULL;
     if (!wk_job_run(&job, NULL, &run, &error))
         fail_msg("%s", error.message);

@@ -30,23 +30,23 @@ static struct wk_image *build(const struct vm_case *what)
 }
 
 static struct wk_job job_for(const struct vm_case *what, const struct wk_image *image,
-                             struct wk_subject *subject)
+                             struct wk_walker_config *config)
 {
-    *subject = (struct wk_subject){.walker = what->walker, .name = what->walker->name};
+    *config = (struct wk_walker_config){.walker = what->walker, .name = what->walker->name};
     return (struct wk_job){
         .input = "test",
         .launch = {.image = image, .stack_fill = what->hostile ? WK_FILL_STALE : WK_FILL_DEFAULT},
         .settings = {.clobber_below_sp = what->hostile},
-        .subjects = subject,
-        .subject_count = 1,
+        .configs = config,
+        .config_count = 1,
     };
 }
 
 static struct wk_run *run_case(struct vm_case what)
 {
     struct wk_image *image = build(&what);
-    struct wk_subject subject;
-    const struct wk_job job = job_for(&what, image, &subject);
+    struct wk_walker_config config;
+    const struct wk_job job = job_for(&what, image, &config);
     struct wk_run *run = NULL;
     struct wk_error error;
     if (!wk_job_run(&job, NULL, &run, &error))
@@ -118,8 +118,8 @@ struct vm_trace vm_follow(const char *scenario, const struct wk_arch *arch,
     wk_run_destroy(run_case(what));
 
     struct wk_image *image = build(&what);
-    struct wk_subject subject;
-    const struct wk_job job = job_for(&what, image, &subject);
+    struct wk_walker_config config;
+    const struct wk_job job = job_for(&what, image, &config);
     struct follower follower = {.image = image};
     const struct wk_replay replay = {.context = &follower, .visit = take_sample};
     struct wk_error error;

@@ -94,16 +94,17 @@ static void compare_on(const char *path, uint64_t corruption)
                                           .open = open_both,
                                           .walk = walk_both,
                                           .close = close_both};
-    const struct wk_subject subjects[] = {{&both, "cfi", "cfi", NULL}, {&both, "fp", "fp", NULL}};
+    const struct wk_walker_config configs[] = {{&both, "cfi", "cfi", NULL},
+                                               {&both, "fp", "fp", NULL}};
     struct wk_error error;
     struct wk_image *image = wk_image_from_file(path, &error);
     assert_non_null(image);
     const struct wk_job job = {.input = path,
                                .launch.image = image,
                                .settings.corruption = corruption,
-                               .subjects = subjects,
-                               .subject_count = WK_COUNT(subjects)};
-    struct wk_run *runs[WK_COUNT(subjects)];
+                               .configs = configs,
+                               .config_count = WK_COUNT(configs)};
+    struct wk_run *runs[WK_COUNT(configs)];
     compared = differing = 0;
     assert_true(wk_job_run(&job, NULL, runs, &error));
     assert_true(compared > 0);

@@ -16,11 +16,11 @@ static uint64_t faults_in(const uint8_t *bytes, size_t size, const char *walker)
     struct wk_error error;
     struct wk_image *image = wk_image_from_bytes("damaged", bytes, size, &error);
     assert_non_null(image);
-    const struct wk_subject subject = {.walker = wk_builtin_named(walker), .name = walker};
+    const struct wk_walker_config config = {.walker = wk_builtin_named(walker), .name = walker};
     const struct wk_job job = {.input = "damaged",
                                .launch = {.image = image, .call = "shapes"},
-                               .subjects = &subject,
-                               .subject_count = 1};
+                               .configs = &config,
+                               .config_count = 1};
     struct wk_run *run;
     assert_true(wk_job_run(&job, NULL, &run, &error));
     assert_true(wk_advise(&job, &run, &error));

@@ -1,5 +1,5 @@
 #include "support/test.h"
-#include "worker/warden.h"
+#include "worker/worker.h"
 
 #include <unistd.h>
 
@@ -29,7 +29,7 @@ static void done(void *context, size_t task, const char *failure)
     snprintf(log->failures[task], sizeof log->failures[task], "%s", failure ? failure : "");
 }
 
-static void run(struct log *log, void (*work)(void *, size_t, struct wk_warden *))
+static void run(struct log *log, void (*work)(void *, size_t, struct wk_worker *))
 {
     const struct wk_pool pool = {.task_count = TASKS,
                                  .workers = 3,
@@ -42,16 +42,16 @@ static void run(struct log *log, void (*work)(void *, size_t, struct wk_warden *
 }
 
 /* Of three calls, the second kills the worker in every other task. */
-static void die_inside(void *context, size_t task, struct wk_warden *warden)
+static void die_inside(void *context, size_t task, struct wk_worker *worker)
 {
     for (int call = 0; call < 3; call++) {
         struct wk_crash_record crash = {.detail = "."};
-        if (!wk_warden_enter(warden, context))
-            crash = wk_warden_take_death(warden);
+        if (!wk_worker_enter(worker, context))
+            crash = wk_worker_take_death(worker);
         else if (call == 1 && task % 2)
             _exit(7);
-        wk_warden_leave(warden);
-        wk_warden_send(warden, crash.detail, strlen(crash.detail));
+        wk_worker_leave(worker);
+        wk_worker_send(worker, crash.detail, strlen(crash.detail));
     }
 }
 
@@ -66,11 +66,11 @@ static void a_replayed_task_delivers_each_message_once(void **state)
     }
 }
 
-static void die_outside(void *context, size_t task, struct wk_warden *warden)
+static void die_outside(void *context, size_t task, struct wk_worker *worker)
 {
     if (task == 5)
         _exit(9);
-    wk_warden_send(warden, "ok", 2);
+    wk_worker_send(worker, "ok", 2);
 }
 
 static void a_death_outside_a_walker_fails_only_its_task(void **state)
@@ -83,9 +83,9 @@ static void a_death_outside_a_walker_fails_only_its_task(void **state)
         assert_string_equal(log.messages[task], task == 5 ? "" : "ok");
 }
 
-static void send_and_sleep(void *context, size_t task, struct wk_warden *warden)
+static void send_and_sleep(void *context, size_t task, struct wk_worker *worker)
 {
-    wk_warden_send(warden, "x", 1);
+    wk_worker_send(worker, "x", 1);
     pause();
 }
 

@@ -73,7 +73,7 @@ static bool apply_options(const struct invocation *invocation, struct wk_error *
 }
 
 /* In a worker. It sends the picture, or a string that says why there is none. */
-static void work(void *context, size_t task, struct wk_warden *warden)
+static void work(void *context, size_t task, struct wk_worker *worker)
 {
     (void)task;
     const struct explain_request *request = context;
@@ -85,13 +85,13 @@ static void work(void *context, size_t task, struct wk_warden *warden)
             wk_fail(&error, "%s: not applicable to %s: %s", prepared.job.input,
                     request->task->arch->target.name, prepared.not_applicable);
         else
-            answer = wk_explain(&prepared.job, warden, &request->instant,
+            answer = wk_explain(&prepared.job, worker, &request->instant,
                                 request->invocation->values[CORE], &error);
         wk_prepared_release(&prepared);
     }
     answer = answer ? answer : wk_json_text(error.message);
     char *text = json_dumps(answer, JSON_ENCODE_ANY);
-    wk_warden_send(warden, text, strlen(text));
+    wk_worker_send(worker, text, strlen(text));
     free(text);
     json_decref(answer);
 }

@@ -112,5 +112,5 @@ struct wk_instruction wk_arm_classify(const uint8_t *code, size_t available, uin
     const enum wk_flow flow = flow_of(word);
     const bool loads_sp = !(sources_of_sp(word) & WK_ARM_FRAME_REGISTERS);
     return wk_writing(wk_flagged(wk_arm_classified(flow, 4), word >> 24 == 0xea, loads_sp),
-                      writes_of(word, flow), wk_arm_keeps_others(word));
+                      writes_of(word, flow), wk_arm_preserves_others(word));
 }

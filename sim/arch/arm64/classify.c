@@ -79,7 +79,7 @@ static bool are_caller_saved(uint32_t first, uint32_t count)
     return first >= 16 || first + count <= 8;
 }
 
-static bool keeps_others(uint32_t word)
+static bool preserves_others(uint32_t word)
 {
     const uint32_t result = wk_bits(word, 4, 0);
     const bool loads = word >> 22 & 1;
@@ -108,5 +108,5 @@ struct wk_instruction wk_arm64_classify(const uint8_t *code, size_t available, u
     const uint32_t word = available < 4 ? 0 : wk_little32(code);
     const enum wk_flow flow = flow_of(word);
     return wk_writing(wk_flagged(wk_classified(flow, 0, 4), jumps(word), loads_sp(word)),
-                      writes_of(word, flow), keeps_others(word));
+                      writes_of(word, flow), preserves_others(word));
 }

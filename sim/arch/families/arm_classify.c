@@ -19,7 +19,7 @@ static bool result_is_caller_saved(uint32_t word, bool is_double, uint32_t count
     return operand_is_caller_saved(wk_bits(word, 15, 12), word >> 22 & 1, is_double, count);
 }
 
-static bool vfp_keeps_others(uint32_t word)
+static bool vfp_preserves_others(uint32_t word)
 {
     const bool is_double = word >> 8 & 1;
     const bool loads = word >> 20 & 1;       /* from memory, or into a general register */
@@ -51,7 +51,7 @@ static bool is_privileged(uint32_t word)
     return is_msr || is_monitor_call || restores_status;
 }
 
-bool wk_arm_keeps_others(uint32_t word)
+bool wk_arm_preserves_others(uint32_t word)
 {
     if (word >> 25 == 0x79) { /* NEON arithmetic; vswp, vtrn, vuzp and vzip write both operands */
         const bool permutes = (word & 0x01b30e10) == 0x01b20000;
@@ -65,5 +65,6 @@ bool wk_arm_keeps_others(uint32_t word)
     if (wk_bits(word, 27, 24) == 0xf) /* svc */
         return false;
     /* Coprocessors 10 and 11 are floating point, and `mrc p15` reads the thread pointer. */
-    return wk_bits(word, 11, 9) == 5 ? vfp_keeps_others(word) : (word & 0x0f100f10) == 0x0e100f10;
+    return wk_bits(word, 11, 9) == 5 ? vfp_preserves_others(word)
+                                     : (word & 0x0f100f10) == 0x0e100f10;
 }

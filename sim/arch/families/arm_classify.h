@@ -8,6 +8,6 @@
 #define WK_ARM_FRAME_REGISTERS (1U << WK_ARM_SP | 1U << WK_ARM_FP | 1U << 7)
 
 /* Whether an A32 instruction certainly keeps d8 to d15. */
-bool wk_arm_keeps_others(uint32_t word);
+bool wk_arm_preserves_others(uint32_t word);
 
 #endif

@@ -119,7 +119,7 @@ static bool is_saved_float(uint32_t number)
     return 0x0ffc0300 >> number & 1;
 }
 
-static bool keeps_others(uint32_t word)
+static bool preserves_others(uint32_t word)
 {
     const bool writes_saved = is_saved_float(wk_bits(word, 11, 7));
     const uint32_t operation = word >> 27;
@@ -140,7 +140,7 @@ static bool keeps_others(uint32_t word)
     }
 }
 
-static bool compressed_keeps_others(uint32_t word_size, uint32_t half)
+static bool compressed_preserves_others(uint32_t word_size, uint32_t half)
 {
     const uint32_t function = half >> 13;
     const bool loads_float = !(half & 1) && (function == 1 || (function == 3 && word_size == 4));
@@ -157,9 +157,9 @@ struct wk_instruction wk_riscv_classify(uint32_t word_size, const uint8_t *code,
         return wk_writing(wk_flagged(wk_classified(flow_of_compressed(word_size, half), 0, 2),
                                      (half & 0xe003) == 0xa001 /* c.j */,
                                      !(compressed_sources_of_sp(half) & frame)),
-                          writes_of_compressed(half), compressed_keeps_others(word_size, half));
+                          writes_of_compressed(half), compressed_preserves_others(word_size, half));
     const uint32_t word = available < 4 ? 0 : wk_little32(code);
     return wk_writing(
         wk_flagged(wk_classified(flow_of(word), 0, 4), jumps(word), !(sources_of_sp(word) & frame)),
-        writes_of(word), keeps_others(word));
+        writes_of(word), preserves_others(word));
 }

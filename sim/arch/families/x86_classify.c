@@ -199,10 +199,10 @@ static uint64_t kept_registers(const struct wk_x86_mode *mode, uint8_t rex, stru
     const struct wk_x86_opcode opcode = {rex,
                                          {byte_at(bytes, 0), byte_at(bytes, 1), byte_at(bytes, 2)}};
     const uint32_t writes = wk_x86_writes(&opcode, bytes.long_mode);
-    uint64_t keeps = 0;
+    uint64_t preserved = 0;
     for (uint32_t number = 0; number < 2 * mode->word_size; number++)
-        keeps |= (uint64_t)(~writes >> mode->encodings[number] & 1) << number;
-    return keeps;
+        preserved |= (uint64_t)(~writes >> mode->encodings[number] & 1) << number;
+    return preserved;
 }
 
 struct wk_instruction wk_x86_classify(const struct wk_x86_mode *mode, const uint8_t *code,
@@ -226,7 +226,8 @@ struct wk_instruction wk_x86_classify(const struct wk_x86_mode *mode, const uint
     struct wk_instruction instruction = wk_flagged(classify_opcode(bytes, prefixes.repeated, size),
                                                    false, loads_sp(&prefixes, bytes));
     if (available >= size && is_orderly)
-        instruction.keeps = kept_registers(mode, prefixes.rex, bytes);
-    instruction.keeps_others = true; /* Linux's conventions have no such callee-saved register */
+        instruction.preserved = kept_registers(mode, prefixes.rex, bytes);
+    instruction.preserves_others =
+        true; /* Linux's conventions have no such callee-saved register */
     return instruction;
 }

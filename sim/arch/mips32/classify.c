@@ -110,7 +110,7 @@ static uint32_t sources_of_sp(uint32_t word)
     }
 }
 
-static bool keeps_others(uint32_t word)
+static bool preserves_others(uint32_t word)
 {
     const uint32_t format = wk_bits(word, 25, 21);
     const bool result_is_saved = wk_bits(word, 10, 6) >= FIRST_SAVED_FLOAT;
@@ -144,5 +144,5 @@ struct wk_instruction wk_mips32_classify(const uint8_t *code, size_t available, 
     const uint32_t word = wk_big32(code);
     const bool loads_sp = !(sources_of_sp(word) & (1U << SP | 1U << FP));
     return wk_writing(wk_flagged(classify_word(word), jumps(word), loads_sp), writes_of(word),
-                      keeps_others(word));
+                      preserves_others(word));
 }

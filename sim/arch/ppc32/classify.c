@@ -126,7 +126,7 @@ static bool spares_saved_fields(uint32_t word)
 }
 
 /* Opcode 31, whose instructions fall into kinds by the low five bits of the extended opcode. */
-static bool extended_keeps_others(uint32_t word)
+static bool extended_preserves_others(uint32_t word)
 {
     const uint32_t result = wk_bits(word, 25, 21);
     const uint32_t extended = wk_bits(word, 10, 1);
@@ -146,7 +146,7 @@ static bool extended_keeps_others(uint32_t word)
     }
 }
 
-static bool keeps_others(uint32_t word)
+static bool preserves_others(uint32_t word)
 {
     const uint32_t result = wk_bits(word, 25, 21);
     const uint32_t kind = wk_bits(word, 5, 1);
@@ -158,7 +158,7 @@ static bool keeps_others(uint32_t word)
     case 19: /* mcrf and logic on cr; branches and isync; returns from interrupts */
         return kind <= 1 ? spares_saved_fields(word) : kind == 16 || kind == 22;
     case 31:
-        return extended_keeps_others(word);
+        return extended_preserves_others(word);
     case 48 ... 51: /* floating-point loads */
         return result < FIRST_SAVED_FLOAT;
     case 59: /* floating-point comparisons, decimal arithmetic, and the rest */
@@ -180,5 +180,5 @@ struct wk_instruction wk_ppc32_classify(const uint8_t *code, size_t available, u
     const enum wk_flow flow = flow_of(word);
     const bool loads_sp = !(sources_of_sp(word) & (1U << SP | 1U << FP));
     return wk_writing(wk_flagged(wk_classified(flow, 0, 4), jumps(word), loads_sp),
-                      writes_of(word, flow), keeps_others(word));
+                      writes_of(word, flow), preserves_others(word));
 }

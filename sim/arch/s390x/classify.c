@@ -231,7 +231,7 @@ static uint32_t sources_of_sp(const uint8_t *code, uint32_t size)
     }
 }
 
-static bool keeps_others(const uint8_t *code)
+static bool preserves_others(const uint8_t *code)
 {
     const bool first_is_saved = code[1] >> 4 >= FIRST_SAVED_FLOAT;
     switch (code[0]) {
@@ -314,5 +314,5 @@ struct wk_instruction wk_s390x_classify(const uint8_t *code, size_t available, u
     const bool loads_sp = !(sources_of_sp(code, size) & (1U << SP | 1U << FP));
     return wk_writing(
         wk_flagged(wk_classified(flow_of(code, size), 0, size), jumps(code), loads_sp),
-        writes_of(code), keeps_others(code));
+        writes_of(code), preserves_others(code));
 }

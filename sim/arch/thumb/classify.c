@@ -136,19 +136,19 @@ static uint32_t sources_of_sp(uint32_t first, uint32_t second)
 }
 
 /* Floating-point and NEON instructions are those of A32, but for their first byte. */
-static bool wide_keeps_others(uint32_t first, uint32_t second)
+static bool wide_preserves_others(uint32_t first, uint32_t second)
 {
     const uint32_t rest = (first & 0xff) << 16 | second;
     if ((first & 0xef00) == 0xef00)
-        return wk_arm_keeps_others((first & 0x1000 ? 0xf3000000 : 0xf2000000) | rest);
+        return wk_arm_preserves_others((first & 0x1000 ? 0xf3000000 : 0xf2000000) | rest);
     if ((first & 0xff10) == 0xf900)
-        return wk_arm_keeps_others(0xf4000000 | rest);
+        return wk_arm_preserves_others(0xf4000000 | rest);
     const bool is_control = (first & 0xfb80) == 0xf380 && (second & 0xd000) == 0x8000;
     if (is_control) /* barriers, bxj and hints, among msr, eret and the like */
         return first == 0xf3bf || first >> 4 == 0xf3c || (first == 0xf3af && second < 0x8100);
     if ((first & 0xffc0) == 0xe800 || (first & 0xffc0) == 0xe980) /* srs, rfe */
         return false;
-    return (first & 0xec00) != 0xec00 || wk_arm_keeps_others(first << 16 | second);
+    return (first & 0xec00) != 0xec00 || wk_arm_preserves_others(first << 16 | second);
 }
 
 /* In an IT block a `b` is conditional, but the hook fires only if it is taken. */
@@ -172,7 +172,7 @@ static struct wk_instruction classify_wide(uint32_t first, uint32_t second)
     if (instruction.flow == WK_FLOW_CALL && (second & 0x1000))
         instruction.flags |= WK_INSN_MAY_BE_JUMP;
     return wk_writing(instruction, writes_of_wide(first, second, instruction.flow),
-                      wide_keeps_others(first, second));
+                      wide_preserves_others(first, second));
 }
 
 struct wk_instruction wk_thumb_classify(const uint8_t *code, size_t available, uint32_t size)

@@ -10,9 +10,10 @@ static _Noreturn void give_up(const char *message)
     abort();
 }
 
-static struct wk_subject parent_of(const struct mutant *mutant)
+static struct wk_walker_config parent_of(const struct mutant *mutant)
 {
-    return (struct wk_subject){.walker = wk_builtin_named(mutant->family->name), .name = "parent"};
+    return (struct wk_walker_config){.walker = wk_builtin_named(mutant->family->name),
+                                     .name = "parent"};
 }
 
 struct sweep {
@@ -22,11 +23,11 @@ struct sweep {
     const char *first;
 };
 
-static void try_scenario(void *context, size_t index, struct wk_warden *warden)
+static void try_scenario(void *context, size_t index, struct wk_worker *worker)
 {
     const struct mutant *mutant = ((const struct sweep *)context)->mutant;
     const struct wk_walker walker = mutant_walker(mutant);
-    const struct wk_subject parent = parent_of(mutant);
+    const struct wk_walker_config parent = parent_of(mutant);
     const struct wk_criteria criteria = {
         {.walker = &walker, .name = walker.name}, &parent, false, NULL};
     const struct wk_corpus_file *file = &wk_corpus[index];
@@ -38,10 +39,10 @@ static void try_scenario(void *context, size_t index, struct wk_warden *warden)
     if (strcmp(scenario->vocabulary->runtime, walker.runtimes ? walker.runtimes : "native") == 0 &&
         wk_build_image(scenario, wk_arch_named(mutant->arch), &image, &error) == WK_BUILD_DONE) {
         struct wk_trial trial;
-        if (!wk_trial_run(&trial, &criteria, image, 0, warden, &error))
+        if (!wk_trial_run(&trial, &criteria, image, 0, worker, &error))
             give_up(error.message);
         if (trial.run->status == WK_RUN_COMPLETE && trial.symptoms.count)
-            wk_warden_send(warden, "!", 1);
+            wk_worker_send(worker, "!", 1);
         wk_trial_release(&trial);
         wk_image_destroy(image);
     }
@@ -82,7 +83,7 @@ uint64_t fuzzer_catches(const struct mutant *mutant, uint64_t seed, uint64_t pro
                         const char *out)
 {
     const struct wk_walker walker = mutant_walker(mutant);
-    const struct wk_subject parent = parent_of(mutant);
+    const struct wk_walker_config parent = parent_of(mutant);
     struct wk_check *check = wk_check_create();
     if (!wk_check_add_walker(check, &walker) || !wk_check_set(check, "arch", mutant->arch) ||
         !wk_check_set(check, "jobs", "1"))

@@ -1,4 +1,4 @@
-#include "worker/warden.h"
+#include "worker/worker.h"
 
 #include "base/alloc.h"
 #include "base/file.h"
@@ -17,34 +17,34 @@ enum {
 static const int caught_signals[] = {SIGSEGV, SIGBUS,  SIGILL,           SIGFPE,
                                      SIGABRT, SIGTRAP, WK_OVERDUE_SIGNAL};
 
-/* A handler takes no argument, so the warden is kept at the far end of the handler's stack. */
-static struct wk_warden *current_warden(void)
+/* A handler takes no argument, so the worker is kept at the far end of the handler's stack. */
+static struct wk_worker *current_worker(void)
 {
     stack_t stack;
     sigaltstack(NULL, &stack);
-    return *(struct wk_warden **)stack.ss_sp;
+    return *(struct wk_worker **)stack.ss_sp;
 }
 
 static void on_signal(int number)
 {
-    struct wk_warden *warden = current_warden();
-    const struct wk_heartbeat *heartbeat = warden->heartbeat;
+    struct wk_worker *worker = current_worker();
+    const struct wk_heartbeat *heartbeat = worker->heartbeat;
     const bool overdue = number == WK_OVERDUE_SIGNAL;
     if (overdue && (!heartbeat->walker || heartbeat->call != heartbeat->overdue_call))
         return;
     if (!heartbeat->walker) {
-        sigaction(number, &warden->displaced[number], NULL);
+        sigaction(number, &worker->displaced[number], NULL);
         raise(number);
         return;
     }
-    struct wk_crash_record *crash = &warden->recovery->crash;
+    struct wk_crash_record *crash = &worker->recovery->crash;
     crash->verdict = overdue ? WK_HANG : WK_CRASH;
     crash->give_up = overdue && heartbeat->give_up;
     if (overdue)
         snprintf(crash->detail, sizeof crash->detail, "no answer in time");
     else
         snprintf(crash->detail, sizeof crash->detail, "SIG%s", sigabbrev_np(number));
-    WK_LONG_JUMP(warden->recovery);
+    WK_LONG_JUMP(worker->recovery);
 }
 
 /* A walker's exit() must not run the handlers that the worker inherited. */
@@ -54,15 +54,15 @@ static void exit_at_once(int status, void *unused)
     _exit(status);
 }
 
-struct wk_warden *wk_warden_without_pool(void)
+struct wk_worker *wk_worker_without_pool(void)
 {
     static _Thread_local struct wk_heartbeat heartbeat;
-    static _Thread_local struct wk_warden warden;
-    warden.heartbeat = &heartbeat;
-    return &warden;
+    static _Thread_local struct wk_worker worker;
+    worker.heartbeat = &heartbeat;
+    return &worker;
 }
 
-void wk_warden_install(struct wk_warden *warden)
+void wk_worker_install(struct wk_worker *worker)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     /* Each new engine would have a huge page cleared for a few kilobytes of translated code. */
@@ -74,59 +74,59 @@ void wk_warden_install(struct wk_warden *warden)
     /* Ctrl-C is the parent's to handle. */
     signal(SIGINT, SIG_IGN);
 
-    struct wk_warden **stack =
+    struct wk_worker **stack =
         mmap(NULL, SIGNAL_STACK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (stack == MAP_FAILED)
         abort();
-    *stack = warden;
+    *stack = worker;
     sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = SIGNAL_STACK_SIZE}, NULL);
     /* Not deferred, so that jumping out of the handler leaves nothing blocked. */
     const struct sigaction action = {.sa_handler = on_signal,
                                      .sa_flags = SA_ONSTACK | SA_NODEFER | SA_RESTART};
     for (size_t i = 0; i < WK_COUNT(caught_signals); i++)
-        sigaction(caught_signals[i], &action, &warden->displaced[caught_signals[i]]);
+        sigaction(caught_signals[i], &action, &worker->displaced[caught_signals[i]]);
 }
 
-static void expect_deaths(struct wk_warden *warden, const struct wk_death *deaths, size_t count)
+static void expect_deaths(struct wk_worker *worker, const struct wk_death *deaths, size_t count)
 {
-    warden->deaths = deaths;
-    warden->death_count = count;
-    warden->next_death = count ? deaths->call : 0;
+    worker->deaths = deaths;
+    worker->death_count = count;
+    worker->next_death = count ? deaths->call : 0;
 }
 
-void wk_warden_start_task(struct wk_warden *warden, size_t task, const struct wk_death *deaths,
+void wk_worker_start_task(struct wk_worker *worker, size_t task, const struct wk_death *deaths,
                           size_t death_count)
 {
-    warden->heartbeat->task = task;
-    warden->heartbeat->walker = NULL;
-    warden->heartbeat->call = 0;
-    warden->heartbeat->overdue_call = 0;
-    expect_deaths(warden, deaths, death_count);
+    worker->heartbeat->task = task;
+    worker->heartbeat->walker = NULL;
+    worker->heartbeat->call = 0;
+    worker->heartbeat->overdue_call = 0;
+    expect_deaths(worker, deaths, death_count);
 }
 
-struct wk_crash_record wk_warden_take_death(struct wk_warden *warden)
+struct wk_crash_record wk_worker_take_death(struct wk_worker *worker)
 {
-    const struct wk_crash_record crash = warden->deaths->crash;
-    expect_deaths(warden, warden->deaths + 1, warden->death_count - 1);
+    const struct wk_crash_record crash = worker->deaths->crash;
+    expect_deaths(worker, worker->deaths + 1, worker->death_count - 1);
     return crash;
 }
 
-static void post(const struct wk_warden *warden, struct wk_envelope envelope, const void *message)
+static void post(const struct wk_worker *worker, struct wk_envelope envelope, const void *message)
 {
-    if (!wk_write_all(warden->channel, &envelope, sizeof envelope) ||
-        !wk_write_all(warden->channel, message, envelope.size))
+    if (!wk_write_all(worker->channel, &envelope, sizeof envelope) ||
+        !wk_write_all(worker->channel, message, envelope.size))
         _exit(EXIT_FAILURE);
 }
 
-void wk_warden_send(struct wk_warden *warden, const void *message, size_t size)
+void wk_worker_send(struct wk_worker *worker, const void *message, size_t size)
 {
-    post(warden, (struct wk_envelope){warden->heartbeat->task, size, false}, message);
+    post(worker, (struct wk_envelope){worker->heartbeat->task, size, false}, message);
 }
 
-void wk_warden_end_task(struct wk_warden *warden)
+void wk_worker_end_task(struct wk_worker *worker)
 {
-    warden->heartbeat->earlier_calls += warden->heartbeat->call;
-    warden->heartbeat->call = 0;
+    worker->heartbeat->earlier_calls += worker->heartbeat->call;
+    worker->heartbeat->call = 0;
     fflush(stdout);
-    post(warden, (struct wk_envelope){warden->heartbeat->task, 0, true}, NULL);
+    post(worker, (struct wk_envelope){worker->heartbeat->task, 0, true}, NULL);
 }

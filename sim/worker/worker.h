@@ -1,6 +1,6 @@
 /* Calls into a walker, from inside a worker. */
-#ifndef WK_WORKER_WARDEN_H
-#define WK_WORKER_WARDEN_H
+#ifndef WK_WORKER_WORKER_H
+#define WK_WORKER_WORKER_H
 
 #include "worker/pool.h"
 
@@ -50,7 +50,8 @@ struct wk_heartbeat {
 
 #define WK_OVERDUE_SIGNAL SIGXCPU
 
-struct wk_warden {
+/* A worker process, as it sees itself. */
+struct wk_worker {
     struct wk_heartbeat *heartbeat;
     uint64_t next_death; /* 0 if there is none */
     const struct wk_death *deaths;
@@ -68,27 +69,27 @@ struct wk_envelope {
 };
 
 /* For a caller that runs walkers itself. Nothing watches its heartbeat or catches its signals. */
-struct wk_warden *wk_warden_without_pool(void);
-/* Makes this process a worker: a fatal signal inside a walker now leaves by `warden->recovery`. */
-void wk_warden_install(struct wk_warden *warden);
-void wk_warden_start_task(struct wk_warden *warden, size_t task, const struct wk_death *deaths,
+struct wk_worker *wk_worker_without_pool(void);
+/* Makes this process a worker: a fatal signal inside a walker now leaves by `worker->recovery`. */
+void wk_worker_install(struct wk_worker *worker);
+void wk_worker_start_task(struct wk_worker *worker, size_t task, const struct wk_death *deaths,
                           size_t death_count);
-void wk_warden_end_task(struct wk_warden *warden);
-struct wk_crash_record wk_warden_take_death(struct wk_warden *warden);
+void wk_worker_end_task(struct wk_worker *worker);
+struct wk_crash_record wk_worker_take_death(struct wk_worker *worker);
 
-/* Brackets a call into a walker, made under `warden->recovery`. If this is false the call must not
- * be made: wk_warden_take_death says how it ended before. */
-static inline bool wk_warden_enter(struct wk_warden *warden, const void *walker)
+/* Brackets a call into a walker, made under `worker->recovery`. If this is false the call must not
+ * be made: wk_worker_take_death says how it ended before. */
+static inline bool wk_worker_enter(struct wk_worker *worker, const void *walker)
 {
-    const uint64_t call = warden->heartbeat->call + 1;
-    warden->heartbeat->call = call;
-    warden->heartbeat->walker = walker;
-    return call != warden->next_death;
+    const uint64_t call = worker->heartbeat->call + 1;
+    worker->heartbeat->call = call;
+    worker->heartbeat->walker = walker;
+    return call != worker->next_death;
 }
 
-static inline void wk_warden_leave(struct wk_warden *warden)
+static inline void wk_worker_leave(struct wk_worker *worker)
 {
-    warden->heartbeat->walker = NULL;
+    worker->heartbeat->walker = NULL;
 }
 
 #endif
