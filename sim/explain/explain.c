@@ -2,7 +2,7 @@
  * judge its neighbours, and to be pictured. Walkers are asked only near the step. */
 #include "explain/explain.h"
 
-#include "audit/advice.h"
+#include "advice/advice.h"
 #include "base/names.h"
 #include "explain/core_file.h"
 #include "result/run.h"

@@ -2,7 +2,7 @@
 #ifndef WK_EXPLAIN_SCENE_H
 #define WK_EXPLAIN_SCENE_H
 
-#include "audit/rule_text.h"
+#include "advice/rule_text.h"
 #include "explain/picture.h"
 
 struct wk_painter {

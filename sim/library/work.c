@@ -1,7 +1,7 @@
 /* A task in its worker. It sends a message for each run, as JSON, or else one error, as a JSON
  * array that holds its text. */
-#include "audit/advice.h"
-#include "audit/coverage.h"
+#include "advice/advice.h"
+#include "advice/coverage.h"
 #include "explain/picture.h"
 #include "library/check.h"
 #include "result/run.h"

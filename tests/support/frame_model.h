@@ -1,5 +1,5 @@
 /* Decides whether a function's CFI directives are right, by following what its comments say that
- * its instructions do. tests/audit/samples/README.md has the notation. */
+ * its instructions do. tests/advice/samples/README.md has the notation. */
 #ifndef WK_TESTS_FRAME_MODEL_H
 #define WK_TESTS_FRAME_MODEL_H
 

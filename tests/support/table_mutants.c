@@ -127,7 +127,7 @@ static void alter(struct mutator *mutator, size_t index)
 /* Copies what comes before the function, and keeps the function's lines. */
 static void read_sample(struct mutator *mutator)
 {
-    char *text = must_run("cat tests/audit/samples/%s.s", mutator->sample->file);
+    char *text = must_run("cat tests/advice/samples/%s.s", mutator->sample->file);
     char *function = strstr(text, "\nsample:\n");
     assert_non_null(function);
     fprintf(mutator->source, "%.*s\n", (int)(function - text), text);

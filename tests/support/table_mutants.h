@@ -1,4 +1,4 @@
-/* Right assembly from tests/audit/samples, and copies of it with one directive dropped, moved or
+/* Right assembly from tests/advice/samples, and copies of it with one directive dropped, moved or
  * altered. Whether a copy is wrong is worked out from the sample's comments, without walkcheck. */
 #ifndef WK_TESTS_TABLE_MUTANTS_H
 #define WK_TESTS_TABLE_MUTANTS_H

@@ -1,5 +1,5 @@
 /* Random damage to a program's unwind tables gives findings, and never brings a walker down. */
-#include "audit/advice.h"
+#include "advice/advice.h"
 #include "base/file.h"
 #include "base/random.h"
 #include "builtin.h"

@@ -1,6 +1,6 @@
 /* What to mend in an unwind table. */
-#ifndef WK_AUDIT_ADVICE_H
-#define WK_AUDIT_ADVICE_H
+#ifndef WK_ADVICE_ADVICE_H
+#define WK_ADVICE_ADVICE_H
 
 #include "check/moment.h"
 

@@ -1,6 +1,6 @@
 /* How much of each function a run checked. */
-#ifndef WK_AUDIT_COVERAGE_H
-#define WK_AUDIT_COVERAGE_H
+#ifndef WK_ADVICE_COVERAGE_H
+#define WK_ADVICE_COVERAGE_H
 
 #include "check/moment.h"
 

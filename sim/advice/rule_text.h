@@ -1,6 +1,6 @@
 /* The rules of .eh_frame and .debug_frame, for people. */
-#ifndef WK_AUDIT_RULE_TEXT_H
-#define WK_AUDIT_RULE_TEXT_H
+#ifndef WK_ADVICE_RULE_TEXT_H
+#define WK_ADVICE_RULE_TEXT_H
 
 #include "check/moment.h"
 

@@ -1,6 +1,6 @@
-#include "audit/repair.h"
+#include "advice/repair.h"
 
-#include "audit/notation.h"
+#include "advice/notation.h"
 #include "tables/words.h"
 
 enum {

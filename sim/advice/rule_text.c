@@ -1,6 +1,6 @@
-#include "audit/rule_text.h"
+#include "advice/rule_text.h"
 
-#include "audit/notation.h"
+#include "advice/notation.h"
 #include "tables/tables.h"
 
 struct wk_rule_reader {

@@ -1,6 +1,6 @@
 /* Finding a rule that would have been right, by looking for the caller's true values. */
-#ifndef WK_AUDIT_REPAIR_H
-#define WK_AUDIT_REPAIR_H
+#ifndef WK_ADVICE_REPAIR_H
+#define WK_ADVICE_REPAIR_H
 
 #include "check/moment.h"
 #include "tables/unwind.h"

@@ -1,4 +1,4 @@
-#include "audit/coverage.h"
+#include "advice/coverage.h"
 
 #include "tables/formats.h"
 #include "truth/sites.h"

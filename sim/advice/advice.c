@@ -1,7 +1,7 @@
-#include "audit/advice.h"
+#include "advice/advice.h"
 
-#include "audit/notation.h"
-#include "audit/repair.h"
+#include "advice/notation.h"
+#include "advice/repair.h"
 #include "base/names.h"
 #include "tables/formats.h"
 #include "tables/strict.h"

@@ -1,6 +1,6 @@
 /* How rules are written: "CFA = sp+16, ra = [CFA-8], rbx = same". */
-#ifndef WK_AUDIT_NOTATION_H
-#define WK_AUDIT_NOTATION_H
+#ifndef WK_ADVICE_NOTATION_H
+#define WK_ADVICE_NOTATION_H
 
 #include "arch/arch.h"
 #include "tables/rule.h"

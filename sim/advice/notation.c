@@ -1,4 +1,4 @@
-#include "audit/notation.h"
+#include "advice/notation.h"
 
 #include "tables/cursor.h"
 #include "tables/words.h"
