@@ -16,7 +16,7 @@ void wk_foresight_clear(struct wk_foresight *foresight);
 
 /* For wk_truth_setup.look_ahead. If the decisions reach back before this step, the session stops
  * with `was_misled`, and a new one will do better. */
-void wk_scout_transfers(void *session);
+void wk_scout_transfers(void *context);
 /* Makes sure of `foresight` for a session that may stop early, or cannot be made twice. */
 void wk_scout_to_end(const struct wk_job *job, struct wk_foresight *foresight);
 

@@ -17,6 +17,6 @@ void wk_learn_call(struct wk_learner *learner, struct wk_site *to);
 /* Before an ordinary return. */
 void wk_learn_return(struct wk_learner *learner);
 /* Follows any other transfer. */
-void wk_learn_jump(struct wk_learner *learner, const struct wk_jump *jump);
+void wk_learn_jump(struct wk_learner *learner, const struct wk_jump *seen);
 
 #endif
