@@ -2,8 +2,8 @@
 #ifndef WK_ARCH_ARCH_H
 #define WK_ARCH_ARCH_H
 
-#include "arch/bytes.h"
 #include "arch/emit.h"
+#include "tables/words.h"
 
 #include <walkcheck/walker.h>
 

@@ -19,7 +19,7 @@ struct wk_section wk_take_bytes(struct wk_cursor *cursor, uint64_t size)
 uint64_t wk_take_unsigned(struct wk_cursor *cursor, uint32_t size)
 {
     const struct wk_section taken = wk_take_bytes(cursor, size);
-    return wk_number_from(cursor->target, taken.bytes, taken.size);
+    return wk_load_integer(cursor->target, taken.bytes, taken.size);
 }
 
 int64_t wk_take_signed(struct wk_cursor *cursor, uint32_t size)

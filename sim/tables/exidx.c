@@ -61,7 +61,7 @@ static uint64_t find_row(const struct wk_target *target, const struct wk_section
         const uint64_t middle = (low + high) / 2;
         const uint64_t start =
             relative_to(index->address + middle * ROW_SIZE,
-                        wk_number_from(target, index->bytes + middle * ROW_SIZE, 4));
+                        wk_load_integer(target, index->bytes + middle * ROW_SIZE, 4));
         if ((start & target->code_mask) <= address)
             low = middle + 1;
         else

@@ -145,7 +145,7 @@ static enum wk_evaluation read_register(const struct wk_unwind_state *state, int
     return (state->integers.bad >> slot & 1) && !is_claimed ? WK_UNEVALUABLE : undefined(state);
 }
 
-static int32_t pc_column(const struct wk_target *target)
+int32_t wk_pc_column(const struct wk_target *target)
 {
     const uint32_t machine = target->elf_machine;
     return machine == EM_386 ? 8 : machine == EM_X86_64 ? 16 : machine == EM_ARM ? 15 : WK_REG_PC;
@@ -154,7 +154,7 @@ static int32_t pc_column(const struct wk_target *target)
 enum wk_evaluation wk_unwind_operand(const struct wk_unwind_state *state, int32_t number,
                                      uint64_t value[2])
 {
-    if (number != pc_column(state->snapshot->target))
+    if (number != wk_pc_column(state->snapshot->target))
         return read_register(state, number, value);
     value[0] = state->pc;
     value[1] = 0;

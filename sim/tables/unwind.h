@@ -51,7 +51,9 @@ static inline uint64_t wk_unwind_lookup_address(const struct wk_unwind_state *st
     return state->interrupted ? state->pc : state->pc - 1;
 }
 
-/* A register of any kind that a rule names, or the pc by the number that some targets give it. */
+/* The number by which DWARF expressions name the pc; WK_REG_PC where they have none. */
+int32_t wk_pc_column(const struct wk_target *target);
+/* A register of any kind that a rule names, or the pc. */
 enum wk_evaluation wk_unwind_operand(const struct wk_unwind_state *state, int32_t number,
                                      uint64_t value[2]);
 /* The caller's value of wk_target.others[index], from all the columns that describe it. */

@@ -29,13 +29,21 @@ static inline uint64_t wk_word_from(const uint8_t *bytes, uint32_t word_size, bo
     return swapped ? __builtin_bswap32(word) : word;
 }
 
-static inline uint64_t wk_number_from(const struct wk_target *target, const uint8_t *bytes,
-                                      size_t size)
+/* Integers of 1 to 8 bytes. */
+static inline uint64_t wk_load_integer(const struct wk_target *target, const uint8_t *bytes,
+                                       size_t size)
 {
     uint64_t value = 0;
     for (size_t i = 0; i < size; i++)
         value = value << 8 | bytes[target->big_endian ? i : size - 1 - i];
     return value;
+}
+
+static inline void wk_store_integer(const struct wk_target *target, uint8_t *bytes, size_t size,
+                                    uint64_t value)
+{
+    for (size_t i = 0; i < size; i++, value >>= 8)
+        bytes[target->big_endian ? size - 1 - i : i] = (uint8_t)value;
 }
 
 /* Reads a number of up to eight bytes in the target's byte order; false if it is unmapped. */
@@ -45,7 +53,7 @@ static inline bool wk_read_number(struct wk_snapshot *snapshot, uint64_t address
     uint8_t bytes[8];
     if (size > sizeof bytes || !snapshot->host->read(snapshot, address, bytes, size))
         return false;
-    *value = wk_number_from(snapshot->target, bytes, size);
+    *value = wk_load_integer(snapshot->target, bytes, size);
     return true;
 }
 

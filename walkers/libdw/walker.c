@@ -1,5 +1,6 @@
 /* `libdw`: the unwinder of elfutils, as eu-stack and perf use it, over a snapshot. */
 #include "../common/cache.h"
+#include "tables/unwind.h"
 
 #include <elfutils/libdwfl.h>
 #include <elfutils/version.h>
@@ -10,12 +11,6 @@ enum {
     THREAD_ID = 1,
     INTEGER_REGISTERS = 32,
 };
-
-/* Where DWARF expressions find the pc. */
-static const struct {
-    uint32_t elf_machine;
-    int32_t column;
-} pc_columns[] = {{EM_386, 8}, {EM_X86_64, 16}, {EM_ARM, 15}};
 
 /* libelf gets a copy of the file, since it writes there when it decompresses a section. */
 struct module_file {
@@ -78,9 +73,9 @@ static bool set_registers(Dwfl_Thread *thread, void *walker)
     for (int32_t i = 0; i < INTEGER_REGISTERS; i++)
         copy_register(thread, snapshot, i);
     copy_register(thread, snapshot, snapshot->target->link);
-    for (size_t i = 0; i < sizeof pc_columns / sizeof pc_columns[0]; i++)
-        if (pc_columns[i].elf_machine == snapshot->target->elf_machine)
-            dwfl_thread_state_registers(thread, pc_columns[i].column, 1, &snapshot->pc);
+    const int32_t pc_column = wk_pc_column(snapshot->target);
+    if (pc_column != WK_REG_PC)
+        dwfl_thread_state_registers(thread, pc_column, 1, &snapshot->pc);
     dwfl_thread_state_register_pc(thread, snapshot->pc);
     return true;
 }

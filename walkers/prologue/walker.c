@@ -78,7 +78,7 @@ static struct wk_function entry_function(struct wk_snapshot *snapshot)
         return found;
     /* The field starts at the same offset in both classes. */
     const uint64_t entry =
-        wk_number_from(target, program->file + offsetof(Elf64_Ehdr, e_entry), target->word_size);
+        wk_load_integer(target, program->file + offsetof(Elf64_Ehdr, e_entry), target->word_size);
     if (!snapshot->host->function_at(snapshot, (entry + program->bias) & target->code_mask, &found))
         found = (struct wk_function){0};
     return found;

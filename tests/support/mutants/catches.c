@@ -1,3 +1,5 @@
+#include "base/names.h"
+#include "base/runtimes.h"
 #include "builtin.h"
 #include "fuzz/campaign.h"
 #include "mutants.h"
@@ -36,7 +38,7 @@ static void try_scenario(void *context, size_t index, struct wk_worker *worker)
     if (!scenario)
         give_up(error.message);
     struct wk_image *image = NULL;
-    if (strcmp(scenario->vocabulary->runtime, walker.runtimes ? walker.runtimes : "native") == 0 &&
+    if (wk_list_has(wk_runtimes_of(&walker), scenario->vocabulary->runtime) &&
         wk_build_image(scenario, wk_arch_named(mutant->arch), &image, &error) == WK_BUILD_DONE) {
         struct wk_trial trial;
         if (!wk_trial_run(&trial, &criteria, image, 0, worker, &error))
