@@ -144,11 +144,9 @@ static void apply_effect(const struct wk_arch *arch, const struct wk_effect *eff
                          const struct wk_state *after, struct wk_state *state)
 {
     const uint64_t sum = wk_state_get(arch, state, effect->base) + (uint64_t)effect->offset;
-    const struct wk_register_list floats = wk_float_registers(arch);
-    if (wk_is_listed(&floats, effect->reg)) {
-        wk_state_access_float(arch, state, effect->kind == WK_EFFECT_LOAD, effect->reg, sum);
+    /* An effect is about one column of a table, so each half of a pair has its own. */
+    if (wk_state_access_other(arch, state, effect->kind == WK_EFFECT_LOAD, effect->reg, sum))
         return;
-    }
     switch (effect->kind) {
     case WK_EFFECT_SET:
         wk_state_set(arch, state, effect->reg, sum);

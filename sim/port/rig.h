@@ -51,6 +51,9 @@ void wk_state_forget(const struct wk_arch *arch, struct wk_state *state, int32_t
 uint64_t wk_state_load(const struct wk_arch *arch, const struct wk_state *state, uint64_t address);
 void wk_state_store(const struct wk_arch *arch, struct wk_state *state, uint64_t address,
                     uint64_t value);
+/* Loads or stores one of wk_target.others, at its own size up to 8 bytes. False if it is none. */
+bool wk_state_access_other(const struct wk_arch *arch, struct wk_state *state, bool load,
+                           int32_t number, uint64_t address);
 /* Moves 8 bytes into or out of a callee-saved floating-point register, or a pair from it on. */
 void wk_state_access_float(const struct wk_arch *arch, struct wk_state *state, bool load,
                            int32_t number, uint64_t address);

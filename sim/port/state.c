@@ -47,27 +47,35 @@ void wk_state_store(const struct wk_arch *arch, struct wk_state *state, uint64_t
         wk_store_integer(&arch->target, state->memory + offset, arch->target.word_size, value);
 }
 
+bool wk_state_access_other(const struct wk_arch *arch, struct wk_state *state, bool load,
+                           int32_t number, uint64_t address)
+{
+    const int32_t index = wk_other_index(&arch->target, number);
+    if (index < 0)
+        return false;
+    const uint32_t size = WK_MIN(arch->target.others[index].size, 8U);
+    const uint64_t offset = to_word(arch, address) - WK_RIG_DATA;
+    if (offset > WK_RIG_DATA_SIZE - size)
+        return true;
+    if (load)
+        state->others[index][0] = wk_load_integer(&arch->target, state->memory + offset, size);
+    else
+        wk_store_integer(&arch->target, state->memory + offset, size, state->others[index][0]);
+    return true;
+}
+
 void wk_state_access_float(const struct wk_arch *arch, struct wk_state *state, bool load,
                            int32_t number, uint64_t address)
 {
-    const uint64_t offset = to_word(arch, address) - WK_RIG_DATA;
-    uint32_t index = 0;
-    while (index < arch->convention->other_count &&
-           arch->convention->others[index].number != number)
-        index++;
-    if (index == arch->convention->other_count || offset > WK_RIG_DATA_SIZE - 8)
-        return;
-    const bool is_pair = arch->convention->others[index].size == 4; /* the low word is first */
-    uint64_t(*place)[2] = &state->others[index];
-    if (!load) {
-        wk_store_integer(&arch->target, state->memory + offset, 8,
-                         place[0][0] | (is_pair ? place[1][0] << 32 : 0));
+    const int32_t index = wk_other_index(&arch->target, number);
+    if (index < 0 || arch->target.others[index].size != 4) {
+        wk_state_access_other(arch, state, load, number, address);
         return;
     }
-    const uint64_t value = wk_load_integer(&arch->target, state->memory + offset, 8);
-    place[0][0] = is_pair ? (uint32_t)value : value;
-    if (is_pair)
-        place[1][0] = value >> 32;
+    /* The first register of a pair has the low word. */
+    const uint64_t low = arch->target.big_endian ? 4 : 0;
+    wk_state_access_other(arch, state, load, number, address + low);
+    wk_state_access_other(arch, state, load, number + 1, address + 4 - low);
 }
 
 char *wk_state_difference(const struct wk_arch *arch, const struct wk_state *predicted,

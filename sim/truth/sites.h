@@ -5,7 +5,6 @@
 #include "base/map.h"
 #include "machine/machine.h"
 
-#define WK_LONGEST_INSTRUCTION 16
 #define WK_NO_ADDRESS UINT64_MAX
 
 /* What the layers above keep with an instruction. The truth never reads it. */
