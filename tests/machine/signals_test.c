@@ -62,6 +62,20 @@ static void a_call_to_nowhere_faults_there(void **state)
                         "11 at 2000\n");
 }
 
+/* No rule could lead from a pc in no code to its caller, so the trampoline is not to blame.
+ * On ARM the C library's trampoline has no DWARF table, so `cfi` does not get that far. */
+static void a_call_to_nowhere_is_partly_judged(void **state)
+{
+    const char *output;
+    const struct guest guest = {.path = cross_compile(*state, GUESTS "wild_call.c", "-static"),
+                                .launch.arguments = WORDS("0")};
+    struct wk_run *run =
+        follow_guest(guest, "cfi", (struct wk_settings){.only = WORDS("on_fault")}, &output);
+    assert_int_equal(run->partly_judged, run->checked);
+    assert_int_equal(run->verdicts[WK_EXACT], run->checked);
+    wk_run_destroy(run);
+}
+
 static void try_to_interrupt(struct wk_machine *machine, uint64_t pc, void *context)
 {
     *(int *)context +=
@@ -139,6 +153,13 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON_LIBC_TARGETS(a_call_to_nowhere_faults_there),
+        ON("x64", a_call_to_nowhere_is_partly_judged),
+        ON("ia32", a_call_to_nowhere_is_partly_judged),
+        ON("arm64", a_call_to_nowhere_is_partly_judged),
+        ON("riscv64", a_call_to_nowhere_is_partly_judged),
+        ON("ppc32", a_call_to_nowhere_is_partly_judged),
+        ON("mips32", a_call_to_nowhere_is_partly_judged),
+        ON("s390x", a_call_to_nowhere_is_partly_judged),
         ON_LIBC_TARGETS(a_signal_at_every_instruction_changes_nothing),
         ON_LIBC_TARGETS(a_signal_on_a_first_instruction_is_walked_exactly),
         cmocka_unit_test(a_signal_without_a_handler_is_not_delivered),

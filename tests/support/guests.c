@@ -1,6 +1,7 @@
 #include "support/guests.h"
 
-#include "support/test.h"
+#include "base/names.h"
+#include "support/linux.h"
 
 static const struct toolchain {
     const char *arch;
@@ -49,31 +50,140 @@ static struct wk_image *load(const char *path)
     return image;
 }
 
+/* Relaxed RISC-V code needs gp, which only a C library sets. */
+const char *guest_from_file(const char *arch, const char *source, const char *flags)
+{
+    return cross_compile(
+        arch, source,
+        text_of("-g0 -fno-pie -nostdlib -static -Wl,-e,_start,--eh-frame-hdr,--no-relax %s",
+                flags));
+}
+
+const char *stripped_copy(const char *arch, const char *path)
+{
+    const char *copy = text_of("%s-stripped", path);
+    must_run("%s -o %s %s", cross_tool(arch, "strip"), copy, path);
+    return copy;
+}
+
+uint64_t address_of(const char *path, const char *symbol)
+{
+    const char *line = must_run("nm %s | grep ' %s$'", path, symbol);
+    const uint64_t address = strtoull(line, NULL, 16);
+    struct wk_image *image = load(path);
+    const uint64_t mask = wk_image_arch(image)->target.code_mask;
+    wk_image_destroy(image);
+    return address & mask;
+}
+
+static const char *name_at(const struct wk_image *image, uint64_t address)
+{
+    const struct wk_symbol *symbol = wk_image_function_at(image, address);
+    return symbol ? symbol->name : "[unnamed]";
+}
+
+static void replay(const char *path, bool (*visit)(void *context, struct wk_moment *moment),
+                   void *context)
+{
+    struct wk_image *image = load(path);
+    struct wk_error error;
+    const struct wk_job job = {.input = path, .launch.image = image};
+    if (!wk_job_replay(&job, NULL, &(struct wk_replay){.context = context, .visit = visit}, &error))
+        fail_msg("%s", error.message);
+    wk_image_destroy(image);
+}
+
+struct probed_stacks {
+    struct wk_image *names;
+    char *text;
+};
+
 static bool describe_stack(void *context, struct wk_moment *moment)
 {
-    char **text = context;
-    struct wk_machine *machine = wk_moment_machine(moment);
+    struct probed_stacks *stacks = context;
     size_t count;
     const struct wk_true_frame *frames = wk_moment_truth(moment, &count);
-    if (strcmp(wk_machine_place(machine, frames[0].instruction).function, "probe") != 0)
+    const struct wk_symbol *function = wk_image_function_at(stacks->names, frames[0].instruction);
+    if (!function || function->start != frames[0].instruction ||
+        strcmp(function->name, "probe") != 0)
         return true;
-    *text = text_of("%s%sprobe", *text, **text ? "; " : "");
+    char *text = text_of("%s%sprobe", stacks->text, *stacks->text ? "; " : "");
     for (size_t i = 1; i < count; i++)
-        *text = text_of("%s<%s", *text, wk_machine_place(machine, frames[i].instruction).function);
+        text = text_of("%s<%s", text, name_at(stacks->names, frames[i].instruction));
+    stacks->text = text_of("%s%s", text, wk_moment_is_partly_judged(moment) ? "<?" : "");
     return true;
+}
+
+char *named_stacks_at_probe(const char *path, const char *original)
+{
+    struct probed_stacks stacks = {load(original), text_of("%s", "")};
+    replay(path, describe_stack, &stacks);
+    wk_image_destroy(stacks.names);
+    return stacks.text;
 }
 
 char *stacks_at_probe(const char *path)
 {
-    struct wk_image *image = load(path);
+    return named_stacks_at_probe(path, path);
+}
+
+static int by_value(const void *left, const void *right)
+{
+    return WK_ORDER(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+char *blamed_functions(const struct wk_run *run, const char *original)
+{
+    WK_ARRAY(uint64_t) addresses = {0};
+    for (size_t i = 0; i < run->finding_count; i++) {
+        const struct wk_finding *finding = run->findings[i];
+        WK_APPEND(&addresses, finding->address - finding->offset + finding->first);
+        WK_APPEND(&addresses, finding->address - finding->offset + finding->last);
+    }
+    WK_SORT(&addresses, by_value);
+    struct wk_image *names = load(original);
     char *text = text_of("%s", "");
-    struct wk_error error;
-    const struct wk_job job = {.input = path, .launch.image = image};
-    const struct wk_replay replay = {.context = &text, .visit = describe_stack};
-    if (!wk_job_replay(&job, NULL, &replay, &error))
-        fail_msg("%s", error.message);
-    wk_image_destroy(image);
+    WK_EACH (address, &addresses) {
+        const char *name = name_at(names, *address);
+        if (strstr(name, "switch_") != name && !wk_list_has(text, name))
+            text = text_of("%s%s%s", text, *text ? "," : "", name);
+    }
+    wk_image_destroy(names);
+    free(addresses.items);
     return text;
+}
+
+struct arrival {
+    uint64_t address;
+    uint64_t step;
+};
+
+static bool await_arrival(void *context, struct wk_moment *moment)
+{
+    struct arrival *arrival = context;
+    size_t count;
+    if (wk_moment_truth(moment, &count)[0].instruction == arrival->address)
+        arrival->step = wk_moment_step(moment);
+    return !arrival->step;
+}
+
+uint64_t step_at(const char *path, uint64_t address)
+{
+    struct arrival arrival = {.address = address};
+    replay(path, await_arrival, &arrival);
+    assert_true(arrival.step);
+    return arrival.step;
+}
+
+const struct wk_note *note_in(const struct wk_run *run, const char *kind, const char *function)
+{
+    for (size_t i = 0; i < run->note_count; i++) {
+        const struct wk_note *note = run->notes[i];
+        if (strcmp(note->kind, kind) == 0 &&
+            (!function || (note->function && strcmp(note->function, function) == 0)))
+            return note;
+    }
+    return NULL;
 }
 
 struct wk_run *check_guest(const char *path, const struct wk_walker *walker,
