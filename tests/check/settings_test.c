@@ -143,10 +143,13 @@ static void corruption_hurts_the_walker_and_not_the_guest(void **state)
         "x64", "func main; mov $200,%ecx; 1: call probe; dec %ecx; jnz 1b; ret; endfunc main");
     struct wk_run *run = check_guest(path, &trusting, (struct wk_settings){.within = "main"});
     assert_int_equal(run->verdicts[WK_WILD_READ], 0);
+    assert_int_equal(run->note_count, 0);
     wk_run_destroy(run);
     run = check_guest(path, &trusting, (struct wk_settings){.within = "main", .corruption = 1});
     assert_true(run->verdicts[WK_WILD_READ] > 0);
     assert_int_equal(run->verdicts[WK_WILD_READ] + run->verdicts[WK_EXACT], 802);
+    assert_int_equal(run->note_count, 1);
+    assert_string_equal(run->notes[0]->kind, "survival-only");
     assert_checked(run, 802, false);
 }
 
