@@ -1,7 +1,7 @@
 #include "advice/advice.h"
 
+#include "advice/experiment.h"
 #include "advice/notation.h"
-#include "advice/repair.h"
 #include "base/names.h"
 #include "tables/formats.h"
 #include "tables/strict.h"
@@ -11,17 +11,18 @@ struct request {
     const struct wk_walker *walker;
 };
 
+struct scheduled {
+    struct wk_experiment *experiment;
+    uint64_t step; /* the first that it must see */
+};
+
 struct adviser {
     WK_ARRAY(struct request) requests; /* by step */
     size_t next;
+    WK_ARRAY(struct scheduled) experiments;
+    WK_ARRAY(struct wk_experiment *) running;
     struct wk_formats formats;
 };
-
-static void replace(char **field, char *text)
-{
-    free(*field);
-    *field = text;
-}
 
 static char *source_line(struct wk_moment *moment, uint64_t address)
 {
@@ -40,42 +41,42 @@ static bool fails_too(struct wk_moment *moment, size_t format, const struct wk_f
            (attempt.verdict != WK_WRONG_REGISTER || finding->verdict == WK_WRONG_REGISTER);
 }
 
-/* The tables give scratch registers too, if they get that far; otherwise the truth must do. */
-static void reach_frame(struct wk_tables *tables, struct wk_snapshot *snapshot,
-                        const struct wk_true_frame *truth, uint32_t index,
-                        struct wk_unwind_state *state)
+/* Only a frame that is known to have no caller can be told to end the walk. */
+static void advise_on_last_frame(struct wk_moment *moment, struct wk_finding *finding)
 {
-    wk_unwind_start(state, snapshot);
-    for (uint32_t i = 1; i <= index; i++) {
-        const struct wk_rule *rule = wk_rule_at(tables, snapshot, wk_unwind_lookup_address(state));
-        if (!rule || !wk_unwind_step(state, rule) || state->pc != truth[i].frame.pc) {
-            wk_unwind_start_at(state, snapshot, &truth[index].frame);
-            break;
-        }
-    }
-    state->interrupted = index == 0 || truth[index].interrupted;
+    size_t depth;
+    wk_moment_truth(moment, &depth);
+    if (finding->verdict == WK_EXTRA_FRAME && finding->blamed_frame + 1 == depth &&
+        !wk_moment_is_partly_judged(moment))
+        wk_replace(&finding->right_rule, wk_strdup("ra = undefined"));
 }
 
-/* A rule in another notation than DWARF's is shown whole, beside a whole right one. */
-static void advise_on_rule(struct wk_tables *tables, struct wk_moment *moment,
-                           const struct wk_unwind_state *frame, const struct wk_frame *caller,
-                           bool table_is_wrong, struct wk_finding *finding)
+static void advise_on_rule(struct adviser *adviser, struct wk_tables *tables,
+                           struct wk_moment *moment, bool table_is_wrong,
+                           struct wk_finding *finding)
 {
-    const struct wk_rule *rule =
-        wk_rule_at(tables, frame->snapshot, wk_unwind_lookup_address(frame));
-    struct wk_repair repair = {0};
-    if (table_is_wrong)
-        repair = wk_repair_rule(moment, frame, rule && !rule->text ? rule : NULL, caller);
-    if (!repair.declared)
-        repair.declared = rule ? wk_rule_text(wk_moment_arch(moment), rule) : wk_strdup("no entry");
-    replace(&finding->declared_rule, repair.declared);
-    replace(&finding->right_rule, repair.right);
+    struct wk_subject subject;
+    const bool has_caller = wk_subject_at(&subject, moment, tables, finding->blamed_frame);
+    if (!subject.frame.snapshot)
+        return;
+    wk_replace(&finding->declared_rule,
+               subject.rule ? wk_rule_text(subject.arch, subject.rule) : wk_strdup("no entry"));
+    if (table_is_wrong && has_caller) {
+        struct wk_experiment *experiment = wk_experiment_start(finding, tables, moment, &subject);
+        WK_APPEND(&adviser->experiments, (struct scheduled){.experiment = experiment});
+        WK_APPEND(&adviser->running, experiment);
+    } else if (table_is_wrong) {
+        advise_on_last_frame(moment, finding);
+    }
 }
 
 /* Another format is named where it alone is wrong, and DWARF is right. */
 static void advise(struct adviser *adviser, struct wk_moment *moment, const struct request *request)
 {
     struct wk_finding *finding = request->finding;
+    wk_replace(&finding->source, source_line(moment, finding->address));
+    if (finding->at_fault)
+        return;
     const size_t format = wk_format_read_by(&adviser->formats, request->walker,
                                             wk_moment_snapshot(moment), finding->address);
     const bool table_is_wrong =
@@ -83,22 +84,26 @@ static void advise(struct adviser *adviser, struct wk_moment *moment, const stru
     const char *culprit = table_is_wrong ? "table" : "walker";
     if (table_is_wrong && format != WK_DWARF_FORMAT && !fails_too(moment, WK_DWARF_FORMAT, finding))
         culprit = wk_table_formats[format]->name;
-    replace(&finding->at_fault, wk_strdup(culprit));
-    replace(&finding->source, source_line(moment, finding->address));
-
-    size_t depth;
-    const struct wk_true_frame *truth = wk_moment_truth(moment, &depth);
-    const uint32_t index = finding->blamed_frame;
-    if (index >= depth)
-        return;
-    const struct wk_frame *caller = index + 1 < depth ? &truth[index + 1].frame : NULL;
-    struct wk_tables *tables = adviser->formats.tables[format];
-    struct wk_unwind_state frame;
-    reach_frame(tables, wk_moment_snapshot(moment), truth, index, &frame);
-    advise_on_rule(tables, moment, &frame, caller, table_is_wrong, finding);
+    finding->at_fault = wk_strdup(culprit);
+    advise_on_rule(adviser, adviser->formats.tables[format], moment, table_is_wrong, finding);
 }
 
-static bool visit(void *context, struct wk_moment *moment)
+/* Whether some experiment still lacks its answer. The newest go first, since what is planted in a
+ * register last must be taken out first. */
+static bool follow_experiments(struct adviser *adviser, struct wk_moment *moment)
+{
+    struct wk_experiment **running = adviser->running.items;
+    bool is_open = false;
+    for (size_t i = adviser->running.count; i-- > 0;) {
+        const enum wk_experiment_state state = wk_experiment_follow(running[i], moment);
+        is_open |= state == WK_EXPERIMENT_OPEN;
+        if (state == WK_EXPERIMENT_OVER)
+            memmove(running + i, running + i + 1, (--adviser->running.count - i) * sizeof *running);
+    }
+    return is_open;
+}
+
+static bool visit_first(void *context, struct wk_moment *moment)
 {
     struct adviser *adviser = context;
     for (; adviser->next < adviser->requests.count; adviser->next++) {
@@ -108,7 +113,38 @@ static bool visit(void *context, struct wk_moment *moment)
         if (request->finding->step == wk_moment_step(moment))
             advise(adviser, moment, request);
     }
-    return true;
+    return follow_experiments(adviser, moment) || adviser->next < adviser->requests.count;
+}
+
+static bool visit_again(void *context, struct wk_moment *moment)
+{
+    struct adviser *adviser = context;
+    for (; adviser->next < adviser->experiments.count; adviser->next++) {
+        const struct scheduled *scheduled = &adviser->experiments.items[adviser->next];
+        if (scheduled->step > wk_moment_step(moment))
+            break;
+        if (scheduled->step == wk_moment_step(moment)) {
+            wk_experiment_enter(scheduled->experiment, moment);
+            WK_APPEND(&adviser->running, scheduled->experiment);
+        }
+    }
+    return follow_experiments(adviser, moment) || adviser->next < adviser->experiments.count;
+}
+
+static int by_first_step(const void *one, const void *other)
+{
+    return WK_ORDER(((const struct scheduled *)one)->step, ((const struct scheduled *)other)->step);
+}
+
+/* Whether any experiment needs the second replay. */
+static bool rewind_experiments(struct adviser *adviser)
+{
+    WK_EACH (scheduled, &adviser->experiments)
+        scheduled->step = wk_experiment_rewind(scheduled->experiment);
+    WK_SORT(&adviser->experiments, by_first_step);
+    adviser->next = adviser->running.count = 0;
+    return adviser->experiments.count &&
+           adviser->experiments.items[adviser->experiments.count - 1].step;
 }
 
 static int by_step(const void *one, const void *other)
@@ -133,10 +169,6 @@ bool wk_advise(const struct wk_job *job, struct wk_run **runs, struct wk_error *
     struct adviser adviser = {.formats = wk_formats_open()};
     if (!job->settings.corruption)
         collect(&adviser, job, runs);
-    WK_ARRAY(uint64_t) steps = {0};
-    WK_EACH (request, &adviser.requests)
-        if (!steps.count || steps.items[steps.count - 1] != request->finding->step)
-            WK_APPEND(&steps, request->finding->step);
 
     struct wk_walker walkers[WK_TABLE_FORMATS];
     struct wk_walker_config strict[WK_TABLE_FORMATS];
@@ -148,12 +180,19 @@ bool wk_advise(const struct wk_job *job, struct wk_run **runs, struct wk_error *
                                  .launch = job->launch,
                                  .settings = job->settings,
                                  .configs = strict,
-                                 .config_count = WK_TABLE_FORMATS};
-    const struct wk_replay replay = {
-        .steps = steps.items, .step_count = steps.count, .context = &adviser, .visit = visit};
-    const bool done = steps.count == 0 || wk_job_replay(&again, NULL, &replay, error);
+                                 .config_count = WK_TABLE_FORMATS,
+                                 .foresight = job->foresight};
+    const struct wk_replay first = {.context = &adviser, .visit = visit_first};
+    const struct wk_replay second = {.context = &adviser, .visit = visit_again};
+    const bool done =
+        !adviser.requests.count ||
+        (wk_job_replay(&again, NULL, &first, error) &&
+         (!rewind_experiments(&adviser) || wk_job_replay(&again, NULL, &second, error)));
+    WK_EACH (scheduled, &adviser.experiments)
+        wk_experiment_conclude(scheduled->experiment);
     wk_formats_close(&adviser.formats);
     free(adviser.requests.items);
-    free(steps.items);
+    free(adviser.experiments.items);
+    free(adviser.running.items);
     return done;
 }

@@ -1,7 +1,7 @@
 #include "advice/notation.h"
 
 #include "tables/cursor.h"
-#include "tables/words.h"
+#include "tables/others.h"
 
 #include <dwarf.h>
 #include <inttypes.h>
@@ -14,10 +14,22 @@ void wk_join(char **list, const char *separator, char *part)
     *list = joined;
 }
 
+void wk_replace(char **field, char *text)
+{
+    free(*field);
+    *field = text;
+}
+
+static const char *register_name(const struct wk_arch *arch, int32_t number)
+{
+    const int32_t dense = number >= 0 ? wk_dense_number(arch, number) : WK_REG_NONE;
+    return dense == WK_REG_NONE ? NULL : arch->registers[dense].name;
+}
+
 char *wk_register_text(const struct wk_arch *arch, int32_t number)
 {
-    const struct wk_register *reg = number >= 0 ? wk_arch_register(arch, number) : NULL;
-    return reg ? wk_strdup(reg->name) : wk_format("column %" PRId32, number);
+    const char *name = register_name(arch, number);
+    return name ? wk_strdup(name) : wk_format("column %" PRId32, number);
 }
 
 static char *sum_text(char *base, int64_t offset)
@@ -59,7 +71,8 @@ char *wk_location_text(const struct wk_arch *arch, const struct wk_location *loc
 {
     switch (location->kind) {
     case WK_LOCATION_UNCHANGED:
-        if (wk_saved_index(&arch->target, location->column) >= 0)
+        if (wk_saved_index(&arch->target, location->column) >= 0 ||
+            wk_other_part_of(&arch->target, location->column).index >= 0)
             return wk_strdup("same");
         return wk_register_text(arch, location->column);
     case WK_LOCATION_REGISTER:
@@ -101,7 +114,7 @@ char *wk_rule_text(const struct wk_arch *arch, const struct wk_rule *rule)
         return text;
     }
     for (uint32_t i = 0; i < rule->count; i++)
-        if (wk_arch_register(arch, rule->columns[i].column))
+        if (register_name(arch, rule->columns[i].column))
             add_clause(&text, arch, wk_register_text(arch, rule->columns[i].column),
                        &rule->columns[i]);
     return text;

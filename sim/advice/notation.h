@@ -13,5 +13,7 @@ char *wk_rule_text(const struct wk_arch *arch, const struct wk_rule *rule);
 
 /* Appends `part` to `*list`, which may be NULL, and frees it. */
 void wk_join(char **list, const char *separator, char *part);
+/* Frees what `*field` holds, and takes `text`. */
+void wk_replace(char **field, char *text);
 
 #endif

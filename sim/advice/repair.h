@@ -1,18 +1,32 @@
-/* Finding a rule that would have been right, by looking for the caller's true values. */
+/* The clauses of a rule that give wrong values, and what would be right. */
 #ifndef WK_ADVICE_REPAIR_H
 #define WK_ADVICE_REPAIR_H
 
-#include "check/moment.h"
-#include "tables/unwind.h"
+#include "advice/places.h"
 
-struct wk_repair {
-    char *declared; /* the clauses that give wrong values; NULL without a rule */
-    char *right;    /* the same clauses, mended; NULL if nothing is wrong */
+struct wk_clause {
+    int value;
+    struct wk_location declared;
+    struct wk_places right; /* none if the value was not found */
 };
 
-/* `frame` holds the registers that `rule` applies to. Without a rule, the repair is a whole one.
- * `caller` is the truth, or NULL for the outermost frame. The caller frees both strings. */
-struct wk_repair wk_repair_rule(struct wk_moment *moment, const struct wk_unwind_state *frame,
-                                const struct wk_rule *rule, const struct wk_frame *caller);
+struct wk_repair {
+    const struct wk_arch *arch;
+    uint64_t values;                    /* those with a clause */
+    WK_ARRAY(struct wk_clause) clauses; /* the CFA, the return address, then registers */
+    bool mistakes_signing;              /* of the return address, on arm64 */
+    bool is_signed;                     /* truly */
+    bool is_on_another_stack;           /* than its caller, so that nothing was looked for */
+    char *declared;                     /* the wrong clauses; NULL without a rule */
+};
+
+/* `failed` is what the judge found wrong. Without a rule, the repair is a whole one. */
+struct wk_repair wk_repair_rule(const struct wk_subject *subject, uint64_t failed);
+/* Keeps the places that are right for this subject too. If some clause would be left with none, it
+ * keeps all, and is false. */
+bool wk_repair_narrow(struct wk_repair *repair, const struct wk_subject *subject);
+/* NULL if nothing is wrong, or no rule would do. The caller frees it. */
+char *wk_repair_text(const struct wk_repair *repair);
+void wk_repair_clear(struct wk_repair *repair);
 
 #endif

@@ -112,6 +112,8 @@ static void finish_run(const struct wk_session *session, struct wk_sorted_sites 
         wk_fill_listing(sorted, &instance->ledger, run);
     if (!session->job->settings.corruption)
         wk_remarks_report(&session->remarks, sorted, run);
+    if (instance->walker->features & WK_READS_TABLES)
+        wk_remark_missing_headers(session->machine, run);
 }
 
 static bool names_exist(const struct wk_session *session, struct wk_error *error)

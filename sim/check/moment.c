@@ -1,6 +1,7 @@
 #include "check/moment.h"
 
 #include "base/names.h"
+#include "check/restores.h"
 #include "check/scope.h"
 #include "check/scout.h"
 #include "check/verdict.h"
@@ -90,6 +91,31 @@ const struct wk_arch *wk_moment_arch(const struct wk_moment *moment)
                                                : moment->session->sites.arch;
 }
 
+const struct wk_convention *wk_moment_convention(const struct wk_moment *moment)
+{
+    return moment->session->thread->registers.convention;
+}
+
+uint64_t wk_moment_preserved(struct wk_moment *moment, int bit)
+{
+    return wk_read_preserved(&moment->session->thread->registers, bit);
+}
+
+void wk_moment_set_preserved(struct wk_moment *moment, int bit, uint64_t value, bool at_entry)
+{
+    struct wk_registers *registers = &moment->session->thread->registers;
+    struct wk_call *call = wk_newest_call(moment->session->thread->truth.stack);
+    wk_write_preserved(registers, bit, value);
+    if (!at_entry || !call)
+        return;
+    if (bit < WK_MAX_SAVED) {
+        call->frame.saved[bit] = wk_read_preserved(registers, bit);
+    } else if (call->others) {
+        wk_others_release(call->others);
+        call->others = wk_others_keep(wk_registers_others(registers));
+    }
+}
+
 struct wk_snapshot *wk_moment_snapshot(struct wk_moment *moment)
 {
     moment->session->thread->snapshot.reads_left = moment->session->scratch.read_budget;
@@ -105,10 +131,13 @@ const struct wk_true_frame *wk_moment_truth(struct wk_moment *moment, size_t *co
     moment->true_frames.count = 0;
     for (size_t i = 0; i < frames->judged; i++) {
         const struct wk_call *call = wk_frame_call(frames, i);
-        WK_APPEND(&moment->true_frames,
-                  (struct wk_true_frame){call->frame, call->site->address, call->interrupted,
-                                         call->others ? (const uint64_t(*)[2])call->others->values
-                                                      : NULL});
+        WK_APPEND(
+            &moment->true_frames,
+            (struct wk_true_frame){call->frame, call->site->address, call->interrupted,
+                                   call->others ? (const uint64_t(*)[2])call->others->values : NULL,
+                                   i && !call->interrupted && call->serial
+                                       ? call->serial / WK_SERIALS_PER_STEP + 1
+                                       : 0});
     }
     *count = moment->true_frames.count;
     return moment->true_frames.items;

@@ -9,6 +9,7 @@ struct wk_true_frame {
     uint64_t instruction;  /* the interrupted one, or the call that this frame is making */
     bool interrupted;
     const uint64_t (*others)[2]; /* in the order of wk_target.others; may be NULL */
+    uint64_t callee_step;        /* the first of the function that it is calling; otherwise 0 */
 };
 
 /* One walker's walk at this moment. Pointers last until the next walk. */
@@ -49,12 +50,21 @@ struct wk_machine *wk_moment_machine(const struct wk_moment *moment);
 const struct wk_annotations *wk_moment_annotations(const struct wk_moment *moment);
 /* The instruction set now running. */
 const struct wk_arch *wk_moment_arch(const struct wk_moment *moment);
+/* The guest's, whose `others` may be only the first of the target's. */
+const struct wk_convention *wk_moment_convention(const struct wk_moment *moment);
 /* Registers, memory and modules as a walker sees them, with a new budget. Checked reads only. */
 struct wk_snapshot *wk_moment_snapshot(struct wk_moment *moment);
 /* The frames that a walker should report, innermost first. */
 const struct wk_true_frame *wk_moment_truth(struct wk_moment *moment, size_t *count);
 /* False if the walker does not apply to this program. */
 bool wk_moment_walk(struct wk_moment *moment, size_t config, struct wk_attempt *attempt);
+
+/* The promised bits, among the low 64, of the register with this bit in a mask of a frame's values.
+ */
+uint64_t wk_moment_preserved(struct wk_moment *moment, int bit);
+/* Changes them in the guest. With `at_entry`, the newest call is taken to have been made so. Walks
+ * are not to be judged after this. */
+void wk_moment_set_preserved(struct wk_moment *moment, int bit, uint64_t value, bool at_entry);
 
 /* What a value really is: "return address into f", "saved rbp", "exit link", "Smi", "stale slot",
  * "unwritten", "data". The caller frees the result. */

@@ -3,6 +3,7 @@
 #include "check/scope.h"
 #include "result/run.h"
 
+#include <elf.h>
 #include <inttypes.h>
 
 struct wk_remark {
@@ -146,6 +147,31 @@ void wk_remarks_report(const struct wk_remarks *remarks, struct wk_sorted_sites 
             add_note(*remark, run);
         if ((*remark)->broken)
             add_finding(*remark, sorted, run);
+    }
+}
+
+/* A static program registers its table as it starts, an object file is not linked yet, and ARM's
+ * unwinder reads .ARM.exidx. */
+static bool needs_header(const struct wk_loaded *loaded)
+{
+    const struct wk_image_layout *layout = wk_image_layout(loaded->image);
+    return loaded->module.eh_frame.size > sizeof(uint32_t) && layout->header_count &&
+           (layout->interpreter || layout->movable) &&
+           wk_image_arch(loaded->image)->target.elf_machine != EM_ARM;
+}
+
+void wk_remark_missing_headers(struct wk_machine *machine, struct wk_run *run)
+{
+    const struct wk_loaded *loaded;
+    for (size_t i = 0; (loaded = wk_machine_module(machine, i)); i++) {
+        if (loaded->module.eh_frame_hdr.size || !needs_header(loaded))
+            continue;
+        char *text = wk_format("%s has no .eh_frame_hdr, so exceptions and backtrace() cannot find "
+                               "the table that was checked here; link it with --eh-frame-hdr",
+                               loaded->module.name);
+        wk_run_add_note(
+            run, &(struct wk_note){.kind = (char *)"no-eh-frame-hdr", .text = text, .count = 1});
+        free(text);
     }
 }
 

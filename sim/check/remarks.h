@@ -22,6 +22,8 @@ void wk_remark_doubt(struct wk_session *session);
 /* Adds the notes, and a finding for each exported function among them. */
 void wk_remarks_report(const struct wk_remarks *remarks, struct wk_sorted_sites *sorted,
                        struct wk_run *run);
+/* Adds a note for each module whose .eh_frame the program's own unwinder could not find. */
+void wk_remark_missing_headers(struct wk_machine *machine, struct wk_run *run);
 void wk_remarks_clear(struct wk_remarks *remarks);
 
 #endif

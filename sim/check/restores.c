@@ -33,14 +33,26 @@ static uint64_t promised(const struct wk_registers *registers, int bit)
     return bit < WK_MAX_SAVED ? UINT64_MAX : registers->promised_bits[bit - WK_MAX_SAVED];
 }
 
-static uint64_t flip(struct wk_registers *registers, int bit)
+uint64_t wk_read_preserved(const struct wk_registers *registers, int bit)
 {
     uint64_t value[2];
     wk_emulator_get_wide(registers->emulator, dense_number(registers, bit), value);
-    value[0] ^= FLIPPED_BITS & promised(registers, bit);
+    return value[0] & promised(registers, bit);
+}
+
+void wk_write_preserved(struct wk_registers *registers, int bit, uint64_t bits)
+{
+    uint64_t value[2];
+    wk_emulator_get_wide(registers->emulator, dense_number(registers, bit), value);
+    value[0] ^= (value[0] ^ bits) & promised(registers, bit);
     wk_emulator_set_wide(registers->emulator, dense_number(registers, bit), value);
     wk_registers_forget(registers);
-    return value[0] & promised(registers, bit);
+}
+
+static uint64_t flip(struct wk_registers *registers, int bit)
+{
+    wk_write_preserved(registers, bit, wk_read_preserved(registers, bit) ^ FLIPPED_BITS);
+    return wk_read_preserved(registers, bit);
 }
 
 static void conclude(struct experiments *experiments, const struct experiment *experiment,
@@ -50,8 +62,7 @@ static void conclude(struct experiments *experiments, const struct experiment *e
     uint64_t lost = 0;
     for (uint64_t left = experiment->callee.registers; left; left &= left - 1) {
         const int bit = __builtin_ctzll(left);
-        const uint64_t value = wk_emulator_get(registers->emulator, dense_number(registers, bit));
-        if ((value & promised(registers, bit)) == experiment->flipped[bit])
+        if (wk_read_preserved(registers, bit) == experiment->flipped[bit])
             flip(registers, bit);
         else
             lost |= UINT64_C(1) << bit;

@@ -10,4 +10,9 @@
  * session's foresight, so that a new session would judge otherwise. */
 bool wk_try_restores(const struct wk_session *session);
 
+/* The promised bits, among the low 64, of the register with this bit in a mask of a frame's values.
+ */
+uint64_t wk_read_preserved(const struct wk_registers *registers, int bit);
+void wk_write_preserved(struct wk_registers *registers, int bit, uint64_t bits);
+
 #endif

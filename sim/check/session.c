@@ -158,6 +158,9 @@ void wk_session_destroy(struct wk_session *session)
     free(session->instances);
     wk_walk_clear(&session->scratch.walk);
     wk_walk_clear(&session->scratch.unguarded);
+    wk_walk_clear(&session->scratch.strict);
+    if (session->scratch.formats.tables[WK_DWARF_FORMAT])
+        wk_formats_close(&session->scratch.formats);
     wk_frames_clear(&session->scratch.frames);
     free(session->scratch.reads.items);
     free(session);

@@ -8,6 +8,7 @@
 #include "check/remarks.h"
 #include "judge/guard.h"
 #include "judge/hindsight.h"
+#include "tables/formats.h"
 
 /* All that belongs to one thread of the guest. */
 struct wk_thread {
@@ -22,8 +23,10 @@ struct wk_thread {
 /* What one walk needs, and the next may overwrite. */
 struct wk_walk_scratch {
     struct wk_walk walk;
-    struct wk_walk unguarded; /* the same walk with the guard off */
-    struct wk_frames frames;  /* the true ones */
+    struct wk_walk unguarded;  /* the same walk with the guard off */
+    struct wk_walk strict;     /* of the same tables, to find the cause of a fault */
+    struct wk_formats formats; /* for that; opened when first needed */
+    struct wk_frames frames;   /* the true ones */
     struct wk_recovery recovery;
     int32_t read_budget;
     bool adapter_gave_up;

@@ -1,6 +1,7 @@
 #include "check/verdict.h"
 
 #include "base/names.h"
+#include "check/cause.h"
 
 void wk_view_true_frames(struct wk_session *session)
 {
@@ -18,12 +19,14 @@ void wk_diagnose_walk(struct wk_session *session, const struct wk_instance *inst
     if (ending == WK_DECLINED || (only_survival_counts && ending == WK_EXACT))
         return;
     wk_view_true_frames(session);
-    if (only_survival_counts)
+    if (only_survival_counts) {
         diagnosis->blames[diagnosis->blame_count++] =
             (struct wk_blame){.site = truth->site, .wrong = WK_BIT_PC};
-    else
-        wk_diagnose(truth, &session->scratch.frames, &session->scratch.walk,
-                    instance->recovers_others, ending, diagnosis);
+        return;
+    }
+    wk_diagnose(truth, &session->scratch.frames, &session->scratch.walk, instance->recovers_others,
+                ending, diagnosis);
+    wk_blame_cause(session, instance->walker, diagnosis);
 }
 
 struct wk_evidence *wk_collect_evidence(struct wk_session *session,

@@ -123,10 +123,9 @@ static void put_difference(FILE *out, const struct wk_scene *scene)
         put_frame_pointer(out, scene);
 }
 
-static bool blames_table(const struct wk_finding *finding)
+static bool blames(const struct wk_finding *finding, const char *culprit)
 {
-    return finding && finding->declared_rule && finding->at_fault &&
-           strcmp(finding->at_fault, "table") == 0;
+    return finding && finding->at_fault && strcmp(finding->at_fault, culprit) == 0;
 }
 
 /* Whether the frames at the first difference tell the story by themselves. */
@@ -154,7 +153,7 @@ static void put_fault(FILE *out, const struct wk_scene *scene)
     const struct wk_attempt *attempt = &scene->attempt;
     const struct wk_finding *finding = scene->review->finding;
     const bool has_detail = attempt->detail && *attempt->detail;
-    if (blames_table(finding)) {
+    if (blames(finding, "table") && finding->declared_rule) {
         const char *quote = strcmp(finding->declared_rule, "no entry") == 0 ? "" : "\"";
         fprintf(out, "At %s+0x%" PRIx64 " the table has %s%s%s", finding->function, finding->offset,
                 quote, finding->declared_rule, quote);
@@ -181,6 +180,8 @@ char *wk_scene_cause(const struct wk_scene *scene)
         abort();
     if (attempt->guard < WK_GUARD_MISSED)
         put_guard(out, scene);
+    else if (blames(scene->review->finding, "program") && scene->review->finding->detail)
+        fprintf(out, "No unwind rule can mend this: %s", scene->review->finding->detail);
     else if (attempt->verdict == WK_DECLINED)
         fprintf(out, "The walker declined: %s",
                 attempt->detail ? attempt->detail : "no reason given");
@@ -192,6 +193,11 @@ char *wk_scene_cause(const struct wk_scene *scene)
         fputs("The walk gives the true stack", out);
     if (attempt->guard == WK_GUARD_MISSED)
         fputs("; the guard stayed silent, and the entry frame was missed", out);
+    if (wk_moment_is_partly_judged(scene->moment))
+        fprintf(
+            out,
+            "; only frames up to #%zu are judged, since execution never showed what lies beyond",
+            scene->depth - 1);
     fputc('.', out);
     fclose(out);
     return text;

@@ -127,9 +127,15 @@ void wk_scene_find_clues(struct wk_scene *scene)
     const uint64_t location = attempt->walk->guard_location;
     const bool compared =
         attempt->verdict >= WK_MISSING_FRAME && attempt->verdict <= WK_WRONG_REGISTER;
+    /* The pc is right in a frame that is blamed for a value, even one that the walk does not list.
+     */
+    const uint64_t failed = scene->review->finding ? scene->review->finding->failed : 0;
+    const bool has_others =
+        attempt->difference < scene->depth && scene->truth[attempt->difference].others;
+    const uint64_t others = has_others ? ~(WK_SAVED_BITS | WK_BIT_SP | WK_BIT_PC) : 0;
     if (compared)
-        scene->wrong = find_wrong_values(scene, attempt->difference);
-    if (compared && !scene->wrong) {
+        scene->wrong = find_wrong_values(scene, attempt->difference) | (failed & others);
+    if (compared && !scene->wrong && !(failed & ~WK_BIT_PC)) {
         scene->right = find_right(scene, attempt->difference);
         scene->taken = find_taken(scene, attempt->difference);
     }

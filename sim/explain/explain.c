@@ -4,6 +4,7 @@
 
 #include "advice/advice.h"
 #include "base/names.h"
+#include "check/scout.h"
 #include "explain/core_file.h"
 #include "result/run.h"
 #include "result/text.h"
@@ -84,11 +85,22 @@ static struct wk_job job_around(const struct inquiry *inquiry, uint64_t reach)
     return job;
 }
 
-static uint32_t interest_of(const struct wk_run *run)
+/* A register that a function hands back changed is found even at steps that are not checked. */
+static const struct wk_finding *finding_at(const struct wk_run *run, uint64_t step)
+{
+    for (size_t i = 0; i < run->finding_count; i++)
+        if (run->findings[i]->step == step)
+            return run->findings[i];
+    return NULL;
+}
+
+static uint32_t interest_of(const struct wk_run *run, uint64_t step)
 {
     if (run->status == WK_RUN_NOT_APPLICABLE)
         return 0;
-    return run->finding_count || run->guard_finding_count ? 3 : run->verdicts[WK_DECLINED] ? 2 : 1;
+    return finding_at(run, step) || run->guard_finding_count ? 3
+           : run->verdicts[WK_DECLINED]                      ? 2
+                                                             : 1;
 }
 
 static bool judge_step(struct inquiry *inquiry)
@@ -98,7 +110,8 @@ static bool judge_step(struct inquiry *inquiry)
         !wk_advise(&job, inquiry->runs, inquiry->error))
         return false;
     for (size_t i = 1; i < job.config_count; i++)
-        if (interest_of(inquiry->runs[i]) > interest_of(inquiry->runs[inquiry->config]))
+        if (interest_of(inquiry->runs[i], inquiry->instant.step) >
+            interest_of(inquiry->runs[inquiry->config], inquiry->instant.step))
             inquiry->config = i;
     const struct wk_run *run = inquiry->runs[inquiry->config];
     if (run->status == WK_RUN_NOT_APPLICABLE)
@@ -163,7 +176,7 @@ static bool paint_step(void *context, struct wk_moment *moment)
     const struct wk_run *run = inquiry->runs[inquiry->config];
     const struct wk_review review = {.config = inquiry->config,
                                      .walker = run->walker,
-                                     .finding = run->finding_count ? run->findings[0] : NULL,
+                                     .finding = finding_at(run, inquiry->instant.step),
                                      .is_faultless = run->verdicts[WK_EXACT] != 0,
                                      .verdicts_at = nearest_verdict,
                                      .context = inquiry};
@@ -183,7 +196,12 @@ static bool paint_step(void *context, struct wk_moment *moment)
 json_t *wk_explain(const struct wk_job *job, struct wk_worker *worker,
                    const struct wk_instant *instant, const char *core_path, struct wk_error *error)
 {
-    struct inquiry inquiry = {.job = job,
+    /* The runs around the step stop early, but must go by the same future as a whole one. */
+    struct wk_foresight foresight = {0};
+    struct wk_job foreseen = *job;
+    foreseen.foresight = &foresight;
+    wk_scout_to_end(job, &foresight);
+    struct inquiry inquiry = {.job = &foreseen,
                               .worker = worker,
                               .instant = *instant,
                               .core_path = core_path,
@@ -191,12 +209,13 @@ json_t *wk_explain(const struct wk_job *job, struct wk_worker *worker,
                               .runs = wk_zalloc(job->config_count, sizeof(struct wk_run *))};
     const struct wk_replay replay = {&inquiry.instant.step, 1, true, &inquiry, paint_step};
     if ((instant->step || find_step(&inquiry)) && judge_step(&inquiry) &&
-        judge_neighbours(&inquiry) && wk_job_replay(job, worker, &replay, error) &&
+        judge_neighbours(&inquiry) && wk_job_replay(&foreseen, worker, &replay, error) &&
         !inquiry.was_reached)
         wk_fail(error, "%s: step %" PRIu64 " is past the limit (raise it with --max-steps)",
                 job->input, inquiry.instant.step);
     for (size_t i = 0; i < job->config_count; i++)
         wk_run_destroy(inquiry.runs[i]);
+    wk_foresight_clear(&foresight);
     free(inquiry.runs);
     free(inquiry.nearby.items);
     return inquiry.picture;

@@ -25,20 +25,40 @@ void wk_painter_destroy(struct wk_painter *painter)
     free(painter);
 }
 
-/* `place`, which it frees, with the runtime's value, or with the first of the `wrong` ones. */
-static json_t *frame_text(const struct wk_scene *scene, char *place, const struct wk_frame *frame,
-                          uint64_t wrong)
+/* A register keeps its value until the walk claims another. */
+static uint64_t walked_other(const struct wk_scene *scene, size_t frame, uint32_t index)
 {
+    const struct wk_walk *walk = scene->attempt.walk;
+    uint64_t value[2] = {0};
+    scene->snapshot->host->reg_wide(scene->snapshot, scene->arch->target.others[index].number,
+                                    value);
+    for (uint32_t i = 0; i < WK_MIN(walk->claim_count, walk->claim_capacity); i++)
+        if (walk->claims[i].index == index && walk->claims[i].frame <= frame)
+            value[0] = walk->claims[i].value[0];
+    return value[0] & wk_promised_bits(wk_moment_convention(scene->moment), index);
+}
+
+/* One side of a row, with the runtime's value, or with the first of the `wrong` ones. Of a vector
+ * register that is the low half. */
+static json_t *frame_text(const struct wk_scene *scene, size_t index, bool is_true, uint64_t wrong)
+{
+    const struct wk_frame *frame =
+        is_true ? &scene->truth[index].frame : &scene->attempt.walk->frames[index];
+    char *place = is_true ? wk_scene_true_place(scene, index) : wk_scene_walked_place(scene, index);
     if (!wrong && !(frame->flags & WK_FRAME_VALUE))
         return wk_json_take(place);
-    const struct wk_target *target = &scene->arch->target;
     char *text;
     if (wrong) {
-        const int32_t saved = wrong & WK_BIT_SP ? -1 : __builtin_ctzll(wrong);
-        text = wk_format(
-            "%s %s=0x%" PRIx64, place,
-            wk_arch_register(scene->arch, saved < 0 ? target->sp : target->saved[saved])->name,
-            saved < 0 ? frame->sp : frame->saved[saved]);
+        const int bit = __builtin_ctzll(wrong & WK_BIT_SP ? WK_BIT_SP : wrong);
+        const uint32_t other = (uint32_t)bit - WK_MAX_SAVED;
+        const uint64_t value = wrong & WK_BIT_SP    ? frame->sp
+                               : bit < WK_MAX_SAVED ? frame->saved[bit]
+                               : is_true            ? scene->truth[index].others[other][0]
+                                                    : walked_other(scene, index, other);
+        const char *name = wrong & WK_BIT_SP
+                               ? wk_arch_register(scene->arch, scene->arch->target.sp)->name
+                               : wk_name_of_bit(scene->arch, bit);
+        text = wk_format("%s %s=0x%" PRIx64, place, name, value);
     } else {
         text = wk_format("%s [0x%" PRIx64 "]", place, frame->value);
     }
@@ -48,18 +68,13 @@ static json_t *frame_text(const struct wk_scene *scene, char *place, const struc
 
 static json_t *frame_row(const struct wk_scene *scene, size_t index, bool differs)
 {
-    const struct wk_walk *walk = scene->attempt.walk;
     const uint64_t wrong = differs ? scene->wrong : 0;
     json_t *row =
         json_pack("{sI so*}", "index", (json_int_t)index, "differs", differs ? json_true() : NULL);
     if (index < scene->depth)
-        json_object_set_new(row, "truth",
-                            frame_text(scene, wk_scene_true_place(scene, index),
-                                       &scene->truth[index].frame, wrong));
-    if (index < walk->count)
-        json_object_set_new(
-            row, "walked",
-            frame_text(scene, wk_scene_walked_place(scene, index), &walk->frames[index], wrong));
+        json_object_set_new(row, "truth", frame_text(scene, index, true, wrong));
+    if (index < scene->attempt.walk->count)
+        json_object_set_new(row, "walked", frame_text(scene, index, false, wrong));
     return row;
 }
 

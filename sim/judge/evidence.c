@@ -130,6 +130,12 @@ char *wk_evidence_detail(const struct wk_evidence *evidence, const struct wk_bla
         const struct wk_arch *arch = blame->site->arch;
         if (evidence->pairs[i].index != blame->frame)
             continue;
+        const uint64_t claimed = walked->known | (walked->flags & WK_FRAME_SP ? WK_BIT_SP : 0);
+        const uint64_t unclaimed = blame->wrong & (WK_SAVED_BITS | WK_BIT_SP) & ~claimed;
+        if (unclaimed)
+            return wk_format("the table gives a wrong %s in frame %" PRIu32
+                             ", and the frames past it are found from that",
+                             wk_name_of_bit(arch, __builtin_ctzll(unclaimed)), blame->frame);
         if (blame->wrong & WK_BIT_SP)
             return describe("sp", blame->frame, walked->sp, truth->sp);
         if (blame->wrong != WK_BIT_PC) {

@@ -2,15 +2,15 @@
 
 #include <string.h>
 
-/* Generated code may put one function where another was; each keeps its own sites together. */
+/* Generated code, or a library that is loaded later, may put one function where another was. Each
+ * keeps its own sites together. */
 static int by_place(const void *left, const void *right)
 {
     const struct wk_site *a = *(struct wk_site *const *)left;
     const struct wk_site *b = *(struct wk_site *const *)right;
     if (a->place.start != b->place.start)
         return WK_ORDER(a->place.start, b->place.start);
-    const int names =
-        a->place.function == b->place.function ? 0 : strcmp(a->place.function, b->place.function);
+    const int names = wk_compare_names(&a->place, &b->place);
     if (names)
         return names;
     return a->address != b->address ? WK_ORDER(a->address, b->address)
@@ -60,7 +60,7 @@ static uint64_t offset_of(const struct wk_site *site)
 static bool are_neighbours(const struct wk_site *before, const struct wk_site *site)
 {
     return before && before->place.start == site->place.start && before->phase == site->phase &&
-           strcmp(before->place.function, site->place.function) == 0;
+           wk_compare_names(&before->place, &site->place) == 0;
 }
 
 struct merger {
@@ -111,6 +111,7 @@ static void merge_faults(struct merger *merger, const struct wk_site *site,
             finding->step = fault->step;
             finding->offset = offset_of(site);
             finding->address = site->address;
+            finding->failed = fault->diagnosis.blames[0].wrong;
             finding->difference = fault->diagnosis.blames[0].frame;
             finding->blamed_frame = finding->difference ? finding->difference - 1 : 0;
         }

@@ -26,9 +26,12 @@ struct held {
 static void confirm(const struct wk_hindsight *hindsight, struct wk_ledger *ledger,
                     const struct wk_fault *fault)
 {
+    struct wk_fault blamed = *fault;
+    if (fault->cause.site)
+        blamed.diagnosis.blames[0] = fault->cause;
     if (hindsight->settled)
-        hindsight->settled(hindsight->context, ledger, fault);
-    wk_ledger_add_fault(ledger, fault);
+        hindsight->settled(hindsight->context, ledger, &blamed);
+    wk_ledger_add_fault(ledger, &blamed);
 }
 
 static void excuse(const struct wk_hindsight *hindsight, struct wk_ledger *ledger,
@@ -43,7 +46,7 @@ static void excuse(const struct wk_hindsight *hindsight, struct wk_ledger *ledge
 
 static uint64_t likeness(const struct wk_ledger *ledger, const struct wk_fault *fault)
 {
-    uint64_t hash = wk_hash(0, (uintptr_t)ledger);
+    uint64_t hash = wk_hash(wk_hash(0, (uintptr_t)ledger), (uintptr_t)fault->cause.site);
     hash = wk_hash(wk_hash(hash, fault->at->index), fault->diagnosis.verdict);
     for (uint32_t i = 0; i < fault->diagnosis.blame_count; i++) {
         const struct wk_blame *blame = &fault->diagnosis.blames[i];
@@ -93,6 +96,21 @@ static void note_blamed_callee(struct wk_hindsight *hindsight, const struct wk_c
                                         *hindsight->truth->setup.step, call->frame.pc});
 }
 
+/* A callee that hands sp back changed, as millicode does, need not recover the old one. But its
+ * caller's rule at the call counts from that, so if the next frame is wrong the callee answers. */
+static void pass_blame_on(struct wk_fault *fault, bool had_wrong_sp)
+{
+    struct wk_diagnosis *diagnosis = &fault->diagnosis;
+    const struct wk_blame *next = &diagnosis->blames[1];
+    fault->cause = (struct wk_blame){0};
+    if (had_wrong_sp && next->frame == diagnosis->blames[0].frame + 1 &&
+        (next->wrong & (WK_BIT_SP | WK_BIT_PC))) {
+        fault->cause = diagnosis->blames[0];
+        fault->cause.wrong = WK_BIT_SP;
+    }
+    memmove(diagnosis->blames, next, --diagnosis->blame_count * sizeof *next);
+}
+
 static void on_departure(void *context, const struct wk_stack *stack, const struct wk_call *call,
                          const struct wk_departure *departure)
 {
@@ -105,6 +123,7 @@ static void on_departure(void *context, const struct wk_stack *stack, const stru
         struct wk_diagnosis *diagnosis = &entry->fault.diagnosis;
         struct wk_blame *blame = diagnosis->blames;
         const bool went_elsewhere = blame->pc && blame->pc != departure->pc;
+        const bool had_wrong_sp = blame->wrong & WK_BIT_SP;
         blame->wrong &= went_elsewhere ? UINT64_MAX : ~departure->changed;
         if (departure->kind == WK_RETURNED && call->entry && (blame->wrong & blame->passed_on))
             note_blamed_callee(hindsight, call, blame->wrong & blame->passed_on);
@@ -114,8 +133,7 @@ static void on_departure(void *context, const struct wk_stack *stack, const stru
             /* Registers on their way to another stack spoil every frame found through them. */
             excuse(hindsight, entry->ledger, &entry->fault);
         } else {
-            memmove(diagnosis->blames, diagnosis->blames + 1,
-                    --diagnosis->blame_count * sizeof diagnosis->blames[0]);
+            pass_blame_on(&entry->fault, had_wrong_sp && departure->kind == WK_RETURNED);
             hold_or_confirm(hindsight, stack, entry->ledger, &entry->fault);
         }
     }

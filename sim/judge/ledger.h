@@ -8,6 +8,8 @@
 /* Equal faults of one or more steps. */
 struct wk_fault {
     struct wk_diagnosis diagnosis;
+    /* A callee's wrong sp that was excused, but answers for the first blame if that stands. */
+    struct wk_blame cause;
     struct wk_site *at; /* the interrupted instruction */
     enum wk_guard_outcome guard;
     uint64_t step; /* the first */

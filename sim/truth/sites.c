@@ -80,6 +80,14 @@ static bool is_writable(const struct wk_sites *sites, uint64_t address)
     return !region || (region->permissions & WK_PROT_WRITE);
 }
 
+int wk_compare_names(const struct wk_place *a, const struct wk_place *b)
+{
+    const int functions = a->function == b->function ? 0 : strcmp(a->function, b->function);
+    if (functions || a->module == b->module)
+        return functions;
+    return strcmp(a->module ? a->module : "", b->module ? b->module : "");
+}
+
 static bool is_unchanged(const struct wk_sites *sites, const struct wk_site *site)
 {
     uint8_t code[WK_LONGEST_INSTRUCTION];
@@ -88,7 +96,7 @@ static bool is_unchanged(const struct wk_sites *sites, const struct wk_site *sit
         memcmp(code, site->code, size) != 0)
         return false;
     const struct wk_place place = wk_machine_place(sites->machine, site->address);
-    return place.function == site->place.function || !strcmp(place.function, site->place.function);
+    return wk_compare_names(&place, &site->place) == 0;
 }
 
 struct wk_site *wk_sites_at(struct wk_sites *sites, uint64_t address, uint32_t size)

@@ -76,6 +76,9 @@ void wk_sites_watch(struct wk_sites *sites, const struct wk_map *addresses);
 void wk_site_followed(struct wk_site *site);
 void wk_sites_clear(struct wk_sites *sites);
 
+/* Orders places by the names of their functions, and then of their modules. */
+int wk_compare_names(const struct wk_place *a, const struct wk_place *b);
+
 static inline bool wk_site_starts_function(const struct wk_site *site)
 {
     return site->place.is_function && site->place.start == site->address;

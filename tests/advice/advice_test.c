@@ -42,7 +42,7 @@ static void two_slots_that_are_swapped(void **state)
                                ".cfi_restore rbp\n.cfi_offset rbx,-16\npop %rbx\n"
                                ".cfi_def_cfa_offset 8\nret"),
                         "table: rbx = [CFA-24], rbp = [CFA-16] -> "
-                        "rbx = [CFA-16] (or same), rbp = [CFA-24] (or same)\n");
+                        "rbx = [CFA-16], rbp = [CFA-24]\n");
 }
 
 static void a_slot_that_is_used_again(void **state)

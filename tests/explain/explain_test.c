@@ -177,10 +177,26 @@ static void every_finding_of_a_detailed_report_has_its_picture(void **state)
     assert_true(pictures > 100);
 }
 
+/* Nothing shows what called the code at a null pointer, so the handler's walks are open-ended. */
+static void a_partly_judged_walk_says_where_the_truth_ends(void **state)
+{
+    const char *source = scratch_file(
+        "null.c", "#include <signal.h>\n#include <unistd.h>\nvoid (*volatile nothing)(void);\n"
+                  "void handler(int number) { _exit(0); }\n"
+                  "int main(void) { signal(SIGSEGV, handler); nothing(); return 1; }\n");
+    const char *program = scratch_path("null");
+    must_run("x86_64-linux-gnu-gcc -O2 -static %s -o %s", source, program);
+    /* The handler, the trampoline, and the interrupted frame. */
+    assert_contains(words_of(text_of("%s --at handler+0", program)),
+                    "only frames up to #2 are judged");
+    assert_null(strstr(words_of(text_of("%s --at main+0", program)), "are judged"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_prologue_is_pictured),
+        cmocka_unit_test(a_partly_judged_walk_says_where_the_truth_ends),
         cmocka_unit_test(the_walker_at_fault_is_the_one_shown),
         cmocka_unit_test(a_false_positive_shows_what_fooled_the_guard),
         cmocka_unit_test(the_stack_pointer_is_the_runtimes),

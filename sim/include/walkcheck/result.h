@@ -89,6 +89,8 @@ struct wk_finding {
 
     char *picture;  /* the explanation of `step`, as JSON */
     bool baselined; /* `expected`, because a baseline lists it */
+
+    uint64_t failed; /* private: a mask of the values that were wrong at `step` */
 };
 
 /* Equal false positives, or misses, of an entry-stub guard over neighbouring instructions. */
