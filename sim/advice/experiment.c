@@ -105,11 +105,16 @@ uint64_t wk_experiment_rewind(struct wk_experiment *experiment)
     return experiment->is_in_function ? experiment->entry_step : 0;
 }
 
-/* Registers that go wrong only at a later instruction need another rule there too. */
+/* Registers that go wrong only at a later instruction need another rule there too. Nothing has been
+ * planted in them, so behind a wrong pc only a save in the frame is believed. */
 static bool mends(struct wk_experiment *experiment, const struct wk_subject *subject)
 {
     struct wk_repair there = repair_of(subject, WK_BIT_PC);
-    const bool covers = !(there.values & ~experiment->repair.values);
+    bool covers = true;
+    WK_EACH (clause, &there.clauses)
+        if (clause->value >= WK_VALUE_CFA || experiment->finding->failed != WK_BIT_PC ||
+            clause->right.items[0].kind == WK_LOCATION_AT_CFA)
+            covers &= experiment->repair.values >> clause->value & 1;
     wk_repair_clear(&there);
     return wk_repair_narrow(&experiment->repair, subject) && covers;
 }
@@ -150,11 +155,21 @@ void wk_experiment_enter(struct wk_experiment *experiment, struct wk_moment *mom
     }
 }
 
+/* Those that the judge has not found wrong, because it stopped at a wrong pc. */
+static uint64_t unconfirmed(const struct wk_experiment *experiment)
+{
+    return registers_at_issue(experiment) & ~experiment->finding->failed;
+}
+
+/* A register that is handed back changed needs no rule. */
 static void leave_function(struct wk_experiment *experiment, struct wk_moment *moment)
 {
-    WK_EACH (planted, &experiment->planted)
+    WK_EACH (planted, &experiment->planted) {
         if (wk_moment_preserved(moment, planted->value) == planted->given)
             wk_moment_set_preserved(moment, planted->value, planted->old, false);
+        else if (unconfirmed(experiment) >> planted->value & 1)
+            wk_repair_drop(&experiment->repair, planted->value);
+    }
     experiment->is_in_function = false;
     experiment->has_returned = true;
 }
@@ -210,7 +225,7 @@ enum wk_experiment_state wk_experiment_follow(struct wk_experiment *experiment,
     if (step > first_step && experiment->tries_left)
         try_repair(experiment, moment);
     if (step < first_step || experiment->tries_left ||
-        (experiment->is_in_function && experiment->slot_was_right))
+        (experiment->is_in_function && (experiment->slot_was_right || unconfirmed(experiment))))
         return WK_EXPERIMENT_OPEN;
     return experiment->is_in_function ? WK_EXPERIMENT_TIDYING : WK_EXPERIMENT_OVER;
 }
@@ -240,8 +255,9 @@ static void explain_absence(const struct wk_experiment *experiment, struct wk_fi
 void wk_experiment_conclude(struct wk_experiment *experiment)
 {
     struct wk_finding *finding = experiment->finding;
-    if (experiment->repair.declared)
-        wk_replace(&finding->declared_rule, wk_strdup(experiment->repair.declared));
+    char *declared = wk_repair_declared(&experiment->repair);
+    if (declared)
+        wk_replace(&finding->declared_rule, declared);
     if (has_overwritten(experiment)) {
         wk_replace(&finding->at_fault, wk_strdup("program"));
         wk_replace(&finding->detail,

@@ -2,6 +2,8 @@
 
 #include "tables/others.h"
 
+#include <elf.h>
+
 enum {
     MAX_SEARCHED_SLOTS = 4096, /* at each end of a frame */
     MAX_REGISTER_NUMBER = 320, /* past ARM's doubles */
@@ -260,7 +262,7 @@ static void search_for_saved(struct search *search)
         search_registers(search);
     if (!found->count)
         search_slots(search, subject->sp - target->red_zone, subject->sp);
-    if (!found->count)
+    if (!found->count && (search->value == WK_VALUE_RA || target->elf_machine == EM_PPC))
         search_slots(search, subject->cfa, subject->cfa + 2 * (uint64_t)target->word_size);
 }
 

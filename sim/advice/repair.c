@@ -23,10 +23,6 @@ static void add_clause(struct wk_repair *repair, const struct wk_subject *subjec
     const struct wk_clause clause = {value, wk_declared_place(subject, value), right};
     WK_APPEND(&repair->clauses, clause);
     repair->values |= UINT64_C(1) << value;
-    if (!subject->rule)
-        return;
-    wk_join(&repair->declared, ", ", name_of(subject->arch, value));
-    wk_join(&repair->declared, " = ", wk_location_text(subject->arch, &clause.declared));
 }
 
 /* `place` is where the return address is. */
@@ -44,8 +40,6 @@ static void check_signing(struct wk_repair *repair, const struct wk_subject *sub
         return;
     repair->mistakes_signing = true;
     repair->is_signed = stored != subject->caller.frame.pc;
-    if (subject->rule)
-        wk_join(&repair->declared, ", ", signing_text(!repair->is_signed));
 }
 
 static void check_return_address(struct wk_repair *repair, const struct wk_subject *subject)
@@ -77,7 +71,7 @@ static void check_registers(struct wk_repair *repair, const struct wk_subject *s
 
 struct wk_repair wk_repair_rule(const struct wk_subject *subject, uint64_t failed)
 {
-    struct wk_repair repair = {.arch = subject->arch};
+    struct wk_repair repair = {.arch = subject->arch, .has_rule = subject->rule};
     if (!subject->has_right_cfa) {
         const struct wk_range stack = wk_machine_stack(subject->machine, subject->sp);
         const uint64_t sp = subject->caller.frame.sp;
@@ -113,6 +107,30 @@ bool wk_repair_narrow(struct wk_repair *repair, const struct wk_subject *subject
     return true;
 }
 
+void wk_repair_drop(struct wk_repair *repair, int value)
+{
+    size_t kept = 0;
+    WK_EACH (clause, &repair->clauses)
+        if (clause->value != value)
+            repair->clauses.items[kept++] = *clause;
+    repair->clauses.count = kept;
+    repair->values &= ~(UINT64_C(1) << value);
+}
+
+char *wk_repair_declared(const struct wk_repair *repair)
+{
+    if (!repair->has_rule)
+        return NULL;
+    char *text = NULL;
+    WK_EACH (clause, &repair->clauses) {
+        wk_join(&text, ", ", name_of(repair->arch, clause->value));
+        wk_join(&text, " = ", wk_location_text(repair->arch, &clause->declared));
+    }
+    if (repair->mistakes_signing)
+        wk_join(&text, ", ", signing_text(!repair->is_signed));
+    return text;
+}
+
 static char *clause_text(const struct wk_arch *arch, const struct wk_clause *clause)
 {
     const struct wk_places *right = &clause->right;
@@ -146,6 +164,5 @@ char *wk_repair_text(const struct wk_repair *repair)
 void wk_repair_clear(struct wk_repair *repair)
 {
     free(repair->clauses.items);
-    free(repair->declared);
     *repair = (struct wk_repair){0};
 }

@@ -17,7 +17,7 @@ struct wk_repair {
     bool mistakes_signing;              /* of the return address, on arm64 */
     bool is_signed;                     /* truly */
     bool is_on_another_stack;           /* than its caller, so that nothing was looked for */
-    char *declared;                     /* the wrong clauses; NULL without a rule */
+    bool has_rule;
 };
 
 /* `failed` is what the judge found wrong. Without a rule, the repair is a whole one. */
@@ -25,6 +25,9 @@ struct wk_repair wk_repair_rule(const struct wk_subject *subject, uint64_t faile
 /* Keeps the places that are right for this subject too. If some clause would be left with none, it
  * keeps all, and is false. */
 bool wk_repair_narrow(struct wk_repair *repair, const struct wk_subject *subject);
+void wk_repair_drop(struct wk_repair *repair, int value);
+/* The wrong clauses as they stand; NULL if there are none. The caller frees it. */
+char *wk_repair_declared(const struct wk_repair *repair);
 /* NULL if nothing is wrong, or no rule would do. The caller frees it. */
 char *wk_repair_text(const struct wk_repair *repair);
 void wk_repair_clear(struct wk_repair *repair);

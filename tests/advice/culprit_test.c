@@ -209,6 +209,18 @@ static void an_exported_function_answers_for_a_changed_register(void **state)
         "f is exported");
 }
 
+/* g's CFA is wrong while the old value of rbx, which it hands back changed, is still in r8. */
+static void a_register_that_is_not_restored_is_not_named(void **state)
+{
+    const char *f = "push %rbx; .cfi_def_cfa_offset 16; .cfi_offset rbx,-16; call g\n"
+                    "pop %rbx; .cfi_def_cfa_offset 8; ret";
+    const char *g = "mov %rbx,%r8; not %rbx; push $1; pop %rax; ret";
+    const char *source =
+        source_of(dialect_of("x64"), "none", text_of("%s%s", function("f", f), function("g", g)));
+    assert_string_equal(advice_in(text_of("%s --call f", cross_compile("x64", source, "-c")), "g"),
+                        "table: CFA = rsp+8 -> CFA = rsp+16\n");
+}
+
 /* The loop runs one instruction at several depths of sp. */
 static void a_rule_must_hold_each_time(void **state)
 {
@@ -329,6 +341,7 @@ int main(void)
         ON_ALL_TARGETS(an_overrun_is_the_fault_of_the_program),
         cmocka_unit_test(a_return_address_that_is_hidden_gets_no_rule),
         ON_ALL_TARGETS(an_exported_function_answers_for_a_changed_register),
+        cmocka_unit_test(a_register_that_is_not_restored_is_not_named),
         cmocka_unit_test(a_rule_must_hold_each_time),
         cmocka_unit_test(a_rule_that_mends_part_of_a_finding_says_so),
         ON_ALL_TARGETS(millicode_answers_for_its_own_table),
