@@ -80,6 +80,16 @@ enum wk_instruction_flag {
     WK_INSN_JUMPS = 1 << 4,       /* an unconditional direct jump; its flow is plain */
     /* It may set sp to a value that is not computed from, or loaded through, sp or fp. */
     WK_INSN_LOADS_SP = 1 << 5,
+    /* A retpoline's call. The next instruction replaces what it pushed, for a return to jump to. */
+    WK_INSN_RETPOLINE = 1 << 6,
+};
+
+/* What the result of a move, addition, subtraction, mask or load comes from. Only the forms that
+ * compilers use on copies of sp need be known. */
+struct wk_operands {
+    uint32_t
+        registers; /* bit n: it is computed from, or loaded through, register n; 0 if unknown */
+    bool loads;
 };
 
 struct wk_instruction {
@@ -92,6 +102,7 @@ struct wk_instruction {
     uint64_t preserved;
     /* The same for every callee-saved floating-point, vector and condition register. */
     bool preserves_others;
+    struct wk_operands operands;
 };
 
 /* Assembler output, and what `classify` must say of its first instruction. */

@@ -48,6 +48,23 @@ static inline struct wk_instruction wk_flagged(struct wk_instruction instruction
     return instruction;
 }
 
+static inline struct wk_instruction wk_reading(struct wk_instruction instruction,
+                                               struct wk_operands operands)
+{
+    instruction.operands = operands;
+    return instruction;
+}
+
+static inline struct wk_operands wk_computed_from(uint32_t registers)
+{
+    return (struct wk_operands){registers, false};
+}
+
+static inline struct wk_operands wk_loaded_through(uint32_t registers)
+{
+    return (struct wk_operands){registers, true};
+}
+
 /* A classifier's `sources_of_sp` gives the registers that a new sp is computed from or loaded
  * through, as bits. This is its answer if sp stays, or keeps some of its bits. */
 #define WK_SAME_STACK UINT32_MAX

@@ -9,7 +9,7 @@ static void tell_truth(struct wk_session *session, uint64_t pc,
         return;
     session->quick.until = 0;
     wk_registers_forget(&session->thread->registers);
-    event(&session->thread->truth, wk_sites_at(&session->sites, pc, 0));
+    event(&session->thread->truth, wk_sites_at(&session->sites, NULL, pc, 0));
 }
 
 static void on_interrupted(void *context, uint64_t pc)

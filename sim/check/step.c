@@ -11,7 +11,7 @@ enum {
 struct wk_site *wk_step_look_up_site(struct wk_session *session, uint64_t address, uint32_t size)
 {
     struct wk_site *from = session->thread->truth.site;
-    struct wk_site *site = wk_sites_at(&session->sites, address, size ? size : UINT32_MAX);
+    struct wk_site *site = wk_sites_at(&session->sites, from, address, size ? size : UINT32_MAX);
     if (from) {
         from->successors[1] = from->successors[0];
         from->successors[0] = site;

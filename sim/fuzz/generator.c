@@ -178,10 +178,6 @@ struct wk_generator *wk_generator_create(const struct wk_generator_request *requ
     }
     probe_shapes(generator);
     generator->allowed = generator->possible & ~listed(shapes, request->without);
-    if (!request->shapes && !request->wrong_tables && runtime == wk_runtime_at(0))
-        generator->allowed &=
-            ~listed(shapes, "by-jump,try,two-hops,throw,setjmp,longjmp,deopt,lazy,"
-                            "dispatch,move-stack,signal,scheduler,tiny-stacks");
     if (request->shapes)
         generator->allowed &= with_prerequisites(generator, listed(shapes, request->shapes));
     return generator;

@@ -203,8 +203,13 @@ void wk_truth_follow(struct wk_truth *truth, struct wk_site *to)
     struct wk_site *from = truth->site;
     if (!from || truth->failed)
         return;
+    const bool has_loaded = wk_has_loaded_sp(truth, from);
+    if (has_loaded)
+        truth->registers->maybe_written |= WK_LOADED_SP;
+    if (to->sp_source != WK_SP_FROM_ELSEWHERE)
+        truth->old_sp = wk_registers_get(truth->registers, truth->target->sp);
     if (truth->learner)
-        wk_learn_step(truth->learner, from);
+        wk_learn_step(truth->learner, from, has_loaded);
     if (truth->delayed) {
         struct wk_site *branch = truth->delayed;
         truth->delayed = NULL;

@@ -24,7 +24,7 @@ static bool has_had_sp(struct wk_questions *questions, struct wk_landing at, uin
 }
 
 /* A frame reaches from the sp of the call that it is making, or at which it was left, up to its own
- * return address. One that has moved to other memory is known only there. */
+ * return address. One that has moved to other memory has a part in each. */
 static enum frame_fit fit_of(struct wk_questions *questions, struct wk_landing at, uint64_t sp,
                              uint64_t left_sp)
 {
@@ -36,6 +36,10 @@ static enum frame_fit fit_of(struct wk_questions *questions, struct wk_landing a
         return OUTSIDE;
     if (has_had_sp(questions, at, sp))
         return EXACT;
+    if (open && open->home_sp && activation->has_switched && sp >= open->home_sp &&
+        sp < activation->frame.sp &&
+        wk_in_same_mapping(questions->truth, open->home_sp, activation->frame.sp))
+        return sp == open->home_sp ? EXACT : INSIDE;
     if (at.stack != questions->truth->stack)
         left_sp = open ? open->left_sp : 0;
     const uint64_t low = call ? call->frame.sp : left_sp;
@@ -47,14 +51,16 @@ static enum frame_fit fit_of(struct wk_questions *questions, struct wk_landing a
 static enum frame_fit locate(struct wk_questions *questions, uint64_t sp, uint64_t left_sp,
                              struct wk_landing *at)
 {
-    const struct wk_truth *truth = questions->truth;
-    for (at->stack = truth->stack; at->stack; at->stack = wk_stacks_after(truth, at->stack)) {
+    const wk_stack_list *near = wk_stacks_near(questions->truth, sp);
+    WK_EACH (stack, near) {
+        at->stack = *stack;
         for (at->depth = at->stack->calls.count + 1; at->depth-- > 0;) {
             const enum frame_fit fit = fit_of(questions, *at, sp, left_sp);
             if (fit != OUTSIDE)
                 return fit;
         }
     }
+    at->stack = NULL;
     return OUTSIDE;
 }
 

@@ -52,6 +52,30 @@ bool wk_is_in_own_frame(struct wk_truth *truth, uint64_t sp)
            (sp <= running->away_sp && wk_in_same_mapping(truth, sp, running->away_sp));
 }
 
+/* An sp that comes from the frame and stays in it is no change of stack. One from a slot or a
+ * register has to release something, since that may hold an argument which names another stack. */
+bool wk_has_loaded_sp(struct wk_truth *truth, struct wk_site *from)
+{
+    if (from->sp_source == WK_SP_FROM_ELSEWHERE)
+        return from->instruction.flags & WK_INSN_LOADS_SP;
+    const struct wk_call *running = wk_running(truth);
+    const struct wk_jump now = wk_jump_describe(truth, from, from);
+    const bool has_risen =
+        now.sp >= truth->old_sp && wk_in_same_mapping(truth, now.sp, truth->old_sp);
+    const bool is_in_frame = wk_is_in_own_frame(truth, now.sp);
+    /* A tail call that passes fewer arguments on the stack has moved the frame up. */
+    const bool is_in_place =
+        now.planted.pc == running->frame.pc && wk_in_same_mapping(truth, now.sp, running->frame.sp);
+    switch (from->sp_source) {
+    case WK_SP_COMPUTED:
+        return !is_in_frame && !(is_in_place && now.sp <= truth->old_sp);
+    case WK_SP_RELOADED:
+        return !has_risen || !(is_in_frame || is_in_place);
+    default: /* a throw to the caller would leave no frame */
+        return !has_risen || !is_in_frame || wk_is_frameless(truth, &now);
+    }
+}
+
 bool wk_is_frameless(const struct wk_truth *truth, const struct wk_jump *jump)
 {
     return jump->sp == wk_running(truth)->frame.sp && !wk_running(truth)->away_sp;
@@ -63,8 +87,7 @@ bool wk_is_at_entry(const struct wk_jump *jump, const struct wk_call *call)
            !call->interrupted;
 }
 
-bool wk_find_entry(const struct wk_truth *truth, const struct wk_jump *jump,
-                   struct wk_landing *landing)
+bool wk_find_entry(struct wk_truth *truth, const struct wk_jump *jump, struct wk_landing *landing)
 {
     if (!wk_stacks_find_return(truth, jump->planted, true, landing))
         return false;

@@ -45,13 +45,14 @@ void wk_jump_start_stack(struct wk_truth *truth, const struct wk_jump *jump, boo
 
 /* Whether sp is where the running activation may have its frame. */
 bool wk_is_in_own_frame(struct wk_truth *truth, uint64_t sp);
+/* Whether `from`, which has just run, may have taken sp to another frame or stack. */
+bool wk_has_loaded_sp(struct wk_truth *truth, struct wk_site *from);
 /* Whether sp is the one that the running activation was called with. */
 bool wk_is_frameless(const struct wk_truth *truth, const struct wk_jump *jump);
 /* Whether all is as at the start of the function that `call` called. */
 bool wk_is_at_entry(const struct wk_jump *jump, const struct wk_call *call);
 /* The same for any call in progress; the landing is in the activation that it began. */
-bool wk_find_entry(const struct wk_truth *truth, const struct wk_jump *jump,
-                   struct wk_landing *landing);
+bool wk_find_entry(struct wk_truth *truth, const struct wk_jump *jump, struct wk_landing *landing);
 bool wk_is_in_a_register(const struct wk_truth *truth, uint64_t return_address);
 /* Whether what is planted could be a return address that the program put there for this jump. */
 bool wk_may_be_call(const struct wk_truth *truth, const struct wk_jump *jump);

@@ -14,6 +14,7 @@ struct wk_learner {
     struct wk_truth_observer observer;
     struct wk_questions questions;
     uint64_t sp;
+    uint64_t last_call; /* its step */
     struct wk_motion motion;
     struct stack_top tops[2]; /* a call by jump may push its target too */
     /* Without symbols a direct jump after a change of stack may be a mere branch on the way to the
@@ -49,14 +50,19 @@ static void forget_motion(struct wk_learner *learner)
     learner->deferred.from = NULL;
 }
 
-void wk_learn_step(struct wk_learner *learner, struct wk_site *from)
+void wk_learn_step(struct wk_learner *learner, struct wk_site *from, bool has_loaded_sp)
 {
     struct wk_truth *truth = learner->truth;
     struct wk_motion *motion = &learner->motion;
+    const struct wk_operands operands = from->instruction.operands;
+    const int32_t link = truth->target->link;
+    if (link >= 0 && link < 32 && (operands.registers >> link & 1))
+        wk_settle_reading_of_pc(&learner->questions, wk_registers_get(truth->registers, link) &
+                                                         truth->target->code_mask);
     if (from->instruction.preserved & truth->registers->sp_bit)
         return;
     const uint64_t sp = wk_registers_get(truth->registers, truth->target->sp);
-    if (from->instruction.flags & WK_INSN_LOADS_SP) {
+    if (has_loaded_sp) {
         motion->left_sp = motion->left_sp ? motion->left_sp : learner->sp;
         motion->highest = 0;
         learner->deferred.from = NULL;
@@ -149,6 +155,11 @@ static void follow_guess(struct wk_learner *learner, const struct wk_jump *jump,
 
 void wk_learn_call(struct wk_learner *learner, struct wk_site *to)
 {
+    struct wk_truth *truth = learner->truth;
+    const struct wk_call *running = wk_running(truth);
+    if (to && learner->sp + wk_call_push_size(truth->target) < running->frame.sp)
+        wk_settle_new_frame(&learner->questions, learner->last_call);
+    learner->last_call = *truth->setup.step;
     if (learner->deferred.from)
         follow_guess(learner, &learner->deferred, &learner->deferred_guess);
     else if (learner->motion.site && to)
@@ -156,6 +167,10 @@ void wk_learn_call(struct wk_learner *learner, struct wk_site *to)
                          WK_PRESUME_NO);
     if (to)
         to->was_called = true;
+    running = wk_running(truth);
+    if (learner->motion.left_sp && learner->motion.left_sp <= running->frame.sp &&
+        !wk_in_same_mapping(learner->truth, learner->motion.left_sp, learner->sp))
+        wk_questions_of(&learner->questions, running, true)->home_sp = learner->motion.left_sp;
     forget_motion(learner);
 }
 

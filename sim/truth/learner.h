@@ -11,7 +11,7 @@ struct wk_learner *wk_learner_create(struct wk_truth *truth);
 struct wk_decisions wk_learner_finish(struct wk_learner *learner);
 
 /* `from` has run, and the truth has yet to follow it. */
-void wk_learn_step(struct wk_learner *learner, struct wk_site *from);
+void wk_learn_step(struct wk_learner *learner, struct wk_site *from, bool has_loaded_sp);
 /* Before a call to `to`, or a signal if that is NULL. */
 void wk_learn_call(struct wk_learner *learner, struct wk_site *to);
 /* Before an ordinary return. */

@@ -26,6 +26,21 @@ static bool holds(const struct wk_truth *truth, uint64_t address, uint64_t pc)
            (word & truth->target->code_mask) == pc;
 }
 
+/* Whether each word of [start, end) is also `shift` further on, perhaps adjusted as a pointer. */
+static bool is_mirrored(const struct wk_truth *truth, uint64_t start, uint64_t end, uint64_t shift)
+{
+    const uint64_t mask = UINT64_MAX >> (64 - 8 * truth->target->word_size);
+    for (uint64_t slot = start; slot < end; slot += truth->target->word_size) {
+        uint64_t old = 0;
+        uint64_t copy = 0;
+        if (!wk_machine_read_word(truth->machine, slot, &old) ||
+            !wk_machine_read_word(truth->machine, slot + shift, &copy) ||
+            (copy != old && copy != ((old + shift) & mask)))
+            return false;
+    }
+    return start < end;
+}
+
 bool wk_stack_was_copied(struct wk_truth *truth, struct wk_landing at, uint64_t old_sp,
                          uint64_t new_sp)
 {
@@ -52,8 +67,9 @@ bool wk_stack_was_copied(struct wk_truth *truth, struct wk_landing at, uint64_t 
         if (was_on_stack)
             return false;
     }
-    /* There is nothing to compare: the addresses are in registers, or the old stack is gone. */
-    return !is_near || (truth->registers->maybe_written & WK_LOADED_SP);
+    /* The addresses are in registers, or the old stack is gone. */
+    return !is_near || (truth->registers->maybe_written & WK_LOADED_SP) ||
+           is_mirrored(truth, old_sp, end, new_sp - old_sp);
 }
 
 /* Whether a runtime adjusts pointers into the stack is its own affair, so they are known no more.

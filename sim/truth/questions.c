@@ -55,6 +55,11 @@ static enum wk_presumption presume_call(const struct wk_questions *questions,
         jump->is_direct || jump->to->was_called || wk_leaves_function(jump);
     if (jump->planted.pc == jump->to->address && !wk_site_starts_function(jump->to))
         return WK_PRESUME_UNKNOWN;
+    /* The first code of a stack often does no more than plant a return address and hand over. */
+    const struct wk_stack *stack = questions->truth->stack;
+    if (!enters_function && stack->is_guest_made && !stack->returns.count &&
+        jump->step == stack->base.serial / WK_SERIALS_PER_STEP + 2)
+        return WK_PRESUME_NO;
     if (wk_returns_past_jump(jump))
         return enters_function ? WK_PRESUME_YES : WK_PRESUME_UNKNOWN;
     /* A link register keeps the address of a call that has returned. */
@@ -134,6 +139,14 @@ void wk_settle_reading_of_pc(struct wk_questions *questions, uint64_t link)
     const struct wk_question *call = newest_call(open);
     if (call && call->site->instruction.flow == WK_FLOW_CALL && call->planted.pc == link)
         open->calls.count--;
+}
+
+void wk_settle_new_frame(struct wk_questions *questions, uint64_t since)
+{
+    struct wk_open_questions *open =
+        wk_questions_of(questions, wk_running(questions->truth), false);
+    if (open && open->escape.presumption == WK_PRESUME_NO && open->escape.step > since)
+        open->escape.site = NULL;
 }
 
 void wk_ask_if_escape(struct wk_questions *questions, const struct wk_site *site, uint64_t step,
@@ -309,8 +322,9 @@ static struct wk_question *find_call_anywhere(struct wk_questions *questions,
     struct wk_open_questions *own = wk_questions_of(questions, wk_running(truth), false);
     /* A callee may pop its arguments, or have moved the stack. */
     struct wk_question *newest = jump->is_return ? find_call(own, jump, true) : NULL;
-    for (at->stack = truth->stack; (!newest || jump->loaded_sp) && at->stack;
-         at->stack = wk_stacks_after(truth, at->stack)) {
+    const wk_stack_list *near = wk_stacks_near(truth, jump->sp);
+    for (size_t i = 0; (!newest || jump->loaded_sp) && i < near->count; i++) {
+        at->stack = near->items[i];
         for (at->depth = at->stack->calls.count + 1; at->depth-- > 0;) {
             struct wk_question *call =
                 find_call(wk_questions_of(questions, wk_activation(at->stack, at->depth), false),

@@ -38,6 +38,7 @@ struct wk_open_questions {
     size_t dropped_by; /* the decision's index plus one */
     uint64_t dropped_serial;
     uint64_t left_sp; /* where its frame ended when it last switched stacks */
+    uint64_t home_sp; /* where it ended when the activation moved to other memory to make a call */
 
     /* For the base of a stack. */
     struct wk_trial_stack trial;
@@ -74,6 +75,9 @@ void wk_ask_if_escape(struct wk_questions *questions, const struct wk_site *site
 
 /* The link register is an operand of arithmetic, so a call that set it was only made to read pc. */
 void wk_settle_reading_of_pc(struct wk_questions *questions, uint64_t link);
+/* The running activation calls from a frame of its own. So a jump since step `since` that seemed to
+ * be a tail call was one. */
+void wk_settle_new_frame(struct wk_questions *questions, uint64_t since);
 /* If the jump returns from a call made by a jump, settles that, follows it and returns true. */
 bool wk_settle_call(struct wk_questions *questions, const struct wk_jump *jump);
 /* Control is about to arrive there; with `resumes`, at the return address of a call in progress. */

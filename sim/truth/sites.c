@@ -1,6 +1,7 @@
 #include "truth/sites.h"
 
 #include "truth/registers.h"
+#include "truth/slice.h"
 
 #include <string.h>
 
@@ -25,11 +26,20 @@ static void locate(const struct wk_sites *sites, struct wk_site *site)
 static void choose_short_cuts(struct wk_site *site)
 {
     const enum wk_flow flow = site->instruction.flow;
-    const uint32_t harmless = WK_INSN_LOADS_SP | (site->was_followed ? WK_INSN_JUMPS : 0);
+    const uint32_t harmless =
+        WK_INSN_LOADS_SP | WK_INSN_RETPOLINE | (site->was_followed ? WK_INSN_JUMPS : 0);
     const bool is_ordinary = site->has_run && !site->mark_count && !site->is_watched &&
+                             site->sp_source == WK_SP_FROM_ELSEWHERE &&
                              !(site->instruction.flags & ~harmless);
     site->simple_flow = is_ordinary && flow != WK_FLOW_INDIRECT_JUMP ? flow : WK_FLOW_PLAIN;
     site->plain = is_ordinary && flow == WK_FLOW_PLAIN;
+}
+
+static bool ends_retpoline(const struct wk_site *site)
+{
+    const struct wk_site *call = site->predecessor ? site->predecessor->predecessor : NULL;
+    return site->instruction.flow == WK_FLOW_RETURN && call &&
+           (call->instruction.flags & WK_INSN_RETPOLINE);
 }
 
 static void decode(const struct wk_sites *sites, struct wk_site *site, uint32_t size)
@@ -50,10 +60,16 @@ static void decode(const struct wk_sites *sites, struct wk_site *site, uint32_t 
         site->instruction = site->arch->classify(code, available, size);
     memcpy(site->code, code, sizeof site->code);
 
+    if (ends_retpoline(site))
+        site->instruction.flow = WK_FLOW_INDIRECT_JUMP;
+
     const struct wk_instruction *instruction = &site->instruction;
     const uint32_t slots = instruction->flags & WK_INSN_DELAY_SLOT ? 2 : 1;
     site->after = site->address + slots * instruction->size;
     site->maybe_writes = wk_maybe_written_by(&arch->target, instruction);
+    site->sp_source = wk_sp_source_of(site);
+    if (site->sp_source != WK_SP_FROM_ELSEWHERE)
+        site->maybe_writes &= ~WK_LOADED_SP;
     site->is_watched = sites->watched && wk_map_get(sites->watched, site->address);
     choose_short_cuts(site);
 }
@@ -99,7 +115,8 @@ static bool is_unchanged(const struct wk_sites *sites, const struct wk_site *sit
     return wk_compare_names(&place, &site->place) == 0;
 }
 
-struct wk_site *wk_sites_at(struct wk_sites *sites, uint64_t address, uint32_t size)
+struct wk_site *wk_sites_at(struct wk_sites *sites, const struct wk_site *from, uint64_t address,
+                            uint32_t size)
 {
     struct wk_site *site = wk_map_get(&sites->by_address, address);
     if (site && site->has_run && !site->unsettled)
@@ -121,8 +138,10 @@ struct wk_site *wk_sites_at(struct wk_sites *sites, uint64_t address, uint32_t s
         wk_map_put(&sites->by_address, address, site);
         wk_map_put(&sites->code_chunks, address >> CHUNK_BITS, site);
     }
-    if (!site->has_run && size)
+    if (!site->has_run && size) {
+        site->predecessor = from == site ? NULL : from;
         decode(sites, site, size);
+    }
     site->unsettled = !site->has_run || is_writable(sites, address);
     return site;
 }

@@ -16,6 +16,14 @@ struct wk_site_usage {
     bool has_repeats;       /* some walker's fault here is likely to come again */
 };
 
+/* Where an instruction with WK_INSN_LOADS_SP gets its value. */
+enum wk_sp_source {
+    WK_SP_FROM_ELSEWHERE,
+    WK_SP_COMPUTED, /* from a copy of sp or fp, as in alloca or a realignment */
+    WK_SP_RELOADED, /* from a slot of the frame */
+    WK_SP_KEPT,     /* from a callee-saved register, as at the end of a variable-length array */
+};
+
 struct wk_site {
     uint64_t address;
     /* Where it led last time, if that step needs no more than a check; else WK_NO_ADDRESS. */
@@ -23,7 +31,9 @@ struct wk_site {
     struct wk_site *onward;
     uint32_t maybe_writes;    /* wk_maybe_written_by */
     enum wk_flow simple_flow; /* a call or return with no flag or mark; otherwise WK_FLOW_PLAIN */
-    struct wk_site *successors[2]; /* the last two; guesses that save a look-up */
+    struct wk_site *successors[2];     /* the last two; guesses that save a look-up */
+    const struct wk_site *predecessor; /* when it first ran; may be NULL */
+    enum wk_sp_source sp_source;
     const struct wk_arch *arch;
     struct wk_site_usage usage;
     uint64_t hash;  /* of `index` */
@@ -66,9 +76,10 @@ struct wk_sites {
     WK_ARRAY(struct wk_site *) all; /* by index */
 };
 
-/* The site of the instruction that is about to run. A `size` of 0 says that it is not known: the
- * site then serves as a place, and is decoded when it runs. */
-struct wk_site *wk_sites_at(struct wk_sites *sites, uint64_t address, uint32_t size);
+/* The site of the instruction that is about to run, after `from` if that is not NULL. A `size` of 0
+ * says that it is not known: the site then serves as a place, and is decoded when it runs. */
+struct wk_site *wk_sites_at(struct wk_sites *sites, const struct wk_site *from, uint64_t address,
+                            uint32_t size);
 void wk_sites_unsettle(struct wk_sites *sites, uint64_t start, uint64_t end);
 /* The truth is to see every step of the instructions at these addresses. */
 void wk_sites_watch(struct wk_sites *sites, const struct wk_map *addresses);

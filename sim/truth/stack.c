@@ -66,6 +66,14 @@ static void go_on_at(struct wk_truth *truth, struct wk_call *running, uint64_t s
     const bool has_loaded = truth->registers->maybe_written & WK_LOADED_SP;
     if (!has_loaded && (top <= running->frame.sp || sp <= running->away_sp))
         return;
+    const bool is_home = running->away_sp && top <= running->frame.sp &&
+                         wk_in_same_mapping(truth, sp, running->frame.sp) &&
+                         !wk_in_same_mapping(truth, sp, running->away_sp);
+    if (is_home) {
+        running->has_switched = false;
+        running->away_sp = 0;
+        return;
+    }
     running->has_switched |= has_loaded || !wk_in_same_mapping(truth, sp, running->frame.sp);
     running->away_sp = sp;
 }

@@ -16,6 +16,7 @@ static void destroy_stack(void *value)
         wk_others_release(call->others);
     free(stack->calls.items);
     free(stack->returns.items);
+    free(stack->chunks.items);
     free(stack);
 }
 
@@ -46,6 +47,7 @@ void wk_truth_clear(struct wk_truth *truth)
 {
     wk_map_clear(&truth->stacks, destroy_stack);
     wk_map_clear(&truth->suspended_by_sp, NULL);
+    wk_stack_index_clear(truth);
     wk_map_clear(&truth->return_addresses, NULL);
     free(truth->logical.items);
 }
@@ -64,6 +66,7 @@ static void unlist(struct wk_truth *truth, struct wk_stack *stack)
         if (may_resume_from(stack, depth) && wk_map_get(&truth->suspended_by_sp, sp) == stack)
             wk_map_take(&truth->suspended_by_sp, sp);
     }
+    wk_stack_index_remove(truth, stack);
     *(stack->newer ? &stack->newer->older : &truth->suspended) = stack->older;
     if (stack->older)
         stack->older->newer = stack->newer;
@@ -101,6 +104,7 @@ static void suspend(struct wk_truth *truth, struct wk_stack *stack)
     if (stack->older)
         stack->older->newer = stack;
     truth->suspended = stack;
+    wk_stack_index_add(truth, stack);
     for (size_t depth = 0; depth <= stack->calls.count; depth++) {
         if (!may_resume_from(stack, depth))
             continue;
@@ -208,7 +212,7 @@ static bool find_return_on(struct wk_stack *stack, struct wk_return point, bool 
     return false;
 }
 
-bool wk_stacks_find_return(const struct wk_truth *truth, struct wk_return point, bool live,
+bool wk_stacks_find_return(struct wk_truth *truth, struct wk_return point, bool live,
                            struct wk_landing *landing)
 {
     if (!wk_map_get(&truth->return_addresses, point.pc))
@@ -217,8 +221,9 @@ bool wk_stacks_find_return(const struct wk_truth *truth, struct wk_return point,
     if (find_return_on(truth->stack, point, live, landing) ||
         (likely && find_return_on(likely, point, live, landing)))
         return true;
-    for (struct wk_stack *stack = truth->suspended; stack; stack = stack->older)
-        if (find_return_on(stack, point, live, landing))
+    const wk_stack_list *near = wk_stacks_near(truth, point.sp);
+    WK_EACH (stack, near)
+        if (*stack != truth->stack && find_return_on(*stack, point, live, landing))
             return true;
     return false;
 }

@@ -2,7 +2,7 @@
 #ifndef WK_TRUTH_STACKS_H
 #define WK_TRUTH_STACKS_H
 
-#include "truth/stack.h"
+#include "truth/stack_index.h"
 
 /* Goes on at `pc` in that activation. What it cuts off is kept if it lies in other memory. */
 void wk_stacks_land(struct wk_truth *truth, struct wk_landing landing, uint64_t pc);
@@ -20,7 +20,7 @@ static inline struct wk_stack *wk_stacks_after(const struct wk_truth *truth,
 
 /* The activation that made a call which returns to `point`, or once did. With `live`, only the
  * former. */
-bool wk_stacks_find_return(const struct wk_truth *truth, struct wk_return point, bool live,
+bool wk_stacks_find_return(struct wk_truth *truth, struct wk_return point, bool live,
                            struct wk_landing *landing);
 bool wk_stacks_find_activation(const struct wk_truth *truth, uint64_t serial,
                                struct wk_landing *landing);

@@ -52,7 +52,10 @@ struct wk_stack {
     uint64_t starter;               /* the serial of the stack that ran before it first did... */
     uint64_t resumer;               /* ...and before it last did */
     struct wk_stack *newer, *older; /* while it is suspended */
+    WK_ARRAY(uint64_t) chunks;      /* likewise: where the index lists it */
 };
+
+typedef WK_ARRAY(struct wk_stack *) wk_stack_list;
 
 /* Where a non-local jump arrives: in the activation `depth` calls deep on `stack`. */
 struct wk_landing {
@@ -111,15 +114,18 @@ struct wk_truth {
     struct wk_machine *machine;
     const struct wk_target *target;
     int32_t stack_register; /* sp, unless the runtime has its own */
+    uint64_t old_sp;        /* before the last instruction that took sp from the frame */
     uint64_t serial;        /* the last one given out */
     uint64_t layout;        /* rises when a call changes its depth or its values */
     struct wk_truth_setup setup;
 
-    struct wk_stack *suspended;     /* the one that ran last; each leads to an older one */
-    struct wk_map suspended_by_sp;  /* at each call that one of them is likely to resume from */
-    struct wk_map stacks;           /* all of them, by the serial of their base */
-    struct wk_map return_addresses; /* of every call made so far, to its site */
-    struct wk_range mapping;        /* the last one that sp was found in */
+    struct wk_stack *suspended;       /* the one that ran last; each leads to an older one */
+    struct wk_map suspended_by_sp;    /* at each call that one of them is likely to resume from */
+    struct wk_map suspended_by_chunk; /* a wk_stack_list for each stretch of memory */
+    wk_stack_list near;               /* the result of wk_stacks_near */
+    struct wk_map stacks;             /* all of them, by the serial of their base */
+    struct wk_map return_addresses;   /* of every call made so far, to its site */
+    struct wk_range mapping;          /* the last one that sp was found in */
     WK_ARRAY(struct wk_call) logical;
 
     /* At most one of these is set. With neither, the truth goes on for as long as all is clear. */
@@ -139,7 +145,7 @@ void wk_truth_finish(struct wk_truth *truth);
 void wk_truth_clear(struct wk_truth *truth);
 
 /* `truth->site` has run and control is at `to`. Unless there is a learner, this is not needed after
- * a plain site outside a delay slot. May set `failed`. */
+ * a plain site outside a delay slot, if `to` has no `sp_source`. May set `failed`. */
 void wk_truth_follow(struct wk_truth *truth, struct wk_site *to);
 
 void wk_truth_interrupted(struct wk_truth *truth, struct wk_site *at);

@@ -63,7 +63,7 @@ static void check_scenario(struct truth_sweep *sweep, const struct wk_scenario *
     if (wk_scenario_build_unmarked(scenario, sweep->arch, &program, &error) != WK_BUILD_DONE)
         printf("%s\n", error.message);
     for (size_t way = 0; program.elf[1] && way < WK_COUNT(sweep->tallies); way++) {
-        char *problem = compare_truth(scenario, sweep->arch, &program, way, &sweep->tallies[way]);
+        char *problem = compare_truth(scenario, &program, way, &sweep->tallies[way]);
         if (problem)
             printf("%s\n", problem);
         free(problem);

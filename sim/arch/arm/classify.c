@@ -103,6 +103,20 @@ static uint32_t sources_of_sp(uint32_t word)
     return (is_mov_or_mvn ? 0 : base) | (has_second ? second | shift : 0);
 }
 
+static struct wk_operands operands_of(uint32_t word)
+{
+    const uint32_t base = wk_register_bit(word, 19, 16);
+    if (word >> 28 == 0xf)
+        return wk_computed_from(0);
+    if ((word & 0x0e500000) == 0x08100000 || (word & 0x0e500000) == 0x04100000) /* ldm, ldr */
+        return wk_loaded_through(base);
+    if (!is_data_processing(word))
+        return wk_computed_from(0);
+    const bool is_mov_or_mvn = (word & 0x01a00000) == 0x01a00000;
+    return wk_computed_from((is_mov_or_mvn ? 0 : base) |
+                            (word >> 25 & 1 ? 0 : wk_register_bit(word, 3, 0)));
+}
+
 struct wk_instruction wk_arm_classify(const uint8_t *code, size_t available, uint32_t size)
 {
     (void)size;
@@ -111,6 +125,8 @@ struct wk_instruction wk_arm_classify(const uint8_t *code, size_t available, uin
     const uint32_t word = wk_little32(code);
     const enum wk_flow flow = flow_of(word);
     const bool loads_sp = !(sources_of_sp(word) & WK_ARM_FRAME_REGISTERS);
-    return wk_writing(wk_flagged(wk_arm_classified(flow, 4), word >> 24 == 0xea, loads_sp),
-                      writes_of(word, flow), wk_arm_preserves_others(word));
+    const struct wk_instruction instruction =
+        wk_flagged(wk_arm_classified(flow, 4), word >> 24 == 0xea, loads_sp);
+    return wk_writing(wk_reading(instruction, operands_of(word)), writes_of(word, flow),
+                      wk_arm_preserves_others(word));
 }

@@ -73,6 +73,23 @@ static bool loads_sp(uint32_t word)
     return (word & 0x1f800000) == 0x12000000 && wk_bits(word, 30, 29) != 3; /* and, orr, eor */
 }
 
+static struct wk_operands operands_of(uint32_t word)
+{
+    const uint32_t first = wk_register_bit(word, 9, 5);
+    const uint32_t both = first | wk_register_bit(word, 20, 16);
+    const uint32_t zero = 1U << SP;
+    if ((word & 0x1f800000) == 0x11000000) /* add and sub with an immediate */
+        return wk_computed_from(first);
+    if ((word & 0x1f800000) == 0x12000000) /* logic with an immediate */
+        return wk_computed_from(first & ~zero);
+    if ((word & 0x1f200000) == 0x0b200000) /* add and sub with an extended register */
+        return wk_computed_from(first | (both & ~zero));
+    if ((word & 0x1e000000) == 0x0a000000) /* logic, add and sub with a shifted one */
+        return wk_computed_from(both & ~zero);
+    const bool is_load = (word & 0xfec00000) == 0xf8400000 || (word & 0xfe400000) == 0xa8400000;
+    return is_load ? wk_loaded_through(first) : wk_computed_from(0); /* ldr, ldp */
+}
+
 /* Whether `count` vector registers from `first` on, wrapping at 32, leave out d8 to d15. */
 static bool are_caller_saved(uint32_t first, uint32_t count)
 {
@@ -107,6 +124,8 @@ struct wk_instruction wk_arm64_classify(const uint8_t *code, size_t available, u
     (void)size;
     const uint32_t word = available < 4 ? 0 : wk_little32(code);
     const enum wk_flow flow = flow_of(word);
-    return wk_writing(wk_flagged(wk_classified(flow, 0, 4), jumps(word), loads_sp(word)),
-                      writes_of(word, flow), preserves_others(word));
+    const struct wk_instruction instruction =
+        wk_flagged(wk_classified(flow, 0, 4), jumps(word), loads_sp(word));
+    return wk_writing(wk_reading(instruction, operands_of(word)), writes_of(word, flow),
+                      preserves_others(word));
 }

@@ -113,6 +113,45 @@ static uint32_t compressed_sources_of_sp(uint32_t half)
     return (half & 0xef83) == 0x4101 ? 0 : WK_SAME_STACK; /* c.li */
 }
 
+static struct wk_operands operands_of(uint32_t word)
+{
+    const uint32_t first = wk_register_bit(word, 19, 15);
+    switch (word & 0x7f) {
+    case 0x03:
+        return wk_loaded_through(first);
+    case 0x13:
+        return wk_computed_from(first);
+    case 0x33:
+        return wk_computed_from(first | wk_register_bit(word, 24, 20));
+    default:
+        return wk_computed_from(0);
+    }
+}
+
+static struct wk_operands compressed_operands_of(uint32_t half)
+{
+    const uint32_t result = wk_register_bit(half, 11, 7);
+    const uint32_t second = wk_register_bit(half, 6, 2);
+    switch (half & 0xe003) {
+    case 0x0000: /* c.addi4spn */
+        return wk_computed_from(1U << WK_RISCV_SP);
+    case 0x4000: /* c.lw, c.ld */
+    case 0x6000:
+        return wk_loaded_through(0x100U << wk_bits(half, 9, 7));
+    case 0x0001: /* c.addi */
+        return wk_computed_from(result);
+    case 0x8001: /* c.andi, c.sub and their kin */
+        return wk_computed_from(0x100U << wk_bits(half, 9, 7));
+    case 0x4002: /* c.lwsp, c.ldsp */
+    case 0x6002:
+        return wk_loaded_through(1U << WK_RISCV_SP);
+    case 0x8002: /* c.add, c.mv */
+        return wk_computed_from(second | (half & 0x1000 ? result : 0));
+    default:
+        return wk_computed_from(0);
+    }
+}
+
 /* These are f8, f9 and f18 to f27. */
 static bool is_saved_float(uint32_t number)
 {
@@ -148,18 +187,27 @@ static bool compressed_preserves_others(uint32_t word_size, uint32_t half)
            !is_saved_float(half & 2 ? wk_bits(half, 11, 7) : 8 + wk_bits(half, 4, 2));
 }
 
+/* s0 is the frame pointer. */
+#define FRAME_REGISTERS (1U << WK_RISCV_SP | 1U << 8)
+
+static struct wk_instruction classify_compressed(uint32_t word_size, uint32_t half)
+{
+    const struct wk_instruction instruction = wk_flagged(
+        wk_classified(flow_of_compressed(word_size, half), 0, 2),
+        (half & 0xe003) == 0xa001 /* c.j */, !(compressed_sources_of_sp(half) & FRAME_REGISTERS));
+    return wk_writing(wk_reading(instruction, compressed_operands_of(half)),
+                      writes_of_compressed(half), compressed_preserves_others(word_size, half));
+}
+
 /* The size comes from the opcode: Unicorn 2.0 reports nonsense for an illegal instruction. */
 struct wk_instruction wk_riscv_classify(uint32_t word_size, const uint8_t *code, size_t available)
 {
-    const uint32_t frame = 1U << WK_RISCV_SP | 1U << 8; /* s0 is the frame pointer */
     const uint32_t half = available < 2 ? 0 : wk_little16(code);
     if ((half & 3) != 3)
-        return wk_writing(wk_flagged(wk_classified(flow_of_compressed(word_size, half), 0, 2),
-                                     (half & 0xe003) == 0xa001 /* c.j */,
-                                     !(compressed_sources_of_sp(half) & frame)),
-                          writes_of_compressed(half), compressed_preserves_others(word_size, half));
+        return classify_compressed(word_size, half);
     const uint32_t word = available < 4 ? 0 : wk_little32(code);
-    return wk_writing(
-        wk_flagged(wk_classified(flow_of(word), 0, 4), jumps(word), !(sources_of_sp(word) & frame)),
-        writes_of(word), preserves_others(word));
+    const struct wk_instruction instruction = wk_flagged(
+        wk_classified(flow_of(word), 0, 4), jumps(word), !(sources_of_sp(word) & FRAME_REGISTERS));
+    return wk_writing(wk_reading(instruction, operands_of(word)), writes_of(word),
+                      preserves_others(word));
 }

@@ -20,6 +20,7 @@ struct wk_x86_opcode {
 
 /* Bit n: it may write the register whose encoding is n. */
 uint32_t wk_x86_writes(const struct wk_x86_opcode *opcode, bool long_mode);
+struct wk_operands wk_x86_operands(const struct wk_x86_opcode *opcode);
 
 struct wk_instruction wk_x86_classify(const struct wk_x86_mode *mode, const uint8_t *code,
                                       size_t available, uint32_t size);

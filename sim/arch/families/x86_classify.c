@@ -76,7 +76,8 @@ static struct wk_instruction classify_direct_call(struct bytes operand, uint32_t
     const struct bytes next = skip(operand, 4);
     const struct bytes target = skip(next, distance);
     if (is_speculation_trap(next) && discards_return_address(target))
-        return wk_classified(WK_FLOW_PLAIN, 0, size);
+        return wk_classified(WK_FLOW_PLAIN,
+                             byte_at(skip_rex(target), 0) == 0x89 ? WK_INSN_RETPOLINE : 0, size);
     /* A pop may also start a real function, as it does vfork: only symbols can tell. */
     return wk_classified(WK_FLOW_CALL, is_pop(target) ? WK_INSN_MAY_BE_JUMP : 0, size);
 }
@@ -194,15 +195,22 @@ static bool loads_sp(const struct prefixes *prefixes, struct bytes bytes)
     }
 }
 
-static uint64_t kept_registers(const struct wk_x86_mode *mode, uint8_t rex, struct bytes bytes)
+static uint32_t by_dwarf_number(const struct wk_x86_mode *mode, uint32_t by_encoding)
+{
+    uint32_t registers = 0;
+    for (uint32_t number = 0; number < 2 * mode->word_size; number++)
+        registers |= (by_encoding >> mode->encodings[number] & 1) << number;
+    return registers;
+}
+
+static void describe_registers(const struct wk_x86_mode *mode, uint8_t rex, struct bytes bytes,
+                               struct wk_instruction *instruction)
 {
     const struct wk_x86_opcode opcode = {rex,
                                          {byte_at(bytes, 0), byte_at(bytes, 1), byte_at(bytes, 2)}};
-    const uint32_t writes = wk_x86_writes(&opcode, bytes.long_mode);
-    uint64_t preserved = 0;
-    for (uint32_t number = 0; number < 2 * mode->word_size; number++)
-        preserved |= (uint64_t)(~writes >> mode->encodings[number] & 1) << number;
-    return preserved;
+    instruction->preserved = by_dwarf_number(mode, ~wk_x86_writes(&opcode, bytes.long_mode));
+    instruction->operands = wk_x86_operands(&opcode);
+    instruction->operands.registers = by_dwarf_number(mode, instruction->operands.registers);
 }
 
 struct wk_instruction wk_x86_classify(const struct wk_x86_mode *mode, const uint8_t *code,
@@ -226,7 +234,7 @@ struct wk_instruction wk_x86_classify(const struct wk_x86_mode *mode, const uint
     struct wk_instruction instruction = wk_flagged(classify_opcode(bytes, prefixes.repeated, size),
                                                    false, loads_sp(&prefixes, bytes));
     if (available >= size && is_orderly)
-        instruction.preserved = kept_registers(mode, prefixes.rex, bytes);
+        describe_registers(mode, prefixes.rex, bytes, &instruction);
     instruction.preserves_others =
         true; /* Linux's conventions have no such callee-saved register */
     return instruction;

@@ -28,7 +28,7 @@ const struct wk_sample wk_ia32_samples[] = {
     {"inc %eax; ret", "40c3", {WK_FLOW_PLAIN, 0, 1, 0}},
     {"call 2f; 1: pause; lfence; jmp 1b; 2: mov %eax, (%esp); ret",
      "e807000000f3900faee8ebf9890424c3",
-     {WK_FLOW_PLAIN, 0, 5, 0}},
+     {WK_FLOW_PLAIN, WK_INSN_RETPOLINE, 5, 0}},
     {"call 2f; 1: pause; lfence; jmp 1b; 2: lea 4(%esp), %esp; ret",
      "e807000000f3900faee8ebf98d642404c3",
      {WK_FLOW_PLAIN, 0, 5, 0}},

@@ -110,6 +110,21 @@ static uint32_t sources_of_sp(uint32_t word)
     }
 }
 
+static struct wk_operands operands_of(uint32_t word)
+{
+    const uint32_t rs = wk_register_bit(word, 25, 21);
+    switch (word >> 26) {
+    case 0: /* add to nor */
+        return wk_computed_from((word & 0x38) == 0x20 ? rs | wk_register_bit(word, 20, 16) : 0);
+    case 8 ... 14:
+        return wk_computed_from(rs);
+    case 35: /* lw */
+        return wk_loaded_through(rs);
+    default:
+        return wk_computed_from(0);
+    }
+}
+
 static bool preserves_others(uint32_t word)
 {
     const uint32_t format = wk_bits(word, 25, 21);
@@ -143,6 +158,8 @@ struct wk_instruction wk_mips32_classify(const uint8_t *code, size_t available, 
         return wk_classified(WK_FLOW_PLAIN, 0, 4);
     const uint32_t word = wk_big32(code);
     const bool loads_sp = !(sources_of_sp(word) & (1U << SP | 1U << FP));
-    return wk_writing(wk_flagged(classify_word(word), jumps(word), loads_sp), writes_of(word),
+    const struct wk_instruction instruction =
+        wk_flagged(classify_word(word), jumps(word), loads_sp);
+    return wk_writing(wk_reading(instruction, operands_of(word)), writes_of(word),
                       preserves_others(word));
 }

@@ -118,6 +118,28 @@ static uint32_t sources_of_sp(uint32_t word)
     }
 }
 
+static struct wk_operands operands_of(uint32_t word)
+{
+    const uint32_t first = wk_register_bit(word, 25, 21);
+    const uint32_t second = wk_register_bit(word, 20, 16);
+    const uint32_t third = wk_register_bit(word, 15, 11);
+    const uint32_t extended = wk_bits(word, 10, 1);
+    switch (word >> 26) {
+    case 14 ... 15: /* addi and addis, in which r0 stands for zero */
+        return wk_computed_from(second & ~1U);
+    case 21: /* rlwinm */
+        return wk_computed_from(first);
+    case 31: /* and, or; subf, add */
+        if (extended == 28 || extended == 444)
+            return wk_computed_from(first | third);
+        return wk_computed_from(extended == 40 || extended == 266 ? second | third : 0);
+    case 32: /* lwz */
+        return wk_loaded_through(second & ~1U);
+    default:
+        return wk_computed_from(0);
+    }
+}
+
 /* For an instruction whose result is a field of cr, or a bit of one. cr2 to cr4 are callee-saved.
  */
 static bool spares_saved_fields(uint32_t word)
@@ -179,6 +201,8 @@ struct wk_instruction wk_ppc32_classify(const uint8_t *code, size_t available, u
     const uint32_t word = available < 4 ? 0 : wk_big32(code);
     const enum wk_flow flow = flow_of(word);
     const bool loads_sp = !(sources_of_sp(word) & (1U << SP | 1U << FP));
-    return wk_writing(wk_flagged(wk_classified(flow, 0, 4), jumps(word), loads_sp),
-                      writes_of(word, flow), preserves_others(word));
+    const struct wk_instruction instruction =
+        wk_flagged(wk_classified(flow, 0, 4), jumps(word), loads_sp);
+    return wk_writing(wk_reading(instruction, operands_of(word)), writes_of(word, flow),
+                      preserves_others(word));
 }

@@ -231,6 +231,25 @@ static uint32_t sources_of_sp(const uint8_t *code, uint32_t size)
     }
 }
 
+static struct wk_operands operands_of(const uint8_t *code, uint32_t size)
+{
+    if (size == 2)
+        return wk_computed_from(0);
+    const uint32_t first = wk_register_bit(code[1], 7, 4);
+    const uint32_t base = wk_register_bit(code[2], 7, 4) & ~1U; /* r0 stands for none */
+    const uint32_t last = size == 6 ? code[5] : 0;
+    if (code[0] == 0xb9 &&
+        (code[1] == 0x04 || code[1] == 0x08 || code[1] == 0x09)) /* lgr, agr, sgr */
+        return wk_computed_from(wk_register_bit(code[3], 3, 0) |
+                                (code[1] == 0x04 ? 0 : wk_register_bit(code[3], 7, 4)));
+    if (code[0] == 0x41 || (code[0] == 0xe3 && last == 0x71)) /* la, lay */
+        return wk_computed_from(base | (wk_register_bit(code[1], 3, 0) & ~1U));
+    if ((code[0] == 0xa7 && (code[1] & 15) == 0xb) || (code[0] == 0xa5 && (code[1] & 15) == 7))
+        return wk_computed_from(first);                                        /* aghi, nill */
+    const bool is_load = (code[0] == 0xe3 || code[0] == 0xeb) && last == 0x04; /* lg, lmg */
+    return is_load ? wk_loaded_through(base) : wk_computed_from(0);
+}
+
 static bool preserves_others(const uint8_t *code)
 {
     const bool first_is_saved = code[1] >> 4 >= FIRST_SAVED_FLOAT;
@@ -312,7 +331,8 @@ struct wk_instruction wk_s390x_classify(const uint8_t *code, size_t available, u
     if (is_execute(code))
         return classify_execute(code, available);
     const bool loads_sp = !(sources_of_sp(code, size) & (1U << SP | 1U << FP));
-    return wk_writing(
-        wk_flagged(wk_classified(flow_of(code, size), 0, size), jumps(code), loads_sp),
-        writes_of(code), preserves_others(code));
+    const struct wk_instruction instruction =
+        wk_flagged(wk_classified(flow_of(code, size), 0, size), jumps(code), loads_sp);
+    return wk_writing(wk_reading(instruction, operands_of(code, size)), writes_of(code),
+                      preserves_others(code));
 }

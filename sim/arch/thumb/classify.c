@@ -135,6 +135,50 @@ static uint32_t sources_of_sp(uint32_t first, uint32_t second)
     }
 }
 
+static struct wk_operands operands_of_narrow(uint32_t half)
+{
+    const uint32_t result = wk_register_bit(half, 2, 0);
+    const uint32_t first = wk_register_bit(half, 5, 3);
+    switch (half >> 8) {
+    case 0x00 ... 0x17: /* shifts; add and sub with a small immediate */
+    case 0x1c ... 0x1f:
+        return wk_computed_from(first);
+    case 0x18 ... 0x1b: /* add, sub */
+        return wk_computed_from(first | wk_register_bit(half, 8, 6));
+    case 0x30 ... 0x3f:
+        return wk_computed_from(wk_register_bit(half, 10, 8));
+    case 0x40: /* and, bic and their kin */
+    case 0x43:
+        return wk_computed_from(result | first);
+    case 0x44: /* add and mov with high registers */
+        return wk_computed_from(wk_register_bit(half, 6, 3) | result << (half >> 4 & 8));
+    case 0x46:
+        return wk_computed_from(wk_register_bit(half, 6, 3));
+    case 0x68 ... 0x6f: /* ldr */
+        return wk_loaded_through(first);
+    case 0x98 ... 0x9f: /* ldr from the stack, pop */
+    case 0xbc:
+        return wk_loaded_through(1U << WK_ARM_SP);
+    case 0xa8 ... 0xaf: /* add to a copy of sp */
+        return wk_computed_from(1U << WK_ARM_SP);
+    default:
+        return wk_computed_from(0);
+    }
+}
+
+static struct wk_operands operands_of_wide(uint32_t first, uint32_t second)
+{
+    const uint32_t base = wk_register_bit(first, 3, 0) & ~(1U << WK_ARM_PC); /* as in mov */
+    if ((first & 0xffd0) == 0xe890 || (first & 0xffd0) == 0xe910 || (first & 0xff70) == 0xf850)
+        return wk_loaded_through(base); /* ldm, ldmdb, ldr */
+    if ((first & 0xfe00) == 0xea00)
+        return wk_computed_from(base | wk_register_bit(second, 3, 0));
+    const bool is_addw_or_subw = (first & 0xfbf0) == 0xf200 || (first & 0xfbf0) == 0xf2a0;
+    const bool has_immediate =
+        ((first & 0xfa00) == 0xf000 || is_addw_or_subw) && !(second & 0x8000);
+    return wk_computed_from(has_immediate ? base : 0);
+}
+
 /* Floating-point and NEON instructions are those of A32, but for their first byte. */
 static bool wide_preserves_others(uint32_t first, uint32_t second)
 {
@@ -157,9 +201,10 @@ static struct wk_instruction classify_narrow(uint32_t half)
     const bool moves_to_sp = (half & 0xff87) == 0x4685;
     const bool loads_sp = moves_to_sp && !(wk_register_bit(half, 6, 3) & WK_ARM_FRAME_REGISTERS);
     const bool is_svc_or_cps = half >> 8 == 0xdf || half >> 8 == 0xb6;
-    return wk_writing(
-        wk_flagged(wk_arm_classified(flow_of_narrow(half), 2), half >= 0xe000, loads_sp),
-        writes_of_narrow(half), !is_svc_or_cps);
+    const struct wk_instruction instruction =
+        wk_flagged(wk_arm_classified(flow_of_narrow(half), 2), half >= 0xe000, loads_sp);
+    return wk_writing(wk_reading(instruction, operands_of_narrow(half)), writes_of_narrow(half),
+                      !is_svc_or_cps);
 }
 
 static struct wk_instruction classify_wide(uint32_t first, uint32_t second)
@@ -171,7 +216,8 @@ static struct wk_instruction classify_wide(uint32_t first, uint32_t second)
     /* Thumb-1 has no long branch but bl. */
     if (instruction.flow == WK_FLOW_CALL && (second & 0x1000))
         instruction.flags |= WK_INSN_MAY_BE_JUMP;
-    return wk_writing(instruction, writes_of_wide(first, second, instruction.flow),
+    return wk_writing(wk_reading(instruction, operands_of_wide(first, second)),
+                      writes_of_wide(first, second, instruction.flow),
                       wide_preserves_others(first, second));
 }
 

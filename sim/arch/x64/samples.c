@@ -28,7 +28,7 @@ const struct wk_sample wk_x64_samples[] = {
     {"call 1f; 1: pop %r11", "e800000000415b", {WK_FLOW_CALL, WK_INSN_MAY_BE_JUMP, 5, 0}},
     {"call 2f; 1: pause; lfence; jmp 1b; 2: mov %rax, (%rsp); ret",
      "e807000000f3900faee8ebf948890424c3",
-     {WK_FLOW_PLAIN, 0, 5, 0}},
+     {WK_FLOW_PLAIN, WK_INSN_RETPOLINE, 5, 0}},
     {"call 2f; 1: pause; lfence; jmp 1b; 2: lea 8(%rsp), %rsp; ret",
      "e807000000f3900faee8ebf9488d642408c3",
      {WK_FLOW_PLAIN, 0, 5, 0}},

@@ -1,4 +1,4 @@
-#include "check/moment.h"
+#include "check/scout.h"
 #include "support/oracle/model.h"
 #include "support/oracle/oracle.h"
 
@@ -94,24 +94,44 @@ static bool compare_step(void *context, struct wk_moment *moment)
     return true;
 }
 
-char *compare_truth(const struct wk_scenario *scenario, const struct wk_arch *arch,
-                    const struct wk_unmarked *program, bool stripped, struct truth_tally *tally)
+static char *compare_run(const struct wk_job *job, const struct wk_scenario *scenario,
+                         const struct wk_unmarked *program, struct truth_tally *tally)
 {
-    struct wk_image *image = image_of(program, stripped);
     struct truth_comparison c = {.program = program, .tally = tally};
-    model_start(&c.model, arch, &program->events, scenario->functions.count);
-    const struct wk_job job = {.input = "generated", .launch = {.image = image}};
+    model_start(&c.model, wk_image_arch(job->launch.image), &program->events,
+                scenario->functions.count);
     const struct wk_replay replay = {.context = &c, .visit = compare_step};
     struct wk_error error;
-    if (!wk_job_replay(&job, NULL, &replay, &error))
+    if (!wk_job_replay(job, NULL, &replay, &error))
         c.problem = wk_strdup(error.message);
     else if (!c.problem && !c.model.is_ending)
         describe(&c, NULL, "the run stopped early");
-    tally->programs++;
-    tally->wrong += c.problem != NULL;
     model_clear(&c.model);
-    wk_image_destroy(image);
     return c.problem;
+}
+
+/* As under `run`, the first session looks ahead only when it must, and is void if that misled it.
+ */
+char *compare_truth(const struct wk_scenario *scenario, const struct wk_unmarked *program,
+                    bool stripped, struct truth_tally *tally)
+{
+    struct wk_image *image = image_of(program, stripped);
+    struct wk_foresight foresight = {.has_seen_end = true};
+    const struct wk_job job = {
+        .input = "generated", .launch = {.image = image}, .foresight = &foresight};
+    const struct truth_tally before = *tally;
+    char *problem = compare_run(&job, scenario, program, tally);
+    if (problem) {
+        free(problem);
+        *tally = before;
+        foresight.has_seen_end = foresight.has_decisions;
+        problem = compare_run(&job, scenario, program, tally);
+    }
+    tally->programs++;
+    tally->wrong += problem != NULL;
+    wk_foresight_clear(&foresight);
+    wk_image_destroy(image);
+    return problem;
 }
 
 void release_unmarked(struct wk_unmarked *program)

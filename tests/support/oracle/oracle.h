@@ -16,8 +16,8 @@ struct truth_tally {
 
 /* Compares at every instruction, and adds to the tally. Gives NULL, or else what was first wrong,
  * which the caller frees. */
-char *compare_truth(const struct wk_scenario *scenario, const struct wk_arch *arch,
-                    const struct wk_unmarked *program, bool stripped, struct truth_tally *tally);
+char *compare_truth(const struct wk_scenario *scenario, const struct wk_unmarked *program,
+                    bool stripped, struct truth_tally *tally);
 void release_unmarked(struct wk_unmarked *program);
 
 struct truth_sweep {

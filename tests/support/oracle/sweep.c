@@ -13,7 +13,7 @@ static char *problem_in(const struct truth_case *c, const struct wk_scenario *sc
                         const struct wk_unmarked *program, struct truth_tally *tally)
 {
     const uint64_t before = tally->partly_judged;
-    char *problem = compare_truth(scenario, c->sweep->arch, program, c->stripped, tally);
+    char *problem = compare_truth(scenario, program, c->stripped, tally);
     if (!problem && c->sweep->shows_partly_judged && tally->partly_judged > before)
         return wk_format("%" PRIu64 " steps are partly judged", tally->partly_judged - before);
     return problem;

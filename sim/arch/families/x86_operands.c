@@ -1,4 +1,4 @@
-/* Which general registers the commonest instructions may write. Bits are by encoding. */
+/* Which general registers the commonest instructions use. Bits are by encoding. */
 #include "arch/families/x86.h"
 
 enum {
@@ -118,5 +118,46 @@ uint32_t wk_x86_writes(const struct wk_x86_opcode *opcode, bool long_mode)
         return SP | BP;
     default:
         return writes_of_group(first, wk_bits(modrm, 5, 3), low);
+    }
+}
+
+/* The base of a memory operand, or nothing if the address is a constant or relative to pc. */
+static uint32_t base_register(const struct wk_x86_opcode *opcode)
+{
+    const uint8_t modrm = opcode->bytes[1];
+    const uint32_t low = (modrm & 7) == 4 ? opcode->bytes[2] & 7 : modrm & 7;
+    return low == 5 && modrm < 0x40 ? 0 : bit_of(opcode, low, 1, false);
+}
+
+struct wk_operands wk_x86_operands(const struct wk_x86_opcode *opcode)
+{
+    const uint8_t modrm = opcode->bytes[1];
+    const uint32_t middle = middle_register(opcode, modrm, false);
+    const uint32_t low = low_register(opcode, modrm, false);
+    switch (opcode->bytes[0]) {
+    case 0x01: /* add, and, sub */
+    case 0x03:
+    case 0x21:
+    case 0x23:
+    case 0x29:
+    case 0x2b:
+        return wk_computed_from(middle | low);
+    case 0x05:
+    case 0x25:
+    case 0x2d:
+        return wk_computed_from(AX);
+    case 0x58 ... 0x5f: /* pop */
+        return wk_loaded_through(SP);
+    case 0x81:
+    case 0x83:
+        return wk_computed_from(low);
+    case 0x89: /* mov */
+        return wk_computed_from(middle);
+    case 0x8b:
+        return low ? wk_computed_from(low) : wk_loaded_through(base_register(opcode));
+    case 0x8d: /* lea */
+        return wk_computed_from(base_register(opcode));
+    default:
+        return wk_computed_from(0);
     }
 }
