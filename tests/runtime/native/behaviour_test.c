@@ -222,9 +222,12 @@ static void assert_promise(enum wk_need need, const char *walker)
         struct wk_scenario *scenario = random_scenario(&wk_native_vocabulary, &random);
         free(scenario->name);
         scenario->name = wk_format("random-%d", count);
-        if (need == WK_NEEDS_FRAME_POINTERS) /* or too few would keep them */
+        assert_in_range(i, 0, 100000);
+        if (need == WK_NEEDS_FRAME_POINTERS) { /* or too few would keep them */
+            memset(scenario->settings, 0, sizeof scenario->settings);
             WK_EACH (routine, &scenario->functions)
                 drop_chain_breakers(&routine->body);
+        }
         const char *path = built(scenario, wk_arch_at(i % wk_arch_count()));
         if (path && provided_by(path) & need && wk_scenario_cost(scenario) < 2000) {
             images = text_of("%s %s", images, path);
