@@ -57,6 +57,7 @@ static const struct build builds[] = {
     {"arm64", "arm64", "", .programs = SWITCHING},
     {"riscv64", "riscv64", "", .programs = SWITCHING},
     {"ppc32", "ppc32", "", .programs = NON_LOCAL},
+    {"mips32", "mips32", "", .programs = SWITCHING},
     {"s390x", "s390x", "", .programs = SWITCHING},
 };
 

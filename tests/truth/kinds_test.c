@@ -44,6 +44,7 @@ struct kind {
 #define MOVED "probe<inner" ON_SIDE "probe<inner" ON_SIDE "probe" ON_SIDE "probe" ROOT
 #define ROUND "probe<first_body<first; probe<second_body<second; probe" ROOT
 #define RING ROUND "; " ROUND
+#define IN_CATCHER "probe<catcher" ROOT "; "
 #define THUNKS "-mindirect-branch=thunk -mfunction-return=thunk -fjump-tables -fcf-protection=none"
 
 static const struct kind kinds[] = {
@@ -73,6 +74,10 @@ static const struct kind kinds[] = {
      "-DKILOBYTES=2 -DDESCRIBED", IN_OPERATION, ""},
     {"a near throw in two hops", .source = "two_hop_throw.S", "-DKILOBYTES=0", THROWN, "buggy"},
     {"a far throw in two hops", .source = "two_hop_throw.S", "-DKILOBYTES=8", THROWN, "buggy"},
+    {"a throw from a foreign stack", .source = "foreign_throw.S", "",
+     IN_CATCHER IN_CATCHER "probe<foreign<gate<catcher" ROOT "; " IN_CATCHER "probe" ROOT, ""},
+    {"a landing pad at a return address", .source = "pad_after_call.S", "",
+     "probe<switch_to_pad<thrower<catcher" ROOT "; " IN_CATCHER "probe" ROOT, ""},
     {"a fault, then a return to zero", .source = "bad_return.S", "", "probe" ROOT, "careless",
      .ends_badly = true, .may_stay_open = true},
     {"a fault, then a return to other code", .source = "bad_return.S", "-DELSEWHERE", "probe" ROOT,
@@ -111,8 +116,15 @@ static const struct kind kinds[] = {
     {"__builtin_longjmp", .source = "builtin_longjmp.c", "",
      "probe<leave<descend<descend<descend" ROOT "; probe<descend" ROOT "; probe" ROOT},
     {"gcc's dispatch after alloca", .source = "dispatch.c", "", DISPATCHED},
+    /* Stripped, on s390x, one of these jumps is partly judged. */
+    {"clang's dispatch after alloca", .source = "dispatch.c", "", DISPATCHED, NULL,
+     "x64|ia32|arm.*|thumb|riscv.*|ppc32|mips32", .by_clang = true},
+    {"gcc's retpolines and return thunks", .source = "dispatch.c", THUNKS, DISPATCHED, NULL,
+     "x64|ia32", "__x86_return_thunk"},
     {"gcc's expolines", .source = "dispatch.c", THUNKS, DISPATCHED, NULL, "s390x",
      "__s390_indirect_jump_r14"},
+    {"clang's retpolines", .source = "dispatch.c", "-mretpoline", DISPATCHED, NULL, "x64|ia32",
+     "__llvm_retpoline_.*", .by_clang = true},
 };
 
 static const char *const targets[] = {"x64",     "ia32",    "arm",   "thumb",  "arm64",
