@@ -13,7 +13,7 @@ __attribute__((noipa)) static void leave(void)
 
 __attribute__((noipa)) static void descend(int levels)
 {
-    volatile char locals[2000];
+    volatile unsigned char locals[2000];
     locals[0] = 0;
     if (levels == 2 && __builtin_setjmp(buffer)) {
         probe();
