@@ -49,6 +49,9 @@ void wk_session_run(struct wk_session *session)
     wk_machine_run(session->machine, &events, &session->ending);
     struct wk_thread *thread = session->thread;
     wk_registers_forget(&thread->registers);
+    /* The last return may be all that shows what an earlier jump was. */
+    if (thread->truth.learner && session->ending.pc)
+        wk_truth_follow(&thread->truth, wk_sites_at(&session->sites, NULL, session->ending.pc, 0));
     wk_truth_finish(&thread->truth);
 }
 

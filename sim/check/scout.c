@@ -42,17 +42,18 @@ struct wk_session *wk_scout_create(struct wk_job *copy, const struct wk_job *job
     return wk_session_create(copy, NULL, NULL, foresight, &error);
 }
 
-static void learn(const struct wk_job *job, struct wk_foresight *foresight)
+static bool learn(const struct wk_job *job, struct wk_foresight *foresight)
 {
     struct wk_job copy;
     struct wk_session *scout = wk_scout_create(&copy, job, foresight);
-    if (scout) {
-        struct wk_learner *learner = wk_learner_create(&scout->thread->truth);
-        wk_session_run(scout);
-        foresight->decisions = wk_learner_finish(learner);
-        wk_session_destroy(scout);
-    }
+    if (!scout)
+        return false;
+    struct wk_learner *learner = wk_learner_create(&scout->thread->truth);
+    wk_session_run(scout);
+    foresight->decisions = wk_learner_finish(learner);
+    wk_session_destroy(scout);
     foresight->has_decisions = foresight->has_seen_end = true;
+    return true;
 }
 
 void wk_scout_transfers(void *context)
@@ -60,7 +61,11 @@ void wk_scout_transfers(void *context)
     struct wk_session *session = context;
     struct wk_truth *truth = &session->thread->truth;
     const struct wk_decisions *decisions = &session->foresight->decisions;
-    learn(session->job, session->foresight);
+    if (!learn(session->job, session->foresight)) {
+        truth->failed = true;
+        wk_fail(&truth->failure, "the program could not be started again, to see what a jump was");
+        return;
+    }
     const bool is_too_late = decisions->list.count && decisions->list.items[0].step < session->step;
     session->was_misled = truth->failed = is_too_late || session->is_scouting_to_end;
     wk_truth_adopt(truth, &session->sites, decisions);

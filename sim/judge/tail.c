@@ -37,8 +37,10 @@ static bool may_follow(const struct wk_truth *truth, const struct wk_stack *stac
         return true;
     for (size_t skipped = 0; skipped <= (tail.items[0] == stack->base.frame.pc); skipped++) {
         const struct wk_pcs rest = wk_pcs_from(tail, skipped);
-        if (!rest.count || joins(truth, stack->resumer, rest, budget) ||
-            (stack->starter != stack->resumer && joins(truth, stack->starter, rest, budget)))
+        /* One that has not run since it was split off is resumed along with the running stack. */
+        const uint64_t resumer = stack->resumer ? stack->resumer : truth->stack->resumer;
+        if (!rest.count || joins(truth, resumer, rest, budget) ||
+            (stack->starter != resumer && joins(truth, stack->starter, rest, budget)))
             return true;
     }
     return false;

@@ -87,6 +87,7 @@ enum wk_ending_kind {
 struct wk_ending {
     enum wk_ending_kind kind;
     int32_t status;
+    uint64_t pc; /* the end of a scenario or of a called function, if it came there; else 0 */
     struct wk_error cause; /* for an early end: what it was, naming any instruction, and where */
 };
 

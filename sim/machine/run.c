@@ -44,6 +44,7 @@ static void serve_trap(struct wk_machine *machine)
     } else if (trap->kind == WK_TRAP_END) {
         machine->reached_stop = true;
         wk_machine_exit(machine, 0);
+        machine->ending.pc = trap->pc;
     } else {
         handle_fault(machine);
     }

@@ -21,8 +21,10 @@ enum wk_decision_kind {
 struct wk_decision {
     uint64_t step;
     uint64_t address;    /* of the instruction */
-    uint64_t activation; /* for a landing: its serial... */
-    uint64_t sp;         /* ...and calls by jump made from there live on if their sp is higher */
+    uint64_t activation; /* for a landing: its serial */
+    /* The look-ahead has no frames for calls by jump. Those made from that activation live on if
+     * their sp is higher than this: all of them with 0, and none with UINT64_MAX. */
+    uint64_t sp;
     enum wk_decision_kind kind;
     bool in_doubt; /* execution never settled it, so the callers from here on are not known */
 };
@@ -44,6 +46,12 @@ static inline uint64_t wk_serial_of(uint64_t step)
 static inline uint64_t wk_stack_serial_of(uint64_t step)
 {
     return wk_serial_of(step + 1) - 1;
+}
+
+/* Of a stack that is split off from the call with this serial inwards. */
+static inline uint64_t wk_part_serial_of(uint64_t call)
+{
+    return call + WK_SERIALS_PER_STEP / 2;
 }
 
 static inline void wk_decisions_clear(struct wk_decisions *decisions)

@@ -253,6 +253,8 @@ void wk_truth_handler_entered(struct wk_truth *truth, struct wk_site *trampoline
                                                wk_call_push_size(truth->target));
     if (call)
         call->to_handler = true;
+    if (truth->learner)
+        wk_learn_context(truth->learner);
 }
 
 void wk_truth_handler_left(struct wk_truth *truth, struct wk_site *to)
@@ -262,6 +264,8 @@ void wk_truth_handler_left(struct wk_truth *truth, struct wk_site *to)
     truth->site = truth->delayed = NULL;
     if (truth->failed)
         return;
+    if (truth->learner)
+        wk_learn_context(truth->learner);
     size_t depth = stack->calls.count;
     while (depth && !wk_activation(stack, depth)->interrupted)
         depth--;

@@ -6,6 +6,13 @@ enum frame_fit {
     EXACT, /* the activation has had this very sp at a call */
 };
 
+/* A signal can come while a function has no frame, and then its sp is its caller's. */
+static bool is_from_signal(const struct wk_truth *truth, struct wk_return point)
+{
+    const struct wk_site *site = wk_map_get(&truth->return_addresses, point.pc);
+    return site && site->address == point.pc;
+}
+
 static bool has_had_sp(struct wk_questions *questions, struct wk_landing at, uint64_t sp)
 {
     const struct wk_stack *stack = at.stack;
@@ -13,7 +20,9 @@ static bool has_had_sp(struct wk_questions *questions, struct wk_landing at, uin
     const size_t end = at.depth < stack->calls.count ? stack->calls.items[at.depth].first_return
                                                      : stack->returns.count;
     for (size_t i = activation->first_return; i < end; i++)
-        if (stack->returns.items[i].sp == sp)
+        if (stack->returns.items[i].sp == sp &&
+            !(sp == activation->frame.sp &&
+              is_from_signal(questions->truth, stack->returns.items[i])))
             return true;
     const struct wk_open_questions *open = wk_questions_of(questions, activation, false);
     for (size_t i = 0; open && i < open->calls.count; i++)
@@ -76,19 +85,49 @@ static struct wk_guess stays(enum wk_presumption escape)
     return (struct wk_guess){.kind = WK_GUESS_STAYS, .escape = escape};
 }
 
-/* The newest call's slot is released, or it never had one, but a register has its address. */
+/* Where a link register is saved in the caller's frame, a function needs no frame of its own. */
+static bool is_in_callers_frame(struct wk_truth *truth, const struct wk_call *call)
+{
+    const uint32_t word = truth->target->word_size;
+    uint64_t value;
+    for (uint64_t offset = 0; offset < (uint64_t)truth->target->cfa_offset; offset += word)
+        if (wk_machine_read_word(truth->machine, call->frame.sp + offset, &value) &&
+            value == call->frame.pc)
+            return true;
+    return false;
+}
+
+static bool is_held(struct wk_truth *truth, const struct wk_jump *jump, const struct wk_call *call)
+{
+    return jump->planted.pc == call->frame.pc || wk_is_in_a_register(truth, call->frame.pc) ||
+           (!jump->loaded_sp && !jump->is_return && is_in_callers_frame(truth, call));
+}
+
+/* Whether the call's return address is where a tail call leaves it. A stack is full of old ones, so
+ * after a return it has to be in its own slot. */
+static bool is_in_place(const struct wk_jump *jump, const struct wk_call *call)
+{
+    return jump->planted.pc == call->frame.pc &&
+           (!jump->is_return || jump->planted.sp == jump->sp || wk_is_at_entry(jump, call));
+}
+
+/* sp is in the caller's frame, yet the newest call's return address is held. So the callee may go
+ * on with no frame, or may have thrown to its caller and left a copy behind. */
 static struct wk_guess while_held(const struct wk_jump *jump, const struct wk_call *newest,
                                   struct wk_guess guess)
 {
-    const bool is_in_place = jump->planted.pc == newest->frame.pc;
     const bool is_tail_call =
-        is_in_place && (wk_site_starts_function(jump->to) || jump->to->was_called);
+        is_in_place(jump, newest) && (wk_site_starts_function(jump->to) || jump->to->was_called);
     if ((is_tail_call && !jump->loaded_sp) || wk_in_same_function(jump->from, jump->to))
         return stays(WK_PRESUME_NO);
-    if (is_named(guess.landing, jump->to))
+    if (is_named(guess.landing, jump->to)) {
         guess.kind = WK_GUESS_LANDS;
-    else if (!jump->loaded_sp)
-        return stays(is_in_place ? WK_PRESUME_NO : WK_PRESUME_UNKNOWN);
+    } else if (!jump->loaded_sp) {
+        return stays(is_in_place(jump, newest) ? WK_PRESUME_NO : WK_PRESUME_UNKNOWN);
+    } else if (jump->sp == newest->frame.sp) {
+        guess.kind = WK_GUESS_LANDS;
+        guess.escape = WK_PRESUME_UNKNOWN;
+    }
     return guess;
 }
 
@@ -112,7 +151,7 @@ struct wk_guess wk_guess(struct wk_questions *questions, const struct wk_jump *j
     const bool is_frameless = newest && wk_is_frameless(truth, jump);
     const bool is_local = wk_in_same_function(jump->from, jump->to);
     if (!jump->loaded_sp && !is_frameless && wk_is_in_own_frame(truth, jump->sp)) {
-        if (!newest || is_local || jump->planted.pc == newest->frame.pc)
+        if (!newest || is_local || is_in_place(jump, newest))
             return stays(WK_PRESUME_NO);
         /* A stub that returns to a new address, as in deoptimisation, has mostly dropped its call.
          */
@@ -142,8 +181,7 @@ struct wk_guess wk_guess(struct wk_questions *questions, const struct wk_jump *j
     }
     const bool is_here = guess.landing.stack == stack;
     const bool is_innermost = guess.landing.depth == guess.landing.stack->calls.count;
-    if (is_here && guess.landing.depth + 1 == stack->calls.count &&
-        (jump->planted.pc == newest->frame.pc || wk_is_in_a_register(truth, newest->frame.pc)))
+    if (is_here && guess.landing.depth + 1 == stack->calls.count && is_held(truth, jump, newest))
         return while_held(jump, newest, guess);
     /* Only a loaded sp can be that of a new stack that lies inside a frame. */
     if (fit == EXACT || !jump->loaded_sp || is_named(guess.landing, jump->to) ||

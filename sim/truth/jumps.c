@@ -245,6 +245,7 @@ struct wk_outcome wk_jump_outcome(struct wk_truth *truth, const struct wk_jump *
                                        ? WK_OUTCOME_UNBALANCED
                                        : WK_OUTCOME_UNCLEAR,
                                    in_caller};
+    /* A return with the frame in place is unclear, unless it ends the first function of a stack. */
     if (has_frame)
         return jump->is_return && (newest || !wk_is_at_entry(jump, &stack->base)) &&
                        jump->to->address != stack->base.frame.pc

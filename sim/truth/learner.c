@@ -105,8 +105,9 @@ static void land(struct wk_learner *learner, const struct wk_jump *jump, struct 
     const struct wk_call *dropped = landing.depth < landing.stack->calls.count
                                         ? &landing.stack->calls.items[landing.depth]
                                         : NULL;
-    if (dropped && (wk_is_at_entry(jump, dropped) ||
-                    (dropped == wk_newest_call(truth->stack) && !jump->loaded_sp))) {
+    if (dropped &&
+        (wk_is_at_entry(jump, dropped) || (dropped == wk_newest_call(truth->stack) &&
+                                           (!jump->loaded_sp || wk_is_frameless(truth, jump))))) {
         struct wk_open_questions *open = wk_questions_of(&learner->questions, activation, true);
         open->dropped = (struct wk_return){dropped->frame.pc, dropped->frame.sp};
         open->dropped_by = decision;
@@ -174,21 +175,25 @@ void wk_learn_call(struct wk_learner *learner, struct wk_site *to)
     forget_motion(learner);
 }
 
+void wk_learn_context(struct wk_learner *learner)
+{
+    learner->sp = wk_registers_get(learner->truth->registers, learner->truth->target->sp);
+}
+
 void wk_learn_return(struct wk_learner *learner)
 {
     forget_motion(learner);
 }
 
-/* A jump that seems to stay may be a call, may end a call by jump, or may follow a frame's release.
- */
+/* The jump stays in its activation as far as calls and returns show. It may still leave a function
+ * that was called by a jump, or one that has released its frame. */
 static void learn_from_stay(struct wk_learner *learner, const struct wk_jump *jump)
 {
     struct wk_truth *truth = learner->truth;
     const struct wk_call *newest = wk_newest_call(truth->stack);
     const struct wk_question *call = wk_newest_question_of_call(&learner->questions);
-    if (call && call->presumption != WK_PRESUME_NO && !jump->is_direct &&
-        jump->sp >= call->planted.sp && jump->planted.pc != call->planted.pc &&
-        !wk_is_in_a_register(truth, call->planted.pc)) {
+    if (call && call->presumption != WK_PRESUME_NO && !jump->is_direct && jump->sp >= call->end &&
+        jump->planted.pc != call->planted.pc && !wk_is_in_a_register(truth, call->planted.pc)) {
         land(learner, jump, (struct wk_landing){truth->stack, truth->stack->calls.count}, jump->sp);
     } else if (newest && !jump->is_direct &&
                (learner->motion.site || wk_is_at_entry(jump, newest))) {
@@ -241,6 +246,8 @@ static void learn_from_indirect_jump(struct wk_learner *learner, const struct wk
     struct wk_questions *questions = &learner->questions;
     if (wk_settle_call(questions, jump))
         return;
+    if (jump->is_return && jump->planted.pc == jump->to->address)
+        wk_note_landing_pad(questions, jump->to->address);
     const struct wk_outcome outcome = wk_jump_outcome(truth, jump);
     const bool may_be_call = wk_may_be_call(truth, jump);
     if (outcome.kind == WK_OUTCOME_UNCLEAR &&
@@ -285,11 +292,12 @@ void wk_learn_jump(struct wk_learner *learner, const struct wk_jump *seen)
     struct wk_jump described = *seen;
     described.is_stale = is_stale(learner, seen);
     const struct wk_jump *jump = &described;
-    const struct wk_question *call = wk_newest_question_of_call(&learner->questions);
+    struct wk_question *call = wk_newest_question_of_call(&learner->questions);
     /* A tail call by a function that was called by a jump. */
     if (call && call->presumption != WK_PRESUME_NO && call->planted.pc == jump->planted.pc &&
-        call->planted.sp == jump->planted.sp && jump->to->address != call->planted.pc &&
-        jump->is_direct && !wk_returns_past_jump(jump)) {
+        jump->to->address != call->planted.pc && !jump->loaded_sp && !jump->is_return &&
+        !wk_returns_past_jump(jump) && jump->planted.sp >= call->planted.sp) {
+        call->end = WK_MAX(call->end, jump->planted.sp);
         wk_stack_accept_sp(learner->truth, jump->sp);
         forget_motion(learner);
         return;

@@ -16,6 +16,8 @@ void wk_learn_step(struct wk_learner *learner, struct wk_site *from, bool has_lo
 void wk_learn_call(struct wk_learner *learner, struct wk_site *to);
 /* Before an ordinary return. */
 void wk_learn_return(struct wk_learner *learner);
+/* The kernel has set sp, for a signal's handler or after one. */
+void wk_learn_context(struct wk_learner *learner);
 /* Follows any other transfer. */
 void wk_learn_jump(struct wk_learner *learner, const struct wk_jump *seen);
 

@@ -38,7 +38,7 @@ static bool is_mirrored(const struct wk_truth *truth, uint64_t start, uint64_t e
             (copy != old && copy != ((old + shift) & mask)))
             return false;
     }
-    return start < end;
+    return true;
 }
 
 bool wk_stack_was_copied(struct wk_truth *truth, struct wk_landing at, uint64_t old_sp,
@@ -69,7 +69,7 @@ bool wk_stack_was_copied(struct wk_truth *truth, struct wk_landing at, uint64_t 
     }
     /* The addresses are in registers, or the old stack is gone. */
     return !is_near || (truth->registers->maybe_written & WK_LOADED_SP) ||
-           is_mirrored(truth, old_sp, end, new_sp - old_sp);
+           is_mirrored(truth, old_sp, WK_MAX(end, old_sp + word), new_sp - old_sp);
 }
 
 /* Whether a runtime adjusts pointers into the stack is its own affair, so they are known no more.
@@ -106,7 +106,8 @@ void wk_stack_move(struct wk_truth *truth, uint64_t old_sp, uint64_t new_sp)
         wk_announce_departure(truth, stack, call, (struct wk_departure){WK_MOVED, changed, 0});
     }
     for (size_t i = base->first_return; i < stack->returns.count; i++)
-        if (stack->returns.items[i].sp >= old_sp && stack->returns.items[i].sp < old.end)
+        if ((outermost < at.depth && i >= stack->calls.items[outermost].first_return) ||
+            (stack->returns.items[i].sp >= old_sp && stack->returns.items[i].sp < old.end))
             stack->returns.items[i].sp += shift;
     if (base->away_sp)
         base->away_sp += shift;

@@ -9,6 +9,7 @@ enum evidence {
     WAS_NO_ESCAPE = 1 << 3,
     WAS_START = 1 << 4,
     WAS_NO_START = 1 << 5,
+    IS_LANDING_PAD = 1 << 6,
 };
 
 static uint32_t evidence_at(const struct wk_questions *questions, uint64_t address)
@@ -57,8 +58,7 @@ static enum wk_presumption presume_call(const struct wk_questions *questions,
         return WK_PRESUME_UNKNOWN;
     /* The first code of a stack often does no more than plant a return address and hand over. */
     const struct wk_stack *stack = questions->truth->stack;
-    if (!enters_function && stack->is_guest_made && !stack->returns.count &&
-        jump->step == stack->base.serial / WK_SERIALS_PER_STEP + 2)
+    if (!enters_function && stack->is_guest_made && !stack->returns.count)
         return WK_PRESUME_NO;
     if (wk_returns_past_jump(jump))
         return enters_function ? WK_PRESUME_YES : WK_PRESUME_UNKNOWN;
@@ -67,7 +67,7 @@ static enum wk_presumption presume_call(const struct wk_questions *questions,
     if (maker && maker != jump->from)
         return WK_PRESUME_NO;
     if (wk_looks_like_call(jump))
-        return WK_PRESUME_YES;
+        return WK_PRESUME_UNKNOWN;
     return jump->to->was_called && !jump->from->place.is_function ? WK_PRESUME_UNKNOWN
                                                                   : WK_PRESUME_NO;
 }
@@ -77,7 +77,7 @@ static struct wk_question *newest_call(const struct wk_open_questions *open)
     return open && open->calls.count ? &open->calls.items[open->calls.count - 1] : NULL;
 }
 
-const struct wk_question *wk_newest_question_of_call(struct wk_questions *questions)
+struct wk_question *wk_newest_question_of_call(struct wk_questions *questions)
 {
     return newest_call(wk_questions_of(questions, wk_running(questions->truth), false));
 }
@@ -92,11 +92,18 @@ static bool is_spoken_for(const struct wk_questions *questions,
     return questions->truth->target->link != WK_REG_NONE && open->returned_to == jump->planted.pc;
 }
 
+void wk_note_landing_pad(struct wk_questions *questions, uint64_t pc)
+{
+    add_evidence(questions, pc, IS_LANDING_PAD);
+}
+
 void wk_ask_if_call(struct wk_questions *questions, const struct wk_jump *jump)
 {
+    if ((evidence_at(questions, jump->planted.pc) & IS_LANDING_PAD) && !wk_returns_past_jump(jump))
+        return;
     struct wk_open_questions *open = wk_questions_of(questions, wk_running(questions->truth), true);
     const struct wk_question question = {jump->from, jump->step, jump->planted,
-                                         presume_call(questions, jump)};
+                                         presume_call(questions, jump), jump->planted.sp};
     const struct wk_site *maker = wk_map_get(&questions->planted, jump->planted.pc);
     const bool is_its_own = wk_returns_past_jump(jump) || maker == jump->from;
     /* The callee's own jumps, its tail call among them, find the same address in place. So do the
@@ -107,11 +114,11 @@ void wk_ask_if_call(struct wk_questions *questions, const struct wk_jump *jump)
     if (!maker || is_its_own)
         wk_map_put(&questions->planted, jump->planted.pc, jump->from);
     /* A slot that has been given back held no return address. */
-    while (newest_call(open) && newest_call(open)->planted.sp < jump->planted.sp &&
+    while (newest_call(open) && newest_call(open)->end < jump->planted.sp &&
            newest_call(open)->presumption <= question.presumption)
         open->calls.count--;
     struct wk_question *last = newest_call(open);
-    if (!last || last->planted.sp > jump->planted.sp)
+    if (!last || last->end > jump->planted.sp)
         WK_APPEND(&open->calls, question);
     else if (question.presumption > last->presumption || wk_returns_past_jump(jump) ||
              (last->planted.pc != jump->planted.pc && last->presumption == WK_PRESUME_NO))
@@ -187,7 +194,9 @@ static void settle_escapes(struct wk_questions *questions, const struct wk_jump 
     for (size_t at = stack->calls.count; at > depth; at--) {
         struct wk_open_questions *open =
             wk_questions_of(questions, wk_activation(stack, at), false);
-        /* With a new sp this transfer is an escape itself, unless that is only an epilogue. */
+        /* A jump that loads sp is the escape itself. So is a return that does, unless an earlier
+         * jump was already suspect: then the load is part of an epilogue. Further out, only
+         * suspect jumps count, since a real call has been made after them. */
         if (!open || !open->escape.site ||
             ((jump->loaded_sp || at != stack->calls.count) &&
              open->escape.presumption == WK_PRESUME_NO) ||
@@ -256,7 +265,8 @@ static void settle_started_trial(struct wk_questions *questions, struct wk_landi
                      &(struct wk_decision){.activation = trial->suspected, .sp = trial->sp});
 }
 
-/* `returning` is a landing in the activation that returns, or NULL if none does. */
+/* If the arrival is a return, `returning` is the decision for any open jump that led to the
+ * activation which returns. Otherwise it is NULL. */
 static void arrive(struct wk_questions *questions, const struct wk_jump *jump,
                    struct wk_landing landing, size_t returning_depth,
                    const struct wk_decision *returning)
@@ -273,7 +283,7 @@ static void arrive(struct wk_questions *questions, const struct wk_jump *jump,
         wk_questions_of(questions, wk_activation(landing.stack, landing.depth), false);
     while (newest_call(open) && !wk_is_within_call(landing, jump->sp)) {
         const struct wk_question *call = newest_call(open);
-        if (call->planted.sp > jump->sp ||
+        if (call->end > jump->sp ||
             (call->planted.sp == jump->planted.sp && call->planted.pc == jump->planted.pc &&
              call->planted.pc != jump->to->address))
             break;
@@ -378,8 +388,10 @@ void wk_questions_move(struct wk_questions *questions, uint64_t old_sp, uint64_t
     for (size_t depth = stack->calls.count + 1; depth-- > 0;) {
         struct wk_open_questions *open =
             wk_questions_of(questions, wk_activation(stack, depth), false);
-        for (size_t i = 0; open && i < open->calls.count; i++)
+        for (size_t i = 0; open && i < open->calls.count; i++) {
             open->calls.items[i].planted.sp += new_sp - old_sp;
+            open->calls.items[i].end += new_sp - old_sp;
+        }
         if (depth < stack->calls.count && stack->calls.items[depth].switched)
             break;
     }

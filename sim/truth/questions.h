@@ -18,6 +18,7 @@ struct wk_question {
     uint64_t step;
     struct wk_return planted; /* of a call */
     enum wk_presumption presumption;
+    uint64_t end; /* of the callee's frame: planted.sp, unless a tail call has moved it up */
 };
 
 /* A stack that the learner has started for a jump that it could not place. */
@@ -69,7 +70,7 @@ size_t wk_decide(struct wk_questions *questions, struct wk_decision decision);
 
 void wk_ask_if_call(struct wk_questions *questions, const struct wk_jump *jump);
 /* Of the running activation; NULL if it has none. */
-const struct wk_question *wk_newest_question_of_call(struct wk_questions *questions);
+struct wk_question *wk_newest_question_of_call(struct wk_questions *questions);
 void wk_ask_if_escape(struct wk_questions *questions, const struct wk_site *site, uint64_t step,
                       enum wk_presumption presumption);
 
@@ -78,6 +79,8 @@ void wk_settle_reading_of_pc(struct wk_questions *questions, uint64_t link);
 /* The running activation calls from a frame of its own. So a jump since step `since` that seemed to
  * be a tail call was one. */
 void wk_settle_new_frame(struct wk_questions *questions, uint64_t since);
+/* A return has come to `pc`, though no call was made for it, and left it in the link register. */
+void wk_note_landing_pad(struct wk_questions *questions, uint64_t pc);
 /* If the jump returns from a call made by a jump, settles that, follows it and returns true. */
 bool wk_settle_call(struct wk_questions *questions, const struct wk_jump *jump);
 /* Control is about to arrive there; with `resumes`, at the return address of a call in progress. */

@@ -124,9 +124,15 @@ static struct wk_stack *split_off(struct wk_truth *truth, struct wk_stack *stack
     const struct wk_call *oldest = &stack->calls.items[depth];
     const size_t first_return = wk_activation(stack, depth)->first_return;
     struct wk_stack *part =
-        create_stack(truth, oldest->serial + WK_SERIALS_PER_STEP / 2, oldest->frame.sp);
+        create_stack(truth, wk_part_serial_of(oldest->serial), oldest->frame.sp);
     part->is_guest_made = true;
     part->starter = stack->base.serial;
+    /* Nested effect handlers pass a fiber outwards, and each adds its own frames to it. */
+    struct wk_stack *inner = wk_map_get(&truth->stacks, stack->last_part);
+    if (inner && inner->starter == stack->base.serial && stack->last_cut > depth)
+        inner->starter = part->base.serial;
+    stack->last_part = part->base.serial;
+    stack->last_cut = depth;
     if (stack->bookmark != WK_NO_BOOKMARK)
         part->bookmark = stack->bookmark > depth ? stack->bookmark - depth : 0;
     for (size_t i = depth; i < stack->calls.count; i++) {

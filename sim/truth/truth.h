@@ -51,6 +51,8 @@ struct wk_stack {
     bool is_guest_made;
     uint64_t starter;               /* the serial of the stack that ran before it first did... */
     uint64_t resumer;               /* ...and before it last did */
+    uint64_t last_part;             /* the serial of the last stack that was split off it... */
+    size_t last_cut;                /* ...and at which depth */
     struct wk_stack *newer, *older; /* while it is suspended */
     WK_ARRAY(uint64_t) chunks;      /* likewise: where the index lists it */
 };

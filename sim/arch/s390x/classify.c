@@ -242,6 +242,10 @@ static struct wk_operands operands_of(const uint8_t *code, uint32_t size)
         (code[1] == 0x04 || code[1] == 0x08 || code[1] == 0x09)) /* lgr, agr, sgr */
         return wk_computed_from(wk_register_bit(code[3], 3, 0) |
                                 (code[1] == 0x04 ? 0 : wk_register_bit(code[3], 7, 4)));
+    if (code[0] == 0xb9 && (code[1] & 0xfc) == 0xe8) /* agrk, sgrk and their unsigned forms */
+        return wk_computed_from(wk_register_bit(code[3], 3, 0) | wk_register_bit(code[2], 7, 4));
+    if (code[0] == 0xec && (last == 0xd9 || last == 0x55 || last == 0x59)) /* aghik, risbg */
+        return wk_computed_from(wk_register_bit(code[1], 3, 0));
     if (code[0] == 0x41 || (code[0] == 0xe3 && last == 0x71)) /* la, lay */
         return wk_computed_from(base | (wk_register_bit(code[1], 3, 0) & ~1U));
     if ((code[0] == 0xa7 && (code[1] & 15) == 0xb) || (code[0] == 0xa5 && (code[1] & 15) == 7))

@@ -5,13 +5,15 @@
 #include <inttypes.h>
 
 enum {
-    FRAMES_SHOWN = 12
+    FRAMES_SHOWN = 12,
+    DECISIONS_SHOWN = 4,
 };
 
 struct truth_comparison {
     const struct wk_unmarked *program;
     struct stack_model model;
     struct truth_tally *tally;
+    const struct wk_decisions *decisions;
     uint64_t last_pc;
     char *problem;
 };
@@ -44,6 +46,24 @@ static void put_frame(FILE *out, const struct wk_image *image, uint64_t pc, uint
     fprintf(out, " (sp %" PRIx64 ")", sp);
 }
 
+static void put_decisions(FILE *out, const struct wk_image *image,
+                          const struct wk_decisions *decisions, uint64_t step)
+{
+    static const char *const kinds[] = {"nothing", "call", "landing", "start", "stay"};
+    size_t end = 0;
+    while (end < decisions->list.count && decisions->list.items[end].step <= step)
+        end++;
+    for (size_t i = end - WK_MIN(end, (size_t)DECISIONS_SHOWN); i < end; i++) {
+        const struct wk_decision *decision = &decisions->list.items[i];
+        fprintf(out, "\n  decided at step %" PRIu64 ", ", decision->step);
+        put_place(out, image, decision->address);
+        fprintf(out, ": %s%s", kinds[decision->kind], decision->in_doubt ? ", in doubt" : "");
+        if (decision->kind == WK_DECIDED_LAND)
+            fprintf(out, " in the activation of step %" PRIu64 ", sp %" PRIx64,
+                    decision->activation / WK_SERIALS_PER_STEP, decision->sp);
+    }
+}
+
 /* Always false. */
 static bool describe(struct truth_comparison *c, struct wk_moment *moment, const char *what)
 {
@@ -61,6 +81,7 @@ static bool describe(struct truth_comparison *c, struct wk_moment *moment, const
         fputs("\n  inferred:   ", out);
         for (size_t i = 0; i < WK_MIN(count, (size_t)FRAMES_SHOWN); i++)
             put_frame(out, image, truth[i].frame.pc, truth[i].frame.sp);
+        put_decisions(out, image, c->decisions, wk_moment_step(moment));
     }
     fclose(out);
     wk_image_destroy(image);
@@ -97,7 +118,8 @@ static bool compare_step(void *context, struct wk_moment *moment)
 static char *compare_run(const struct wk_job *job, const struct wk_scenario *scenario,
                          const struct wk_unmarked *program, struct truth_tally *tally)
 {
-    struct truth_comparison c = {.program = program, .tally = tally};
+    struct truth_comparison c = {
+        .program = program, .tally = tally, .decisions = &job->foresight->decisions};
     model_start(&c.model, wk_image_arch(job->launch.image), &program->events,
                 scenario->functions.count);
     const struct wk_replay replay = {.context = &c, .visit = compare_step};
