@@ -57,7 +57,7 @@ APART void step_after_transfer(struct wk_session *session, uint64_t address, uin
     struct wk_site *from = truth->site;
     struct wk_site *site = wk_step_site_at(session, address, size);
     if (WK_UNLIKELY(site == from) || WK_UNLIKELY(!site->usage.selected) ||
-        WK_UNLIKELY(site->arch != from->arch) || WK_UNLIKELY(site->sp_source)) {
+        WK_UNLIKELY(site->arch != from->arch) || WK_UNLIKELY(wk_site_may_keep_stack(site))) {
         wk_step(session, address, size);
         return;
     }

@@ -206,7 +206,7 @@ void wk_truth_follow(struct wk_truth *truth, struct wk_site *to)
     const bool has_loaded = wk_has_loaded_sp(truth, from);
     if (has_loaded)
         truth->registers->maybe_written |= WK_LOADED_SP;
-    if (to->sp_source != WK_SP_FROM_ELSEWHERE)
+    if (wk_site_may_keep_stack(to))
         truth->old_sp = wk_registers_get(truth->registers, truth->target->sp);
     if (truth->learner)
         wk_learn_step(truth->learner, from, has_loaded);

@@ -173,10 +173,11 @@ struct wk_guess wk_guess(struct wk_questions *questions, const struct wk_jump *j
     if (fit == OUTSIDE) {
         if (is_local)
             return stays(WK_PRESUME_NO);
-        guess.is_new =
-            !wk_in_same_mapping(truth, jump->sp,
-                                motion->left_sp ? motion->left_sp : wk_running(truth)->frame.sp) &&
-            !wk_map_get(&truth->return_addresses, jump->to->address);
+        /* An sp that was stored earlier, and is in no live frame, is not of this stack. */
+        const uint64_t old_sp = motion->left_sp ? motion->left_sp : wk_running(truth)->frame.sp;
+        guess.is_new = ((motion->source == WK_SP_FETCHED && !jump->is_direct) ||
+                        !wk_in_same_mapping(truth, jump->sp, old_sp)) &&
+                       !wk_map_get(&truth->return_addresses, jump->to->address);
         return guess;
     }
     const bool is_here = guess.landing.stack == stack;

@@ -10,6 +10,7 @@ struct wk_motion {
     uint64_t highest;           /* since it was last loaded */
     const struct wk_site *site; /* the first instruction that took it out of the frame, or NULL */
     uint64_t step;
+    enum wk_sp_source source; /* of its last load */
 };
 
 enum wk_guess_kind {
@@ -22,7 +23,7 @@ struct wk_guess {
     enum wk_guess_kind kind;
     struct wk_landing landing;  /* whose frame sp is in; no stack if it is nobody's */
     enum wk_presumption escape; /* whether it has left that frame behind too */
-    bool is_new;                /* for one that goes elsewhere: no known stack is in that memory */
+    bool is_new;                /* for one that goes elsewhere: that cannot be a known stack */
     uint64_t sp;
 };
 

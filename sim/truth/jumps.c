@@ -56,7 +56,7 @@ bool wk_is_in_own_frame(struct wk_truth *truth, uint64_t sp)
  * register has to release something, since that may hold an argument which names another stack. */
 bool wk_has_loaded_sp(struct wk_truth *truth, struct wk_site *from)
 {
-    if (from->sp_source == WK_SP_FROM_ELSEWHERE)
+    if (!wk_site_may_keep_stack(from))
         return from->instruction.flags & WK_INSN_LOADS_SP;
     const struct wk_call *running = wk_running(truth);
     const struct wk_jump now = wk_jump_describe(truth, from, from);

@@ -65,6 +65,7 @@ void wk_learn_step(struct wk_learner *learner, struct wk_site *from, bool has_lo
     if (has_loaded_sp) {
         motion->left_sp = motion->left_sp ? motion->left_sp : learner->sp;
         motion->highest = 0;
+        motion->source = from->sp_source;
         learner->deferred.from = NULL;
     }
     if (truth->target->link == WK_REG_NONE && sp < learner->sp) {
@@ -232,6 +233,8 @@ static void learn_from_direct_jump(struct wk_learner *learner, const struct wk_j
         wk_ask_if_call(&learner->questions, jump);
     } else if (wk_leaves_function(jump)) {
         follow_guess(learner, jump, &guess);
+    } else if (learner->motion.source == WK_SP_RELOADED && wk_is_in_own_frame(truth, jump->sp)) {
+        return; /* a branch after alloca, which took sp from a copy in the frame */
     } else {
         learner->deferred = *jump;
         learner->deferred_guess = guess;

@@ -29,7 +29,7 @@ static void choose_short_cuts(struct wk_site *site)
     const uint32_t harmless =
         WK_INSN_LOADS_SP | WK_INSN_RETPOLINE | (site->was_followed ? WK_INSN_JUMPS : 0);
     const bool is_ordinary = site->has_run && !site->mark_count && !site->is_watched &&
-                             site->sp_source == WK_SP_FROM_ELSEWHERE &&
+                             !wk_site_may_keep_stack(site) &&
                              !(site->instruction.flags & ~harmless);
     site->simple_flow = is_ordinary && flow != WK_FLOW_INDIRECT_JUMP ? flow : WK_FLOW_PLAIN;
     site->plain = is_ordinary && flow == WK_FLOW_PLAIN;
@@ -68,7 +68,7 @@ static void decode(const struct wk_sites *sites, struct wk_site *site, uint32_t 
     site->after = site->address + slots * instruction->size;
     site->maybe_writes = wk_maybe_written_by(&arch->target, instruction);
     site->sp_source = wk_sp_source_of(site);
-    if (site->sp_source != WK_SP_FROM_ELSEWHERE)
+    if (wk_site_may_keep_stack(site))
         site->maybe_writes &= ~WK_LOADED_SP;
     site->is_watched = sites->watched && wk_map_get(sites->watched, site->address);
     choose_short_cuts(site);

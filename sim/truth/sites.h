@@ -19,6 +19,7 @@ struct wk_site_usage {
 /* Where an instruction with WK_INSN_LOADS_SP gets its value. */
 enum wk_sp_source {
     WK_SP_FROM_ELSEWHERE,
+    WK_SP_FETCHED, /* from memory outside the frame, and so not made for this activation just now */
     WK_SP_COMPUTED, /* from a copy of sp or fp, as in alloca or a realignment */
     WK_SP_RELOADED, /* from a slot of the frame */
     WK_SP_KEPT,     /* from a callee-saved register, as at the end of a variable-length array */
@@ -89,6 +90,12 @@ void wk_sites_clear(struct wk_sites *sites);
 
 /* Orders places by the names of their functions, and then of their modules. */
 int wk_compare_names(const struct wk_place *a, const struct wk_place *b);
+
+/* Only the values before and after it show whether such an instruction has changed stacks. */
+static inline bool wk_site_may_keep_stack(const struct wk_site *site)
+{
+    return site->sp_source > WK_SP_FETCHED;
+}
 
 static inline bool wk_site_starts_function(const struct wk_site *site)
 {

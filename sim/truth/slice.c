@@ -21,10 +21,14 @@ static uint32_t saved_registers(const struct wk_site *site)
 enum wk_sp_source wk_sp_source_of(const struct wk_site *site)
 {
     const struct wk_instruction *instruction = &site->instruction;
-    if (!(instruction->flags & WK_INSN_LOADS_SP) || instruction->flow != WK_FLOW_PLAIN ||
-        instruction->operands.loads)
+    if (!(instruction->flags & WK_INSN_LOADS_SP))
         return WK_SP_FROM_ELSEWHERE;
-    enum wk_sp_source source = WK_SP_FROM_ELSEWHERE;
+    if (instruction->operands.loads)
+        return WK_SP_FETCHED;
+    if (instruction->flow != WK_FLOW_PLAIN)
+        return WK_SP_FROM_ELSEWHERE;
+    bool is_reloaded = false;
+    bool is_traced = instruction->operands.registers;
     uint32_t wanted = instruction->operands.registers;
     const struct wk_site *at = site->predecessor;
     for (uint32_t i = 0; wanted && at && at->instruction.flow == WK_FLOW_PLAIN && i < LONGEST_SLICE;
@@ -35,11 +39,14 @@ enum wk_sp_source wk_sp_source_of(const struct wk_site *site)
         const bool uses_frame = operands.registers & frame_registers(at);
         if (uses_frame && !operands.loads)
             return WK_SP_COMPUTED;
-        if (uses_frame)
-            source = WK_SP_RELOADED;
+        is_reloaded |= uses_frame;
+        is_traced &= operands.registers != 0;
         wanted = (wanted & (uint32_t)at->instruction.preserved) |
                  (operands.loads ? 0 : operands.registers);
     }
-    const bool is_kept = wanted && !(wanted & ~saved_registers(site));
-    return source == WK_SP_FROM_ELSEWHERE && is_kept ? WK_SP_KEPT : source;
+    if (is_reloaded)
+        return WK_SP_RELOADED;
+    if (!wanted)
+        return is_traced ? WK_SP_FETCHED : WK_SP_FROM_ELSEWHERE;
+    return wanted & ~saved_registers(site) ? WK_SP_FROM_ELSEWHERE : WK_SP_KEPT;
 }

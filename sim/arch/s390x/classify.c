@@ -131,12 +131,13 @@ static uint32_t writes_of(const uint8_t *code)
     case 0xa7:
     case 0xc0:
     case 0xc2:
+    case 0xc4:
     case 0xec:
         return first;
     case 0xb9:
         return is_register_arithmetic(code[1]) ? pair_in(code[3]) : UINT32_MAX;
-    case 0xe3: /* with a long displacement */
-        return pair_in(code[1]);
+    case 0xe3: /* with a long displacement; lg and lay write no pair */
+        return code[5] == 0x04 || code[5] == 0x71 ? first : pair_in(code[1]);
     case 0xeb: /* stmg, or a shift */
         return code[5] == 0x24 ? 0 : is_shift(code[5]) ? first : UINT32_MAX;
     default: /* the 32-bit forms, but for `ex` */
