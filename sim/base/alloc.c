@@ -1,26 +1,26 @@
 #include "base/alloc.h"
 
+#include "base/exhaustion.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-static void *or_abort(void *block)
+static void *or_exit(void *block)
 {
-    if (!block) {
-        fputs("walkcheck: out of memory\n", stderr);
-        abort();
-    }
+    if (!block)
+        wk_out_of_memory();
     return block;
 }
 
 void *wk_zalloc(size_t count, size_t size)
 {
-    return or_abort(calloc(count ? count : 1, size ? size : 1));
+    return or_exit(calloc(count ? count : 1, size ? size : 1));
 }
 
 void *wk_resize(void *block, size_t count, size_t size)
 {
-    return or_abort(reallocarray(block, count ? count : 1, size ? size : 1));
+    return or_exit(reallocarray(block, count ? count : 1, size ? size : 1));
 }
 
 void *wk_copy(const void *bytes, size_t size)
@@ -31,7 +31,7 @@ void *wk_copy(const void *bytes, size_t size)
 
 char *wk_strdup(const char *text)
 {
-    return text ? or_abort(strdup(text)) : NULL;
+    return text ? or_exit(strdup(text)) : NULL;
 }
 
 char *wk_format(const char *format, ...)
@@ -41,7 +41,7 @@ char *wk_format(const char *format, ...)
     va_start(arguments, format);
     const int length = vasprintf(&text, format, arguments);
     va_end(arguments);
-    return or_abort(length < 0 ? NULL : text);
+    return or_exit(length < 0 ? NULL : text);
 }
 
 void *wk_make_room(void *items, size_t count, size_t *capacity, size_t size)

@@ -1,4 +1,4 @@
-/* Allocation that aborts instead of failing, and growing arrays. Release with free(). */
+/* Allocation that exits instead of failing, and growing arrays. Release with free(). */
 #ifndef WK_BASE_ALLOC_H
 #define WK_BASE_ALLOC_H
 

@@ -4,10 +4,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define MAX_LINKS 40
 
 uint8_t *wk_read_file(const char *path, size_t limit, size_t *size, struct wk_error *error)
 {
@@ -54,30 +58,63 @@ bool wk_write_all(int descriptor, const void *bytes, size_t size)
     return true;
 }
 
-static bool write_to(const char *path, int flags, mode_t mode, const void *bytes, size_t size)
+static bool write_and_close(int descriptor, const void *bytes, size_t size)
 {
-    const int descriptor = open(path, O_WRONLY | O_CLOEXEC | flags, mode);
     if (descriptor < 0)
         return false;
     const bool written = wk_write_all(descriptor, bytes, size);
     return close(descriptor) == 0 && written;
 }
 
-bool wk_write_file(const char *path, const void *bytes, size_t size, mode_t mode,
-                   struct wk_error *error)
+/* The descriptor of this process that a path leads to, as /dev/stdout and /dev/fd/3 do; or -1. */
+static int descriptor_named(const char *path)
 {
-    /* Renaming over a device or a pipe would replace it. */
-    struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return write_to(path, 0, mode, bytes, size) ||
-               wk_fail(error, "%s: %s", path, strerror(errno));
+    char own[PATH_MAX];
+    char *link = realpath("/proc/self/fd", own) ? wk_strdup(path) : NULL;
+    int descriptor = -1;
+    for (uint32_t depth = 0; link && depth < MAX_LINKS; depth++) {
+        char target[PATH_MAX] = "";
+        char folder[PATH_MAX];
+        if (readlink(link, target, sizeof target - 1) < 0)
+            break;
+        const char *slash = strrchr(link, '/');
+        const int number = (int)strtol(slash ? slash + 1 : link, NULL, 10);
+        if (!realpath(dirname(link), folder))
+            break;
+        if (strcmp(folder, own) == 0) {
+            descriptor = number;
+            break;
+        }
+        free(link);
+        link = *target == '/' ? wk_strdup(target) : wk_format("%s/%s", folder, target);
+    }
+    free(link);
+    return descriptor;
+}
 
+/* `old` is the file that the draft will replace, or NULL. */
+static int create_draft(const char *path, mode_t mode, const struct stat *old)
+{
+    const int descriptor = open(path, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, old ? 0600 : mode);
+    if (descriptor < 0 || !old)
+        return descriptor;
+    /* Only root can give a file away, but anyone can keep a group that they belong to. */
+    if (fchown(descriptor, old->st_uid, old->st_gid) != 0)
+        (void)!fchown(descriptor, (uid_t)-1, old->st_gid);
+    const mode_t readers_may_run = (old->st_mode & 0444) >> 2 & mode;
+    fchmod(descriptor, (old->st_mode & 0777) | readers_may_run);
+    return descriptor;
+}
+
+static bool replace(const char *path, const void *bytes, size_t size, mode_t mode,
+                    const struct stat *old, struct wk_error *error)
+{
     char *resolved = realpath(path, NULL);
     const char *target = resolved ? resolved : path;
     char *draft = wk_format("%s.%d.tmp", target, getpid());
     unlink(draft);
     const bool written =
-        write_to(draft, O_CREAT | O_EXCL, mode, bytes, size) && rename(draft, target) == 0;
+        write_and_close(create_draft(draft, mode, old), bytes, size) && rename(draft, target) == 0;
     if (!written) {
         wk_fail(error, "%s: %s", path, strerror(errno));
         unlink(draft);
@@ -85,4 +122,19 @@ bool wk_write_file(const char *path, const void *bytes, size_t size, mode_t mode
     free(draft);
     free(resolved);
     return written;
+}
+
+bool wk_write_file(const char *path, const void *bytes, size_t size, mode_t mode,
+                   struct wk_error *error)
+{
+    struct stat old;
+    const bool exists = stat(path, &old) == 0;
+    const int descriptor = descriptor_named(path);
+    if (descriptor < 0 && (!exists || S_ISREG(old.st_mode)))
+        return replace(path, bytes, size, mode, exists ? &old : NULL, error);
+    /* Opening a descriptor's file again would write over what is in it, from the start. */
+    fflush(stdout);
+    const int opened =
+        descriptor < 0 ? open(path, O_WRONLY | O_CLOEXEC) : fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    return write_and_close(opened, bytes, size) || wk_fail(error, "%s: %s", path, strerror(errno));
 }

@@ -11,7 +11,9 @@
  * file of more than `limit` bytes. */
 uint8_t *wk_read_file(const char *path, size_t limit, size_t *size, struct wk_error *error);
 
-/* Replaces the file whole or not at all. `mode` is as for open(2). */
+/* Replaces the file whole or not at all, and keeps its mode. `mode` is for a new one, as in
+ * open(2). A device, a pipe, or a name for an open descriptor such as /dev/stdout, is written in
+ * place. */
 bool wk_write_file(const char *path, const void *bytes, size_t size, mode_t mode,
                    struct wk_error *error);
 

@@ -1,6 +1,8 @@
 /* Runs a session's machine, and passes on what it reports. */
 #include "check/quick.h"
+#include "check/scout.h"
 #include "check/snapshot.h"
+#include "worker/interrupt.h"
 
 static void tell_truth(struct wk_session *session, uint64_t pc,
                        void (*event)(struct wk_truth *truth, struct wk_site *site))
@@ -47,6 +49,10 @@ void wk_session_run(struct wk_session *session)
         .remapped = on_remapped,
     };
     wk_machine_run(session->machine, &events, &session->ending);
+    session->foresight->furthest_step = WK_MAX(session->foresight->furthest_step, session->step);
+    /* The guest may have ended only because the interruption cut its input short. */
+    if (session->state == WK_SESSION_RUNNING && wk_is_interrupted())
+        session->state = WK_SESSION_INTERRUPTED;
     struct wk_thread *thread = session->thread;
     wk_registers_forget(&thread->registers);
     /* The last return may be all that shows what an earlier jump was. */

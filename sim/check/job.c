@@ -1,6 +1,7 @@
 #include "check/restores.h"
 #include "check/scout.h"
 #include "judge/expectations.h"
+#include "worker/interrupt.h"
 
 #include <inttypes.h>
 
@@ -14,6 +15,12 @@ static char *why_incomplete(const struct wk_session *session)
         return wk_format(
             "step limit of %" PRIu64 " reached at %s+0x%" PRIx64 " (raise it with --max-steps)",
             session->max_steps, site->place.function, site->address - site->place.start);
+    if (session->state == WK_SESSION_INTERRUPTED)
+        return wk_format("interrupted at step %" PRIu64 "%s", session->step,
+                         session->thread->hindsight.blamed_callees.count &&
+                                 wk_urgency() > WK_WIND_UP
+                             ? ", with no time to confirm the findings on registers"
+                             : "");
     if (session->ending.kind != WK_ENDED_BY_EXIT)
         return wk_strdup(session->ending.cause.message);
     return NULL;
@@ -135,7 +142,8 @@ static bool run_guest(struct wk_session *session, struct wk_error *error)
     if (!may_load_more && !names_exist(session, error))
         return false;
     wk_session_run(session);
-    return session->ending.kind != WK_ENDED_BY_EXIT || names_exist(session, error);
+    return session->ending.kind != WK_ENDED_BY_EXIT || session->state == WK_SESSION_INTERRUPTED ||
+           names_exist(session, error);
 }
 
 /* NULL on bad input. The future can show twice that a session judged wrongly: when it settles a
@@ -152,6 +160,10 @@ static struct wk_session *run_until_sound(const struct wk_job *job, struct wk_wo
         if (has_run && !again && !has_tried_restores && !session->scenario) {
             has_tried_restores = true;
             again = wk_try_restores(session);
+            if (wk_urgency() > WK_WIND_UP) {
+                session->state = WK_SESSION_INTERRUPTED;
+                again = false;
+            }
         }
         foresight->has_seen_end |= has_run;
         if (has_run && !again)

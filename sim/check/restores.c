@@ -117,7 +117,7 @@ bool wk_try_restores(const struct wk_session *session)
                                       .entry_step = callee->serial / WK_SERIALS_PER_STEP + 1});
     WK_SORT(&experiments.all, by_entry_step);
     /* A run that strays must not be taken for the guest's future. */
-    struct wk_foresight nothing = {.has_decisions = true};
+    struct wk_foresight nothing = {.has_decisions = true, .furthest_step = session->step};
     for (uint32_t runs = 0; runs < MAX_RUNS && experiments.next < experiments.all.count; runs++) {
         struct wk_job copy;
         struct wk_session *scout = wk_scout_create(

@@ -1,6 +1,10 @@
 /* Which instructions in scope are passed over, for slow walkers. */
 #include "check/session.h"
 
+/* Call paths can be as many as steps. Past this many, which take 32 MB, the counts start afresh:
+ * that repeats some checks, and loses none. */
+#define MAX_COUNTS 1000000
+
 struct sampling {
     uint64_t steps_in_scope;
     struct wk_map visits;
@@ -13,6 +17,8 @@ static bool has_visits_left(struct sampling *sampling, const struct wk_truth *tr
     const struct wk_call *newest = wk_newest_call(truth->stack);
     const uint64_t key = wk_hash(newest ? newest->path : 0, truth->site->address);
     const uintptr_t visits = (uintptr_t)wk_map_get(&sampling->visits, key);
+    if (!visits && sampling->visits.count == MAX_COUNTS)
+        wk_map_clear(&sampling->visits, NULL);
     if (visits < max_visits)
         wk_map_put(&sampling->visits, key, (void *)(visits + 1));
     return visits < max_visits;

@@ -8,6 +8,7 @@
 struct wk_foresight {
     bool has_seen_end; /* a whole run has gone by what is here */
     bool has_decisions;
+    uint64_t furthest_step; /* that any run has reached; after an interruption none goes further */
     struct wk_decisions decisions;
     struct wk_map never_restores; /* by a function's address: a mask of a frame's values */
 };

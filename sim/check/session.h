@@ -47,6 +47,7 @@ enum wk_session_state {
     WK_SESSION_RUNNING,
     WK_SESSION_STOPPED,
     WK_SESSION_OUT_OF_STEPS,
+    WK_SESSION_INTERRUPTED,
 };
 
 struct wk_session {

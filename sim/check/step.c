@@ -2,6 +2,7 @@
 
 #include "check/scope.h"
 #include "check/scout.h"
+#include "worker/interrupt.h"
 
 enum {
     /* A prime, so that a guest's loop does not meet it at the same depth each time. */
@@ -88,12 +89,25 @@ void wk_step_finish(struct wk_session *session, const struct wk_site *from, stru
     }
 }
 
+/* Ground that was covered before is covered again, since the findings there need their replays. */
+static bool must_stop(const struct wk_session *session)
+{
+    const enum wk_urgency urgency = wk_urgency();
+    return urgency > WK_WIND_UP ||
+           (urgency == WK_WIND_UP && session->step >= session->foresight->furthest_step);
+}
+
 void wk_step(struct wk_session *session, uint64_t address, uint32_t size)
 {
     struct wk_thread *thread = session->thread;
     const struct wk_site *from = thread->truth.site;
     if (session->state != WK_SESSION_RUNNING)
         return;
+    if (must_stop(session)) {
+        wk_session_stop(session);
+        session->state = WK_SESSION_INTERRUPTED;
+        return;
+    }
     if (session->step % STEPS_BETWEEN_QUICKENING == 0 && session->step)
         wk_machine_quicken_stores(session->machine,
                                   wk_machine_get(session->machine, thread->truth.target->sp));

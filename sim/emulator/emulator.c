@@ -1,7 +1,10 @@
 /* An emulator's life, and its memory. */
+#include "base/exhaustion.h"
 #include "emulator/cpu.h"
 
 #define PAGE 0x1000
+/* Unicorn's buffer for translated code, and its tables. */
+#define ENGINE_ADDRESS_SPACE ((size_t)1040 << 20)
 
 _Static_assert(WK_PROT_READ == UC_PROT_READ && WK_PROT_WRITE == UC_PROT_WRITE &&
                    WK_PROT_EXEC == UC_PROT_EXEC,
@@ -21,6 +24,7 @@ static const struct wk_cpu *cpu_for(const struct wk_arch *arch)
 struct wk_emulator *wk_emulator_open(const struct wk_arch *arch, struct wk_error *error)
 {
     const struct wk_cpu *cpu = cpu_for(arch);
+    wk_require_address_space(ENGINE_ADDRESS_SPACE);
     uc_engine *engine = NULL;
     uc_err status = cpu ? uc_open(cpu->arch, cpu->mode, &engine) : UC_ERR_ARCH;
     if (!status && (status = cpu->prepare(engine)))

@@ -170,6 +170,22 @@ static json_t *other_verdicts(const struct inquiry *inquiry)
     return others;
 }
 
+/* The guest's files and input are the user's, and may have changed since the finding was made. */
+static bool is_as_reported(const struct inquiry *inquiry, struct wk_moment *moment)
+{
+    const uint64_t blamed = inquiry->instant.blamed;
+    const struct wk_run *run = inquiry->runs[inquiry->config];
+    bool is_there = !blamed || blamed == wk_moment_snapshot(moment)->pc;
+    for (size_t i = 0; i < run->finding_count; i++)
+        is_there |= run->findings[i]->address == blamed;
+    return is_there ||
+           wk_fail(inquiry->error,
+                   "%s: step %" PRIu64 " is no longer the finding at 0x%" PRIx64
+                   ": the program, a file that it reads, or its input has changed. Check it again, "
+                   "with --stdin FILE in place of any pipe",
+                   run->input, inquiry->instant.step, blamed);
+}
+
 static bool paint_step(void *context, struct wk_moment *moment)
 {
     struct inquiry *inquiry = context;
@@ -181,6 +197,8 @@ static bool paint_step(void *context, struct wk_moment *moment)
                                      .verdicts_at = nearest_verdict,
                                      .context = inquiry};
     inquiry->was_reached = true;
+    if (!is_as_reported(inquiry, moment))
+        return false;
     if (inquiry->core_path && !wk_write_core(moment, inquiry->core_path, inquiry->error))
         return false;
     struct wk_painter *painter = wk_painter_create();

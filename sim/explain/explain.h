@@ -9,6 +9,7 @@ struct wk_instant {
     const char *function; /* ...this function... */
     uint64_t offset;      /* ...plus this offset... */
     uint64_t visit;       /* ...on this arrival in scope, from 1 */
+    uint64_t blamed;      /* the address that a finding at this step was blamed on; or 0 */
 };
 
 /* The picture is of the first walker that is at fault there, or else of the first that applies;

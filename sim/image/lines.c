@@ -1,6 +1,10 @@
 /* Source lines, from libdw. */
 #include "image/reader.h"
 
+#include <dwarf.h>
+#include <string.h>
+#include <unistd.h>
+
 const struct wk_debug_info *wk_image_debug_info(const struct wk_image *image)
 {
     struct wk_debug_info *debug = image->debug;
@@ -20,6 +24,19 @@ void wk_debug_info_destroy(struct wk_debug_info *debug)
     free(debug);
 }
 
+/* A relative name counts from where the compiler ran, which may not be here. */
+static char *place_of(Dwarf_Die *unit, const char *file, int line)
+{
+    Dwarf_Attribute attribute;
+    const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+    char *here = getcwd(NULL, 0);
+    const bool is_elsewhere =
+        *file != '/' && folder && *folder == '/' && (!here || strcmp(folder, here) != 0);
+    free(here);
+    return is_elsewhere ? wk_format("%s/%s:%d", folder, file, line)
+                        : wk_format("%s:%d", file, line);
+}
+
 char *wk_image_source_line(const struct wk_image *image, uint64_t address)
 {
     Dwarf *dwarf = wk_image_debug_info(image)->dwarf;
@@ -31,7 +48,7 @@ char *wk_image_source_line(const struct wk_image *image, uint64_t address)
         const char *file = line ? dwarf_linesrc(line, NULL, NULL) : NULL;
         int number;
         if (file && dwarf_lineno(line, &number) == 0 && number > 0)
-            return wk_format("%s:%d", file, number);
+            return place_of(&die, file, number);
     }
     return NULL;
 }

@@ -319,7 +319,7 @@ static const struct wk_option table[] = {
     {"scale", "shard", "I/N", "do part I of N, counting from 1; `merge` joins the reports", NOTHING,
      BY(shard)},
 
-    {"report", "format", "FORMAT", "text (default), json, junit or html", NOTHING,
+    {"report", "format", "FORMAT", "text (default), json, junit, sarif or html", NOTHING,
      CHOICE(wk_format_names, format), OVERRIDES},
     {"report", "output", "FILE", "write to FILE instead of standard output", NOTHING,
      AS(text, output)},

@@ -1,11 +1,15 @@
 #include "machine/console.h"
 
 #include "base/file.h"
+#include "worker/interrupt.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+#define PATIENCE_MS 100
 
 /* Lies in memory that forked workers share. */
 struct wk_console {
@@ -46,11 +50,22 @@ static void set_lock(const struct wk_console *console, short type)
     (void)TEMP_FAILURE_RETRY(fcntl(console->spool, F_SETLKW, &lock));
 }
 
+/* An interruption ends the input, or a guest that waits for a terminal would never stop. */
+static bool await_input(int input)
+{
+    while (poll(&(struct pollfd){input, POLLIN, 0}, 1, PATIENCE_MS) <= 0)
+        if (wk_is_interrupted())
+            return false;
+    return true;
+}
+
 static bool spool_to(struct wk_console *console, uint64_t end)
 {
     while (!console->input_ended && console->spooled < end) {
         uint8_t chunk[1 << 16];
-        const ssize_t size = TEMP_FAILURE_RETRY(read(console->input, chunk, sizeof chunk));
+        const ssize_t size = await_input(console->input)
+                                 ? TEMP_FAILURE_RETRY(read(console->input, chunk, sizeof chunk))
+                                 : 0;
         if (size <= 0)
             console->input_ended = true;
         else if (pwrite(console->spool, chunk, (size_t)size, (off_t)console->spooled) == size)

@@ -2,6 +2,8 @@
  * Bytes that no region covers are always zero. */
 #include "machine/memory.h"
 
+#include "base/exhaustion.h"
+
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -46,6 +48,9 @@ static uint8_t *host_address(struct wk_memory *memory, uint64_t address)
     if (!bank) {
         bank = mmap(NULL, BANK_SIZE, PROT_READ | PROT_WRITE,
                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        /* Under the host's limit, a guest that was refused memory would quietly run other code. */
+        if (bank == MAP_FAILED && wk_memory_shortage().is_limited)
+            wk_out_of_memory();
         if (bank == MAP_FAILED)
             return NULL;
         /* Zeroing one huge page takes longer than running a small program. */

@@ -44,7 +44,7 @@ enum wk_status wk_checklist_status(const wk_checklist *checklist)
     WK_EACH (item, checklist) {
         if (item->gaps.count)
             return WK_STATUS_FINDINGS;
-        if (!item->checked && !item->lacks_toolchain)
+        if (item->was_interrupted || (!item->checked && !item->lacks_toolchain))
             status = WK_STATUS_INCOMPLETE;
     }
     return status;

@@ -19,6 +19,7 @@ struct wk_item {
     uint64_t checked;
     uint64_t partly_judged; /* walks in its runs of which only the inner frames were judged */
     bool lacks_toolchain;   /* so it checked nothing, which is reported but fails nothing */
+    bool was_interrupted;
     WK_ARRAY(char *) notes; /* what could not be checked, and why */
     WK_ARRAY(struct wk_gap) gaps;
 };
@@ -31,7 +32,8 @@ __attribute__((format(printf, 2, 3))) struct wk_gap *wk_add_gap(struct wk_item *
 void wk_item_clear(struct wk_item *item);
 
 void wk_checklist_clear(wk_checklist *checklist);
-/* Findings if there is a gap; otherwise incomplete if an item that could run checked nothing. */
+/* Findings if there is a gap; otherwise incomplete if an item was interrupted, or could run but
+ * checked nothing. */
 enum wk_status wk_checklist_status(const wk_checklist *checklist);
 
 #endif

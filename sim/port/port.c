@@ -1,5 +1,6 @@
 #include "port/soundness.h"
 #include "port/sweep.h"
+#include "worker/interrupt.h"
 
 #define OPERAND_ROUNDS 200
 #define RANDOM_ENCODINGS 5000
@@ -31,6 +32,20 @@ static void add_own_sweep(const struct wk_port *port, wk_checklist *checklist,
         wk_add_gap(sweep.item, "%s", error.message);
 }
 
+/* Ctrl-C reaches the compiler too, and its death is no gap. */
+static void add_compiled(const struct wk_port *port, wk_checklist *checklist,
+                         void (*check)(const struct wk_arch *arch, struct wk_item *item))
+{
+    struct wk_item *item = add_item(checklist, NULL);
+    check(port->arch, item);
+    if (!wk_is_interrupted())
+        return;
+    const struct wk_item unchecked = {
+        .title = wk_strdup(item->title), .unit = item->unit, .was_interrupted = true};
+    wk_item_clear(item);
+    *item = unchecked;
+}
+
 static void check_simulator(const struct wk_port *port, wk_checklist *checklist)
 {
     wk_check_registers(port->arch, add_item(checklist, NULL));
@@ -38,8 +53,8 @@ static void check_simulator(const struct wk_port *port, wk_checklist *checklist)
     struct wk_item *classifier = add_item(checklist, NULL);
     wk_check_samples(port->arch, classifier);
     wk_check_encodings(port->arch, ENCODINGS_SEED, RANDOM_ENCODINGS, classifier);
-    wk_check_callee_saved(port->arch, add_item(checklist, NULL));
-    wk_check_linux(port->arch, add_item(checklist, NULL));
+    add_compiled(port, checklist, wk_check_callee_saved);
+    add_compiled(port, checklist, wk_check_linux);
     add_own_sweep(port, checklist, NULL, wk_sweep_corpus,
                   "The corpus gives what it expects of `cfi` and the other built-in walkers");
     const struct wk_walker_request cfi = {.spec = "cfi"};
@@ -78,6 +93,7 @@ bool wk_port_validate(const struct wk_port *port, wk_checklist *checklist, struc
         return check_walker(port, checklist, error);
     struct wk_item *item = add_item(checklist, wk_strdup("The walker"));
     item->unit = "runs";
+    item->was_interrupted = wk_is_interrupted();
     WK_APPEND(&item->notes,
               wk_strdup("its verdicts would mean nothing until the items above pass"));
     return true;

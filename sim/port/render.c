@@ -9,14 +9,16 @@
 
 static const char *state_of(const struct wk_item *item)
 {
+    if (item->was_interrupted && !item->gaps.count)
+        return "interrupted";
     return item->gaps.count ? "gap" : item->checked ? "ok" : "not checked";
 }
 
 static void write_item(const struct wk_page *page, const struct wk_item *item)
 {
-    const enum wk_ink ink = item->gaps.count ? WK_INK_BAD
-                            : item->checked  ? WK_INK_GOOD
-                                             : WK_INK_WARNING;
+    const enum wk_ink ink = item->gaps.count                          ? WK_INK_BAD
+                            : item->checked && !item->was_interrupted ? WK_INK_GOOD
+                                                                      : WK_INK_WARNING;
     wk_say(page, ink, "  %-4s", state_of(item));
     wk_say(page, WK_INK_PLAIN, " %s (%" PRIu64 " %s)", item->title, item->checked, item->unit);
     if (item->partly_judged)
@@ -77,7 +79,11 @@ static void write_result(const struct wk_page *page, const wk_checklist *checkli
     }
     const enum wk_ink ink = left_out ? WK_INK_WARNING : WK_INK_GOOD;
     const char *passed = left_out ? "The items that were checked have no gap." : "No gaps.";
-    if (gaps)
+    const bool was_interrupted = checklist->items[checklist->count - 1].was_interrupted;
+    if (was_interrupted)
+        wk_line(page, gaps ? WK_INK_BAD : WK_INK_WARNING,
+                "Incomplete: interrupted, with %zu gap%s so far.", gaps, wk_plural(gaps));
+    else if (gaps)
         wk_line(page, WK_INK_BAD, "%zu gap%s.", gaps, wk_plural(gaps));
     else if (wk_checklist_status(checklist) != WK_STATUS_OK)
         wk_line(page, WK_INK_WARNING, "Incomplete: an item had nothing to check.");
@@ -118,10 +124,10 @@ static json_t *item_to_json(const struct wk_item *item)
                                               "repeats", (json_int_t)gap->repeats, "command",
                                               wk_json_text(gap->command), "scenario",
                                               wk_json_text(gap->scenario)));
-    return json_pack("{so ss sI ss sI so so}", "title", wk_json_text(item->title), "status",
+    return json_pack("{so ss sI ss sI sb so so}", "title", wk_json_text(item->title), "status",
                      state_of(item), "checked", (json_int_t)item->checked, "unit", item->unit,
-                     "partly-judged", (json_int_t)item->partly_judged, "notes", notes, "gaps",
-                     gaps);
+                     "partly-judged", (json_int_t)item->partly_judged, "interrupted",
+                     item->was_interrupted, "notes", notes, "gaps", gaps);
 }
 
 char *wk_port_json(const struct wk_port *port, const wk_checklist *checklist)

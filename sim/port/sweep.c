@@ -4,6 +4,7 @@
 #include "fuzz/trial.h"
 #include "report/page.h"
 #include "result/text.h"
+#include "worker/interrupt.h"
 
 #include <inttypes.h>
 
@@ -82,7 +83,7 @@ static bool is_complete(struct wk_sweep *sweep, const struct wk_run *run)
 {
     if (run->status == WK_RUN_NOT_APPLICABLE)
         count_skip(sweep, run);
-    else if (run->status == WK_RUN_INCOMPLETE)
+    else if (run->status == WK_RUN_INCOMPLETE && !wk_is_interrupted())
         add_incomplete(sweep, run);
     return run->status == WK_RUN_COMPLETE;
 }
@@ -204,6 +205,7 @@ static void note_shares(struct wk_sweep *sweep, const struct wk_arch *arch, stru
 
 void wk_sweep_finish(struct wk_sweep *sweep)
 {
+    sweep->item->was_interrupted = wk_is_interrupted();
     note_shares(sweep, sweep->port->arch, sweep->shares[0]);
     note_shares(sweep, sweep->against, sweep->shares[1]);
     WK_EACH (skip, &sweep->skips) {

@@ -1,4 +1,5 @@
 #include "port/sweep.h"
+#include "worker/interrupt.h"
 
 #include "base/file.h"
 #include "base/names.h"
@@ -66,7 +67,7 @@ struct goal {
 static bool still_has_gap(void *context, const struct wk_scenario *candidate)
 {
     const struct goal *goal = context;
-    if (!wk_generator_admits(goal->campaign->generator, candidate))
+    if (wk_is_interrupted() || !wk_generator_admits(goal->campaign->generator, candidate))
         return false;
     const struct probe result =
         probe(goal->campaign->sweep, candidate, "candidate", NULL, goal->site);
@@ -173,7 +174,7 @@ static bool run_runtime(struct campaign *campaign, const char *runtime)
     }
     const uint64_t programs = sweep->port->programs;
     bool sound = true;
-    for (uint64_t first = 0; first < programs && sound; first += BATCH_SIZE)
+    for (uint64_t first = 0; first < programs && sound && !wk_is_interrupted(); first += BATCH_SIZE)
         sound = run_batch(campaign, first, WK_MIN(programs - first, BATCH_SIZE));
     wk_generator_destroy(campaign->generator);
     return sound;

@@ -6,18 +6,15 @@
 #include <inttypes.h>
 
 const char *const wk_format_names[WK_FORMAT_COUNT] = {
-    [WK_FORMAT_TEXT] = "text",
-    [WK_FORMAT_JSON] = "json",
-    [WK_FORMAT_JUNIT] = "junit",
-    [WK_FORMAT_HTML] = "html",
+    [WK_FORMAT_TEXT] = "text", [WK_FORMAT_JSON] = "json",   [WK_FORMAT_JUNIT] = "junit",
+    [WK_FORMAT_HTML] = "html", [WK_FORMAT_SARIF] = "sarif",
 };
 
 static void (*const writers[WK_FORMAT_COUNT])(FILE *out, const struct wk_report *report,
                                               const struct wk_style *style) = {
-    [WK_FORMAT_TEXT] = wk_write_text,
-    [WK_FORMAT_JSON] = wk_write_json,
-    [WK_FORMAT_JUNIT] = wk_write_junit,
-    [WK_FORMAT_HTML] = wk_write_html,
+    [WK_FORMAT_TEXT] = wk_write_text,   [WK_FORMAT_JSON] = wk_write_json,
+    [WK_FORMAT_JUNIT] = wk_write_junit, [WK_FORMAT_HTML] = wk_write_html,
+    [WK_FORMAT_SARIF] = wk_write_sarif,
 };
 
 char *wk_render(const struct wk_report *report, enum wk_format format, const struct wk_style *style)
@@ -35,12 +32,36 @@ char *wk_report_render(const struct wk_report *report, const char *format)
     return index < 0 ? NULL : wk_render(report, (enum wk_format)index, &style);
 }
 
-char *wk_explain_command(const struct wk_run *run, uint64_t step, const struct wk_style *style)
+char *wk_summary_text(const struct wk_report *report, const struct wk_style *style)
+{
+    struct wk_text_stream stream;
+    wk_write_summary(wk_text_stream_open(&stream), report,
+                     &(struct wk_style){.program = style->program, .max_shown = style->max_shown});
+    return wk_text_stream_close(&stream);
+}
+
+static char *command_for(const struct wk_run *run, uint64_t step, uint64_t blamed,
+                         const struct wk_style *style)
 {
     if (!run->replay)
         return NULL;
-    char *program = wk_shell_word(style->program);
-    char *command = wk_format("%s explain --step %" PRIu64 " %s", program, step, run->replay);
-    free(program);
-    return command;
+    struct wk_text_stream stream;
+    FILE *out = wk_text_stream_open(&stream);
+    wk_put_shell_word(out, "", style->program);
+    fprintf(out, " explain --step %" PRIu64, step);
+    if (blamed)
+        fprintf(out, " --blamed 0x%" PRIx64, blamed);
+    fprintf(out, " %s", run->replay);
+    return wk_text_stream_close(&stream);
+}
+
+char *wk_explain_command(const struct wk_run *run, uint64_t step, const struct wk_style *style)
+{
+    return command_for(run, step, 0, style);
+}
+
+char *wk_finding_command(const struct wk_run *run, const struct wk_finding *finding,
+                         const struct wk_style *style)
+{
+    return command_for(run, finding->step, run->scenario ? 0 : finding->address, style);
 }

@@ -13,8 +13,9 @@ enum wk_format {
     WK_FORMAT_JSON,
     WK_FORMAT_JUNIT,
     WK_FORMAT_HTML,
+    WK_FORMAT_SARIF,
 };
-#define WK_FORMAT_COUNT 4
+#define WK_FORMAT_COUNT 5
 
 extern const char *const wk_format_names[WK_FORMAT_COUNT];
 
@@ -32,9 +33,12 @@ char *wk_render(const struct wk_report *report, enum wk_format format,
 void wk_write_text(FILE *out, const struct wk_report *report, const struct wk_style *style);
 /* The last lines of the text: what was not checked, and the result. */
 void wk_write_summary(FILE *out, const struct wk_report *report, const struct wk_style *style);
+/* The same without colour, for other formats to carry. The caller frees it. */
+char *wk_summary_text(const struct wk_report *report, const struct wk_style *style);
 void wk_write_json(FILE *out, const struct wk_report *report, const struct wk_style *style);
 void wk_write_html(FILE *out, const struct wk_report *report, const struct wk_style *style);
 void wk_write_junit(FILE *out, const struct wk_report *report, const struct wk_style *style);
+void wk_write_sarif(FILE *out, const struct wk_report *report, const struct wk_style *style);
 
 /* One report from those of all shards, as wk_load_shards gives them. It is not yet assessed. */
 struct wk_report *wk_report_from_shards(const json_t *shards, struct wk_error *error);
@@ -42,5 +46,8 @@ struct wk_report *wk_report_from_shards(const json_t *shards, struct wk_error *e
 /* The command that explains one step of a run, which the caller frees; NULL if the run's input or
  * walker exists only in a library user's memory. */
 char *wk_explain_command(const struct wk_run *run, uint64_t step, const struct wk_style *style);
+/* The same for a finding. A real program may run otherwise by then, so it says what to look for. */
+char *wk_finding_command(const struct wk_run *run, const struct wk_finding *finding,
+                         const struct wk_style *style);
 
 #endif

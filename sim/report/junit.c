@@ -34,9 +34,18 @@ static void put_attribute(FILE *out, const char *name, const char *value)
 
 static void put_totals(FILE *out, const size_t totals[OUTCOME_COUNT])
 {
-    fprintf(out, " tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" skipped=\"%zu\">\n",
+    fprintf(out, " tests=\"%zu\" failures=\"%zu\" errors=\"%zu\"",
             totals[PASSED] + totals[FAILURE] + totals[ERROR] + totals[SKIPPED], totals[FAILURE],
-            totals[ERROR], totals[SKIPPED]);
+            totals[ERROR]);
+}
+
+/* Jenkins' xUnit takes `skipped` here, but refuses it on <testsuites>. */
+static void open_suite(FILE *out, const char *name, const size_t totals[OUTCOME_COUNT])
+{
+    fputs("  <testsuite", out);
+    put_attribute(out, "name", name);
+    put_totals(out, totals);
+    fprintf(out, " skipped=\"%zu\">\n", totals[SKIPPED]);
 }
 
 static enum junit_outcome outcome_of(const struct wk_report *report, const struct wk_run *run)
@@ -97,11 +106,16 @@ static void put_output(FILE *out, struct wk_run *run, const struct wk_style *sty
     free(remarks);
 }
 
+/* Jenkins shows the attribute, and GitLab the text. */
 static void put_message(FILE *out, const char *element, const char *message)
 {
     fprintf(out, "      <%s", element);
     put_attribute(out, "message", message);
-    fputs("/>\n", out);
+    char *printable = wk_printable(message ? message : "");
+    fputc('>', out);
+    put_escaped(out, printable);
+    fprintf(out, "</%s>\n", element);
+    free(printable);
 }
 
 static void open_case(FILE *out, const char *group, const char *name)
@@ -136,25 +150,27 @@ static void put_walker(FILE *out, const struct wk_report *report, const char *wa
     size_t totals[OUTCOME_COUNT] = {0};
     WK_EACH (run, &report->runs)
         totals[outcome_of(report, *run)] += strcmp((*run)->walker, walker) == 0;
-    fputs("  <testsuite", out);
-    put_attribute(out, "name", walker);
-    put_totals(out, totals);
+    open_suite(out, walker, totals);
     WK_EACH (run, &report->runs)
         if (strcmp((*run)->walker, walker) == 0)
             put_run(out, report, *run, style);
     fputs("  </testsuite>\n", out);
 }
 
-static void put_shortfalls(FILE *out, const wk_strings *shortfalls)
+/* What is said of the whole check. */
+static void put_summary(FILE *out, const struct wk_report *report, const struct wk_style *style)
 {
-    fputs("  <testsuite name=\"walkcheck\"", out);
-    put_totals(out, (size_t[OUTCOME_COUNT]){[ERROR] = shortfalls->count});
-    WK_EACH (shortfall, shortfalls) {
+    open_suite(out, "walkcheck", (size_t[OUTCOME_COUNT]){[ERROR] = report->shortfalls.count});
+    WK_EACH (shortfall, &report->shortfalls) {
         open_case(out, "walkcheck.incomplete", *shortfall);
         put_message(out, "error", *shortfall);
         fputs("    </testcase>\n", out);
     }
-    fputs("  </testsuite>\n", out);
+    char *summary = wk_summary_text(report, style);
+    fputs("    <system-out>", out);
+    put_escaped(out, summary);
+    fputs("</system-out>\n  </testsuite>\n", out);
+    free(summary);
 }
 
 void wk_write_junit(FILE *out, const struct wk_report *report, const struct wk_style *style)
@@ -164,11 +180,11 @@ void wk_write_junit(FILE *out, const struct wk_report *report, const struct wk_s
         totals[outcome_of(report, *run)]++;
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"walkcheck\"", out);
     put_totals(out, totals);
+    fputs(">\n", out);
     struct wk_grid *grid = wk_grid_create(report);
     WK_EACH (walker, &grid->walkers)
         put_walker(out, report, *walker, style);
     wk_grid_destroy(grid);
-    if (report->shortfalls.count)
-        put_shortfalls(out, &report->shortfalls);
+    put_summary(out, report, style);
     fputs("</testsuites>\n", out);
 }

@@ -43,9 +43,9 @@ static void print_fact(const struct wk_page *page, const char *label, const char
         wk_line(page, WK_INK_PLAIN, "  %-12s %s", label, text);
 }
 
-static void print_command(const struct wk_page *page, const struct wk_run *run, uint64_t step)
+/* Frees the command. */
+static void print_command(const struct wk_page *page, char *command)
 {
-    char *command = wk_explain_command(run, step, page->style);
     if (command)
         wk_line(page, WK_INK_FAINT, "  %s", command);
     free(command);
@@ -140,7 +140,7 @@ void wk_page_finding(const struct wk_page *page, const struct wk_run *run,
     print_fact(page, "should be", finding->right_rule);
     print_fact(page, "at fault", culprit(finding));
     print_stacks(page, finding);
-    print_command(page, run, finding->step);
+    print_command(page, wk_finding_command(run, finding, page->style));
 }
 
 void wk_page_guard_finding(const struct wk_page *page, const struct wk_run *run,
@@ -157,5 +157,5 @@ void wk_page_guard_finding(const struct wk_page *page, const struct wk_run *run,
                 finding->location, finding->value, finding->cause ? finding->cause : "unknown");
     if (finding->outcome == WK_GUARD_MISSED)
         wk_line(page, WK_INK_PLAIN, "  it stayed silent, and the walk missed the entry frame");
-    print_command(page, run, finding->step);
+    print_command(page, wk_explain_command(run, finding->step, page->style));
 }

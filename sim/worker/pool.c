@@ -1,6 +1,8 @@
 #include "worker/pool.h"
 
 #include "base/alloc.h"
+#include "base/exhaustion.h"
+#include "worker/interrupt.h"
 #include "worker/watchdog.h"
 
 #include <errno.h>
@@ -56,6 +58,8 @@ static _Noreturn void work(const struct supervisor *supervisor, const struct chi
     wk_worker_install(&worker);
     for (;; resumed = NO_TASK) {
         const bool again = resumed != NO_TASK;
+        if (!again && wk_is_interrupted())
+            _exit(EXIT_SUCCESS);
         const size_t task = again ? resumed : atomic_fetch_add(&supervisor->shared->next_task, 1);
         if (task >= pool->task_count)
             _exit(EXIT_SUCCESS);
@@ -115,6 +119,19 @@ static void end_task(const struct supervisor *supervisor, struct child *child, s
         supervisor->pool->done(supervisor->pool->context, task, failure);
 }
 
+static char *describe_death(int status)
+{
+    const struct wk_shortage shortage = wk_memory_shortage();
+    if (WIFEXITED(status) && WEXITSTATUS(status) == WK_EXIT_OUT_OF_MEMORY)
+        return wk_strdup(shortage.text);
+    char cause[32];
+    wk_describe_wait_status(status, cause, sizeof cause);
+    /* Libraries have their own ways to die when an allocation fails. */
+    return wk_format("the worker process died outside any walker (%s)%s%s", cause,
+                     shortage.is_limited ? ", perhaps " : "",
+                     shortage.is_limited ? shortage.text : "");
+}
+
 static void replace(struct supervisor *supervisor, struct child *child)
 {
     const int status = reap(child);
@@ -134,9 +151,7 @@ static void replace(struct supervisor *supervisor, struct child *child)
         start(supervisor, child, task);
         return;
     }
-    char cause[32];
-    wk_describe_wait_status(status, cause, sizeof cause);
-    char *failure = wk_format("the worker process died outside any walker (%s)", cause);
+    char *failure = describe_death(status);
     end_task(supervisor, child, task, failure);
     free(failure);
     start(supervisor, child, NO_TASK);
@@ -213,13 +228,31 @@ static void supervise(struct supervisor *supervisor)
 {
     struct pollfd *channels = wk_zalloc(supervisor->worker_count, sizeof *channels);
     uint64_t next_tick = wk_now_ms() + TICK_MS;
-    while (!supervisor->cancelled && !supervisor->start_errno && serve(supervisor, channels)) {
+    while (!supervisor->cancelled && !supervisor->start_errno && wk_urgency() != WK_GIVE_UP &&
+           serve(supervisor, channels)) {
         if (wk_now_ms() >= next_tick) {
             tick(supervisor);
             next_tick = wk_now_ms() + TICK_MS;
         }
     }
     free(channels);
+}
+
+/* After an interruption: the tasks that are still in hand, and those that were never taken. */
+static void abandon_tasks(struct supervisor *supervisor)
+{
+    const struct wk_pool *pool = supervisor->pool;
+    tick(supervisor);
+    if (supervisor->cancelled || !pool->done)
+        return;
+    for (uint32_t i = 0; i < supervisor->worker_count; i++) {
+        struct child *child = &supervisor->children[i];
+        const size_t task = child->heartbeat->task;
+        if (child->process && task != NO_TASK && task != child->last_ended)
+            end_task(supervisor, child, task, "interrupted, and its results did not come in time");
+    }
+    for (size_t task = supervisor->shared->next_task; task < pool->task_count; task++)
+        pool->done(pool->context, task, "interrupted before it started");
 }
 
 bool wk_pool_run(const struct wk_pool *pool, struct wk_error *error)
@@ -240,6 +273,8 @@ bool wk_pool_run(const struct wk_pool *pool, struct wk_error *error)
         start(&supervisor, &supervisor.children[i], NO_TASK);
     }
     supervise(&supervisor);
+    if (wk_is_interrupted() && !supervisor.cancelled)
+        abandon_tasks(&supervisor);
     for (uint32_t i = 0; i < supervisor.worker_count; i++) {
         if (supervisor.children[i].process)
             reap(&supervisor.children[i]);

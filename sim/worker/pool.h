@@ -23,7 +23,8 @@ struct wk_pool {
     /* The rest run in the caller. Each message arrives once, a task's in the order sent, followed
      * by a NUL. False from `receive` or `tick` ends the pool at once. */
     bool (*receive)(void *context, size_t task, const char *message, size_t size);
-    /* Optional. `failure` is NULL, or says how the worker died outside any walker. */
+    /* Optional. `failure` is NULL, or says how the worker died outside any walker, or that an
+     * interruption came first. */
     void (*done)(void *context, size_t task, const char *failure);
     /* Optional: about ten times a second, with the number of walks made so far. */
     bool (*tick)(void *context, uint64_t walks);

@@ -1,6 +1,7 @@
 #include "worker/worker.h"
 
 #include "base/alloc.h"
+#include "base/exhaustion.h"
 #include "base/file.h"
 
 #include <stdio.h>
@@ -54,6 +55,13 @@ static void exit_at_once(int status, void *unused)
     _exit(status);
 }
 
+/* Not a walker's fault, even in the middle of a walk. */
+static void exit_for_want_of_memory(void)
+{
+    current_worker()->heartbeat->walker = NULL;
+    _exit(WK_EXIT_OUT_OF_MEMORY);
+}
+
 struct wk_worker *wk_worker_without_pool(void)
 {
     static _Thread_local struct wk_heartbeat heartbeat;
@@ -71,15 +79,17 @@ void wk_worker_install(struct wk_worker *worker)
     on_exit(exit_at_once, NULL);
     /* What a walker prints must stay out of the report. */
     dup2(STDERR_FILENO, STDOUT_FILENO);
-    /* Ctrl-C is the parent's to handle. */
+    /* These are the parent's to handle, though they may be sent to its whole group. */
     signal(SIGINT, SIG_IGN);
+    signal(SIGTERM, SIG_IGN);
 
     struct wk_worker **stack =
         mmap(NULL, SIGNAL_STACK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (stack == MAP_FAILED)
-        abort();
+        wk_out_of_memory();
     *stack = worker;
     sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = SIGNAL_STACK_SIZE}, NULL);
+    wk_on_out_of_memory(exit_for_want_of_memory);
     /* Not deferred, so that jumping out of the handler leaves nothing blocked. */
     const struct sigaction action = {.sa_handler = on_signal,
                                      .sa_flags = SA_ONSTACK | SA_NODEFER | SA_RESTART};

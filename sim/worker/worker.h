@@ -49,6 +49,7 @@ struct wk_heartbeat {
 };
 
 #define WK_OVERDUE_SIGNAL SIGXCPU
+#define WK_EXIT_OUT_OF_MEMORY 12
 
 /* A worker process, as it sees itself. */
 struct wk_worker {

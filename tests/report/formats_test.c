@@ -124,8 +124,8 @@ static void junit_fails_when_nothing_was_checked(void **state)
 {
     struct wk_report *report = new_report();
     add_run(report, "a", "x64", "mine", 0, 9);
-    assert_string_equal(xpath(report, "concat(/*/@tests, /*/@failures, /*/@errors, /*/@skipped)"),
-                        "2011\n");
+    assert_string_equal(
+        xpath(report, "concat(/*/@tests, /*/@failures, /*/@errors, sum(//@skipped))"), "2011\n");
     wk_report_destroy(report);
 }
 

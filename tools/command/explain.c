@@ -9,6 +9,7 @@ enum {
     AT,
     VISIT,
     STEP,
+    BLAMED,
     CORE,
     ARCH,
     FORMAT
@@ -18,6 +19,8 @@ static const struct command_option options[] = {
     [AT] = {"at", "FUNC+OFF", "stop before this instruction"},
     [VISIT] = {"visit", "N", "on its Nth arrival there (default: 1)"},
     [STEP] = {"step", "N", "stop before the Nth instruction executed, as a finding gives it"},
+    [BLAMED] = {"blamed", "ADDRESS",
+                "refuse if that step is no longer the finding at this address"},
     [CORE] = {"core", "FILE", "also write an ELF core of that instant, for gdb"},
     [ARCH] = {"arch", "ARCH", "the architecture, for a scenario (default: " USUAL_ARCH ")"},
     [FORMAT] = {"format", "FORMAT", "text (default) or json"},
@@ -50,6 +53,7 @@ static bool parse_instant(struct explain_request *request, struct wk_error *erro
         return wk_fail(error, "--at: %s", error->message);
     instant->function = request->function;
     return parse_count(values, STEP, &instant->step, error) &&
+           parse_count(values, BLAMED, &instant->blamed, error) &&
            parse_count(values, VISIT, &instant->visit, error);
 }
 

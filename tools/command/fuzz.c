@@ -3,9 +3,9 @@
 #include "base/file.h"
 #include "fuzz/campaign.h"
 #include "fuzz/options.h"
+#include "worker/interrupt.h"
 
 #include <inttypes.h>
-#include <signal.h>
 
 #define DEFAULT_OUT "findings"
 #define FRAME_POINTER_OPTIONS                                                                      \
@@ -37,20 +37,12 @@ static const struct command_option options[] = {
     {"corrupt", NULL, "damage each snapshot, and check only that the walker survives"},
 };
 
-static volatile sig_atomic_t interrupted;
-
-static void on_interrupt(int number)
-{
-    (void)number;
-    interrupted = 1;
-}
-
 static bool watch(void *line, const struct wk_fuzz_progress *progress)
 {
     progress_show(line, "%" PRIu64 " programs, %.0f programs/s, %.0f checks/s, %zu findings",
                   progress->programs, (double)progress->programs / progress->seconds,
                   (double)progress->checks / progress->seconds, progress->findings);
-    return !interrupted;
+    return !wk_is_interrupted();
 }
 
 static bool has_usable_format(const struct invocation *invocation)
@@ -129,11 +121,8 @@ static enum wk_status run_plan(const struct invocation *invocation, const struct
     if (path && !input)
         return command_fail("%s", error.message);
     campaign.input = input;
-    /* The first signal ends the campaign with a report; a second ends the process. */
-    const struct sigaction action = {.sa_handler = on_interrupt,
-                                     .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
+    /* A trial that was cut short would pass for one without a fault. */
+    wk_catch_interrupts(WK_THIS_PROCESS);
     struct wk_fuzz_results *results = wk_run_campaign(&campaign, &error);
     progress_clear(&line);
     free(input);

@@ -1,5 +1,6 @@
 #include "port/port.h"
 #include "command.h"
+#include "worker/interrupt.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -114,6 +115,7 @@ static enum wk_status run(struct invocation *invocation)
     wk_checklist checklist = {0};
     struct watcher watcher = {{.when = port.check->options.progress}, &checklist};
     wk_check_watch(port.check, show_progress, &watcher);
+    wk_catch_interrupts(WK_WORKERS_TOO);
     struct wk_error error;
     const bool sound =
         read_options(invocation, &port, &error) && wk_port_validate(&port, &checklist, &error);

@@ -1,4 +1,5 @@
 #include "command.h"
+#include "worker/interrupt.h"
 
 #include <inttypes.h>
 
@@ -16,6 +17,7 @@ static enum wk_status run(struct invocation *invocation)
         return WK_STATUS_BAD_INPUT;
     struct progress_line line = {.when = check->options.progress};
     wk_check_watch(check, show_progress, &line);
+    wk_catch_interrupts(WK_WORKERS_TOO);
     struct wk_report *report = wk_check_run(check);
     progress_clear(&line);
     if (!report)

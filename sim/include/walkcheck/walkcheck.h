@@ -95,7 +95,7 @@ WK_API uint64_t wk_report_count(const struct wk_report *report, enum wk_verdict 
 WK_API size_t wk_report_run_count(const struct wk_report *report);
 /* NULL past the last. The report owns it. */
 WK_API const struct wk_run *wk_report_run(const struct wk_report *report, size_t index);
-/* As "text", "json", "junit" or "html", which the caller frees; NULL for another format. */
+/* As "text", "json", "junit", "sarif" or "html", which the caller frees; NULL for any other. */
 WK_API char *wk_report_render(const struct wk_report *report, const char *format);
 
 #ifdef __cplusplus
