@@ -55,6 +55,8 @@ static const struct kind kinds[] = {
      RESUMED_BY_HANDLER, ""},
     {"a wrong table in frames resumed later", .source = "effect_handler.S",
      "-DINDIRECT -DRESUME=IN_MAIN -DBUGGY", RESUMED_BY_MAIN, "buggy"},
+    {"an effect that passes an inner handler", .source = "nested_effects.S", "",
+     "probe<inner_task(<inner_runner.*)?; probe" ROOT, ""},
 
     {"a helper's result", .source = "private_helper.S", "-DBEFORE=7 -DAFTER=0", IN_HELPER, ""},
     {"a helper's result that is the old value", .source = "private_helper.S",
