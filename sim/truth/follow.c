@@ -179,6 +179,9 @@ static void follow_transfer(struct wk_truth *truth, struct wk_site *from, struct
         const struct wk_jump jump = wk_jump_describe(truth, from, to);
         if (!did_nothing(&jump))
             follow_jump(truth, &jump);
+        else if (!(truth->learner && wk_learn_tail_call(truth->learner, &jump)) &&
+                 jump.planted.pc == wk_running(truth)->frame.pc)
+            wk_stack_accept_sp(truth, jump.sp); /* a tail call of the next function */
     }
 }
 

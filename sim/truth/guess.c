@@ -52,7 +52,7 @@ static enum frame_fit fit_of(struct wk_questions *questions, struct wk_landing a
     if (at.stack != questions->truth->stack)
         left_sp = open ? open->left_sp : 0;
     const uint64_t low = call ? call->frame.sp : left_sp;
-    const uint64_t end = activation->away_sp ? activation->away_sp + 1 : activation->frame.sp;
+    const uint64_t end = activation->away_sp ? activation->away_sp + activation->has_switched : activation->frame.sp;
     return low && sp >= low && sp < end && wk_in_same_mapping(questions->truth, sp, low) ? INSIDE
                                                                                          : OUTSIDE;
 }
@@ -83,24 +83,6 @@ static bool is_named(struct wk_landing at, const struct wk_site *to)
 static struct wk_guess stays(enum wk_presumption escape)
 {
     return (struct wk_guess){.kind = WK_GUESS_STAYS, .escape = escape};
-}
-
-/* Where a link register is saved in the caller's frame, a function needs no frame of its own. */
-static bool is_in_callers_frame(struct wk_truth *truth, const struct wk_call *call)
-{
-    const uint32_t word = truth->target->word_size;
-    uint64_t value;
-    for (uint64_t offset = 0; offset < (uint64_t)truth->target->cfa_offset; offset += word)
-        if (wk_machine_read_word(truth->machine, call->frame.sp + offset, &value) &&
-            value == call->frame.pc)
-            return true;
-    return false;
-}
-
-static bool is_held(struct wk_truth *truth, const struct wk_jump *jump, const struct wk_call *call)
-{
-    return jump->planted.pc == call->frame.pc || wk_is_in_a_register(truth, call->frame.pc) ||
-           (!jump->loaded_sp && !jump->is_return && is_in_callers_frame(truth, call));
 }
 
 /* Whether the call's return address is where a tail call leaves it. A stack is full of old ones, so
@@ -175,14 +157,14 @@ struct wk_guess wk_guess(struct wk_questions *questions, const struct wk_jump *j
             return stays(WK_PRESUME_NO);
         /* An sp that was stored earlier, and is in no live frame, is not of this stack. */
         const uint64_t old_sp = motion->left_sp ? motion->left_sp : wk_running(truth)->frame.sp;
-        guess.is_new = ((motion->source == WK_SP_FETCHED && !jump->is_direct) ||
+        guess.is_new = (motion->source == WK_SP_FETCHED ||
                         !wk_in_same_mapping(truth, jump->sp, old_sp)) &&
                        !wk_map_get(&truth->return_addresses, jump->to->address);
         return guess;
     }
     const bool is_here = guess.landing.stack == stack;
     const bool is_innermost = guess.landing.depth == guess.landing.stack->calls.count;
-    if (is_here && guess.landing.depth + 1 == stack->calls.count && is_held(truth, jump, newest))
+    if (is_here && guess.landing.depth + 1 == stack->calls.count && wk_is_still_held(truth, jump, (struct wk_return){newest->frame.pc, newest->frame.sp}))
         return while_held(jump, newest, guess);
     /* Only a loaded sp can be that of a new stack that lies inside a frame. */
     if (fit == EXACT || !jump->loaded_sp || is_named(guess.landing, jump->to) ||

@@ -95,7 +95,7 @@ bool wk_find_entry(struct wk_truth *truth, const struct wk_jump *jump, struct wk
     return wk_is_at_entry(jump, wk_activation(landing->stack, landing->depth));
 }
 
-bool wk_is_in_a_register(const struct wk_truth *truth, uint64_t return_address)
+static bool is_in_a_register(const struct wk_truth *truth, uint64_t return_address)
 {
     const struct wk_arch *arch = truth->registers->arch;
     wk_registers_fetch(truth->registers, UINT64_MAX);
@@ -106,6 +106,23 @@ bool wk_is_in_a_register(const struct wk_truth *truth, uint64_t return_address)
             return true;
     }
     return false;
+}
+
+/* On s390x a function saves registers in its caller's frame. */
+static bool is_in_save_area(struct wk_truth *truth, struct wk_return point)
+{
+    const uint32_t word = truth->target->word_size;
+    uint64_t value;
+    for (uint64_t offset = 0; offset < (uint64_t)truth->target->cfa_offset; offset += word)
+        if (wk_machine_read_word(truth->machine, point.sp + offset, &value) && value == point.pc)
+            return true;
+    return false;
+}
+
+bool wk_is_still_held(struct wk_truth *truth, const struct wk_jump *jump, struct wk_return point)
+{
+    return jump->planted.pc == point.pc || is_in_a_register(truth, point.pc) ||
+           (!jump->loaded_sp && !jump->is_return && is_in_save_area(truth, point));
 }
 
 bool wk_may_be_call(const struct wk_truth *truth, const struct wk_jump *jump)
@@ -260,7 +277,7 @@ struct wk_outcome wk_jump_outcome(struct wk_truth *truth, const struct wk_jump *
         return (struct wk_outcome){WK_OUTCOME_LANDS, landing};
     /* A return that takes a replaced address, as a retpoline's does, leaves no copy of the old. */
     if (newest && jump->is_return && point.sp == newest->frame.sp &&
-        !wk_is_in_a_register(truth, newest->frame.pc))
+        !is_in_a_register(truth, newest->frame.pc))
         return (struct wk_outcome){WK_OUTCOME_LANDS, in_caller};
     return (struct wk_outcome){WK_OUTCOME_UNCLEAR, stays.landing};
 }

@@ -53,7 +53,8 @@ bool wk_is_frameless(const struct wk_truth *truth, const struct wk_jump *jump);
 bool wk_is_at_entry(const struct wk_jump *jump, const struct wk_call *call);
 /* The same for any call in progress; the landing is in the activation that it began. */
 bool wk_find_entry(struct wk_truth *truth, const struct wk_jump *jump, struct wk_landing *landing);
-bool wk_is_in_a_register(const struct wk_truth *truth, uint64_t return_address);
+/* Whether a function that has no frame may yet make this return. */
+bool wk_is_still_held(struct wk_truth *truth, const struct wk_jump *jump, struct wk_return point);
 /* Whether what is planted could be a return address that the program put there for this jump. */
 bool wk_may_be_call(const struct wk_truth *truth, const struct wk_jump *jump);
 /* Whether it is the next instruction, or the one after some padding. */

@@ -50,15 +50,21 @@ static void forget_motion(struct wk_learner *learner)
     learner->deferred.from = NULL;
 }
 
+/* A mere copy in a callee-saved register may be how a function keeps its return address. */
+static bool uses_link(const struct wk_truth *truth, const struct wk_instruction *instruction)
+{
+    const int32_t link = truth->target->link;
+    const uint32_t operands = instruction->operands.registers;
+    return link >= 0 && link < 32 && (operands >> link & 1) &&
+           (operands != 1U << link || !(truth->registers->saved & ~instruction->preserved));
+}
+
 void wk_learn_step(struct wk_learner *learner, struct wk_site *from, bool has_loaded_sp)
 {
     struct wk_truth *truth = learner->truth;
     struct wk_motion *motion = &learner->motion;
-    const struct wk_operands operands = from->instruction.operands;
-    const int32_t link = truth->target->link;
-    if (link >= 0 && link < 32 && (operands.registers >> link & 1))
-        wk_settle_reading_of_pc(&learner->questions, wk_registers_get(truth->registers, link) &
-                                                         truth->target->code_mask);
+    if (uses_link(truth, &from->instruction))
+        wk_settle_reading_of_pc(&learner->questions, wk_registers_get(truth->registers, truth->target->link) & truth->target->code_mask);
     if (from->instruction.preserved & truth->registers->sp_bit)
         return;
     const uint64_t sp = wk_registers_get(truth->registers, truth->target->sp);
@@ -193,8 +199,8 @@ static void learn_from_stay(struct wk_learner *learner, const struct wk_jump *ju
     struct wk_truth *truth = learner->truth;
     const struct wk_call *newest = wk_newest_call(truth->stack);
     const struct wk_question *call = wk_newest_question_of_call(&learner->questions);
-    if (call && call->presumption != WK_PRESUME_NO && !jump->is_direct && jump->sp >= call->end &&
-        jump->planted.pc != call->planted.pc && !wk_is_in_a_register(truth, call->planted.pc)) {
+    if (call && !jump->is_direct && jump->sp >= call->end &&
+        !wk_is_still_held(truth, jump, call->planted)) {
         land(learner, jump, (struct wk_landing){truth->stack, truth->stack->calls.count}, jump->sp);
     } else if (newest && !jump->is_direct &&
                (learner->motion.site || wk_is_at_entry(jump, newest))) {
@@ -290,21 +296,26 @@ static bool is_stale(const struct wk_learner *learner, const struct wk_jump *jum
     return learner->truth->target->link == WK_REG_NONE;
 }
 
+bool wk_learn_tail_call(struct wk_learner *learner, const struct wk_jump *jump)
+{
+    struct wk_question *call = wk_newest_question_of_call(&learner->questions);
+    if (!call || call->planted.pc != jump->planted.pc ||
+        jump->to->address == call->planted.pc || jump->loaded_sp || jump->is_return ||
+        wk_returns_past_jump(jump) || jump->planted.sp < call->planted.sp)
+        return false;
+    call->end = WK_MAX(call->end, jump->planted.sp);
+    wk_stack_accept_sp(learner->truth, jump->sp);
+    forget_motion(learner);
+    return true;
+}
+
 void wk_learn_jump(struct wk_learner *learner, const struct wk_jump *seen)
 {
     struct wk_jump described = *seen;
     described.is_stale = is_stale(learner, seen);
     const struct wk_jump *jump = &described;
-    struct wk_question *call = wk_newest_question_of_call(&learner->questions);
-    /* A tail call by a function that was called by a jump. */
-    if (call && call->presumption != WK_PRESUME_NO && call->planted.pc == jump->planted.pc &&
-        jump->to->address != call->planted.pc && !jump->loaded_sp && !jump->is_return &&
-        !wk_returns_past_jump(jump) && jump->planted.sp >= call->planted.sp) {
-        call->end = WK_MAX(call->end, jump->planted.sp);
-        wk_stack_accept_sp(learner->truth, jump->sp);
-        forget_motion(learner);
+    if (wk_learn_tail_call(learner, jump))
         return;
-    }
     if (jump->is_direct) {
         learn_from_direct_jump(learner, jump);
         return;

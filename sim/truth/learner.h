@@ -18,6 +18,8 @@ void wk_learn_call(struct wk_learner *learner, struct wk_site *to);
 void wk_learn_return(struct wk_learner *learner);
 /* The kernel has set sp, for a signal's handler or after one. */
 void wk_learn_context(struct wk_learner *learner);
+/* True, and followed, if a function that was called by a jump makes a tail call with this one. */
+bool wk_learn_tail_call(struct wk_learner *learner, const struct wk_jump *jump);
 /* Follows any other transfer. */
 void wk_learn_jump(struct wk_learner *learner, const struct wk_jump *seen);
 

@@ -79,7 +79,11 @@ static struct wk_question *newest_call(const struct wk_open_questions *open)
 
 struct wk_question *wk_newest_question_of_call(struct wk_questions *questions)
 {
-    return newest_call(wk_questions_of(questions, wk_running(questions->truth), false));
+    const struct wk_open_questions *open = wk_questions_of(questions, wk_running(questions->truth), false);
+    for (size_t i = open ? open->calls.count : 0; i-- > 0;)
+        if (open->calls.items[i].presumption != WK_PRESUME_NO)
+            return &open->calls.items[i];
+    return NULL;
 }
 
 static bool is_spoken_for(const struct wk_questions *questions,
@@ -347,10 +351,23 @@ static struct wk_question *find_call_anywhere(struct wk_questions *questions,
     return newest;
 }
 
+/* An address that is reached while it is still on the stack was no return address. */
+static void dismiss_unpopped(struct wk_questions *questions, const struct wk_jump *jump)
+{
+    struct wk_open_questions *open = wk_questions_of(questions, wk_running(questions->truth), false);
+    const struct wk_question *call = newest_call(open);
+    if (call && !jump->is_return && call->planted.pc == jump->to->address &&
+        call->planted.sp == jump->planted.sp && call->planted.sp != jump->sp) {
+        add_evidence(questions, call->site->address, WAS_NO_CALL);
+        open->calls.count--;
+    }
+}
+
 bool wk_settle_call(struct wk_questions *questions, const struct wk_jump *jump)
 {
     struct wk_truth *truth = questions->truth;
     struct wk_landing at;
+    dismiss_unpopped(questions, jump);
     const struct wk_question *found = wk_map_get(&questions->planted, jump->to->address)
                                           ? find_call_anywhere(questions, jump, &at)
                                           : NULL;

@@ -59,7 +59,11 @@ struct wk_questions {
  * function as it was, even if that had been called by a jump. */
 static inline bool wk_is_within_call(struct wk_landing at, uint64_t sp)
 {
-    return at.depth < at.stack->calls.count && sp <= at.stack->calls.items[at.depth].frame.sp;
+    if (at.depth >= at.stack->calls.count)
+        return false;
+    /* A signal may have come before such a function had a frame. */
+    const struct wk_call *call = &at.stack->calls.items[at.depth];
+    return sp < call->frame.sp || (sp == call->frame.sp && !call->interrupted);
 }
 
 /* NULL if there are none, unless `create`. */
@@ -69,7 +73,7 @@ struct wk_open_questions *wk_questions_of(struct wk_questions *questions,
 size_t wk_decide(struct wk_questions *questions, struct wk_decision decision);
 
 void wk_ask_if_call(struct wk_questions *questions, const struct wk_jump *jump);
-/* Of the running activation; NULL if it has none. */
+/* The running activation's newest that may well have been a call; NULL if it has none. */
 struct wk_question *wk_newest_question_of_call(struct wk_questions *questions);
 void wk_ask_if_escape(struct wk_questions *questions, const struct wk_site *site, uint64_t step,
                       enum wk_presumption presumption);

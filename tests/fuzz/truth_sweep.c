@@ -8,7 +8,7 @@
 
 static const char usage[] =
     "usage: truth-sweep [--arch LIST] [--programs N] [--seed N] [--shapes LIST] [--without LIST]\n"
-    "                   [--functions N] [--show N] [--partly-judged] [SCENARIO]\n";
+    "                   [--functions N] [--show N] [--partly-judged STEPS] [SCENARIO]\n";
 
 static bool read_options(int argc, char **argv, struct truth_sweep *sweep, const char **archs)
 {
@@ -20,7 +20,7 @@ static bool read_options(int argc, char **argv, struct truth_sweep *sweep, const
         {"without", required_argument, NULL, 'w'},
         {"show", required_argument, NULL, 'v'},
         {"functions", required_argument, NULL, 'f'},
-        {"partly-judged", no_argument, NULL, 'p'},
+        {"partly-judged", required_argument, NULL, 'p'},
         {0},
     };
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
@@ -39,7 +39,7 @@ static bool read_options(int argc, char **argv, struct truth_sweep *sweep, const
         else if (option == 'v')
             sweep->most_shown = strtoull(optarg, NULL, 0);
         else if (option == 'p')
-            sweep->shows_partly_judged = true;
+            sweep->most_partly_judged = strtoull(optarg, NULL, 0);
         else
             return false;
     }
@@ -90,7 +90,7 @@ static bool print_tallies(const struct truth_sweep *sweep)
 
 int main(int argc, char **argv)
 {
-    struct truth_sweep request = {.programs = 1000, .most_functions = 4, .most_shown = 3};
+    struct truth_sweep request = {.programs = 1000, .most_functions = 4, .most_shown = 3, .most_partly_judged = UINT64_MAX};
     const char *archs = NULL;
     struct wk_error error;
     if (!read_options(argc, argv, &request, &archs))

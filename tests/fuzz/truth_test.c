@@ -17,7 +17,7 @@ static void the_truth_is_right_on_generated_programs(void **state)
                                     .seed = i,
                                     .programs = 150,
                                     .most_functions = 6,
-                                    .most_shown = 1};
+                                    .most_shown = 1, .most_partly_judged = UINT64_MAX};
         sweep_truth(&sweep, stderr);
         for (size_t way = 0; way < WK_COUNT(sweep.tallies); way++) {
             assert_right(&sweep.tallies[way]);

@@ -6,7 +6,7 @@
 
 enum {
     FRAMES_SHOWN = 12,
-    DECISIONS_SHOWN = 4,
+    DECISIONS_SHOWN = 6,
 };
 
 struct truth_comparison {

@@ -14,7 +14,7 @@ static char *problem_in(const struct truth_case *c, const struct wk_scenario *sc
 {
     const uint64_t before = tally->partly_judged;
     char *problem = compare_truth(scenario, program, c->stripped, tally);
-    if (!problem && c->sweep->shows_partly_judged && tally->partly_judged > before)
+    if (!problem && tally->partly_judged - before > c->sweep->most_partly_judged)
         return wk_format("%" PRIu64 " steps are partly judged", tally->partly_judged - before);
     return problem;
 }
