@@ -52,7 +52,8 @@ static enum frame_fit fit_of(struct wk_questions *questions, struct wk_landing a
     if (at.stack != questions->truth->stack)
         left_sp = open ? open->left_sp : 0;
     const uint64_t low = call ? call->frame.sp : left_sp;
-    const uint64_t end = activation->away_sp ? activation->away_sp + activation->has_switched : activation->frame.sp;
+    const uint64_t end =
+        activation->away_sp ? activation->away_sp + activation->has_switched : activation->frame.sp;
     return low && sp >= low && sp < end && wk_in_same_mapping(questions->truth, sp, low) ? INSIDE
                                                                                          : OUTSIDE;
 }
@@ -157,14 +158,17 @@ struct wk_guess wk_guess(struct wk_questions *questions, const struct wk_jump *j
             return stays(WK_PRESUME_NO);
         /* An sp that was stored earlier, and is in no live frame, is not of this stack. */
         const uint64_t old_sp = motion->left_sp ? motion->left_sp : wk_running(truth)->frame.sp;
-        guess.is_new = (motion->source == WK_SP_FETCHED ||
-                        !wk_in_same_mapping(truth, jump->sp, old_sp)) &&
-                       !wk_map_get(&truth->return_addresses, jump->to->address);
+        guess.is_new =
+            (motion->source == WK_SP_FETCHED || !wk_in_same_mapping(truth, jump->sp, old_sp)) &&
+            !wk_map_get(&truth->return_addresses, jump->to->address);
         return guess;
     }
     const bool is_here = guess.landing.stack == stack;
     const bool is_innermost = guess.landing.depth == guess.landing.stack->calls.count;
-    if (is_here && guess.landing.depth + 1 == stack->calls.count && wk_is_still_held(truth, jump, (struct wk_return){newest->frame.pc, newest->frame.sp}))
+    const bool is_past_call =
+        fit == EXACT && jump->loaded_sp && newest && jump->sp != newest->frame.sp;
+    if (is_here && guess.landing.depth + 1 == stack->calls.count && !is_past_call &&
+        wk_is_still_held(truth, jump, (struct wk_return){newest->frame.pc, newest->frame.sp}))
         return while_held(jump, newest, guess);
     /* Only a loaded sp can be that of a new stack that lies inside a frame. */
     if (fit == EXACT || !jump->loaded_sp || is_named(guess.landing, jump->to) ||

@@ -64,7 +64,9 @@ void wk_learn_step(struct wk_learner *learner, struct wk_site *from, bool has_lo
     struct wk_truth *truth = learner->truth;
     struct wk_motion *motion = &learner->motion;
     if (uses_link(truth, &from->instruction))
-        wk_settle_reading_of_pc(&learner->questions, wk_registers_get(truth->registers, truth->target->link) & truth->target->code_mask);
+        wk_settle_reading_of_pc(&learner->questions,
+                                wk_registers_get(truth->registers, truth->target->link) &
+                                    truth->target->code_mask);
     if (from->instruction.preserved & truth->registers->sp_bit)
         return;
     const uint64_t sp = wk_registers_get(truth->registers, truth->target->sp);
@@ -299,9 +301,9 @@ static bool is_stale(const struct wk_learner *learner, const struct wk_jump *jum
 bool wk_learn_tail_call(struct wk_learner *learner, const struct wk_jump *jump)
 {
     struct wk_question *call = wk_newest_question_of_call(&learner->questions);
-    if (!call || call->planted.pc != jump->planted.pc ||
-        jump->to->address == call->planted.pc || jump->loaded_sp || jump->is_return ||
-        wk_returns_past_jump(jump) || jump->planted.sp < call->planted.sp)
+    if (!call || call->planted.pc != jump->planted.pc || jump->to->address == call->planted.pc ||
+        jump->loaded_sp || jump->is_return || wk_returns_past_jump(jump) ||
+        jump->planted.sp < call->planted.sp)
         return false;
     call->end = WK_MAX(call->end, jump->planted.sp);
     wk_stack_accept_sp(learner->truth, jump->sp);

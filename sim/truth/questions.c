@@ -79,7 +79,8 @@ static struct wk_question *newest_call(const struct wk_open_questions *open)
 
 struct wk_question *wk_newest_question_of_call(struct wk_questions *questions)
 {
-    const struct wk_open_questions *open = wk_questions_of(questions, wk_running(questions->truth), false);
+    const struct wk_open_questions *open =
+        wk_questions_of(questions, wk_running(questions->truth), false);
     for (size_t i = open ? open->calls.count : 0; i-- > 0;)
         if (open->calls.items[i].presumption != WK_PRESUME_NO)
             return &open->calls.items[i];
@@ -354,7 +355,8 @@ static struct wk_question *find_call_anywhere(struct wk_questions *questions,
 /* An address that is reached while it is still on the stack was no return address. */
 static void dismiss_unpopped(struct wk_questions *questions, const struct wk_jump *jump)
 {
-    struct wk_open_questions *open = wk_questions_of(questions, wk_running(questions->truth), false);
+    struct wk_open_questions *open =
+        wk_questions_of(questions, wk_running(questions->truth), false);
     const struct wk_question *call = newest_call(open);
     if (call && !jump->is_return && call->planted.pc == jump->to->address &&
         call->planted.sp == jump->planted.sp && call->planted.sp != jump->sp) {

@@ -90,7 +90,8 @@ static bool print_tallies(const struct truth_sweep *sweep)
 
 int main(int argc, char **argv)
 {
-    struct truth_sweep request = {.programs = 1000, .most_functions = 4, .most_shown = 3, .most_partly_judged = UINT64_MAX};
+    struct truth_sweep request = {
+        .programs = 1000, .most_functions = 4, .most_shown = 3, .most_partly_judged = UINT64_MAX};
     const char *archs = NULL;
     struct wk_error error;
     if (!read_options(argc, argv, &request, &archs))

@@ -1,4 +1,5 @@
 /* The inferred truth against the stack that a program has by construction. */
+#include "hard_programs.h"
 #include "image/image.h"
 #include "scenario/corpus.h"
 #include "support/oracle/oracle.h"
@@ -10,21 +11,46 @@ static void assert_right(const struct truth_tally *tally)
     assert_in_range(100 * tally->partly_judged, 0, tally->steps - 1);
 }
 
+/* One long program can hold most of a small sample's doubt, so that is added up over the targets.
+ */
 static void the_truth_is_right_on_generated_programs(void **state)
 {
+    struct truth_tally all = {0};
     for (size_t i = 0; i < wk_arch_count(); i++) {
         struct truth_sweep sweep = {.arch = wk_arch_at(i),
                                     .seed = i,
                                     .programs = 150,
                                     .most_functions = 6,
-                                    .most_shown = 1, .most_partly_judged = UINT64_MAX};
+                                    .most_shown = 1,
+                                    .most_partly_judged = UINT64_MAX};
         sweep_truth(&sweep, stderr);
         for (size_t way = 0; way < WK_COUNT(sweep.tallies); way++) {
-            assert_right(&sweep.tallies[way]);
+            all.wrong += sweep.tallies[way].wrong;
+            all.steps += sweep.tallies[way].steps;
+            all.partly_judged += sweep.tallies[way].partly_judged;
             for (enum wk_event_kind kind = WK_EVENT_CALL; kind <= WK_EVENT_SWITCH; kind++)
                 assert_true(sweep.tallies[way].events[kind] > 0);
         }
     }
+    assert_right(&all);
+}
+
+/* False if the target cannot have such a program. */
+static bool assert_right_on(const char *text, const struct wk_arch *arch, struct truth_tally *tally)
+{
+    struct wk_scenario *scenario = parsed(text);
+    struct wk_unmarked program;
+    struct wk_error error;
+    const bool is_built =
+        wk_scenario_build_unmarked(scenario, arch, &program, &error) == WK_BUILD_DONE;
+    for (size_t stripped = 0; is_built && stripped < 2; stripped++) {
+        const char *problem = compare_truth(scenario, &program, stripped, tally);
+        if (problem)
+            fail_msg("on %s: %s\n%s", arch->target.name, problem, text);
+    }
+    release_unmarked(&program);
+    wk_scenario_destroy(scenario);
+    return is_built;
 }
 
 static void the_truth_is_right_on_each_transfer_of_the_corpus(void **state)
@@ -32,23 +58,20 @@ static void the_truth_is_right_on_each_transfer_of_the_corpus(void **state)
     struct truth_tally tally = {0};
     for (size_t i = 0; i < wk_corpus_count * wk_arch_count(); i++) {
         const struct wk_corpus_file *file = &wk_corpus[i / wk_arch_count()];
-        const struct wk_arch *arch = wk_arch_at(i % wk_arch_count());
-        if (!strstr(file->path, "/transfers/"))
-            continue;
-        struct wk_scenario *scenario = parsed(file->text);
-        struct wk_unmarked program;
-        struct wk_error error;
-        assert_int_equal(wk_scenario_build_unmarked(scenario, arch, &program, &error),
-                         WK_BUILD_DONE);
-        for (size_t stripped = 0; stripped < 2; stripped++) {
-            const char *problem = compare_truth(scenario, &program, stripped, &tally);
-            if (problem)
-                fail_msg("%s on %s: %s", file->name, arch->target.name, problem);
-        }
-        release_unmarked(&program);
-        wk_scenario_destroy(scenario);
+        if (strstr(file->path, "/transfers/"))
+            assert_true(assert_right_on(file->text, wk_arch_at(i % wk_arch_count()), &tally));
     }
     assert_right(&tally);
+}
+
+static void the_truth_is_right_on_hard_programs(void **state)
+{
+    for (size_t i = 0; i < WK_COUNT(hard_programs); i++) {
+        size_t built = 0;
+        for (size_t arch = 0; arch < wk_arch_count(); arch++)
+            built += assert_right_on(hard_programs[i], wk_arch_at(arch), &(struct truth_tally){0});
+        assert_true(built > 0);
+    }
 }
 
 /* What the comparison says once the first such event has been turned into another. */
@@ -110,6 +133,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_truth_is_right_on_generated_programs),
         cmocka_unit_test(the_truth_is_right_on_each_transfer_of_the_corpus),
+        cmocka_unit_test(the_truth_is_right_on_hard_programs),
         cmocka_unit_test(the_comparison_can_fail),
         cmocka_unit_test(a_stripped_program_has_no_functions_and_no_marks),
     };

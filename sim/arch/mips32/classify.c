@@ -115,7 +115,8 @@ static struct wk_operands operands_of(uint32_t word)
     const uint32_t rs = wk_register_bit(word, 25, 21);
     switch (word >> 26) {
     case 0: /* add to nor */
-        return wk_computed_from((word & 0x38) == 0x20 ? rs | wk_register_bit(word, 20, 16) : 0);
+        return wk_computed_from(
+            (word & 0x38) == 0x20 ? (rs | wk_register_bit(word, 20, 16)) & ~(1U << ZERO) : 0);
     case 8 ... 14:
         return wk_computed_from(rs);
     case 35: /* lw */

@@ -28,7 +28,7 @@ struct truth_sweep {
     const char *shapes;      /* these two as for `walkcheck fuzz` */
     const char *without;
     uint64_t most_shown;           /* wrong programs to shrink and print */
-    uint64_t most_partly_judged; /* steps; a program with more is shown too, to find out why */
+    uint64_t most_partly_judged;   /* steps; a program with more is shown too, to find out why */
     struct truth_tally tallies[2]; /* with symbols, and stripped */
 };
 
