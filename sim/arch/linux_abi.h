@@ -83,6 +83,14 @@ struct wk_signal_layout {
     uint32_t exception_table[2]; /* its entry in .ARM.extab, where there is such a thing */
 };
 
+/* What the table that a program can find says of a signal trampoline. */
+enum wk_trampoline_table {
+    WK_TRAMPOLINE_FULL,        /* where each interrupted register is */
+    WK_TRAMPOLINE_UNLISTED,    /* nothing */
+    WK_TRAMPOLINE_LEAF,        /* that it is a function without a frame */
+    WK_TRAMPOLINE_SIGNAL_LEAF, /* the same, and that it is a signal frame */
+};
+
 struct wk_linux_abi {
     const char *triple;   /* of the GNU toolchain */
     const char *compiler; /* a GCC command with its flags; NULL for TRIPLE-gcc */
@@ -95,7 +103,6 @@ struct wk_linux_abi {
     bool wide_hash_table;   /* DT_HASH has 64-bit entries */
     bool describes_got;     /* the dynamic loader insists on the DT_MIPS_... entries */
     bool uses_kernel_page;  /* WK_LINUX_KERNEL_PAGE */
-    bool announces_vdso;    /* the guest's own unwinder needs the trampolines' tables */
     int32_t entry_register; /* holds a function's own address on entry, or WK_REG_NONE */
 
     enum wk_linux_numbering numbering;
@@ -118,6 +125,7 @@ struct wk_linux_abi {
 
     struct wk_signal_layout info_frame;
     struct wk_signal_layout plain_frame;
+    enum wk_trampoline_table trampoline_table;
     const int32_t *frame_registers; /* WK_REG_NONE for a slot that holds something else */
     uint32_t frame_register_count;
     uint32_t frame_slot_size;

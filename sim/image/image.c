@@ -149,5 +149,6 @@ struct wk_module wk_image_module(const struct wk_image *image, uint64_t bias)
         .eh_frame_hdr = moved(image->eh_frame_hdr, bias),
         .debug_frame = moved(image->debug_frame, bias),
         .exidx = moved(image->exidx, bias),
+        .signal_frames = moved(image->signal_frames, bias),
     };
 }

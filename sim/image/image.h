@@ -6,6 +6,7 @@
 #include "image/notes.h"
 
 #define WK_MAX_IMAGE_SIZE ((size_t)2 << 30)
+#define WK_SIGNAL_FRAMES_SECTION ".walkcheck.signal_frames"
 
 struct wk_symbol {
     const char *name;

@@ -39,6 +39,7 @@ struct wk_image {
     struct wk_section eh_frame_hdr;
     struct wk_section debug_frame;
     struct wk_section exidx;
+    struct wk_section signal_frames;
     char *unread_table;
     WK_ARRAY(struct wk_symbol) functions;
     WK_ARRAY(struct wk_symbol_name) names;

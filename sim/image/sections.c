@@ -59,6 +59,8 @@ const char *wk_image_unread_table(const struct wk_image *image)
 
 static struct wk_section *table_named(struct wk_image *image, const char *name)
 {
+    if (strcmp(name, WK_SIGNAL_FRAMES_SECTION) == 0)
+        return &image->signal_frames;
     return strcmp(name, ".eh_frame") == 0       ? &image->eh_frame
            : strcmp(name, ".eh_frame_hdr") == 0 ? &image->eh_frame_hdr
            : strcmp(name, ".debug_frame") == 0  ? &image->debug_frame

@@ -6,10 +6,12 @@
 #include "image/elf_writer.h"
 
 #include <dwarf.h>
+#include <stdio.h>
 
 #define HEADER_BYTES 512
-/* Zeros at the start of .dynstr. Code follows it, and reports show addresses of both. */
+/* Room in .dynstr before the routines' names. Code follows, and reports show its addresses. */
 #define FIRST_NAME 97
+#define SONAME 1
 #define PREL31 0x7fffffffU
 #define EXTAB_JUST_RETURN 0x8100b0b0U
 #define EXTAB_ENTRY_BYTES 12
@@ -121,6 +123,7 @@ static GElf_Shdr add_dynamic(struct synthesis *out, const GElf_Shdr *names)
         {DT_STRSZ, names->sh_size},
         {DT_SYMTAB, symbols.sh_addr},
         {DT_SYMENT, symbols.sh_entsize},
+        {DT_SONAME, SONAME},
         {abi->describes_got ? DT_PLTGOT : DT_NULL, got.sh_addr}, /* only MIPS reads further */
         {DT_MIPS_LOCAL_GOTNO, 2},
         {DT_MIPS_GOTSYM, count},
@@ -134,16 +137,51 @@ static GElf_Shdr add_dynamic(struct synthesis *out, const GElf_Shdr *names)
     return end_section(out, ".dynamic", (GElf_Shdr){.sh_type = SHT_DYNAMIC, .sh_link = NAMES});
 }
 
+static void add_full_entry(const struct synthesis *out, struct wk_eh_frame *frame, size_t index)
+{
+    const struct wk_synthetic_routine *routine = &out->plan->routines.items[index];
+    wk_eh_frame_add_cie(frame, routine->return_column, routine->is_signal_frame, NULL);
+    wk_eh_frame_begin_entry(frame, out->starts[index], out->starts[index] + routine->code.count);
+    wk_put_bytes(&frame->bytes, routine->rules.items, routine->rules.count);
+    wk_eh_frame_end_entry(frame);
+}
+
+/* It leaves out the lead, so that a walker which looks up a return address less one finds nothing,
+ * and goes on to know the trampoline by its code. */
+static void add_leaf_entry(const struct synthesis *out, struct wk_eh_frame *frame, size_t index)
+{
+    const struct wk_synthetic_routine *routine = &out->plan->routines.items[index];
+    const struct wk_rule row = wk_entry_row(frame->arch);
+    wk_eh_frame_add_cie(frame, (uint32_t)frame->arch->return_column,
+                        routine->table == WK_TRAMPOLINE_SIGNAL_LEAF, &row);
+    wk_eh_frame_begin_entry(frame, out->starts[index] + routine->lead,
+                            out->starts[index] + routine->code.count);
+    wk_eh_frame_end_entry(frame);
+}
+
+static void add_signal_frames(struct synthesis *out)
+{
+    struct wk_eh_frame frame = {.arch = out->plan->arch, .header_follows = true};
+    for (size_t i = 0; i < out->plan->routines.count; i++)
+        if (out->plan->routines.items[i].table != WK_TRAMPOLINE_FULL)
+            add_full_entry(out, &frame, i);
+    if (frame.entries.count)
+        free(wk_eh_frame_finish(&frame, here(out)).items);
+    free(frame.entries.items);
+    out->section = frame.bytes;
+    end_section(out, WK_SIGNAL_FRAMES_SECTION, (GElf_Shdr){0});
+}
+
 /* Adds .eh_frame and .eh_frame_hdr, and returns the second. */
 static GElf_Shdr add_eh_frame(struct synthesis *out)
 {
     struct wk_eh_frame frame = {.arch = out->plan->arch, .header_follows = true};
     for (size_t i = 0; i < out->plan->routines.count; i++) {
-        const struct wk_synthetic_routine *routine = &out->plan->routines.items[i];
-        wk_eh_frame_add_cie(&frame, routine->return_column, routine->is_signal_frame, NULL);
-        wk_eh_frame_begin_entry(&frame, out->starts[i], out->starts[i] + routine->code.count);
-        wk_put_bytes(&frame.bytes, routine->rules.items, routine->rules.count);
-        wk_eh_frame_end_entry(&frame);
+        const enum wk_trampoline_table table = out->plan->routines.items[i].table;
+        if (table == WK_TRAMPOLINE_FULL)
+            add_full_entry(out, &frame, i);
+        else if (table != WK_TRAMPOLINE_UNLISTED)
+            add_leaf_entry(out, &frame, i);
     }
     const wk_bytes header = wk_eh_frame_finish(&frame, here(out));
     free(frame.entries.items);
@@ -173,7 +211,9 @@ static GElf_Shdr add_exidx(struct synthesis *out)
 static uint8_t *write_file(struct synthesis *out, size_t *size, struct wk_error *error)
 {
     const struct wk_synthetic *plan = out->plan;
-    wk_put_bytes(&out->section, (const uint8_t[FIRST_NAME]){0}, FIRST_NAME);
+    char start[FIRST_NAME] = {0};
+    snprintf(start + SONAME, sizeof start - SONAME, "%s", plan->soname ? plan->soname : "");
+    wk_put_bytes(&out->section, start, sizeof start);
     for (size_t i = 0; i < plan->routines.count; i++) {
         const uint32_t name = wk_put_string(&out->section, plan->routines.items[i].name);
         out->symbols[i + 1] = (GElf_Sym){name, GELF_ST_INFO(STB_WEAK, STT_FUNC), .st_shndx = TEXT};
@@ -186,6 +226,7 @@ static uint8_t *write_file(struct synthesis *out, size_t *size, struct wk_error 
     add_text(out);
     const GElf_Shdr dynamic = add_dynamic(out, &names);
     const GElf_Shdr search_table = add_eh_frame(out);
+    add_signal_frames(out);
     const GElf_Shdr empty = {.sh_addr = plan->base};
     const GElf_Shdr exidx =
         plan->arch->linux_abi->info_frame.exception_table[0] ? add_exidx(out) : empty;

@@ -15,11 +15,13 @@ struct wk_synthetic_routine {
     wk_bytes rules; /* DWARF call frame instructions, with offsets in words downward */
     uint32_t return_column;
     bool is_signal_frame;
-    uint32_t exception_table[2]; /* an entry for .ARM.extab, where the target has that */
+    enum wk_trampoline_table table; /* unless it is full, `rules` go in wk_module.signal_frames */
+    uint32_t exception_table[2];    /* an entry for .ARM.extab, where the target has that */
 };
 
 struct wk_synthetic {
     const char *name;
+    const char *soname; /* or NULL */
     const struct wk_arch *arch;
     uint32_t elf_flags;
     uint64_t base;           /* 0 for a shared object; otherwise a program, writable throughout */

@@ -36,7 +36,7 @@ struct frame_section {
 };
 
 struct dwarf_index {
-    struct frame_section sections[2];
+    struct frame_section sections[3];
 };
 
 /* As dwarf_next_cfi: 0 for an entry, 1 at the end, -1 for one that is malformed. */
@@ -252,10 +252,12 @@ static struct dwarf_index *open_index(struct wk_table *table, const struct wk_ta
     const struct wk_module *module = table->module;
     struct dwarf_index *index = wk_table_keep(table, WK_NEW(struct dwarf_index));
     index->sections[0] = (struct frame_section){
+        .target = target, .bias = module->bias, .data = module->signal_frames, .is_eh_frame = true};
+    index->sections[1] = (struct frame_section){
         .target = target, .bias = module->bias, .data = module->eh_frame, .is_eh_frame = true};
-    index->sections[1] =
+    index->sections[2] =
         (struct frame_section){.target = target, .bias = module->bias, .data = module->debug_frame};
-    read_header(module, &index->sections[0]);
+    read_header(module, &index->sections[1]);
     return index;
 }
 

@@ -53,6 +53,29 @@ static void a_signal_on_a_first_instruction_is_walked_exactly(void **state)
     wk_run_destroy(run);
 }
 
+/* As in the kernel's sigreturn.S for each of these. */
+static void the_vdso_is_as_bare_as_the_kernels(void **state)
+{
+    static const struct {
+        const char *target;
+        const char *entries; /* how many there are, and how many rules they give for registers */
+    } kernels[] = {{"arm64", "0 0"}, {"mips32", "0 0"}, {"riscv64", "1 0"}, {"s390x", "2 0"}};
+    const char *source = scratch_file(
+        "vdso.c", "#include <stdio.h>\n#include <sys/auxv.h>\n"
+                  "int main(void) { unsigned char *vdso = (void *)getauxval(AT_SYSINFO_EHDR);\n"
+                  "for (int i = 0; i < 4096; i++) printf(\"\\\\%03o\", vdso[i]); }\n");
+    for (size_t i = 0; i < WK_COUNT(kernels); i++) {
+        const char *bytes =
+            output_of((struct guest){.path = cross_compile(kernels[i].target, source, "-static")});
+        const char *frames =
+            scratch_file("frames", must_run("printf '%s' > %s; readelf -wf %s", bytes,
+                                            scratch_path("vdso"), scratch_path("vdso")));
+        assert_contains(
+            must_run("echo $(grep -c FDE %s) $(grep -c 'expression\\|_offset' %s)", frames, frames),
+            kernels[i].entries);
+    }
+}
+
 static void a_call_to_nowhere_faults_there(void **state)
 {
     const char *path = cross_compile(*state, GUESTS "wild_call.c", "-static");
@@ -152,6 +175,7 @@ static void a_probe_can_load_libraries(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_vdso_is_as_bare_as_the_kernels),
         ON_LIBC_TARGETS(a_call_to_nowhere_faults_there),
         ON("x64", a_call_to_nowhere_is_partly_judged),
         ON("ia32", a_call_to_nowhere_is_partly_judged),

@@ -14,7 +14,6 @@ const struct wk_linux_abi wk_arm_linux = {
     .hardware_capabilities = 0xfb0d6, /* a Cortex-A15: Thumb, VFPv4, NEON, TLS, division */
     .numbers = &wk_linux_common_numbers,
     .stat = {.bytes = 104, .inode = 96, .mode = 16, .size = 48},
-    .announces_vdso = true,
     .entry_register = WK_REG_NONE,
     .numbering = WK_CALLS_ARM,
     .call_number = 7,

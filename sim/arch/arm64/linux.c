@@ -31,6 +31,7 @@ const struct wk_linux_abi wk_arm64_linux = {
                    .trampoline_name = "__kernel_rt_sigreturn",
                    .trampoline = {0x68, 0x11, 0x80, 0xd2, 1, 0, 0, 0xd4}, /* mov x8; svc */
                    .trampoline_size = 8},
+    .trampoline_table = WK_TRAMPOLINE_UNLISTED,
     .frame_registers = frame_registers,
     .frame_register_count = WK_COUNT(frame_registers),
     .frame_slot_size = 8,

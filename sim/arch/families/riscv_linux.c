@@ -23,6 +23,7 @@ static const int32_t frame_registers[] = {
     .call_size = 4, \
     .call_number = 17, \
     .call_arguments = {10, 11, 12, 13, 14, 15}, \
+    .trampoline_table = WK_TRAMPOLINE_SIGNAL_LEAF, \
     .frame_registers = frame_registers, \
     .frame_register_count = WK_COUNT(frame_registers), \
     .frame_pc_column = 64

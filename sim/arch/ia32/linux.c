@@ -25,7 +25,6 @@ const struct wk_linux_abi wk_ia32_linux = {
     .numbers = &wk_linux_common_numbers,
     .stat = {.bytes = 96, .inode = 88, .mode = 16, .size = 44},
     .uses_kernel_page = true,
-    .announces_vdso = true,
     .entry_register = WK_REG_NONE,
     .numbering = WK_CALLS_I386,
     .call_size = 2,

@@ -60,6 +60,7 @@ const struct wk_linux_abi wk_mips32_linux = {
                     .trampoline_name = "__vdso_sigreturn",
                     .trampoline = {0x24, 0x02, 0x10, 0x17, 0, 0, 0, 0x0c},
                     .trampoline_size = 8},
+    .trampoline_table = WK_TRAMPOLINE_UNLISTED,
     .frame_registers = frame_registers,
     .frame_register_count = WK_COUNT(frame_registers),
     .frame_slot_size = 8,

@@ -21,7 +21,6 @@ const struct wk_linux_abi wk_ppc32_linux = {
     .hardware_capabilities = 0x8c000000, /* 32-bit, with a floating-point unit and an MMU */
     .numbers = &wk_linux_common_numbers,
     .stat = {.bytes = 104, .inode = 8, .mode = 16, .size = 48},
-    .announces_vdso = true,
     .entry_register = WK_REG_NONE,
     .numbering = WK_CALLS_PPC,
     .call_size = 4,

@@ -37,6 +37,7 @@ const struct wk_linux_abi wk_s390x_linux = {
                     .trampoline_name = "__kernel_sigreturn",
                     .trampoline = {0x0a, 119},
                     .trampoline_size = 2},
+    .trampoline_table = WK_TRAMPOLINE_LEAF,
     .frame_registers = frame_registers,
     .frame_register_count = WK_COUNT(frame_registers),
     .frame_slot_size = 8,

@@ -74,6 +74,9 @@ struct wk_module {
     struct wk_section eh_frame_hdr;
     struct wk_section debug_frame;
     struct wk_section exidx;
+    /* Full rules for the vDSO's signal trampolines, in the format of .eh_frame, on targets where
+     * the kernel gives none. No real vDSO has these: a walker for hardware must know the frames. */
+    struct wk_section signal_frames;
 };
 
 struct wk_function {

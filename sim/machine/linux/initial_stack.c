@@ -45,7 +45,7 @@ static void add_auxiliary_vector(struct builder *builder, uint64_t name, uint64_
     const struct wk_loaded *program = wk_machine_module(builder->machine, 0);
     const struct wk_image_layout *layout = wk_image_layout(program->image);
     const uint64_t entries[][2] = {
-        {process->abi->announces_vdso ? AT_SYSINFO_EHDR : AT_IGNORE, vdso},
+        {AT_SYSINFO_EHDR, vdso},
         {process->abi->call_routine_size ? AT_SYSINFO : AT_IGNORE,
          vdso + wk_image_layout(wk_machine_module_at(builder->machine, vdso)->image)->entry},
         {AT_HWCAP, process->abi->hardware_capabilities},

@@ -1,4 +1,5 @@
-/* The kernel's signal trampolines, with tables that lead to the interrupted frame. */
+/* The kernel's signal trampolines, and the rules that lead from them to the interrupted frame. On
+ * x64 and ARM programs return through the C library's instead, so these serve only scenarios. */
 #include "machine/linux/process.h"
 #include "machine/synthetic.h"
 
@@ -50,6 +51,7 @@ static void add_trampoline(struct wk_synthetic *plan, const struct wk_signal_lay
         .name = layout->trampoline_name,
         .return_column = arch->linux_abi->frame_pc_column,
         .is_signal_frame = true,
+        .table = arch->linux_abi->trampoline_table,
         .exception_table = {layout->exception_table[0], layout->exception_table[1]},
     };
     /* Walkers look up the byte before a return address, so the entry starts a little early. */
@@ -75,6 +77,7 @@ uint64_t wk_process_map_vdso(struct wk_machine *machine, struct wk_error *error)
     const struct wk_linux_abi *abi = process->abi;
     struct wk_synthetic plan = {
         .name = "[vdso]",
+        .soname = "linux-vdso.so.1",
         .arch = wk_arch_in_mode(machine->arch, 0),
         .elf_flags = machine->arch->elf_flags,
         .spacing = ROUTINE_SPACING,
