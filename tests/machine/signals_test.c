@@ -1,4 +1,5 @@
 /* Signals at chosen instructions, and walkers that run inside the guest. */
+#include "base/file.h"
 #include "emulator/cpu.h"
 #include "machine/probe.h"
 #include "result/run.h"
@@ -53,26 +54,30 @@ static void a_signal_on_a_first_instruction_is_walked_exactly(void **state)
     wk_run_destroy(run);
 }
 
-/* As in the kernel's sigreturn.S for each of these. */
+static void save_vdso(struct wk_machine *machine, uint64_t pc, void *path)
+{
+    const struct wk_module *vdso = &wk_machine_module(machine, 1)->module;
+    struct wk_error error;
+    assert_string_equal(vdso->name, "[vdso]");
+    assert_true(wk_write_file(path, vdso->file, vdso->file_size, 0600, &error));
+    wk_machine_stop(machine);
+}
+
+/* As in the kernel's source for each of these. */
 static void the_vdso_is_as_bare_as_the_kernels(void **state)
 {
     static const struct {
         const char *target;
-        const char *entries; /* how many there are, and how many rules they give for registers */
+        const char *counts; /* of entries, and of rules for registers */
     } kernels[] = {{"arm64", "0 0"}, {"mips32", "0 0"}, {"riscv64", "1 0"}, {"s390x", "2 0"}};
-    const char *source = scratch_file(
-        "vdso.c", "#include <stdio.h>\n#include <sys/auxv.h>\n"
-                  "int main(void) { unsigned char *vdso = (void *)getauxval(AT_SYSINFO_EHDR);\n"
-                  "for (int i = 0; i < 4096; i++) printf(\"\\\\%03o\", vdso[i]); }\n");
+    char *path = scratch_path("vdso");
     for (size_t i = 0; i < WK_COUNT(kernels); i++) {
-        const char *bytes =
-            output_of((struct guest){.path = cross_compile(kernels[i].target, source, "-static")});
-        const char *frames =
-            scratch_file("frames", must_run("printf '%s' > %s; readelf -wf %s", bytes,
-                                            scratch_path("vdso"), scratch_path("vdso")));
-        assert_contains(
-            must_run("echo $(grep -c FDE %s) $(grep -c 'expression\\|_offset' %s)", frames, frames),
-            kernels[i].entries);
+        const char *program = cross_compile(kernels[i].target, GUESTS "wild_call.c", "-static");
+        run_guest((struct guest){.path = program, .step = save_vdso, .context = path});
+        assert_contains(must_run("echo $(readelf -wf %s | grep -c FDE) "
+                                 "$(readelf -wf %s | grep -c -e _expression -e CFA_offset)",
+                                 path, path),
+                        kernels[i].counts);
     }
 }
 
