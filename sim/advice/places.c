@@ -40,7 +40,8 @@ static void reach_frame(struct wk_subject *subject, struct wk_tables *tables,
     struct wk_unwind_state *state = &subject->frame;
     wk_unwind_start(state, snapshot);
     for (uint32_t i = 1; i <= index; i++) {
-        const struct wk_rule *rule = wk_rule_at(tables, snapshot, wk_unwind_lookup_address(state));
+        const struct wk_rule *rule =
+            wk_rule_of_frame(tables, snapshot, state->pc, state->interrupted);
         if (!rule || !wk_unwind_step(state, rule) || state->pc != truth[i].frame.pc) {
             start_at_truth(subject, snapshot, &truth[index]);
             break;
@@ -78,7 +79,8 @@ bool wk_subject_at(struct wk_subject *subject, struct wk_moment *moment, struct 
     if (index >= depth)
         return false;
     reach_frame(subject, tables, snapshot, truth, index);
-    subject->rule = wk_rule_at(tables, snapshot, wk_unwind_lookup_address(&subject->frame));
+    subject->rule =
+        wk_rule_of_frame(tables, snapshot, subject->frame.pc, subject->frame.interrupted);
     if (index + 1 == depth || !(truth[index + 1].frame.flags & WK_FRAME_SP) ||
         !wk_unwind_register(&subject->frame, subject->arch->target.sp, &subject->sp))
         return false;

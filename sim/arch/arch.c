@@ -47,7 +47,20 @@ const struct wk_arch *wk_arch_for_elf(uint32_t machine, uint32_t word_size, bool
 const struct wk_arch *wk_arch_in_mode(const struct wk_arch *arch, uint64_t mode_bit)
 {
     const struct wk_target *target = &arch->target;
+    if (target->platform != WK_PLATFORM_LINUX)
+        return arch;
     return wk_arch_for_elf(target->elf_machine, target->word_size, target->big_endian, mode_bit);
+}
+
+const struct wk_arch *wk_arch_on(uint32_t elf_machine, enum wk_platform platform)
+{
+    static const struct wk_arch *const descriptors[] = {
+        &wk_x64_windows_arch, &wk_x64_apple_arch, &wk_arm64_windows_arch, &wk_arm64_apple_arch};
+    for (size_t i = 0; i < WK_COUNT(descriptors); i++)
+        if (descriptors[i]->target.elf_machine == elf_machine &&
+            descriptors[i]->target.platform == platform)
+            return descriptors[i];
+    return NULL;
 }
 
 const struct wk_convention *wk_arch_convention(const struct wk_arch *arch, uint32_t variants)

@@ -40,8 +40,7 @@ enum wk_variant {
     WK_RISCV_ZCLSD = 1 << 3,
     WK_RISCV_ZFINX = 1 << 4,
     WK_MIPS_FP64 = 1 << 5,
-    WK_MIPS_R6 = 1 << 6,
-    WK_PPC_SPE = 1 << 7,
+    WK_PPC_SPE = 1 << 6,
 };
 
 /* What a call promises and where it puts things, by DWARF number. */
@@ -129,7 +128,7 @@ struct wk_arch {
     const struct wk_register *registers;
     uint32_t register_count; /* the first rows: every integer register, pc and status */
     uint32_t register_total; /* with the rest, which are read only where a table may name them */
-    const struct wk_convention *convention; /* C's on Linux, whose lists are also target's */
+    const struct wk_convention *convention; /* C's, whose lists are also target's */
     int32_t temporaries[3]; /* caller-saved, and never touched by an emit operation on its own */
     int32_t scratch;        /* the one that emit operations do touch, or WK_REG_NONE */
 
@@ -154,6 +153,10 @@ const struct wk_arch *wk_arch_for_elf(uint32_t machine, uint32_t word_size, bool
                                       uint64_t entry);
 /* The same machine's instruction set for code with this mode bit. Mode 0 names the machine. */
 const struct wk_arch *wk_arch_in_mode(const struct wk_arch *arch, uint64_t mode_bit);
+
+/* The descriptor with a platform's calling convention; NULL if that is not known for the machine.
+ * It has the same name. */
+const struct wk_arch *wk_arch_on(uint32_t elf_machine, enum wk_platform platform);
 
 /* For a file that declares this set of `enum wk_variant`. */
 const struct wk_convention *wk_arch_convention(const struct wk_arch *arch, uint32_t variants);

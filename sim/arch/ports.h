@@ -29,6 +29,12 @@
 
 WK_PORTS(WK_DECLARE_PORT)
 
+/* The same machines under other platforms' conventions. */
+extern const struct wk_arch wk_x64_windows_arch;
+extern const struct wk_arch wk_x64_apple_arch;
+extern const struct wk_arch wk_arm64_windows_arch;
+extern const struct wk_arch wk_arm64_apple_arch;
+
 /* For descriptors: lists of callee-saved registers with their counts, and rows of register tables.
  */
 // clang-format off

@@ -70,7 +70,7 @@ static void trace_back(struct wk_session *session, struct wk_tables *tables,
         for (; needed && frame > blame->frame; frame--) {
             const struct wk_call *call = wk_frame_call(&session->scratch.frames, frame - 1);
             const struct wk_rule *rule =
-                wk_rule_at(tables, snapshot, call->frame.pc - !call->interrupted);
+                wk_rule_of_frame(tables, snapshot, call->frame.pc, call->interrupted);
             needed = rule ? needed_for(snapshot->target, rule, needed) : 0;
         }
         blame->wrong &= blame->frame < effect->frame ? needed : 0;

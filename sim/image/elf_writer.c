@@ -18,6 +18,7 @@ static const struct {
     [WK_PART_RODATA] = {".rodata", 0, PF_R},
     [WK_PART_EH_FRAME_HDR] = {".eh_frame_hdr", 0, PF_R},
     [WK_PART_EH_FRAME] = {".eh_frame", 0, PF_R},
+    [WK_PART_SFRAME] = {".sframe", 0, PF_R},
     [WK_PART_DATA] = {".data", SHF_WRITE, PF_R | PF_W},
     [WK_PART_BSS] = {".bss", SHF_WRITE, PF_R | PF_W},
 };

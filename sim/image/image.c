@@ -1,4 +1,4 @@
-#include "image/reader.h"
+#include "image/foreign.h"
 
 #include "base/file.h"
 
@@ -15,12 +15,31 @@ const struct wk_arch *wk_elf_arch(const GElf_Ehdr *header, uint64_t address)
                            header->e_ident[EI_DATA] == ELFDATA2MSB, address);
 }
 
+/* These have the machine, class and byte order of a target, but not its registers or its calls. */
+const char *wk_elf_lacking_abi(const GElf_Ehdr *header)
+{
+    enum {
+        MIPS_ABI = 0xf000,
+        MIPS_O32 = 0x1000,
+        RISCV_EMBEDDED = 0x8,
+    };
+    const uint32_t mips_release_6 = 0x90000000;
+    const uint32_t flags = header->e_flags;
+    if (header->e_machine == EM_RISCV)
+        return flags & RISCV_EMBEDDED ? "RISC-V's E ABI" : NULL;
+    return header->e_machine != EM_MIPS               ? NULL
+           : flags & EF_MIPS_ABI2                     ? "MIPS n32"
+           : (flags & MIPS_ABI) > MIPS_O32            ? "MIPS o64 or EABI"
+           : (flags & EF_MIPS_ARCH) >= mips_release_6 ? "MIPS Release 6"
+                                                      : NULL;
+}
+
 static bool read_header(struct wk_image *image, GElf_Ehdr *header, struct wk_error *error)
 {
     if (starts_with(image, ARMAG))
         return wk_fail(error, "%s: is an archive; name a function in it with --call", image->name);
     if (!starts_with(image, ELFMAG))
-        return wk_fail(error, "%s: not an ELF file", image->name);
+        return wk_fail(error, "%s: not an ELF, PE or Mach-O file", image->name);
     if (image->size < sizeof(Elf64_Ehdr))
         return wk_fail(error, "%s: truncated: the file ends inside its ELF header", image->name);
     elf_version(EV_CURRENT);
@@ -34,6 +53,9 @@ static bool read_header(struct wk_image *image, GElf_Ehdr *header, struct wk_err
                        image->name, header->e_machine,
                        header->e_ident[EI_CLASS] == ELFCLASS64 ? 64 : 32,
                        header->e_ident[EI_DATA] == ELFDATA2MSB ? "big" : "little");
+    if (wk_elf_lacking_abi(header))
+        return wk_fail(error, "%s: is for %s, which is not supported", image->name,
+                       wk_elf_lacking_abi(header));
     if (header->e_type == ET_REL)
         return wk_fail(error, "%s: is an object file; name a function in it with --call",
                        image->name);
@@ -41,6 +63,12 @@ static bool read_header(struct wk_image *image, GElf_Ehdr *header, struct wk_err
         return wk_fail(error, "%s: is %s, not a program", image->name,
                        header->e_type == ET_CORE ? "a core file" : "an ELF file of unknown type");
     return true;
+}
+
+bool wk_is_foreign_file(const uint8_t *bytes, size_t size)
+{
+    const struct wk_section file = {bytes, size, 0};
+    return wk_is_pe(file) || wk_is_macho(file);
 }
 
 /* Takes ownership of `bytes`. */
@@ -53,8 +81,12 @@ static struct wk_image *read_image(const char *name, uint8_t *bytes, size_t size
     image->size = size;
     image->debug = WK_NEW(struct wk_debug_info);
     GElf_Ehdr header;
-    if (read_header(image, &header, error) && wk_image_read_segments(image, &header, error) &&
-        wk_image_read_sections(image, &header, error) && wk_image_read_symbols(image, error))
+    if (wk_is_foreign_file(bytes, size)) {
+        if ((wk_is_pe(wk_image_file(image)) ? wk_image_read_pe : wk_image_read_macho)(image, error))
+            return image;
+    } else if (read_header(image, &header, error) &&
+               wk_image_read_segments(image, &header, error) &&
+               wk_image_read_sections(image, &header, error) && wk_image_read_symbols(image, error))
         return image;
     wk_image_destroy(image);
     return NULL;
@@ -72,7 +104,7 @@ struct wk_image *wk_image_from_file(const char *path, struct wk_error *error)
     uint8_t *bytes = wk_read_file(path, WK_MAX_IMAGE_SIZE, &size, error);
     struct wk_image *image = bytes ? read_image(path, bytes, size, error) : NULL;
     /* The file of a built image still holds the note, so walkers are not told where it is. */
-    if (image && !image->notes)
+    if (image && !image->notes && !image->is_object)
         image->path = wk_strdup(path);
     return image;
 }
@@ -91,6 +123,11 @@ void wk_image_destroy(struct wk_image *image)
     free(image->functions.items);
     free(image->names.items);
     free(image->contents.items);
+    free(image->fixups.items);
+    free(image->entries.items);
+    WK_EACH (block, &image->blocks)
+        free(*block);
+    free(image->blocks.items);
     free(image->unread_table);
     free(image->bytes);
     free(image->path);
@@ -149,6 +186,10 @@ struct wk_module wk_image_module(const struct wk_image *image, uint64_t bias)
         .eh_frame_hdr = moved(image->eh_frame_hdr, bias),
         .debug_frame = moved(image->debug_frame, bias),
         .exidx = moved(image->exidx, bias),
+        .sframe = moved(image->sframe, bias),
+        .pdata = moved(image->pdata, bias),
+        .unwind_info = moved(image->unwind_info, bias),
+        .base = image->base + bias,
         .signal_frames = moved(image->signal_frames, bias),
     };
 }

@@ -1,4 +1,5 @@
-/* An ELF file, read and checked. Addresses are the file's own, without any mode bit. */
+/* An ELF, PE or Mach-O file, read and checked. Addresses are the file's own, without any mode bit.
+ */
 #ifndef WK_IMAGE_IMAGE_H
 #define WK_IMAGE_IMAGE_H
 
@@ -18,7 +19,7 @@ struct wk_symbol {
     bool is_exported;
 };
 
-/* A PT_LOAD entry. */
+/* A PT_LOAD entry, or its like. */
 struct wk_image_segment {
     uint64_t address;
     uint64_t memory_size;
@@ -59,7 +60,9 @@ enum wk_content {
 
 struct wk_image;
 
-/* `name` is for messages. The bytes are copied. */
+/* Whether the bytes start as a PE, COFF or Mach-O file does, for any machine. */
+bool wk_is_foreign_file(const uint8_t *bytes, size_t size);
+/* `name` is for messages. The bytes are copied. A COFF or Mach-O object is linked, on its own. */
 struct wk_image *wk_image_from_bytes(const char *name, const uint8_t *bytes, size_t size,
                                      struct wk_error *error);
 struct wk_image *wk_image_from_file(const char *path, struct wk_error *error);
@@ -95,6 +98,23 @@ void wk_image_export(struct wk_image *image, const char *name);
 const struct wk_symbol *wk_image_functions(const struct wk_image *image, size_t *count);
 /* What the mapping symbols ($a, $t, $x, $d) say lies at an address. */
 enum wk_content wk_image_content_at(const struct wk_image *image, uint64_t address);
+
+/* A word that the system's loader fills in, in a PE or Mach-O file. */
+struct wk_fixup {
+    uint64_t address;
+    uint64_t target;    /* in the image */
+    const char *import; /* in place of `target`; or NULL */
+};
+const struct wk_fixup *wk_image_fixups(const struct wk_image *image, size_t *count);
+
+/* A stretch of code that a PE or Mach-O file lists, whether or not it has a symbol. */
+struct wk_image_entry {
+    uint64_t start;
+    uint64_t end;
+    bool is_fragment; /* it goes on in the frame that another entry's code made */
+};
+/* By address. */
+const struct wk_image_entry *wk_image_entries(const struct wk_image *image, size_t *count);
 
 /* A word that start-up code fills in with what an IFUNC's resolver gives. */
 struct wk_ifunc_slot {

@@ -1,4 +1,4 @@
-/* The inside of an image, shared by the files that read ELF. */
+/* The inside of an image, shared by the files that read one. */
 #ifndef WK_IMAGE_READER_H
 #define WK_IMAGE_READER_H
 
@@ -30,7 +30,7 @@ struct wk_image {
     char *path;
     uint8_t *bytes;
     size_t size;
-    Elf *elf;
+    Elf *elf; /* NULL for another format */
     const struct wk_arch *arch;
     struct wk_notes *notes;
     struct wk_image *companion;
@@ -40,6 +40,14 @@ struct wk_image {
     struct wk_section debug_frame;
     struct wk_section exidx;
     struct wk_section signal_frames;
+    struct wk_section sframe;
+    struct wk_section pdata;
+    struct wk_section unwind_info;
+    uint64_t base;  /* as in wk_module */
+    bool is_object; /* `bytes` are its sections, linked */
+    WK_ARRAY(struct wk_fixup) fixups;
+    WK_ARRAY(struct wk_image_entry) entries;
+    WK_ARRAY(void *) blocks; /* that names point into */
     char *unread_table;
     WK_ARRAY(struct wk_symbol) functions;
     WK_ARRAY(struct wk_symbol_name) names;
@@ -56,8 +64,29 @@ static inline bool wk_image_holds(const struct wk_image *image, uint64_t offset,
 Elf_Data *wk_elf_section_data(Elf *elf, uint32_t type, GElf_Shdr *header);
 /* Whether other files can bind to this symbol, and may expect the ABI's convention of it. */
 bool wk_elf_symbol_is_public(const GElf_Sym *entry, const char *name);
+/* The name of the file's ABI, if its target does not have that; else NULL. */
+const char *wk_elf_lacking_abi(const GElf_Ehdr *header);
 /* NULL if unsupported. `address` tells Thumb from ARM. */
 const struct wk_arch *wk_elf_arch(const GElf_Ehdr *header, uint64_t address);
+
+/* Segments come in order of address. */
+bool wk_image_add_segment(struct wk_image *image, struct wk_image_segment segment,
+                          struct wk_error *error);
+/* NULL unless a section of that name holds an unwind table. */
+struct wk_section *wk_image_table_named(struct wk_image *image, const char *name);
+
+/* A symbol in code, from another format than ELF. */
+struct wk_plain_symbol {
+    const char *name;
+    uint64_t start;
+    uint64_t end;     /* at the latest */
+    bool is_function; /* otherwise it may be only a label */
+    bool is_global;
+    bool is_exported;
+};
+typedef WK_ARRAY(struct wk_plain_symbol) wk_plain_symbols;
+/* In place of wk_image_read_symbols. */
+void wk_image_take_symbols(struct wk_image *image, const wk_plain_symbols *symbols);
 
 bool wk_image_read_segments(struct wk_image *image, const GElf_Ehdr *header,
                             struct wk_error *error);

@@ -57,16 +57,27 @@ const char *wk_image_unread_table(const struct wk_image *image)
     return image->unread_table;
 }
 
-static struct wk_section *table_named(struct wk_image *image, const char *name)
+struct wk_section *wk_image_table_named(struct wk_image *image, const char *name)
 {
-    if (strcmp(name, WK_SIGNAL_FRAMES_SECTION) == 0)
-        return &image->signal_frames;
-    return strcmp(name, ".eh_frame") == 0       ? &image->eh_frame
-           : strcmp(name, ".eh_frame_hdr") == 0 ? &image->eh_frame_hdr
-           : strcmp(name, ".debug_frame") == 0  ? &image->debug_frame
-           : strcmp(name, ".zdebug_frame") == 0 ? &image->debug_frame
-           : strcmp(name, ".ARM.exidx") == 0    ? &image->exidx
-                                                : NULL;
+    const struct {
+        const char *name;
+        struct wk_section *table;
+    } tables[] = {
+        {".eh_frame", &image->eh_frame},
+        {"__eh_frame", &image->eh_frame},
+        {".eh_frame_hdr", &image->eh_frame_hdr},
+        {".debug_frame", &image->debug_frame},
+        {".zdebug_frame", &image->debug_frame},
+        {".ARM.exidx", &image->exidx},
+        {".sframe", &image->sframe},
+        {".pdata", &image->pdata},
+        {"__unwind_info", &image->unwind_info},
+        {WK_SIGNAL_FRAMES_SECTION, &image->signal_frames},
+    };
+    for (size_t i = 0; i < WK_COUNT(tables); i++)
+        if (strcmp(tables[i].name, name) == 0)
+            return tables[i].table;
+    return NULL;
 }
 
 static bool read_section(struct wk_image *image, Elf_Scn *section, size_t names,
@@ -91,7 +102,7 @@ static bool read_section(struct wk_image *image, Elf_Scn *section, size_t names,
         WK_APPEND(&image->layout.sections,
                   (struct wk_image_section){name, header.sh_addr, header.sh_addr + header.sh_size,
                                             header.sh_flags & SHF_EXECINSTR});
-    struct wk_section *table = table_named(image, name);
+    struct wk_section *table = wk_image_table_named(image, name);
     if (table && in_file)
         *table = header.sh_flags & SHF_COMPRESSED || name[1] == 'z'
                      ? decompressed(image, index, name)

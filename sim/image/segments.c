@@ -1,6 +1,7 @@
 /* Program headers. */
 #include "image/reader.h"
 
+#define SFRAME_SEGMENT 0x6474e554 /* PT_GNU_SFRAME, from glibc 2.38 on */
 #define ADDRESS_LIMIT_64 ((uint64_t)1 << 47)
 #define ADDRESS_LIMIT_32 0xffff0000U
 
@@ -10,31 +11,27 @@ static uint32_t permissions_of(uint32_t flags)
            (flags & PF_X ? WK_PROT_EXEC : 0U);
 }
 
-static bool add_segment(struct wk_image *image, const GElf_Phdr *entry, struct wk_error *error)
+bool wk_image_add_segment(struct wk_image *image, struct wk_image_segment segment,
+                          struct wk_error *error)
 {
     struct wk_image_layout *layout = &image->layout;
     const uint64_t limit = image->arch->target.word_size == 8 ? ADDRESS_LIMIT_64 : ADDRESS_LIMIT_32;
-    if (entry->p_filesz && !wk_image_holds(image, entry->p_offset, entry->p_filesz))
+    if (segment.file_size && !wk_image_holds(image, segment.offset, segment.file_size))
         return wk_fail(error, "%s: truncated: a segment reaches past the end of the file",
                        image->name);
-    if (entry->p_filesz > entry->p_memsz)
+    if (segment.file_size > segment.memory_size)
         return wk_fail(error, "%s: a segment is larger in the file than in memory", image->name);
-    if (entry->p_vaddr > limit || entry->p_memsz > limit - entry->p_vaddr)
+    if (segment.address > limit || segment.memory_size > limit - segment.address)
         return wk_fail(error, "%s: a segment lies outside a program's address space", image->name);
-    if (!entry->p_memsz)
+    if (!segment.memory_size)
         return true;
-    if (entry->p_vaddr < layout->end)
+    if (segment.address < layout->end)
         return wk_fail(error, "%s: segments overlap or are out of order", image->name);
     if (!layout->segments.count)
-        layout->start = entry->p_vaddr;
-    layout->end = entry->p_vaddr + entry->p_memsz;
-    WK_APPEND(&layout->segments, (struct wk_image_segment){
-                                     .address = entry->p_vaddr,
-                                     .memory_size = entry->p_memsz,
-                                     .offset = entry->p_filesz ? entry->p_offset : 0,
-                                     .file_size = entry->p_filesz,
-                                     .permissions = permissions_of(entry->p_flags),
-                                 });
+        layout->start = segment.address;
+    layout->end = segment.address + segment.memory_size;
+    segment.offset = segment.file_size ? segment.offset : 0;
+    WK_APPEND(&layout->segments, segment);
     return true;
 }
 
@@ -50,7 +47,11 @@ static bool read_entry(struct wk_image *image, const GElf_Phdr *entry, struct wk
     const struct wk_section contents = contents_of(image, entry);
     switch (entry->p_type) {
     case PT_LOAD:
-        return add_segment(image, entry, error);
+        return wk_image_add_segment(image,
+                                    (struct wk_image_segment){entry->p_vaddr, entry->p_memsz,
+                                                              entry->p_offset, entry->p_filesz,
+                                                              permissions_of(entry->p_flags)},
+                                    error);
     case PT_INTERP:
         if (!contents.bytes || !memchr(contents.bytes, 0, contents.size))
             return wk_fail(error, "%s: the dynamic loader's name is cut off", image->name);
@@ -61,6 +62,9 @@ static bool read_entry(struct wk_image *image, const GElf_Phdr *entry, struct wk
         return true;
     case PT_GNU_EH_FRAME:
         image->eh_frame_hdr = contents;
+        return true;
+    case SFRAME_SEGMENT:
+        image->sframe = contents;
         return true;
     case PT_ARM_EXIDX:
         if (image->arch->target.elf_machine == EM_ARM)
@@ -91,6 +95,7 @@ bool wk_image_read_segments(struct wk_image *image, const GElf_Ehdr *header, str
         if (!read_entry(image, &entry, error))
             return false;
     }
+    image->base = layout->start;
     WK_EACH (segment, &layout->segments)
         if (header->e_phoff - segment->offset < segment->file_size)
             layout->headers = segment->address + header->e_phoff - segment->offset;

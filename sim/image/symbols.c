@@ -28,7 +28,7 @@ static const char *const private_conventions[] = {
     "__llvm_retpoline_*",
     "__s390_indirect_jump*",
     "__morestack*",
-    "_*chkstk*",
+    "*chkstk*",
     "_alloca",
     "__alloca",
     "__*probestack",
@@ -240,15 +240,39 @@ static int by_address_then_content(const void *left, const void *right)
                                     : WK_ORDER(b->content, a->content);
 }
 
+/* Frees the candidates. */
+static void settle(struct wk_image *image, candidate_list *candidates)
+{
+    WK_SORT(&image->contents, by_address_then_content);
+    WK_SORT(candidates, by_address_then_name_rank);
+    make_functions(image, candidates);
+    index_names(image, candidates);
+    free(candidates->items);
+}
+
+void wk_image_take_symbols(struct wk_image *image, const wk_plain_symbols *symbols)
+{
+    static const GElf_Sym global = {.st_info = GELF_ST_INFO(STB_GLOBAL, STT_FUNC)};
+    candidate_list candidates = {0};
+    WK_EACH (plain, symbols)
+        WK_APPEND(&candidates,
+                  (struct symbol_candidate){
+                      .symbol = {.name = plain->name,
+                                 .start = plain->start,
+                                 .end = plain->end,
+                                 .is_exported = plain->is_exported &&
+                                                wk_elf_symbol_is_public(&global, plain->name)},
+                      .sized = plain->is_function,
+                      .typed = plain->is_function,
+                      .binding = plain->is_global ? GLOBAL : LOCAL});
+    settle(image, &candidates);
+}
+
 bool wk_image_read_symbols(struct wk_image *image, struct wk_error *error)
 {
     candidate_list candidates = {0};
     const bool read = read_table(image, SHT_SYMTAB, &candidates, error) &&
                       read_table(image, SHT_DYNSYM, &candidates, error);
-    WK_SORT(&image->contents, by_address_then_content);
-    WK_SORT(&candidates, by_address_then_name_rank);
-    make_functions(image, &candidates);
-    index_names(image, &candidates);
-    free(candidates.items);
+    settle(image, &candidates);
     return read;
 }

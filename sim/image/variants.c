@@ -60,11 +60,9 @@ static uint32_t mips_variants(const struct wk_image *image)
         FP_ABI_64 = 6,
         FP_ABI_64A = 7,
     };
-    const uint32_t release_6 = 0x90000000;
     const struct wk_section flags = section_named(image, ".MIPS.abiflags");
     const uint8_t abi = flags.size > FP_ABI_OFFSET ? flags.bytes[FP_ABI_OFFSET] : 0;
-    return ((image->layout.elf_flags & EF_MIPS_ARCH) >= release_6 ? WK_MIPS_R6 : 0) |
-           (abi == FP_ABI_64 || abi == FP_ABI_64A ? WK_MIPS_FP64 : 0);
+    return abi == FP_ABI_64 || abi == FP_ABI_64A ? WK_MIPS_FP64 : 0;
 }
 
 /* After a note's header come words that each name an extension in their high half. */

@@ -66,10 +66,12 @@ static bool add(wk_inputs *inputs, const char *name, const char *path, const cha
                 const void *bytes, size_t size, struct wk_error *error)
 {
     struct wk_input input = {.descriptor = -1};
-    if (starts_with(bytes, size, ELFMAG) || starts_with(bytes, size, ARCHIVE_MAGIC))
+    if (starts_with(bytes, size, ELFMAG) || starts_with(bytes, size, ARCHIVE_MAGIC) ||
+        (!has_suffix(path) && wk_is_foreign_file(bytes, size)))
         input.unread = wk_copy(bytes, input.unread_size = size);
     else if (!has_suffix(path) && (!size || memchr(bytes, 0, WK_MIN(size, SNIFFED_BYTES))))
-        wk_fail(error, "%s: %sneither an ELF file nor a scenario", path, size ? "" : "empty, so ");
+        wk_fail(error, "%s: %sneither an ELF, PE or Mach-O file nor a scenario", path,
+                size ? "" : "empty, so ");
     else
         input.scenario = wk_scenario_parse(path, bytes, size, error);
     if (!input.unread && !input.scenario)
@@ -215,6 +217,13 @@ static bool read_image(struct wk_input *input, const char *call, struct wk_error
         image = wk_image_from_bytes(input->name, input->unread, input->unread_size, error);
     if (!image)
         return false;
+    if (!call && wk_image_arch(image)->target.platform != WK_PLATFORM_LINUX) {
+        wk_image_destroy(image);
+        return wk_fail(error,
+                       "%s: only Linux programs can be run; use `walkcheck audit`, or name a "
+                       "function in it with --call",
+                       input->name);
+    }
     if (!call && !input->call && is_only_a_library(input, image)) {
         wk_image_destroy(image);
         return wk_fail(error,

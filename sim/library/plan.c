@@ -7,8 +7,6 @@
 #include <inttypes.h>
 #include <strings.h>
 
-#define PROGRAM_WALKER "cfi"
-
 struct planner {
     const struct wk_check *check;
     struct wk_plan *plan;
@@ -43,7 +41,7 @@ static void add_default_walkers(struct wk_task *task)
 {
     const struct wk_input *input = task->input;
     if (!wk_input_scenario_name(input)) {
-        add_built_in(&task->configs, wk_builtin_named(PROGRAM_WALKER));
+        add_built_in(&task->configs, wk_builtin_for_programs(&task->arch->target));
         return;
     }
     wk_add_usual_walkers(&task->configs, wk_input_runtime(input));
@@ -177,7 +175,8 @@ static bool plan_image(struct planner *planner, const struct wk_input *input,
     const struct wk_arch *arch = wk_image_arch(input->image);
     bool wanted = !planner->check->options.archs.count;
     WK_EACH (chosen, &planner->check->options.archs)
-        wanted |= wk_arch_in_mode(*chosen, 0) == wk_arch_in_mode(arch, 0);
+        wanted |= strcmp(wk_arch_in_mode(*chosen, 0)->target.name,
+                         wk_arch_in_mode(arch, 0)->target.name) == 0;
     if (!wanted)
         return wk_fail(error, "%s: is for %s, which --arch leaves out", input->name,
                        arch->target.name);

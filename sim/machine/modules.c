@@ -1,4 +1,4 @@
-/* The ELF files in a machine's memory, and names for addresses. */
+/* The files in a machine's memory, and names for addresses. */
 #include "image/variants.h"
 #include "machine/state.h"
 
@@ -39,6 +39,11 @@ bool wk_machine_load(struct wk_machine *machine, const struct wk_image *image, u
         wk_memory_write(&machine->memory, segment->address + bias, module->file + segment->offset,
                         segment->file_size, 0);
     }
+    size_t count;
+    const struct wk_fixup *fixups = wk_image_fixups(image, &count);
+    for (size_t i = 0; i < count; i++)
+        wk_machine_write_word(machine, fixups[i].address + bias,
+                              fixups[i].import ? 0 : fixups[i].target + bias);
     return true;
 }
 

@@ -4,6 +4,7 @@
 
 #include "image/eh_frame_writer.h"
 #include "image/elf_writer.h"
+#include "image/sframe_writer.h"
 
 #include <dwarf.h>
 #include <stdio.h>
@@ -208,6 +209,37 @@ static GElf_Shdr add_exidx(struct synthesis *out)
     return end_section(out, ".ARM.exidx", (GElf_Shdr){0});
 }
 
+/* For stubs, all of which but the first are bare leaves. */
+static void add_sframe(struct synthesis *out)
+{
+    struct wk_sframe_writer writer = {.target = &out->plan->arch->target};
+    const struct wk_rule leaf = wk_entry_row(out->plan->arch);
+    for (size_t i = 1; i < out->plan->routines.count; i++) {
+        wk_sframe_begin_function(&writer, out->starts[i],
+                                 out->starts[i] + out->plan->routines.items[i].code.count);
+        wk_sframe_row(&writer, out->starts[i], &leaf);
+    }
+    out->section = wk_sframe_finish(&writer, here(out));
+    end_section(out, ".sframe", (GElf_Shdr){0});
+}
+
+/* On Windows a leaf needs no entry, and no entry can say that there is no caller. The first stub's
+ * finds a return address of zero, 496 bytes up the stack. */
+static void add_pdata(struct synthesis *out)
+{
+    const uint64_t start = out->starts[0] - out->plan->base;
+    const uint64_t size = out->plan->routines.items[0].code.count;
+    const bool is_x64 = out->plan->arch->target.elf_machine == EM_X86_64;
+    put(out, is_x64 ? 0x00020001 : 0x08000000 | size / 4, 4);
+    put(out, is_x64 ? 0x003e0100 : 0xe4e4fed2, 4); /* ALLOC_LARGE 496; or save_reg lr, 496 */
+    const uint64_t codes = end_section(out, ".xdata", (GElf_Shdr){0}).sh_addr;
+    put(out, start, 4);
+    if (is_x64)
+        put(out, start + size, 4);
+    put(out, codes - out->plan->base, 4);
+    end_section(out, ".pdata", (GElf_Shdr){0});
+}
+
 static uint8_t *write_file(struct synthesis *out, size_t *size, struct wk_error *error)
 {
     const struct wk_synthetic *plan = out->plan;
@@ -230,6 +262,10 @@ static uint8_t *write_file(struct synthesis *out, size_t *size, struct wk_error 
     const GElf_Shdr empty = {.sh_addr = plan->base};
     const GElf_Shdr exidx =
         plan->arch->linux_abi->info_frame.exception_table[0] ? add_exidx(out) : empty;
+    if (plan->base)
+        add_sframe(out);
+    if (plan->arch->target.platform == WK_PLATFORM_WINDOWS)
+        add_pdata(out);
     const GElf_Shdr whole = {.sh_addr = plan->base, .sh_size = here(out) - plan->base};
     add_symbols(out, ".symtab", SHT_SYMTAB); /* linkers read only this one */
 

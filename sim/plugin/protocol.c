@@ -128,6 +128,8 @@ void wk_put_open(FILE *out, const struct wk_setup *setup)
             " code-mask=0x%" PRIx64 " cfa-offset=%" PRId32 " red-zone=%" PRIu32,
             target->name, setup->runtime, target->word_size, target->big_endian ? "big" : "little",
             target->elf_machine, target->code_mask, target->cfa_offset, target->red_zone);
+    if (target->platform != WK_PLATFORM_LINUX)
+        fprintf(out, " platform=%s", target->platform == WK_PLATFORM_WINDOWS ? "windows" : "apple");
     put_register_key(out, " sp=", target->sp);
     put_register_key(out, " fp=", target->fp);
     put_register_key(out, " link=", target->link);

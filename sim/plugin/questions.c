@@ -128,6 +128,11 @@ static bool answer_module(const struct question *asked, FILE *out)
     put_section(out, "eh-frame", &module->eh_frame);
     put_section(out, "eh-frame-hdr", &module->eh_frame_hdr);
     put_section(out, "exidx", &module->exidx);
+    put_section(out, "sframe", &module->sframe);
+    put_section(out, "pdata", &module->pdata);
+    put_section(out, "unwind-info", &module->unwind_info);
+    if (asked->snapshot->target->platform != WK_PLATFORM_LINUX)
+        fprintf(out, " base=0x%" PRIx64, module->base);
     fputs(" name=", out);
     wk_put_text(out, module->name);
     return true;

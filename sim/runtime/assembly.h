@@ -4,6 +4,7 @@
 
 #include "image/eh_frame_writer.h"
 #include "image/elf_writer.h"
+#include "image/sframe_writer.h"
 #include "runtime/builder.h"
 
 #define WK_RODATA_ADDRESS 0x500000U
@@ -65,6 +66,7 @@ struct wk_assembly {
 void wk_reserve_labels(struct wk_builder *b);
 
 /* Derives an entry for each function that has one. False if a value cannot be found. */
-bool wk_derive_tables(struct wk_builder *b, struct wk_eh_frame *frame);
+bool wk_derive_tables(struct wk_builder *b, struct wk_eh_frame *frame,
+                      struct wk_sframe_writer *sframe);
 
 #endif

@@ -96,13 +96,15 @@ static void add_expectation(struct wk_builder *b, const struct wk_claim *claim)
     WK_APPEND(&b->notes->expectations, expectation);
 }
 
-static uint8_t *write_image(struct wk_builder *b, struct wk_eh_frame *frame, bool stripped,
-                            size_t *size)
+static uint8_t *write_image(struct wk_builder *b, struct wk_eh_frame *frame,
+                            struct wk_sframe_writer *sframe, bool stripped, size_t *size)
 {
     struct wk_assembly *a = b->assembly;
     const uint64_t tables = WK_RODATA_ADDRESS + a->rodata.count;
     const wk_bytes header = wk_eh_frame_finish(frame, tables);
     const bool any = frame->entries.count;
+    const uint64_t sframe_address = wk_round_up(tables + header.count + frame->bytes.count, 8);
+    const wk_bytes simple = wk_sframe_finish(sframe, sframe_address);
     const struct wk_elf_plan plan = {
         .arch = b->arch,
         .entry = a->entry,
@@ -113,6 +115,7 @@ static uint8_t *write_image(struct wk_builder *b, struct wk_eh_frame *frame, boo
                 [WK_PART_EH_FRAME_HDR] = {header.items, any ? header.count : 0, tables},
                 [WK_PART_EH_FRAME] = {frame->bytes.items, any ? frame->bytes.count : 0,
                                       tables + header.count},
+                [WK_PART_SFRAME] = {simple.items, simple.count, sframe_address},
                 [WK_PART_DATA] = {a->data.items, a->data.count, WK_DATA_ADDRESS},
                 [WK_PART_BSS] = {NULL, a->reserved, WK_BSS_ADDRESS},
             },
@@ -122,11 +125,12 @@ static uint8_t *write_image(struct wk_builder *b, struct wk_eh_frame *frame, boo
     };
     uint8_t *elf = NULL;
     struct wk_error cause = {"the unwind tables are too large"};
-    if (tables + header.count + frame->bytes.count <= WK_DATA_ADDRESS)
+    if (sframe_address + simple.count <= WK_DATA_ADDRESS)
         elf = wk_elf_write(&plan, size, &cause);
     if (!elf)
         wk_build_fail(b, (struct wk_position){0}, "%s", cause.message);
     free(header.items);
+    free(simple.items);
     return elf;
 }
 
@@ -139,8 +143,11 @@ static void finish(struct wk_builder *b, struct wk_unmarked *output)
         return;
     struct wk_eh_frame frame;
     wk_eh_frame_begin(&frame, b->arch);
-    if (wk_derive_tables(b, &frame))
-        output->elf[0] = write_image(b, &frame, false, &output->size[0]);
+    struct wk_sframe_writer sframe = {.target = &b->arch->target};
+    if (wk_derive_tables(b, &frame, &sframe))
+        output->elf[0] = write_image(b, &frame, &sframe, false, &output->size[0]);
+    else
+        free(wk_sframe_finish(&sframe, 0).items);
     free(frame.bytes.items);
     free(frame.entries.items);
 }
@@ -158,7 +165,8 @@ static void finish_unmarked(struct wk_builder *b, struct wk_unmarked *output)
     for (size_t i = 0; i < WK_COUNT(output->elf); i++) {
         struct wk_eh_frame frame;
         wk_eh_frame_begin(&frame, b->arch);
-        output->elf[i] = write_image(b, &frame, i == 1, &output->size[i]);
+        output->elf[i] =
+            write_image(b, &frame, &(struct wk_sframe_writer){0}, i == 1, &output->size[i]);
         free(frame.bytes.items);
     }
     const struct wk_assembly *a = b->assembly;

@@ -16,6 +16,7 @@ struct path {
 struct derivation {
     struct wk_builder *b;
     const struct wk_assembly *a;
+    struct wk_sframe_writer *sframe;
     size_t *first_effect;           /* of each instruction, and one past the last */
     const struct wk_procedure **in; /* the procedure of each instruction */
     uint32_t *rules_of;             /* each instruction's index in `rules`; 0 if never reached */
@@ -141,6 +142,8 @@ static bool write_rows(const struct derivation *d, const struct wk_procedure *pr
             spoil(d->b->arch, d->a->steps.items[i].fault, right, before, frame->row);
         is_right &= wk_same_rule(&row, &right->row);
         wk_eh_frame_row(frame, d->a->code.instructions.items[i], &row);
+        if (!(procedure->flags & WK_CODE_OUTERMOST))
+            wk_sframe_row(d->sframe, d->a->code.instructions.items[i], &row);
         before = right;
     }
     return is_right;
@@ -157,6 +160,8 @@ static bool write_entry(const struct derivation *d, const struct wk_procedure *p
         struct wk_rule row = wk_entry_row(d->b->arch);
         row.return_address = (struct wk_location){.kind = WK_LOCATION_UNDEFINED};
         wk_eh_frame_row(frame, symbol->address, &row);
+    } else {
+        wk_sframe_begin_function(d->sframe, symbol->address, symbol->address + symbol->size);
     }
     const bool is_right = write_rows(d, procedure, frame);
     wk_eh_frame_end_entry(frame);
@@ -181,9 +186,10 @@ static void index_instructions(struct derivation *d)
             d->in[i] = procedure;
 }
 
-bool wk_derive_tables(struct wk_builder *b, struct wk_eh_frame *frame)
+bool wk_derive_tables(struct wk_builder *b, struct wk_eh_frame *frame,
+                      struct wk_sframe_writer *sframe)
 {
-    struct derivation d = {.b = b, .a = b->assembly};
+    struct derivation d = {.b = b, .a = b->assembly, .sframe = sframe};
     index_instructions(&d);
     WK_APPEND(&d.rules, (struct rules){0});
     bool derived = true;

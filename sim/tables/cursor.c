@@ -4,6 +4,33 @@
 
 #include <dwarf.h>
 
+struct wk_section wk_slice(struct wk_section whole, uint64_t offset, uint64_t size)
+{
+    if (!whole.bytes || offset > whole.size || size > whole.size - offset)
+        return (struct wk_section){0};
+    return (struct wk_section){whole.bytes + offset, size, whole.address + offset};
+}
+
+uint64_t wk_field(struct wk_section record, uint64_t offset, uint32_t size)
+{
+    static const struct wk_target little_endian;
+    const struct wk_section field = wk_slice(record, offset, size);
+    return wk_load_integer(&little_endian, field.bytes, field.size);
+}
+
+uint64_t wk_rows_up_to(struct wk_section rows, uint32_t row_size, uint32_t mask, uint64_t key)
+{
+    uint64_t low = 0;
+    for (uint64_t high = rows.size / row_size; low < high;) {
+        const uint64_t middle = (low + high) / 2;
+        if ((wk_field(rows, middle * row_size, 4) & mask) <= key)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 struct wk_section wk_take_bytes(struct wk_cursor *cursor, uint64_t size)
 {
     const struct wk_section *data = &cursor->data;

@@ -1,8 +1,22 @@
-/* Reads the numbers of DWARF's encodings from untrusted bytes. */
+/* Reads numbers, in DWARF's encodings among others, from untrusted bytes. */
 #ifndef WK_TABLES_CURSOR_H
 #define WK_TABLES_CURSOR_H
 
 #include <walkcheck/walker.h>
+
+/* Empty unless all of it lies inside. */
+struct wk_section wk_slice(struct wk_section whole, uint64_t offset, uint64_t size);
+/* A little-endian number of 1 to 8 bytes; 0 unless all of it lies inside. */
+uint64_t wk_field(struct wk_section record, uint64_t offset, uint32_t size);
+
+static inline uint32_t wk_bit_field(uint64_t word, uint32_t low, uint32_t width)
+{
+    return (uint32_t)(word >> low & ((UINT64_C(1) << width) - 1));
+}
+
+/* How many of the rows, which are sorted by their first four bytes under `mask`, have at most `key`
+ * there. Those are little-endian. */
+uint64_t wk_rows_up_to(struct wk_section rows, uint32_t row_size, uint32_t mask, uint64_t key);
 
 struct wk_cursor {
     const struct wk_target *target;

@@ -273,4 +273,4 @@ static const struct wk_rule *rule_at(struct wk_table *table, struct wk_snapshot 
     return rule;
 }
 
-const struct wk_table_format wk_dwarf_format = {"dwarf", rule_at};
+const struct wk_table_format wk_dwarf_format = {.name = "dwarf", .rule_at = rule_at};

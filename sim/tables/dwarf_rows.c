@@ -155,6 +155,8 @@ static void advance_to(struct interpreter *in, uint64_t address)
                                  .return_address = state.return_address,
                                  .columns = state.columns,
                                  .count = state.count,
+                                 .start = in->fde->start,
+                                 .end = in->fde->end,
                                  .signal_frame = in->fde->signal_frame,
                                  .is_signed = state.is_signed,
                                  .uses_b_key = in->fde->uses_b_key,

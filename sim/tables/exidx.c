@@ -339,4 +339,4 @@ static const struct wk_rule *rule_at(struct wk_table *table, struct wk_snapshot 
     return rule;
 }
 
-const struct wk_table_format wk_exidx_format = {"exidx", rule_at};
+const struct wk_table_format wk_exidx_format = {.name = "exidx", .rule_at = rule_at};

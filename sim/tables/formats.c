@@ -3,6 +3,9 @@
 const struct wk_table_format *const wk_table_formats[WK_TABLE_FORMATS] = {
     [WK_DWARF_FORMAT] = &wk_dwarf_format,
     &wk_exidx_format,
+    &wk_sframe_format,
+    &wk_pdata_format,
+    &wk_compact_format,
 };
 
 const char *wk_walker_table_format(const struct wk_walker *walker)
@@ -36,7 +39,11 @@ void wk_formats_close(struct wk_formats *formats)
 size_t wk_format_read_by(const struct wk_formats *formats, const struct wk_walker *walker,
                          struct wk_snapshot *snapshot, uint64_t address)
 {
-    const int32_t named = wk_table_format_index(wk_walker_table_format(walker));
+    const char *name = wk_walker_table_format(walker);
+    const uint32_t platform = snapshot->target->platform;
+    if (!name && platform != WK_PLATFORM_LINUX)
+        name = platform == WK_PLATFORM_WINDOWS ? wk_pdata_format.name : wk_compact_format.name;
+    const int32_t named = wk_table_format_index(name);
     if (named >= 0)
         return (size_t)named;
     for (size_t i = 0; (walker->features & WK_READS_TABLES) && i < WK_TABLE_FORMATS; i++)

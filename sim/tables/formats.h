@@ -4,7 +4,7 @@
 
 #include "tables/tables.h"
 
-#define WK_TABLE_FORMATS 2
+#define WK_TABLE_FORMATS 5
 #define WK_DWARF_FORMAT 0
 extern const struct wk_table_format *const wk_table_formats[WK_TABLE_FORMATS];
 
@@ -20,8 +20,9 @@ struct wk_formats {
 struct wk_formats wk_formats_open(void);
 void wk_formats_close(struct wk_formats *formats);
 
-/* The index of the format that the walker names. A walker of tables that names none is taken to
- * read the first that has an entry for the address. Failing that it is DWARF. */
+/* The index of the format that the walker names. One that names none is taken to read Windows' or
+ * Apple's own there. On Linux a walker of tables is taken to read the first that has an entry for
+ * the address. Failing that it is DWARF. */
 size_t wk_format_read_by(const struct wk_formats *formats, const struct wk_walker *walker,
                          struct wk_snapshot *snapshot, uint64_t address);
 

@@ -8,8 +8,10 @@
 
 struct wk_table {
     const struct wk_module *module;
-    void *index;           /* the reader's own; NULL at first */
-    struct wk_map entries; /* those that it has decoded, by a key of its choice */
+    void *index;             /* the reader's own; NULL at first */
+    struct wk_map entries;   /* those that it has decoded, by a key of its choice */
+    struct wk_map rules;     /* those made from drafts, by their hash */
+    struct wk_table *escape; /* the module's DWARF table, where entries refer to that; or NULL */
     WK_ARRAY(void *) blocks;
 };
 

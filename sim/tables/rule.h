@@ -38,6 +38,10 @@ struct wk_rule {
     bool is_signed;    /* the return address, by arm64's pointer authentication */
     bool uses_b_key;
     bool is_program;  /* steps that run in turn, so that one which fails ends the walk */
+    bool is_default;  /* there is no entry, and this is what the format assumes then */
+    bool is_for_body; /* it stands for a whole function, and ignores prologue and epilogue */
+    uint64_t start;   /* the code of its DWARF entry; both 0 in other formats */
+    uint64_t end;
     uint64_t bias;    /* of the module, for addresses in expressions */
     const char *text; /* the entry in its format's own notation, if that is not DWARF's; or NULL */
 };

@@ -38,7 +38,8 @@ void wk_walk_strictly(struct wk_tables *tables, struct wk_unwind_state *state, s
             wk_unwind_claim(state, frame);
         wk_unwind_claim_others(state, walk);
         const bool was_interrupted = state->interrupted;
-        const struct wk_rule *rule = wk_rule_at(tables, snapshot, wk_unwind_lookup_address(state));
+        const struct wk_rule *rule =
+            wk_rule_of_frame(tables, snapshot, state->pc, state->interrupted);
         if (!rule || !wk_unwind_step(state, rule))
             break;
         uint64_t sp = 0;
@@ -50,14 +51,13 @@ void wk_walk_strictly(struct wk_tables *tables, struct wk_unwind_state *state, s
     }
 }
 
-static enum wk_open_status open_strict(struct wk_setup *setup, void **tables)
+enum wk_open_status wk_strict_open(struct wk_setup *setup, void **tables)
 {
     *tables = wk_tables_create(setup->data);
     return WK_OPEN_READY;
 }
 
-static enum wk_walk_status walk_strict(void *tables, struct wk_snapshot *snapshot,
-                                       struct wk_walk *walk)
+enum wk_walk_status wk_strict_walk(void *tables, struct wk_snapshot *snapshot, struct wk_walk *walk)
 {
     struct wk_unwind_state state;
     wk_unwind_start(&state, snapshot);
@@ -65,7 +65,7 @@ static enum wk_walk_status walk_strict(void *tables, struct wk_snapshot *snapsho
     return WK_WALK_DONE;
 }
 
-static void close_strict(void *tables)
+void wk_strict_close(void *tables)
 {
     wk_tables_destroy(tables);
 }
@@ -75,10 +75,11 @@ struct wk_walker wk_strict_walker(const struct wk_table_format *format)
     return (struct wk_walker){.abi = WK_WALKER_ABI,
                               .size = sizeof(struct wk_walker),
                               .name = format->name,
-                              .features = WK_READS_TABLES | WK_IS_STRICT | WK_RECOVERS_OTHERS,
+                              .features = WK_READS_TABLES | WK_IS_STRICT |
+                                          (format->has_only_fp ? 0U : WK_RECOVERS_OTHERS),
                               .data = format,
-                              .open = open_strict,
-                              .walk = walk_strict,
-                              .close = close_strict,
+                              .open = wk_strict_open,
+                              .walk = wk_strict_walk,
+                              .close = wk_strict_close,
                               .table_format = format->name};
 }

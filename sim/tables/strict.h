@@ -9,6 +9,12 @@
 void wk_walk_strictly(struct wk_tables *tables, struct wk_unwind_state *state,
                       struct wk_walk *walk);
 
+/* The functions of a walker whose `data` is a format. */
+enum wk_open_status wk_strict_open(struct wk_setup *setup, void **tables);
+enum wk_walk_status wk_strict_walk(void *tables, struct wk_snapshot *snapshot,
+                                   struct wk_walk *walk);
+void wk_strict_close(void *tables);
+
 struct wk_walker wk_strict_walker(const struct wk_table_format *format);
 
 #endif

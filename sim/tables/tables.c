@@ -1,5 +1,7 @@
 #include "tables/reader.h"
 
+#include <elf.h>
+
 enum {
     RECENT_RULES = 256,
 };
@@ -29,6 +31,9 @@ static void destroy_table(void *value)
         free(*block);
     free(table->blocks.items);
     wk_map_clear(&table->entries, NULL);
+    wk_map_clear(&table->rules, NULL);
+    if (table->escape)
+        destroy_table(table->escape);
     free(table);
 }
 
@@ -44,6 +49,11 @@ void wk_tables_destroy(struct wk_tables *tables)
     if (tables)
         wk_map_clear(&tables->by_module, destroy_table);
     free(tables);
+}
+
+const struct wk_table_format *wk_tables_format(const struct wk_tables *tables)
+{
+    return tables->format;
 }
 
 static const struct wk_rule *read_rule(struct wk_tables *tables, struct wk_snapshot *snapshot,
@@ -72,4 +82,14 @@ const struct wk_rule *wk_rule_at(struct wk_tables *tables, struct wk_snapshot *s
     if (recent->address != address || !recent->rule)
         *recent = (struct recent_rule){address, read_rule(tables, snapshot, address)};
     return recent->rule;
+}
+
+/* A return address may already be in the next function, or under the next rule. Windows on x64
+ * looks it up as it is all the same, which is why its compilers pad a call that comes last. */
+const struct wk_rule *wk_rule_of_frame(struct wk_tables *tables, struct wk_snapshot *snapshot,
+                                       uint64_t pc, bool interrupted)
+{
+    const bool as_it_is = interrupted || (tables->format == &wk_pdata_format &&
+                                          snapshot->target->elf_machine == EM_X86_64);
+    return wk_rule_at(tables, snapshot, as_it_is ? pc : pc - 1);
 }

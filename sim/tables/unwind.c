@@ -18,10 +18,11 @@ static int32_t slot_of(const struct wk_target *target, int32_t number)
     return number >= 0 && number == target->link ? WK_INTEGER_COLUMNS : -1;
 }
 
-/* Passes quickly over integer registers. Only s390x numbers others among them. */
+/* Passes quickly over integer registers. Only s390x and x64 number others among them. */
 static struct wk_other_part other_part(const struct wk_target *target, int32_t column)
 {
-    if (column < WK_INTEGER_COLUMNS && target->elf_machine != EM_S390)
+    if (column < WK_INTEGER_COLUMNS && target->elf_machine != EM_S390 &&
+        target->platform != WK_PLATFORM_WINDOWS)
         return (struct wk_other_part){.index = -1};
     return wk_other_part_of(target, column);
 }

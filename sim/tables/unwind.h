@@ -45,12 +45,6 @@ void wk_unwind_start(struct wk_unwind_state *state, struct wk_snapshot *snapshot
 void wk_unwind_start_at(struct wk_unwind_state *state, struct wk_snapshot *snapshot,
                         const struct wk_frame *frame);
 
-/* A return address may already be in the next function, or under the next rule. */
-static inline uint64_t wk_unwind_lookup_address(const struct wk_unwind_state *state)
-{
-    return state->interrupted ? state->pc : state->pc - 1;
-}
-
 /* The number by which DWARF expressions name the pc; WK_REG_PC where they have none. */
 int32_t wk_pc_column(const struct wk_target *target);
 /* A register of any kind that a rule names, or the pc. */

@@ -42,7 +42,7 @@ static void bad_usage_exits_2_and_says_why(void **state)
         {"run no/such.wk", "no/such.wk: No such file"},
         {"run nosuch", "no such file or built-in scenario"},
         {"run sim/base", "no scenario (*.wk) in this folder"},
-        {"run /dev/null", "neither an ELF file nor a scenario"},
+        {"run /dev/null", "neither an ELF, PE or Mach-O file nor a scenario"},
         {"build", "usage: walkcheck build SCENARIO"},
         {"build a b", "unexpected 'b'"},
         {"build native --arch x64", "needs --output"},

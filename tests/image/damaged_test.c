@@ -59,7 +59,7 @@ static void every_cut_is_refused(void **state)
     assert_null(refusal_of(specimen.bytes, specimen.size));
     for (size_t size = 0; size < specimen.size; size++)
         assert_contains(refusal_of(specimen.bytes, size),
-                        size < SELFMAG ? "not an ELF file" : "truncated");
+                        size < SELFMAG ? "not an ELF, PE or Mach-O file" : "truncated");
     free(specimen.bytes);
 }
 
@@ -72,7 +72,8 @@ static void foreign_files_are_named(void **state)
     header->e_machine = EM_SPARCV9;
     assert_contains(refusal_of(specimen.bytes, specimen.size),
                     "unsupported architecture (ELF machine 43, 64-bit");
-    assert_contains(refusal_of((const uint8_t *)"#!/bin/sh\n", 10), "not an ELF file");
+    assert_contains(refusal_of((const uint8_t *)"#!/bin/sh\n", 10),
+                    "not an ELF, PE or Mach-O file");
     free(specimen.bytes);
 }
 

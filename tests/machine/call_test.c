@@ -252,7 +252,7 @@ static void bad_calls_are_refused(void **state)
     assert_contains(run_guest((struct guest){.path = object}).refusal,
                     "name a function in it with --call");
     assert_contains(run_guest((struct guest){.path = "Makefile", .launch.call = "f"}).refusal,
-                    "not an ELF file");
+                    "not an ELF, PE or Mach-O file");
 }
 
 int main(void)

@@ -28,33 +28,30 @@ static const struct wk_convention convention = {
     .result = 0,
 };
 
-const struct wk_arch wk_arm64_arch = {
-    .target =
-        {
-            .size = sizeof(struct wk_target),
-            .name = "arm64",
-            .word_size = 8,
-            .elf_machine = EM_AARCH64,
-            .sp = 31,
-            .fp = 29,
-            .link = 30,
-            .code_mask = (UINT64_C(1) << 48) - 1,
-            SAVED,
-        },
-    .aliases = "aarch64,a64,armv8",
-    .stack_alignment = 16,
-    .instruction_alignment = 4,
-    .return_column = 30,
-    .registers = registers,
-    .register_count = 34,
-    .register_total = WK_COUNT(registers),
-    .convention = &convention,
-    .temporaries = {9, 10, 11},
-    .scratch = 16,
-    .capstone_arch = CS_ARCH_ARM64,
-    .capstone_mode = CS_MODE_ARM,
-    .classify = wk_arm64_classify,
-    .samples = wk_arm64_samples,
-    .emit = wk_arm64_emit,
-    .linux_abi = &wk_arm64_linux,
-};
+#define DESCRIPTOR(system, red_zone_size)                                                          \
+    {                                                                                              \
+        .target =                                                                                  \
+            {                                                                                      \
+                .size = sizeof(struct wk_target),                                                  \
+                .name = "arm64",                                                                   \
+                .word_size = 8,                                                                    \
+                .elf_machine = EM_AARCH64,                                                         \
+                .sp = 31,                                                                          \
+                .fp = 29,                                                                          \
+                .link = 30,                                                                        \
+                .code_mask = (UINT64_C(1) << 48) - 1,                                              \
+                .red_zone = (red_zone_size),                                                       \
+                .platform = (system),                                                              \
+                SAVED,                                                                             \
+            },                                                                                     \
+        .aliases = "aarch64,a64,armv8", .stack_alignment = 16, .instruction_alignment = 4,         \
+        .return_column = 30, .registers = registers, .register_count = 34,                         \
+        .register_total = WK_COUNT(registers), .convention = &convention,                          \
+        .temporaries = {9, 10, 11}, .scratch = 16, .capstone_arch = CS_ARCH_ARM64,                 \
+        .capstone_mode = CS_MODE_ARM, .classify = wk_arm64_classify, .samples = wk_arm64_samples,  \
+        .emit = wk_arm64_emit, .linux_abi = &wk_arm64_linux,                                       \
+    }
+
+const struct wk_arch wk_arm64_arch = DESCRIPTOR(WK_PLATFORM_LINUX, 0);
+const struct wk_arch wk_arm64_windows_arch = DESCRIPTOR(WK_PLATFORM_WINDOWS, 16);
+const struct wk_arch wk_arm64_apple_arch = DESCRIPTOR(WK_PLATFORM_APPLE, 128);

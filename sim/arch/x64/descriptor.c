@@ -25,34 +25,58 @@ static const struct wk_convention convention = {
     .result = 0,
 };
 
-const struct wk_arch wk_x64_arch = {
-    .target =
-        {
-            .size = sizeof(struct wk_target),
-            .name = "x64",
-            .word_size = 8,
-            .elf_machine = EM_X86_64,
-            .sp = 7,
-            .fp = 6,
-            .link = WK_REG_NONE,
-            .code_mask = UINT64_MAX,
-            .red_zone = 128,
-            SAVED,
-        },
-    .aliases = "x86_64,x86-64,amd64",
-    .stack_alignment = 16,
-    .instruction_alignment = 1,
-    .return_column = 16,
-    .registers = registers,
-    .register_count = 18,
-    .register_total = WK_COUNT(registers),
-    .convention = &convention,
-    .temporaries = {0, 10, 11},
-    .scratch = WK_REG_NONE,
-    .capstone_arch = CS_ARCH_X86,
-    .capstone_mode = CS_MODE_64,
-    .classify = wk_x64_classify,
-    .samples = wk_x64_samples,
-    .emit = wk_x64_emit,
-    .linux_abi = &wk_x64_linux,
+// clang-format off
+static const struct wk_other_register xmm6_to_15[] = {
+    {23, 16}, {24, 16}, {25, 16}, {26, 16}, {27, 16}, {28, 16}, {29, 16}, {30, 16}, {31, 16}, {32, 16},
 };
+// clang-format on
+
+#define WINDOWS_SAVED WK_SAVED(3, 4, 5, 6, 12, 13, 14, 15), WK_OTHERS(xmm6_to_15)
+
+static const struct wk_convention windows_convention = {
+    WINDOWS_SAVED,       .arguments = {2, 1, 8, 9},
+    .argument_count = 4, .argument_offset = 32, /* past the home slots of those four */
+    .result = 0,
+};
+
+/* Whatever writes a vector register has the 0f escape, or a VEX, EVEX or XOP prefix. */
+static struct wk_instruction classify_on_windows(const uint8_t *code, size_t available,
+                                                 uint32_t size)
+{
+    static const uint8_t escapes[] = {0x0f, 0xc4, 0xc5, 0x62, 0x8f};
+    struct wk_instruction instruction = wk_x64_classify(code, available, size);
+    for (size_t i = 0; i < WK_MIN(available, size); i++)
+        instruction.preserves_others &= !memchr(escapes, code[i], sizeof escapes);
+    return instruction;
+}
+
+#define DESCRIPTOR(system, red_zone_size, calls, classifier, ...)                                  \
+    {                                                                                              \
+        .target =                                                                                  \
+            {                                                                                      \
+                .size = sizeof(struct wk_target),                                                  \
+                .name = "x64",                                                                     \
+                .word_size = 8,                                                                    \
+                .elf_machine = EM_X86_64,                                                          \
+                .sp = 7,                                                                           \
+                .fp = 6,                                                                           \
+                .link = WK_REG_NONE,                                                               \
+                .code_mask = UINT64_MAX,                                                           \
+                .red_zone = (red_zone_size),                                                       \
+                .platform = (system),                                                              \
+                __VA_ARGS__,                                                                       \
+            },                                                                                     \
+        .aliases = "x86_64,x86-64,amd64", .stack_alignment = 16, .instruction_alignment = 1,       \
+        .return_column = 16, .registers = registers, .register_count = 18,                         \
+        .register_total = WK_COUNT(registers), .convention = &(calls), .temporaries = {0, 10, 11}, \
+        .scratch = WK_REG_NONE, .capstone_arch = CS_ARCH_X86, .capstone_mode = CS_MODE_64,         \
+        .classify = (classifier), .samples = wk_x64_samples, .emit = wk_x64_emit,                  \
+        .linux_abi = &wk_x64_linux,                                                                \
+    }
+
+const struct wk_arch wk_x64_arch =
+    DESCRIPTOR(WK_PLATFORM_LINUX, 128, convention, wk_x64_classify, SAVED);
+const struct wk_arch wk_x64_apple_arch =
+    DESCRIPTOR(WK_PLATFORM_APPLE, 128, convention, wk_x64_classify, SAVED);
+const struct wk_arch wk_x64_windows_arch =
+    DESCRIPTOR(WK_PLATFORM_WINDOWS, 0, windows_convention, classify_on_windows, WINDOWS_SAVED);

@@ -46,39 +46,11 @@ static void adapt(struct wk_emulator *emulator, uint32_t variants)
     emulator->unnamed_are_paired = true;
 }
 
-/* Whether Release 6 gave a new meaning to an encoding that Release 2 also runs. */
-static bool was_reassigned(uint32_t word)
-{
-    const uint32_t rs = word >> 21 & 31, rt = word >> 16 & 31, function = word & 63;
-    switch (word >> 26) {
-    case 0x00: /* clz, clo, multiplications and divisions */
-        return function == 0x10 || function == 0x11 || (function >= 0x18 && function <= 0x1b);
-    case 0x06: /* compact branches, beside blez and bgtz */
-    case 0x07:
-        return rt != 0;
-    case 0x0f: /* aui, beside lui */
-        return rs != 0;
-    case 0x08: /* compact branches and jumps */
-    case 0x16:
-    case 0x17:
-    case 0x32:
-    case 0x36:
-    case 0x3a:
-    case 0x3e:
-        return true;
-    default:
-        return false;
-    }
-}
-
+/* Unicorn takes Release 6's and MSA's lsa for a call of a boot monitor, and prints on the host. */
 static const char *vet(struct wk_emulator *emulator, const uint8_t *code, uint32_t variants)
 {
-    const uint32_t word = (uint32_t)wk_load_integer(&emulator->arch->target, code, 4);
-    /* Unicorn takes Release 6's lsa for a call of a boot monitor, and prints on the host. */
-    const bool is_monitor_call = (word & 0xfc00003f) == 0x05;
-    if (variants & WK_MIPS_R6 && (is_monitor_call || was_reassigned(word)))
-        return " (in this file it is of MIPS Release 6, which is not emulated)";
-    return is_monitor_call ? "" : NULL;
+    (void)variants;
+    return (wk_load_integer(&emulator->arch->target, code, 4) & 0xfc00003f) == 0x05 ? "" : NULL;
 }
 
 const struct wk_cpu wk_mips32_cpu = {

@@ -36,6 +36,13 @@ struct wk_other_register {
     uint32_t size; /* in bytes */
 };
 
+/* Whose calling convention and file format a program has. */
+enum wk_platform {
+    WK_PLATFORM_LINUX,
+    WK_PLATFORM_WINDOWS,
+    WK_PLATFORM_APPLE,
+};
+
 struct wk_target {
     uint32_t size;
     uint32_t word_size;
@@ -52,6 +59,7 @@ struct wk_target {
     int32_t saved[WK_MAX_SAVED];
     uint32_t other_count; /* at most WK_MAX_OTHERS */
     const struct wk_other_register *others;
+    uint32_t platform; /* enum wk_platform */
 };
 
 struct wk_section {
@@ -60,7 +68,8 @@ struct wk_section {
     uint64_t address; /* in the guest; 0 for a section that is not loaded */
 };
 
-/* An ELF file in the guest's memory. */
+/* An ELF, PE or Mach-O file in the guest's memory. An object file has been linked, and of a COFF
+ * or Mach-O one `file` holds only the sections. */
 struct wk_module {
     uint32_t size;
     const char *name;
@@ -77,6 +86,10 @@ struct wk_module {
     /* Full rules for the vDSO's signal trampolines, in the format of .eh_frame, on targets where
      * the kernel gives none. No real vDSO has these: a walker for hardware must know the frames. */
     struct wk_section signal_frames;
+    struct wk_section sframe;
+    struct wk_section pdata;       /* PE's exception directory */
+    struct wk_section unwind_info; /* Mach-O's __unwind_info */
+    uint64_t base;                 /* the guest address from which offsets in those two count */
 };
 
 struct wk_function {
@@ -282,8 +295,9 @@ struct wk_walker {
     enum wk_open_status (*open)(struct wk_setup *setup, void **state);
     enum wk_walk_status (*walk)(void *state, struct wk_snapshot *snapshot, struct wk_walk *walk);
     void (*close)(void *state);
-    /* With WK_READS_TABLES: "dwarf" (.eh_frame, .debug_frame) or "exidx". Blame goes by that table.
-     * NULL means the first of these that has an entry for the blamed address. */
+    /* With WK_READS_TABLES: "dwarf" (.eh_frame, .debug_frame), "exidx", "sframe", "pdata" or
+     * "compact-unwind". Blame goes by that table. NULL means Windows' or Apple's own format there,
+     * and on Linux the first of these that has an entry for the blamed address. */
     const char *table_format;
 };
 

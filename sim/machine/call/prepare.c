@@ -4,6 +4,7 @@
 
 #include <elf.h>
 #include <glob.h>
+#include <stdio.h>
 
 /* Compiled code leans on helpers that a stub cannot stand in for, such as Thumb's switch tables.
  * The caller frees the result, which is NULL if the target's gcc is not installed. */
@@ -43,13 +44,44 @@ static struct wk_image *prepare_linked(struct wk_symbol_survey *survey, const ch
     return wk_image_with_companion(image, wk_stubs_build(survey, interpreter, error));
 }
 
+static bool is_foreign(const char *path)
+{
+    uint8_t start[8];
+    FILE *file = fopen(path, "rbe");
+    const size_t size = file ? fread(start, 1, sizeof start, file) : 0;
+    if (file)
+        fclose(file);
+    return wk_is_foreign_file(start, size);
+}
+
+/* There is no system to supply anything, so every import gets a stub. */
+static struct wk_image *prepare_foreign(const char *path, struct wk_error *error)
+{
+    struct wk_image *image = wk_image_from_file(path, error);
+    if (!image)
+        return NULL;
+    struct wk_symbol_survey survey = {.arch = wk_image_arch(image)};
+    size_t count;
+    const struct wk_fixup *fixups = wk_image_fixups(image, &count);
+    for (size_t i = 0; i < count; i++)
+        if (fixups[i].import)
+            WK_APPEND(&survey.wanted, wk_strdup(fixups[i].import));
+    struct wk_image *stubs = wk_stubs_build(&survey, NULL, error);
+    wk_survey_release(&survey);
+    return wk_image_with_companion(image, stubs);
+}
+
 struct wk_image *wk_image_for_call(const char *path, const char *symbol, struct wk_error *error)
 {
+    if (is_foreign(path))
+        return prepare_foreign(path, error);
     struct wk_symbol_survey survey = {.symbol = symbol};
     struct wk_image *image = NULL;
     if (wk_survey_file(&survey, path, error)) {
         if (!survey.arch || !survey.arch->linux_abi)
             wk_fail(error, "%s: unsupported architecture", path);
+        else if (survey.lacking_abi)
+            wk_fail(error, "%s: is for %s, which is not supported", path, survey.lacking_abi);
         else if (survey.type == ET_REL && !survey.defines_symbol)
             wk_fail(error, "%s: has no function named %s", path, symbol);
         else if (survey.type == ET_REL)

@@ -4,6 +4,8 @@
 #include "machine/linux/process.h"
 
 #define MAX_START_UP_STEPS 1000000000U
+#define GS_BASE 59
+#define X18 18
 #define THREAD_AREA ((uint64_t)256 << 10)
 
 static bool run_until(struct wk_machine *machine, uint64_t address, struct wk_error *error)
@@ -59,6 +61,10 @@ static void give_thread_area(struct wk_machine *machine)
         wk_process_allocate(machine, THREAD_AREA, WK_READ_WRITE) + THREAD_AREA / 2;
     wk_machine_write_word(machine, middle, middle);
     wk_emulator_set_thread_pointer(machine->emulator, middle);
+    /* Windows has its thread's block in gs or x18, and Apple's x64 in gs. */
+    const struct wk_target *target = &machine->arch->target;
+    if (target->platform != WK_PLATFORM_LINUX)
+        wk_machine_set(machine, target->link == WK_REG_NONE ? GS_BASE : X18, middle);
 }
 
 static bool start_program(struct wk_machine *machine, struct wk_error *error)
@@ -76,6 +82,28 @@ static bool start_program(struct wk_machine *machine, struct wk_error *error)
         return run_until(machine, layout->entry + bias, error);
     give_thread_area(machine);
     return true;
+}
+
+/* A Mach-O file may import what it defines itself, if another file could replace that. */
+static void bind_imports(struct wk_machine *machine)
+{
+    size_t count;
+    const struct wk_fixup *fixups = wk_image_fixups(machine->launch->image, &count);
+    const struct wk_loaded *program = wk_machine_module(machine, 0);
+    const uint64_t bias = program->module.bias;
+    for (size_t i = 0; i < count; i++) {
+        if (!fixups[i].import)
+            continue;
+        const struct wk_symbol *own =
+            machine->arch->target.platform == WK_PLATFORM_APPLE
+                ? wk_image_function_named(program->image, fixups[i].import)
+                : NULL;
+        const struct wk_symbol *stub =
+            wk_image_function_named(wk_image_companion(program->image), fixups[i].import);
+        if (own || stub)
+            wk_machine_write_word(machine, fixups[i].address + bias,
+                                  own ? own->start + bias : stub->start);
+    }
 }
 
 /* Returns the stubs, loaded. */
@@ -151,6 +179,7 @@ bool wk_call_start(struct wk_machine *machine, struct wk_error *error)
     const struct wk_image *stubs = start(machine, function, error);
     if (!stubs)
         return false;
+    bind_imports(machine);
     wk_call_open_frame(machine);
     /* Unless start-up code ran, nothing has applied the relocations. */
     if (!machine->reached_stop && !fill_ifunc_slots(machine, stubs, error))

@@ -42,6 +42,12 @@ static bool needs_stub(const struct wk_symbol_survey *survey, char *const *name)
              bsearch(name, defined->items, defined->count, sizeof *name, by_name));
 }
 
+/* Callers of a stack probe, or of the check of a cookie, go on to use the result register. */
+static bool keeps_registers(const char *name)
+{
+    return strstr(name, "chkstk") || strcmp(name, "__security_check_cookie") == 0;
+}
+
 struct wk_image *wk_stubs_build(struct wk_symbol_survey *survey, const char *interpreter,
                                 struct wk_error *error)
 {
@@ -59,10 +65,13 @@ struct wk_image *wk_stubs_build(struct wk_symbol_survey *survey, const char *int
     wk_put_uleb(&start.rules, start.return_column);
     WK_APPEND(&plan.routines, start);
     const struct wk_op give_zero = {.kind = WK_OP_CONSTANT, .to = arch->convention->result};
+    const struct wk_op nothing = {.kind = WK_OP_NOP};
     WK_SORT(&survey->defined, by_name);
     WK_SORT(&survey->wanted, by_name);
     WK_EACH (name, &survey->wanted)
         if (needs_stub(survey, name))
-            WK_APPEND(&plan.routines, stub(arch, *name, give_zero, WK_OP_RETURN));
+            WK_APPEND(
+                &plan.routines,
+                stub(arch, *name, keeps_registers(*name) ? nothing : give_zero, WK_OP_RETURN));
     return wk_synthetic_build(&plan, error);
 }

@@ -16,6 +16,7 @@ struct wk_symbol_survey {
     const struct wk_arch *arch; /* in that function's mode */
     uint32_t type;              /* ET_... */
     uint32_t elf_flags;
+    const char *lacking_abi; /* see wk_elf_lacking_abi */
     bool defines_symbol;
     wk_name_list defined;
     wk_name_list exported; /* those of `defined` whose callers are promised the ABI */

@@ -44,6 +44,7 @@ static void survey_member(struct wk_symbol_survey *survey, Elf *elf)
     if (!survey->type) {
         survey->type = file.e_type;
         survey->elf_flags = file.e_flags;
+        survey->lacking_abi = wk_elf_lacking_abi(&file);
         survey->arch = wk_elf_arch(&file, 0);
     }
     Elf_Data *versions = wk_elf_section_data(elf, SHT_GNU_versym, &header);
@@ -90,7 +91,8 @@ bool wk_survey_file(struct wk_symbol_survey *survey, const char *path, struct wk
     }
     elf_end(whole);
     close(descriptor);
-    return survey->type || wk_fail(error, "%s: not an ELF file or an archive of them", path);
+    return survey->type ||
+           wk_fail(error, "%s: not an ELF, PE or Mach-O file, nor an archive of ELF objects", path);
 }
 
 void wk_survey_release(struct wk_symbol_survey *survey)

@@ -30,7 +30,7 @@ static uint64_t lookup_address(enum slip slip, const struct wk_unwind_state *sta
         return state->pc;
     if (slip == CFI_ALWAYS_PC_MINUS_ONE)
         return state->pc - 1;
-    return wk_unwind_lookup_address(state) & (slip == CFI_COARSE_KEY ? ~UINT64_C(3) : UINT64_MAX);
+    return (state->pc - !state->interrupted) & (slip == CFI_COARSE_KEY ? ~UINT64_C(3) : UINT64_MAX);
 }
 
 static void misread(enum slip slip, const struct wk_target *target, const struct wk_rule *right,
