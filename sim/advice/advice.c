@@ -113,7 +113,11 @@ static bool visit_first(void *context, struct wk_moment *moment)
         if (request->finding->step == wk_moment_step(moment))
             advise(adviser, moment, request);
     }
-    return follow_experiments(adviser, moment) || adviser->next < adviser->requests.count;
+    const bool is_open = follow_experiments(adviser, moment);
+    const bool has_more = adviser->next < adviser->requests.count;
+    if (has_more && !adviser->running.count)
+        wk_moment_skip_to(moment, adviser->requests.items[adviser->next].finding->step);
+    return is_open || has_more;
 }
 
 static bool visit_again(void *context, struct wk_moment *moment)
@@ -128,7 +132,11 @@ static bool visit_again(void *context, struct wk_moment *moment)
             WK_APPEND(&adviser->running, scheduled->experiment);
         }
     }
-    return follow_experiments(adviser, moment) || adviser->next < adviser->experiments.count;
+    const bool is_open = follow_experiments(adviser, moment);
+    const bool has_more = adviser->next < adviser->experiments.count;
+    if (has_more && !adviser->running.count)
+        wk_moment_skip_to(moment, adviser->experiments.items[adviser->next].step);
+    return is_open || has_more;
 }
 
 static int by_first_step(const void *one, const void *other)

@@ -23,6 +23,11 @@ void *wk_resize(void *block, size_t count, size_t size)
     return or_exit(reallocarray(block, count ? count : 1, size ? size : 1));
 }
 
+void *wk_alloc_aligned(size_t alignment, size_t size)
+{
+    return or_exit(aligned_alloc(alignment, size));
+}
+
 void *wk_copy(const void *bytes, size_t size)
 {
     void *copy = wk_resize(NULL, size, 1);

@@ -12,6 +12,7 @@
 __attribute__((returns_nonnull)) void *wk_zalloc(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *wk_resize(void *block, size_t count, size_t size);
 __attribute__((returns_nonnull)) void *wk_copy(const void *bytes, size_t size);
+__attribute__((returns_nonnull)) void *wk_alloc_aligned(size_t alignment, size_t size);
 /* NULL gives NULL. */
 char *wk_strdup(const char *text);
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *wk_format(const char *format, ...);

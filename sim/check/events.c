@@ -35,6 +35,7 @@ static void on_remapped(void *context, uint64_t start, uint64_t end)
 {
     struct wk_session *session = context;
     wk_snapshot_forget_memory(session->thread);
+    session->quick.until = 0;
     wk_sites_unsettle(&session->sites, start, end);
 }
 

@@ -1,4 +1,5 @@
-/* Options that add work to a step. The quick step is taken only while a session has none. */
+/* Options that add work to a step. The quick step is taken only while none of them has any to do.
+ */
 #ifndef WK_CHECK_HOOKS_H
 #define WK_CHECK_HOOKS_H
 
@@ -10,6 +11,7 @@ struct wk_session;
 /* In the order of a step. Any function may be NULL. The session frees `state`. */
 struct wk_step_hook {
     void *state;
+    uint64_t next_step; /* it has nothing to do before this one; 0 if it cannot tell */
     /* True if something else runs first, so that this is no step yet. */
     bool (*diverts)(void *state, struct wk_session *session, const struct wk_site *site);
     /* The truth has followed the guest on from `from`, which may be NULL. */
@@ -22,6 +24,9 @@ struct wk_step_hook {
     void (*report)(const void *state, struct wk_run *run);
     void (*clear)(void *state);
 };
+
+/* Sets `next_step` for the hook with this state. */
+void wk_hook_sleep(struct wk_session *session, const void *state, uint64_t next_step);
 
 /* Each adds its hook if the session's settings ask for it. */
 void wk_add_signal_hook(struct wk_session *session);

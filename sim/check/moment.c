@@ -11,7 +11,7 @@ static void visit(void *state, struct wk_session *session, const struct wk_site 
     (void)from;
     struct wk_moment *moment = state;
     const struct wk_replay *replay = moment->replay;
-    bool wanted = !replay->steps;
+    bool wanted = !replay->steps && session->step >= moment->next_step;
     for (; replay->steps && moment->visited < replay->step_count &&
            replay->steps[moment->visited] <= session->step;
          moment->visited++)
@@ -24,6 +24,14 @@ static void visit(void *state, struct wk_session *session, const struct wk_site 
     }
     if (!go_on)
         wk_session_stop(session);
+    else
+        wk_hook_sleep(session, state,
+                      replay->steps ? replay->steps[moment->visited] : moment->next_step);
+}
+
+void wk_moment_skip_to(struct wk_moment *moment, uint64_t step)
+{
+    moment->next_step = step;
 }
 
 static bool skip_check(void *state, struct wk_session *session)

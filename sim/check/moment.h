@@ -40,6 +40,9 @@ struct wk_replay {
 bool wk_job_replay(const struct wk_job *job, struct wk_worker *worker,
                    const struct wk_replay *replay, struct wk_error *error);
 
+/* In a replay of every step: leaves out those before this one. */
+void wk_moment_skip_to(struct wk_moment *moment, uint64_t step);
+
 uint64_t wk_moment_step(const struct wk_moment *moment);
 /* Whether `within` and `only` take in this step. */
 bool wk_moment_in_scope(const struct wk_moment *moment);

@@ -100,6 +100,12 @@ static void on_step(void *state, struct wk_session *session, const struct wk_sit
     }
     if (has_strayed || (!experiments->open.count && experiments->next == experiments->all.count))
         wk_session_stop(session);
+    uint64_t next = experiments->next < experiments->all.count
+                        ? experiments->all.items[experiments->next].entry_step
+                        : UINT64_MAX;
+    WK_EACH (open, &experiments->open)
+        next = WK_MIN(next, (*open)->callee.return_step + 1);
+    wk_hook_sleep(session, state, next);
 }
 
 static int by_entry_step(const void *left, const void *right)

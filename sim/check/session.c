@@ -100,6 +100,16 @@ static void prepare_to_follow(struct wk_session *session, const struct wk_replay
     /* These add their work to the judging of a walk, which the quick step would leave out. */
     if (settings->general_step || session->job->judged || !session->view_is_plain)
         WK_APPEND(&session->hooks, (struct wk_step_hook){0});
+    session->is_replay = replay;
+    for (size_t i = 0;
+         !replay && !session->hooks.count && !session->incremental && i < session->instance_count;
+         i++) {
+        struct wk_instance *instance = &session->instances[i];
+        if (instance->is_asked)
+            session->incremental =
+                wk_incremental_create(instance->walker, wk_machine_emulator(session->machine));
+        session->quick.strict = session->incremental ? instance : NULL;
+    }
 }
 
 struct wk_session *wk_session_create(const struct wk_job *job, struct wk_worker *worker,
@@ -143,6 +153,7 @@ void wk_session_destroy(struct wk_session *session)
     }
     if (session->machine) {
         wk_machine_destroy(session->machine);
+        wk_incremental_destroy(session->incremental);
         wk_provenance_destroy(session->provenance);
         destroy_thread(session->thread);
         wk_sites_clear(&session->sites);

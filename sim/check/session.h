@@ -3,6 +3,7 @@
 #define WK_CHECK_SESSION_H
 
 #include "check/hooks.h"
+#include "check/incremental.h"
 #include "check/instance.h"
 #include "check/moment.h"
 #include "check/remarks.h"
@@ -38,8 +39,9 @@ struct wk_walk_scratch {
 struct wk_quick {
     uint64_t until;     /* the step at which the general one takes over; 0 if it has */
     uint64_t asked_for; /* sp and fp, as bits: once a walker has asked, they are read ahead */
-    const struct wk_walker *walker;
-    void *state;
+    bool is_idle;       /* no walker is to be asked */
+    bool is_alone;      /* only one is */
+    struct wk_instance *strict; /* the one that `incremental` stands in for, or NULL */
     struct wk_heartbeat *heartbeat;
 };
 
@@ -54,6 +56,7 @@ struct wk_session {
     struct wk_thread *thread; /* the one that is running */
     uint64_t step;
     struct wk_quick quick;
+    struct wk_incremental *incremental; /* may be NULL */
     struct wk_instance *instances;
     size_t instance_count;
     struct wk_walk_scratch scratch;
@@ -67,6 +70,7 @@ struct wk_session {
     struct wk_provenance *provenance; /* NULL unless values are traced */
     struct wk_worker *worker;
     bool view_is_plain;
+    bool is_replay;
 
     enum wk_session_state state;
     struct wk_ending ending;
@@ -85,6 +89,7 @@ struct wk_moment {
     struct wk_session *session;
     const struct wk_replay *replay;
     size_t visited; /* of the replay's steps */
+    uint64_t next_step;
     WK_ARRAY(struct wk_true_frame) true_frames;
     char *attempt_detail;
     struct wk_guard_event guard_event;

@@ -20,6 +20,13 @@ struct wk_site *wk_step_look_up_site(struct wk_session *session, uint64_t addres
     return site;
 }
 
+void wk_hook_sleep(struct wk_session *session, const void *state, uint64_t next_step)
+{
+    WK_EACH (hook, &session->hooks)
+        if (hook->state == state)
+            hook->next_step = next_step;
+}
+
 static void check(struct wk_session *session)
 {
     WK_EACH (hook, &session->hooks)
@@ -46,17 +53,21 @@ static void check(struct wk_session *session)
 
 static void allow_quick_steps(struct wk_session *session)
 {
-    const struct wk_instance *instance = session->instances;
-    if (session->hooks.count || session->instance_count != 1 || !instance->is_asked ||
-        session->worker->next_death || session->thread->truth.delayed ||
-        session->thread->mirror.summary.is_partial)
-        return;
+    const struct wk_thread *thread = session->thread;
     struct wk_quick *quick = &session->quick;
     const uint64_t period = STEPS_BETWEEN_QUICKENING;
+    size_t asked = 0;
+    for (size_t i = 0; !session->is_replay && i < session->instance_count; i++)
+        asked += session->instances[i].is_asked;
+    quick->is_idle = !asked || !wk_is_in_scope(session);
+    quick->is_alone = asked == 1 && quick->strict && quick->strict->is_asked;
+    if (session->state != WK_SESSION_RUNNING || thread->truth.delayed ||
+        (!quick->is_idle && (session->worker->next_death || thread->mirror.summary.is_partial)))
+        return;
     quick->until = WK_MIN(session->max_steps, (session->step + period - 1) / period * period);
-    quick->walker = instance->walker;
-    quick->state = instance->state;
     quick->heartbeat = session->worker->heartbeat;
+    WK_EACH (hook, &session->hooks)
+        quick->until = WK_MIN(quick->until, hook->next_step ? hook->next_step - 1 : 0);
 }
 
 void wk_step_finish(struct wk_session *session, const struct wk_site *from, struct wk_site *site)
@@ -64,6 +75,8 @@ void wk_step_finish(struct wk_session *session, const struct wk_site *from, stru
     struct wk_thread *thread = session->thread;
     struct wk_truth *truth = &thread->truth;
     session->quick.until = 0;
+    if (session->incremental)
+        wk_incremental_interrupt(session->incremental);
     if (wk_walk_is_too_small(&session->scratch.walk, truth) && !truth->failed) {
         wk_walk_provide(session, &session->scratch.walk);
         wk_scout_depth(session);
@@ -77,16 +90,16 @@ void wk_step_finish(struct wk_session *session, const struct wk_site *from, stru
     /* Nothing is judged in a run that only looks ahead. */
     if (!session->instance_count && !session->hooks.count) {
         wk_step_arrive(session, thread, site);
+        allow_quick_steps(session);
         return;
     }
     wk_mirror_update(&thread->mirror);
     thread->snapshot.target = &site->arch->target;
     wk_step_arrive(session, thread, site);
     WK_CALL_HOOKS(session, arrived, session, from);
-    if (wk_is_in_scope(session)) {
+    if (wk_is_in_scope(session))
         check(session);
-        allow_quick_steps(session);
-    }
+    allow_quick_steps(session);
 }
 
 /* Ground that was covered before is covered again, since the findings there need their replays. */
@@ -95,6 +108,16 @@ static bool must_stop(const struct wk_session *session)
     const enum wk_urgency urgency = wk_urgency();
     return urgency > WK_WIND_UP ||
            (urgency == WK_WIND_UP && session->step >= session->foresight->furthest_step);
+}
+
+/* The pages that a guest stores to most are those that its registers point into. */
+static void quicken_stores(struct wk_session *session)
+{
+    uint64_t values[WK_CACHED_REGISTERS] = {0};
+    const uint64_t existing = session->thread->registers.existing;
+    wk_emulator_get_general(wk_machine_emulator(session->machine), existing, values);
+    for (uint64_t left = existing; left; left &= left - 1)
+        wk_machine_quicken_stores(session->machine, values[__builtin_ctzll(left)]);
 }
 
 void wk_step(struct wk_session *session, uint64_t address, uint32_t size)
@@ -109,8 +132,7 @@ void wk_step(struct wk_session *session, uint64_t address, uint32_t size)
         return;
     }
     if (session->step % STEPS_BETWEEN_QUICKENING == 0 && session->step)
-        wk_machine_quicken_stores(session->machine,
-                                  wk_machine_get(session->machine, thread->truth.target->sp));
+        quicken_stores(session);
     struct wk_site *site = wk_step_site_at(session, address, size);
     WK_EACH (hook, &session->hooks)
         if (hook->diverts && hook->diverts(hook->state, session, site))
@@ -119,6 +141,8 @@ void wk_step(struct wk_session *session, uint64_t address, uint32_t size)
         wk_step_leave(thread, from);
     else
         wk_registers_forget(&thread->registers);
+    if (from && from->hides_store)
+        wk_incremental_forget(session->incremental);
     if (site == from && (site->instruction.flags & WK_INSN_REPEATS))
         return;
     wk_truth_follow(&thread->truth, site);

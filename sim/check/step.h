@@ -25,7 +25,7 @@ WK_HOT struct wk_site *wk_step_site_at(struct wk_session *session, uint64_t addr
 
 WK_HOT void wk_step_leave(struct wk_thread *thread, const struct wk_site *from)
 {
-    thread->snapshot.loaded &= from->instruction.preserved;
+    thread->snapshot.loaded &= from->preserved;
     thread->registers.maybe_written |= from->maybe_writes;
 }
 

@@ -46,7 +46,6 @@ struct wk_cpu {
     bool stale_pc;    /* after an exception the pc register cannot be trusted */
     bool loses_flags; /* a stop loses the condition code, unless it comes straight after a jump */
     bool hides_unmapped; /* a bad address may give an exception, and no call of the memory hook */
-    bool hides_stores;   /* some instructions write memory without calling the memory hook */
 
     /* Called first on a new engine: chooses the CPU and turns on what user code expects. */
     uc_err (*prepare)(uc_engine *engine);
@@ -61,6 +60,7 @@ struct wk_cpu {
     uint64_t (*sign)(struct wk_emulator *spare, uint64_t pointer, uint64_t modifier,
                      enum wk_signing_key key);
     const char *(*excuse)(const char *instruction);
+    bool (*hides_store)(const uint8_t *code);
 };
 
 #define WK_DECLARE_CPU(name) extern const struct wk_cpu wk_##name##_cpu;
@@ -100,6 +100,10 @@ struct wk_emulator {
     bool (*map_on_demand)(void *context, uint64_t address);
     void *map_context;
     WK_ARRAY(struct wk_memory_watch *) watches;
+    bool has_run;
+    bool was_watched_late; /* only after that */
+    void (*on_start)(void *context);
+    void *start_context;
 
     struct wk_checkpoint *copy; /* of the processor's state, to reach unnamed registers in */
     uint8_t *unnamed;           /* the first of them there */

@@ -137,6 +137,7 @@ void wk_emulator_watch(struct wk_emulator *emulator, uint32_t accesses, wk_acces
 {
     struct wk_memory_watch *watch = WK_NEW(struct wk_memory_watch);
     *watch = (struct wk_memory_watch){hook, context};
+    emulator->was_watched_late |= emulator->has_run;
     WK_APPEND(&emulator->watches, watch);
     const int types = (accesses & WK_PROT_READ ? UC_HOOK_MEM_READ : 0) |
                       (accesses & WK_PROT_WRITE ? UC_HOOK_MEM_WRITE : 0);
@@ -146,5 +147,10 @@ void wk_emulator_watch(struct wk_emulator *emulator, uint32_t accesses, wk_acces
 
 bool wk_emulator_hides_stores(const struct wk_emulator *emulator)
 {
-    return emulator->cpu->hides_stores;
+    return emulator->cpu->hides_store;
+}
+
+bool wk_emulator_hides_store(const struct wk_emulator *emulator, const uint8_t *code)
+{
+    return emulator->cpu->hides_store && emulator->cpu->hides_store(code);
 }

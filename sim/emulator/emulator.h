@@ -155,9 +155,13 @@ void wk_emulator_watch(struct wk_emulator *emulator, uint32_t accesses, wk_acces
                        void *context);
 /* Whether some of this target's instructions write memory without calling those hooks. */
 bool wk_emulator_hides_stores(const struct wk_emulator *emulator);
+/* Whether this one may. It is padded to WK_LONGEST_INSTRUCTION. */
+bool wk_emulator_hides_store(const struct wk_emulator *emulator, const uint8_t *code);
+/* Sets the one hook that is called as a run starts. Between runs the host may write memory. */
+void wk_emulator_on_start(struct wk_emulator *emulator, void (*hook)(void *context), void *context);
 
 /* Makes stores to a page that is writable and not executable quicker for a while, and changes
- * nothing else. False if that cannot be done, as when memory is watched. */
+ * nothing else. False if that cannot be done. */
 bool wk_emulator_quicken_stores(struct wk_emulator *emulator, uint64_t address);
 
 #endif

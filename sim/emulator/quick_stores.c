@@ -35,8 +35,8 @@ bool wk_emulator_quicken_stores(struct wk_emulator *emulator, uint64_t address)
 {
     if (!emulator->quick_stores.looked)
         look_for_functions(emulator);
-    /* A quickened store calls no hook. */
-    if (!emulator->quick_stores.cpu || emulator->watches.count)
+    /* In code that was translated before there was a hook, a quickened store would not call it. */
+    if (!emulator->quick_stores.cpu || emulator->was_watched_late)
         return false;
     emulator->quick_stores.set_dirty(emulator->quick_stores.cpu, address);
     return true;

@@ -140,6 +140,12 @@ void wk_emulator_on_instruction(struct wk_emulator *emulator, wk_instruction_hoo
     emulator->instruction_context = context;
 }
 
+void wk_emulator_on_start(struct wk_emulator *emulator, void (*hook)(void *context), void *context)
+{
+    emulator->on_start = hook;
+    emulator->start_context = context;
+}
+
 void wk_emulator_map_on_demand(struct wk_emulator *emulator,
                                bool (*map)(void *context, uint64_t address), void *context)
 {
@@ -167,6 +173,9 @@ struct wk_trap wk_emulator_run(struct wk_emulator *emulator, uint64_t from, uint
 {
     emulator->trap.kind = WK_TRAP_NONE;
     emulator->copy_is_of_this_run = false;
+    emulator->has_run = true;
+    if (emulator->on_start)
+        emulator->on_start(emulator->start_context);
     /* An empty list of exits replaces `until`, or Unicorn would take a jump to 0 for the end. */
     uc_ctl(emulator->engine, UC_CTL_WRITE(UC_CTL_UC_USE_EXITS, 1), until == 0);
     const uc_err status = uc_emu_start(emulator->engine, from, until, 0, 0);

@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum {
-    CHUNK_BITS = 14
+    CHUNK_BITS = 14,
+    SITES_PER_BLOCK = 64,
 };
 
 static void locate(const struct wk_sites *sites, struct wk_site *site)
@@ -26,9 +27,11 @@ static void locate(const struct wk_sites *sites, struct wk_site *site)
 static void choose_short_cuts(struct wk_site *site)
 {
     const enum wk_flow flow = site->instruction.flow;
-    const uint32_t harmless =
-        WK_INSN_LOADS_SP | WK_INSN_RETPOLINE | (site->was_followed ? WK_INSN_JUMPS : 0);
-    const bool is_ordinary = site->has_run && !site->mark_count && !site->is_watched &&
+    const uint32_t harmless = WK_INSN_LOADS_SP | WK_INSN_RETPOLINE |
+                              (flow == WK_FLOW_PLAIN ? WK_INSN_DELAY_SLOT : 0) |
+                              (site->was_followed ? WK_INSN_JUMPS : 0);
+    const bool is_ordinary = site->has_run && !site->shows_learner && !site->hides_store &&
+                             !site->mark_count && !site->is_watched &&
                              !wk_site_may_keep_stack(site) &&
                              !(site->instruction.flags & ~harmless);
     site->simple_flow = is_ordinary && flow != WK_FLOW_INDIRECT_JUMP ? flow : WK_FLOW_PLAIN;
@@ -66,10 +69,17 @@ static void decode(const struct wk_sites *sites, struct wk_site *site, uint32_t 
     const struct wk_instruction *instruction = &site->instruction;
     const uint32_t slots = instruction->flags & WK_INSN_DELAY_SLOT ? 2 : 1;
     site->after = site->address + slots * instruction->size;
+    site->preserved = instruction->preserved;
     site->maybe_writes = wk_maybe_written_by(&arch->target, instruction);
     site->sp_source = wk_sp_source_of(site);
     if (wk_site_may_keep_stack(site))
         site->maybe_writes &= ~WK_LOADED_SP;
+    site->hides_store = wk_emulator_hides_store(wk_machine_emulator(sites->machine), site->code);
+    const int32_t link = arch->target.link;
+    site->shows_learner =
+        sites->are_for_learner &&
+        (instruction->flow != WK_FLOW_PLAIN || !(instruction->preserved >> arch->target.sp & 1) ||
+         (link >= 0 && link < 32 && (instruction->operands.registers >> link & 1)));
     site->is_watched = sites->watched && wk_map_get(sites->watched, site->address);
     choose_short_cuts(site);
 }
@@ -115,6 +125,17 @@ static bool is_unchanged(const struct wk_sites *sites, const struct wk_site *sit
     return wk_compare_names(&place, &site->place) == 0;
 }
 
+/* Sites lie in the order in which they first ran, which is mostly that in which they run again. */
+static struct wk_site *new_site(const struct wk_sites *sites)
+{
+    const size_t count = sites->all.count;
+    struct wk_site *site =
+        count % SITES_PER_BLOCK
+            ? sites->all.items[count - 1] + 1
+            : wk_alloc_aligned(_Alignof(struct wk_site), SITES_PER_BLOCK * sizeof *site);
+    return memset(site, 0, sizeof *site);
+}
+
 struct wk_site *wk_sites_at(struct wk_sites *sites, const struct wk_site *from, uint64_t address,
                             uint32_t size)
 {
@@ -126,7 +147,7 @@ struct wk_site *wk_sites_at(struct wk_sites *sites, const struct wk_site *from, 
         site = NULL;
     }
     if (!site) {
-        site = WK_NEW(struct wk_site);
+        site = new_site(sites);
         site->address = site->after = address;
         site->arch = sites->arch;
         site->index = (uint32_t)sites->all.count;
@@ -170,8 +191,8 @@ void wk_sites_unsettle(struct wk_sites *sites, uint64_t start, uint64_t end)
 
 void wk_sites_clear(struct wk_sites *sites)
 {
-    WK_EACH (site, &sites->all)
-        free(*site);
+    for (size_t i = 0; i < sites->all.count; i += SITES_PER_BLOCK)
+        free(sites->all.items[i]);
     free(sites->all.items);
     wk_map_clear(&sites->by_address, NULL);
     wk_map_clear(&sites->code_chunks, NULL);

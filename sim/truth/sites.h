@@ -7,13 +7,18 @@
 
 #define WK_NO_ADDRESS UINT64_MAX
 
+struct wk_row;
+
 /* What the layers above keep with an instruction. The truth never reads it. */
 struct wk_site_usage {
     uint64_t checks;
-    uint64_t partly_judged; /* of those */
-    bool in_anchor;         /* inside the function that --within names */
-    bool selected;          /* by --only */
-    bool has_repeats;       /* some walker's fault here is likely to come again */
+    const struct wk_row *row;        /* the rule here... */
+    bool spares_row;                 /* ...of whose registers the instruction writes none */
+    const struct wk_row *return_row; /* the rule for a frame that is making this call */
+    uint64_t partly_judged;          /* of those */
+    bool in_anchor;                  /* inside the function that --within names */
+    bool selected;                   /* by --only */
+    bool has_repeats;                /* some walker's fault here is likely to come again */
 };
 
 /* Where an instruction with WK_INSN_LOADS_SP gets its value. */
@@ -25,26 +30,30 @@ enum wk_sp_source {
     WK_SP_KEPT,     /* from a callee-saved register, as at the end of a variable-length array */
 };
 
+/* What most steps read is in its first 64 bytes. */
 struct wk_site {
     uint64_t address;
     /* Where it led last time, if that step needs no more than a check; else WK_NO_ADDRESS. */
     uint64_t onward_address;
     struct wk_site *onward;
+    uint64_t preserved;       /* the instruction's */
     uint32_t maybe_writes;    /* wk_maybe_written_by */
     enum wk_flow simple_flow; /* a call or return with no flag or mark; otherwise WK_FLOW_PLAIN */
+    struct wk_site_usage usage;
     struct wk_site *successors[2];     /* the last two; guesses that save a look-up */
     const struct wk_site *predecessor; /* when it first ran; may be NULL */
     enum wk_sp_source sp_source;
     const struct wk_arch *arch;
-    struct wk_site_usage usage;
     uint64_t hash;  /* of `index` */
     bool plain;     /* the truth has nothing to do once it has run */
     bool unsettled; /* its memory is writable or was remapped, so the code may have changed */
     bool retired;   /* other code has taken its address */
     bool has_run;
-    bool is_watched;   /* the look-ahead has decided on some of its steps */
-    bool was_followed; /* a direct jump that the truth has looked at once */
-    bool was_called;   /* only the look-ahead notes this */
+    bool is_watched;    /* the look-ahead has decided on some of its steps */
+    bool shows_learner; /* it may move sp or use the link register, or is a transfer */
+    bool hides_store;   /* see wk_emulator_hides_store */
+    bool was_followed;  /* a direct jump that the truth has looked at once */
+    bool was_called;    /* only the look-ahead notes this */
     uint32_t index;
     struct wk_instruction instruction;
     uint64_t after; /* where a call from here returns */
@@ -62,7 +71,7 @@ struct wk_site {
     const struct wk_mark *marks;
     size_t mark_count;
     uint8_t code[WK_LONGEST_INSTRUCTION];
-};
+} __attribute__((aligned(64)));
 
 struct wk_sites {
     struct wk_machine *machine;
@@ -71,6 +80,7 @@ struct wk_sites {
     /* Hears of each new site once it has its place, and may fill in what the truth cannot. */
     void (*created)(void *context, struct wk_site *site);
     void *context;
+    bool are_for_learner;         /* which must see more instructions than a truth alone */
     const struct wk_map *watched; /* addresses; may be NULL */
     struct wk_map by_address;
     struct wk_map code_chunks;

@@ -146,7 +146,7 @@ void wk_truth_adopt(struct wk_truth *truth, struct wk_sites *sites,
 void wk_truth_finish(struct wk_truth *truth);
 void wk_truth_clear(struct wk_truth *truth);
 
-/* `truth->site` has run and control is at `to`. Unless there is a learner, this is not needed after
+/* `truth->site` has run and control is at `to`. This is not needed after
  * a plain site outside a delay slot, unless wk_site_may_keep_stack(to). May set `failed`. */
 void wk_truth_follow(struct wk_truth *truth, struct wk_site *to);
 

@@ -39,6 +39,25 @@ static void short_cuts_change_no_result(void **state)
     compare_ways(cross_compile(*state, PROGRAMS "signals.c", "-static"), NULL, "main");
 }
 
+/* Each way of storing spoils outer frames for a few steps, with no call or return after it. */
+static void nor_where_outer_frames_are_overwritten(void **state)
+{
+    const char *path = cross_compile(*state, "tests/check/overwrite.c", "-static");
+    json_t *reports[2];
+    for (int general = 0; general < 2; general++) {
+        const struct wk_settings settings = {
+            .within = "main", .general_step = general, .detail = WK_DETAIL_ALL};
+        struct wk_run *run = check_guest(path, wk_builtin_named("cfi"), settings);
+        assert_true(run->guest_exited && run->guest_status == 0);
+        assert_true(run->checked - run->verdicts[WK_EXACT] + run->excused > 100);
+        reports[general] = wk_run_to_json(run);
+        wk_run_destroy(run);
+    }
+    assert_true(json_equal(reports[0], reports[1]));
+    json_decref(reports[0]);
+    json_decref(reports[1]);
+}
+
 static void nor_without_a_c_library(void **state)
 {
     const char *source = scratch_file(
@@ -54,6 +73,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON_LIBC_TARGETS(short_cuts_change_no_result),
+        ON_LIBC_TARGETS(nor_where_outer_frames_are_overwritten),
         ON("riscv32", nor_without_a_c_library),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

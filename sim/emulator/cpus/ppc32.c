@@ -59,6 +59,15 @@ static const char *vet(struct wk_emulator *emulator, const uint8_t *code, uint32
                : NULL;
 }
 
+/* stmw; stswx, stswi and dcbz. */
+static bool hides_store(const uint8_t *code)
+{
+    const uint32_t opcode = code[0] >> 2;
+    const uint32_t extended = (code[2] & 7U) << 7 | code[3] >> 1;
+    return opcode == 47 ||
+           (opcode == 31 && (extended == 661 || extended == 725 || extended == 1014));
+}
+
 const struct wk_cpu wk_ppc32_cpu = {
     .arch = UC_ARCH_PPC,
     .mode = UC_MODE_PPC32 | UC_MODE_BIG_ENDIAN,
@@ -69,7 +78,7 @@ const struct wk_cpu wk_ppc32_cpu = {
     .unnamed = {.anchor = 36, .offset = 32 * 16 - 8, .stride = 16, .is_slow = true},
     .exceptions = exceptions,
     .thread_pointer = UC_PPC_REG_2,
-    .hides_stores = true,
+    .hides_store = hides_store,
     .prepare = prepare,
     .vet = vet,
 };

@@ -40,6 +40,28 @@ static void set_thread_pointer(uc_engine *engine, uint64_t address)
     wk_run_setup_code(engine, THREAD_SETUP_PAGE, program, sizeof program, 0);
 }
 
+/* Those that go from storage to storage, and `ex`, which may run one. */
+static bool hides_store(const uint8_t *code)
+{
+    switch (code[0]) {
+    case 0x0e: /* mvcl, ex, mvcle, mvcos and csst */
+    case 0x44:
+    case 0xa8:
+    case 0xc8:
+    case 0xd0 ... 0xd4: /* all but clc */
+    case 0xd6 ... 0xdf:
+    case 0xe8 ... 0xea:
+    case 0xf0 ... 0xff:
+        return true;
+    case 0xb2: /* mvpg, mvst */
+        return code[1] == 0x54 || code[1] == 0x55;
+    case 0xc6: /* exrl */
+        return (code[1] & 15) == 0;
+    default: /* cdsg, mvclu */
+        return code[0] == 0xeb && (code[5] == 0x3e || code[5] == 0x8e);
+    }
+}
+
 const struct wk_cpu wk_s390x_cpu = {
     .arch = UC_ARCH_S390X,
     .mode = UC_MODE_BIG_ENDIAN,
@@ -49,7 +71,7 @@ const struct wk_cpu wk_s390x_cpu = {
     .stale_pc = true,
     .loses_flags = true,
     .hides_unmapped = true,
-    .hides_stores = true,
+    .hides_store = hides_store,
     .prepare = prepare,
     /* The first halves of the vector registers, which follow the general ones. */
     .unnamed = {.anchor = 1, .offset = 15 * sizeof(uint64_t), .stride = 16},
