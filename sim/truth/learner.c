@@ -107,6 +107,11 @@ static void land(struct wk_learner *learner, const struct wk_jump *jump, struct 
     const struct wk_call *activation = wk_activation(landing.stack, landing.depth);
     if (wk_is_within_call(landing, sp))
         sp = 0;
+    /* A call by jump whose frame a tail call has moved up lives on above its own sp. */
+    const struct wk_open_questions *asked = wk_questions_of(&learner->questions, activation, false);
+    for (size_t i = asked ? asked->calls.count : 0; i-- > 0;)
+        if (asked->calls.items[i].end > sp && asked->calls.items[i].planted.sp <= sp)
+            sp = asked->calls.items[i].planted.sp - 1;
     const size_t decision = wk_decide(
         &learner->questions, (struct wk_decision){jump->step, jump->from->address,
                                                   activation->serial, sp, .kind = WK_DECIDED_LAND});

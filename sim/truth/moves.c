@@ -26,19 +26,24 @@ static bool holds(const struct wk_truth *truth, uint64_t address, uint64_t pc)
            (word & truth->target->code_mask) == pc;
 }
 
-/* Whether each word of [start, end) is also `shift` further on, perhaps adjusted as a pointer. */
+/* Whether each word of [start, end) is also `shift` further on, perhaps adjusted as a pointer.
+ * Zeros alone show nothing, so it goes on past them. */
 static bool is_mirrored(const struct wk_truth *truth, uint64_t start, uint64_t end, uint64_t shift)
 {
     const uint64_t mask = UINT64_MAX >> (64 - 8 * truth->target->word_size);
-    for (uint64_t slot = start; slot < end; slot += truth->target->word_size) {
+    bool has_content = false;
+    const uint64_t limit = start + WK_MIN(shift, -shift);
+    for (uint64_t slot = start; slot < end || (!has_content && slot < limit);
+         slot += truth->target->word_size) {
         uint64_t old = 0;
         uint64_t copy = 0;
         if (!wk_machine_read_word(truth->machine, slot, &old) ||
             !wk_machine_read_word(truth->machine, slot + shift, &copy) ||
             (copy != old && copy != ((old + shift) & mask)))
             return false;
+        has_content |= old != 0;
     }
-    return true;
+    return has_content;
 }
 
 bool wk_stack_was_copied(struct wk_truth *truth, struct wk_landing at, uint64_t old_sp,
@@ -67,9 +72,12 @@ bool wk_stack_was_copied(struct wk_truth *truth, struct wk_landing at, uint64_t 
         if (was_on_stack)
             return false;
     }
-    /* The addresses are in registers, or the old stack is gone. */
+    /* The addresses are in registers, or the old stack is gone. A tail call may have moved the
+     * frame up past `end`, and then all that is known is that it has a record's two words. */
+    const uint64_t least_end = old_sp + 2 * (uint64_t)word;
     return !is_near || (truth->registers->maybe_written & WK_LOADED_SP) ||
-           is_mirrored(truth, old_sp, WK_MAX(end, old_sp + word), new_sp - old_sp);
+           ((new_sp < old_sp || new_sp > least_end) &&
+            is_mirrored(truth, old_sp, WK_MAX(end, least_end), new_sp - old_sp));
 }
 
 /* Whether a runtime adjusts pointers into the stack is its own affair, so they are known no more.

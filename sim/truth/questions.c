@@ -373,7 +373,10 @@ bool wk_settle_call(struct wk_questions *questions, const struct wk_jump *jump)
     const struct wk_question *found = wk_map_get(&questions->planted, jump->to->address)
                                           ? find_call_anywhere(questions, jump, &at)
                                           : NULL;
-    if (!found)
+    struct wk_landing caller;
+    if (!found || (found->presumption == WK_PRESUME_NO &&
+                   wk_stacks_find_return(truth, (struct wk_return){jump->to->address, jump->sp},
+                                         true, &caller)))
         return false;
     const struct wk_question call = *found;
     const struct wk_call *owner = wk_activation(at.stack, at.depth);

@@ -34,4 +34,8 @@ static const char *const hard_programs[] = {
     "func main pops=1\ncall main by-jump times=1\ntail f1 indirect\nfunc f1\ncall f1 by-jump "
     "times=1",
     "func main\nplant inside:main\ndeopt lazy\nend",
+    "func main\ntry\ncall f1 by-jump\nend\nfunc f1 pops=17\ntail main times=1\nlongjmp",
+    "func main pops=3\nmove-stack\ntail f2\nfunc f2\ncall f3\nfunc f3 pops=1",
+    "func main\ntry\ncall f1 by-jump\nend\nlongjmp\nfunc f1 pops=17\ntail main times=2",
+    "func f1\nplant inside:f1 in=lr\nreturn after=1\nresume f2\nfunc f2",
 };
