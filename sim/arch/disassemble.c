@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 
+#include <Zydis/Zydis.h>
 #include <capstone/capstone.h>
 #include <stdio.h>
 
@@ -74,6 +75,32 @@ static uint32_t write_raw(const struct wk_arch *arch, const uint8_t *code, size_
     return size;
 }
 
+/* Capstone 4 knows little of AVX-512 and what came with it, and misreads some of that. This gives
+ * the size of such an instruction, in capstone's style, and 0 for any other. */
+static uint32_t write_modern_x86(const struct wk_arch *arch, const uint8_t *code, size_t available,
+                                 char *text, size_t text_size)
+{
+    const bool is_wide = arch->target.word_size == 8;
+    ZydisDecoder decoder;
+    ZydisDecodedInstruction found;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    ZydisDecoderInit(&decoder, is_wide ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
+                     is_wide ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
+    if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code, available, &found, operands)) ||
+        (found.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
+         found.meta.isa_set != ZYDIS_ISA_SET_GFNI))
+        return 0;
+    ZydisFormatter formatter;
+    ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_FORCE_SIZE, ZYAN_TRUE);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+    char whole[160];
+    ZydisFormatterFormatInstruction(&formatter, &found, operands, found.operand_count_visible,
+                                    whole, sizeof whole, ZYDIS_RUNTIME_ADDRESS_NONE, NULL);
+    snprintf(text, text_size, "%s", whole);
+    return found.length;
+}
+
 uint32_t wk_disassemble(struct wk_disassembler *disassembler, const struct wk_arch *arch,
                         const uint8_t *code, size_t available, uint64_t address, char *text,
                         size_t text_size)
@@ -82,6 +109,11 @@ uint32_t wk_disassemble(struct wk_disassembler *disassembler, const struct wk_ar
         snprintf(text, text_size, "(no code)");
         return 0;
     }
+    const uint32_t size = arch->capstone_arch == CS_ARCH_X86
+                              ? write_modern_x86(arch, code, available, text, text_size)
+                              : 0;
+    if (size)
+        return size;
     const struct decoder *decoder = decoder_for(disassembler, arch);
     cs_insn *found = decoder->instruction;
     const uint8_t *cursor = code;

@@ -4,7 +4,8 @@
 
 #include "arch/linux_abi.h"
 #include "arch/ports.h"
-#include "emulator/emulator.h"
+#include "emulator/guest_memory.h"
+#include "emulator/substitutes.h"
 
 #include <unicorn/unicorn.h>
 
@@ -47,11 +48,19 @@ struct wk_cpu {
     bool loses_flags; /* a stop loses the condition code, unless it comes straight after a jump */
     bool hides_unmapped; /* a bad address may give an exception, and no call of the memory hook */
 
+    bool has_tags; /* the processor ignores the top byte of an address, and Unicorn does not */
+
+    /* One of these two says which instructions have substitutes. */
+    const struct wk_pattern *patterns;
+    const struct wk_decoder *decoder;
+    size_t extra_size; /* of the registers that only substitutes know */
+
     /* Called first on a new engine: chooses the CPU and turns on what user code expects. */
     uc_err (*prepare)(uc_engine *engine);
     /* The rest may be NULL. Most stand behind the like-named call of emulator.h. */
     const struct wk_arch *(*current_mode)(uc_engine *engine);
-    void (*enter_linux)(uc_engine *engine);
+    void (*enter_linux)(struct wk_emulator *emulator);
+    bool (*can_be)(enum wk_model model, struct wk_error *error);
     void (*set_thread_pointer)(uc_engine *engine, uint64_t address);
     bool (*cannot_resume_at)(uc_engine *engine, const uint8_t *code, size_t before);
     void (*adapt)(struct wk_emulator *emulator, uint32_t variants);
@@ -59,7 +68,6 @@ struct wk_cpu {
     /* Signs a pointer, on a spare emulator whose registers and memory it may use. */
     uint64_t (*sign)(struct wk_emulator *spare, uint64_t pointer, uint64_t modifier,
                      enum wk_signing_key key);
-    const char *(*excuse)(const char *instruction);
     bool (*hides_store)(const uint8_t *code);
 };
 
@@ -69,6 +77,7 @@ WK_PORTS(WK_DECLARE_CPU)
 extern const struct wk_cpu *wk_cpus[];
 
 struct wk_memory_watch {
+    uint32_t accesses;
     wk_access_hook *hook;
     void *context;
 };
@@ -87,7 +96,10 @@ struct wk_emulator {
     const struct wk_arch *arch;
     const struct wk_cpu *cpu;
     int ids[WK_MAX_REGISTERS]; /* by dense number */
+    int32_t pc_number;
     bool in_linux;
+    enum wk_model model;
+    uint64_t until; /* of this run */
     struct wk_trap trap;
 
     wk_instruction_hook *on_instruction;
@@ -97,6 +109,15 @@ struct wk_emulator {
     uint32_t last_size;
     bool jumped; /* to last_pc */
 
+    struct wk_substitutes *substitutes; /* only in a Linux process */
+    void *extra;                        /* see wk_cpu.extra_size; NULL while it is all zeros */
+    struct wk_x86_stubs *stubs;
+    bool pc_was_set; /* or may have been, by the instruction hook */
+    uint64_t (*now)(void *context);
+    void *clock_context;
+    uint64_t readings; /* of counters and random numbers */
+
+    struct wk_mappings mappings;
     bool (*map_on_demand)(void *context, uint64_t address);
     void *map_context;
     WK_ARRAY(struct wk_memory_watch *) watches;
@@ -126,6 +147,8 @@ struct wk_emulator {
 
 /* Adds the hooks that fill in `trap`. */
 void wk_emulator_hook_traps(struct wk_emulator *emulator);
+/* Notes the trap for an access by the instruction now running. */
+void wk_note_memory_fault(struct wk_emulator *emulator, uint32_t access, uint64_t address);
 /* Runs code in a page of its own, for state that only the guest can set. `entry` is an offset. */
 uc_err wk_run_setup_code(uc_engine *engine, uint64_t page, const void *code, size_t size,
                          size_t entry);

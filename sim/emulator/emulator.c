@@ -2,6 +2,8 @@
 #include "base/exhaustion.h"
 #include "emulator/cpu.h"
 
+#include <sys/mman.h>
+
 #define PAGE 0x1000
 /* Unicorn's buffer for translated code, and its tables. */
 #define ENGINE_ADDRESS_SPACE ((size_t)1040 << 20)
@@ -41,6 +43,7 @@ struct wk_emulator *wk_emulator_open(const struct wk_arch *arch, struct wk_error
             *id++ = run->first ? run->first + i : 0;
     while (emulator->ids[emulator->first_unnamed])
         emulator->first_unnamed++;
+    emulator->pc_number = wk_dense_number(arch, WK_REG_PC);
     wk_emulator_hook_traps(emulator);
     return emulator;
 }
@@ -49,6 +52,13 @@ void wk_emulator_adapt(struct wk_emulator *emulator, uint32_t variants)
 {
     if (emulator->cpu->adapt)
         emulator->cpu->adapt(emulator, variants);
+}
+
+bool wk_emulator_set_model(struct wk_emulator *emulator, enum wk_model model,
+                           struct wk_error *error)
+{
+    emulator->model = model;
+    return !emulator->cpu->can_be || emulator->cpu->can_be(model, error);
 }
 
 void wk_emulator_close(struct wk_emulator *emulator)
@@ -63,14 +73,16 @@ void wk_emulator_close(struct wk_emulator *emulator)
     wk_checkpoint_destroy(emulator->copy);
     wk_emulator_close(emulator->spare);
     /* uc_close leaks what it keeps about pages that were both run and written. */
-    uc_mem_region *regions = NULL;
-    uint32_t count = 0;
-    uc_mem_regions(emulator->engine, &regions, &count);
-    for (uint32_t i = 0; i < count; i++)
-        if (regions[i].perms == UC_PROT_ALL)
-            wk_emulator_forget_code(emulator, regions[i].begin, regions[i].end + 1);
-    uc_free(regions);
+    WK_EACH (mapping, &emulator->mappings.list)
+        if (mapping->permissions == WK_PROT_ALL)
+            wk_emulator_forget_code(emulator, mapping->start, mapping->end);
     uc_close(emulator->engine);
+    wk_mappings_remove(&emulator->mappings, 0, UINT64_MAX);
+    free(emulator->mappings.list.items);
+    if (emulator->substitutes)
+        wk_substitutes_forget(emulator);
+    free(emulator->substitutes);
+    free(emulator->extra);
     WK_EACH (watch, &emulator->watches)
         free(*watch);
     free(emulator->watches.items);
@@ -99,13 +111,27 @@ uc_err wk_run_setup_code(uc_engine *engine, uint64_t page, const void *code, siz
 bool wk_emulator_map(struct wk_emulator *emulator, uint64_t start, uint64_t size,
                      uint32_t permissions, void *host)
 {
-    return (host ? uc_mem_map_ptr(emulator->engine, start, size, permissions, host)
-                 : uc_mem_map(emulator->engine, start, size, permissions)) == UC_ERR_OK;
+    const bool is_owned = !host;
+    if (is_owned)
+        host = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (host == MAP_FAILED)
+        return false;
+    const bool mapped =
+        uc_mem_map_ptr(emulator->engine, start, size, permissions, host) == UC_ERR_OK;
+    if (mapped)
+        wk_mappings_add(&emulator->mappings,
+                        (struct wk_mapping){start, start + size, host, permissions, is_owned});
+    else if (is_owned)
+        munmap(host, size);
+    return mapped;
 }
 
 void wk_emulator_unmap(struct wk_emulator *emulator, uint64_t start, uint64_t size)
 {
     uc_mem_unmap(emulator->engine, start, size);
+    wk_mappings_remove(&emulator->mappings, start, start + size);
+    if (emulator->substitutes)
+        emulator->substitutes->code_span = 0;
 }
 
 bool wk_emulator_read(struct wk_emulator *emulator, uint64_t address, void *bytes, size_t size)
@@ -136,8 +162,8 @@ void wk_emulator_watch(struct wk_emulator *emulator, uint32_t accesses, wk_acces
                        void *context)
 {
     struct wk_memory_watch *watch = WK_NEW(struct wk_memory_watch);
-    *watch = (struct wk_memory_watch){hook, context};
     emulator->was_watched_late |= emulator->has_run;
+    *watch = (struct wk_memory_watch){accesses, hook, context};
     WK_APPEND(&emulator->watches, watch);
     const int types = (accesses & WK_PROT_READ ? UC_HOOK_MEM_READ : 0) |
                       (accesses & WK_PROT_WRITE ? UC_HOOK_MEM_WRITE : 0);

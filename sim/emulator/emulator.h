@@ -12,6 +12,22 @@ struct wk_engine; /* the library's own handle, which is of no use outside this f
 struct wk_emulator *wk_emulator_open(const struct wk_arch *arch, struct wk_error *error);
 /* Before anything runs: sets the modes that a program with these `enum wk_variant` needs. */
 void wk_emulator_adapt(struct wk_emulator *emulator, uint32_t variants);
+
+/* What an x86 guest is told that it runs on. */
+enum wk_model {
+    WK_MODEL_DEFAULT, /* as WK_MODEL_V2, which any host can serve */
+    WK_MODEL_V1,
+    WK_MODEL_V2,
+    WK_MODEL_V3,
+    WK_MODEL_V4,
+    WK_MODEL_ZEN3,
+    WK_MODEL_ICELAKE,
+    WK_MODEL_COUNT,
+};
+
+/* False if the host lacks instructions that the model promises. Other targets ignore it. */
+bool wk_emulator_set_model(struct wk_emulator *emulator, enum wk_model model,
+                           struct wk_error *error);
 void wk_emulator_close(struct wk_emulator *emulator);
 /* Of the library, as 0xMMmmpp: major, minor and patch. */
 uint32_t wk_emulator_version(void);
@@ -64,12 +80,14 @@ bool wk_emulator_can_resume_at(struct wk_emulator *emulator, const uint8_t *code
  * `enum wk_variant` of its file. If it would be run as another, gives words for a report of that;
  * otherwise NULL. */
 const char *wk_emulator_vet(struct wk_emulator *emulator, const uint8_t *code, uint32_t variants);
-/* Words to follow a report that the disassembled `instruction` is unsupported; may be empty. */
-const char *wk_emulator_excuse(const struct wk_emulator *emulator, const char *instruction);
 
 /* Sets the processor up for a Linux process, whose system calls then end a run. Any
- * WK_LINUX_KERNEL_PAGE must be mapped. */
+ * WK_LINUX_KERNEL_PAGE must be mapped. From then on, what Unicorn lacks or gets wrong is carried
+ * out on the host, or ends a run with WK_TRAP_INSTRUCTION. */
 void wk_emulator_enter_linux(struct wk_emulator *emulator);
+/* Makes the processor's counters follow a clock of nanoseconds. */
+void wk_emulator_set_clock(struct wk_emulator *emulator, uint64_t (*now)(void *context),
+                           void *context);
 void wk_emulator_set_thread_pointer(struct wk_emulator *emulator, uint64_t address);
 
 /* Registers, by dense number. WK_REG_NONE reads as 0 and ignores writes. */
@@ -134,6 +152,7 @@ void wk_emulator_undo_fault(struct wk_emulator *emulator);
 /* `host` holds the bytes, and outlives the mapping; with NULL the emulator allocates zeros. */
 bool wk_emulator_map(struct wk_emulator *emulator, uint64_t start, uint64_t size,
                      uint32_t permissions, void *host);
+/* Whole mappings only. */
 void wk_emulator_unmap(struct wk_emulator *emulator, uint64_t start, uint64_t size);
 /* These ignore permissions. */
 bool wk_emulator_read(struct wk_emulator *emulator, uint64_t address, void *bytes, size_t size);

@@ -7,6 +7,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the host must be litt
 struct wk_checkpoint {
     const struct wk_emulator *source;
     uc_context *context;
+    void *extra;
 };
 
 /* What precedes the registers in a context depends on the version, so a marker finds them. */
@@ -59,6 +60,7 @@ void wk_emulator_set_wide(struct wk_emulator *emulator, int32_t number, const ui
 {
     if (number == WK_REG_NONE)
         return;
+    emulator->pc_was_set |= number == emulator->pc_number;
     if (emulator->ids[number]) {
         uc_reg_write(emulator->engine, emulator->ids[number], value);
         return;
@@ -176,6 +178,8 @@ struct wk_checkpoint *wk_emulator_save(struct wk_emulator *emulator)
     if (uc_context_alloc(emulator->engine, &checkpoint->context) != UC_ERR_OK)
         abort();
     uc_context_save(emulator->engine, checkpoint->context);
+    if (emulator->extra)
+        checkpoint->extra = wk_copy(emulator->extra, emulator->cpu->extra_size);
     return checkpoint;
 }
 
@@ -185,12 +189,18 @@ void wk_emulator_restore(struct wk_emulator *emulator, const struct wk_checkpoin
         emulator->own_state = wk_emulator_save(emulator);
     uc_context_restore(emulator->engine, checkpoint->context);
     emulator->copy_is_of_this_run = false;
+    emulator->pc_was_set = true;
+    free(emulator->extra);
+    emulator->extra =
+        checkpoint->extra ? wk_copy(checkpoint->extra, emulator->cpu->extra_size) : NULL;
 }
 
 void wk_checkpoint_destroy(struct wk_checkpoint *checkpoint)
 {
-    if (checkpoint)
-        uc_context_free(checkpoint->context);
+    if (!checkpoint)
+        return;
+    uc_context_free(checkpoint->context);
+    free(checkpoint->extra);
     free(checkpoint);
 }
 

@@ -3,10 +3,11 @@
 
 /* How far below sp a function may store before it moves sp. */
 #define STACK_REACH 4096
+#define TAG_SHIFT 56
 
 static uint64_t pc_register(struct wk_emulator *emulator)
 {
-    return wk_emulator_get(emulator, wk_dense_number(emulator->arch, WK_REG_PC));
+    return wk_emulator_get(emulator, emulator->pc_number);
 }
 
 static uint64_t running_pc(struct wk_emulator *emulator)
@@ -14,8 +15,18 @@ static uint64_t running_pc(struct wk_emulator *emulator)
     return emulator->cpu->stale_pc ? emulator->last_pc : pc_register(emulator);
 }
 
-static void note_memory_fault(struct wk_emulator *emulator, uint32_t access, uint64_t address)
+void wk_note_memory_fault(struct wk_emulator *emulator, uint32_t access, uint64_t address)
 {
+    const struct wk_mapping *untagged =
+        emulator->cpu->has_tags && address >> TAG_SHIFT && access != WK_PROT_EXEC
+            ? wk_mapping_at(&emulator->mappings, address & ((UINT64_C(1) << TAG_SHIFT) - 1))
+            : NULL;
+    if (untagged && untagged->permissions & access) {
+        emulator->trap = (struct wk_trap){.kind = WK_TRAP_INSTRUCTION,
+                                          .pc = running_pc(emulator),
+                                          .cause = " (tagged addresses are not emulated)"};
+        return;
+    }
     emulator->trap = (struct wk_trap){.kind = WK_TRAP_MEMORY,
                                       .pc = access == WK_PROT_EXEC ? address : running_pc(emulator),
                                       .signal = SIGSEGV,
@@ -26,16 +37,10 @@ static void note_memory_fault(struct wk_emulator *emulator, uint32_t access, uin
     emulator->at_fault = wk_emulator_save(emulator);
 }
 
-static bool is_executable(uc_engine *engine, uint64_t address)
+static bool is_executable(struct wk_emulator *emulator, uint64_t address)
 {
-    uc_mem_region *regions = NULL;
-    uint32_t count = 0;
-    bool found = false;
-    uc_mem_regions(engine, &regions, &count);
-    for (const uc_mem_region *region = regions; count--; region++)
-        found |= address >= region->begin && address <= region->end && region->perms & UC_PROT_EXEC;
-    uc_free(regions);
-    return found;
+    const struct wk_mapping *mapping = wk_mapping_at(&emulator->mappings, address);
+    return mapping && mapping->permissions & WK_PROT_EXEC;
 }
 
 static void on_exception(uc_engine *engine, uint32_t number, void *context)
@@ -61,8 +66,8 @@ static void on_exception(uc_engine *engine, uint32_t number, void *context)
     }
     /* A stale pc is that of code which ran, so any other is where a jump went. */
     if (emulator->cpu->hides_unmapped && trap->signal == SIGSEGV &&
-        !is_executable(engine, pc_register(emulator)))
-        note_memory_fault(emulator, WK_PROT_EXEC, pc_register(emulator));
+        !is_executable(emulator, pc_register(emulator)))
+        wk_note_memory_fault(emulator, WK_PROT_EXEC, pc_register(emulator));
 }
 
 static void on_call_instruction(uc_engine *engine, void *context)
@@ -84,7 +89,7 @@ static bool on_bad_access(uc_engine *engine, uc_mem_type type, uint64_t address,
     const bool fetching = type == UC_MEM_FETCH_UNMAPPED || type == UC_MEM_FETCH_PROT;
     const bool writing = type == UC_MEM_WRITE_UNMAPPED || type == UC_MEM_WRITE_PROT;
     const uint32_t data_access = writing ? WK_PROT_WRITE : WK_PROT_READ;
-    note_memory_fault(emulator, fetching ? WK_PROT_EXEC : data_access, address);
+    wk_note_memory_fault(emulator, fetching ? WK_PROT_EXEC : data_access, address);
     return false;
 }
 
@@ -98,7 +103,9 @@ static void note_pc(uc_engine *engine, uint64_t pc, uint32_t size, void *context
     if (emulator->map_on_demand && emulator->cpu->hides_unmapped)
         emulator->map_on_demand(emulator->map_context,
                                 wk_emulator_get(emulator, emulator->arch->target.sp) - STACK_REACH);
-    if (emulator->on_instruction)
+    if (emulator->substitutes)
+        wk_screen_instruction((struct wk_engine *)engine, pc, size, emulator);
+    else if (emulator->on_instruction)
         emulator->on_instruction((struct wk_engine *)engine, pc, size,
                                  emulator->instruction_context);
 }
@@ -117,11 +124,16 @@ void wk_emulator_enter_linux(struct wk_emulator *emulator)
     const struct wk_cpu *cpu = emulator->cpu;
     uc_hook hook;
     emulator->in_linux = true;
+    emulator->substitutes = WK_NEW(struct wk_substitutes);
+    if (emulator->on_instruction && !cpu->stale_pc)
+        uc_hook_del(emulator->engine, emulator->instruction_hook);
+    if (!cpu->stale_pc)
+        uc_hook_add(emulator->engine, &hook, UC_HOOK_CODE, wk_screen_instruction, emulator, 1, 0);
     if (cpu->call_instruction)
         uc_hook_add(emulator->engine, &hook, UC_HOOK_INSN, on_call_instruction, emulator, 1, 0,
                     cpu->call_instruction);
     if (cpu->enter_linux)
-        cpu->enter_linux(emulator->engine);
+        cpu->enter_linux(emulator);
 }
 
 void wk_emulator_on_instruction(struct wk_emulator *emulator, wk_instruction_hook *hook,
@@ -129,7 +141,7 @@ void wk_emulator_on_instruction(struct wk_emulator *emulator, wk_instruction_hoo
 {
     const bool is_same =
         hook == emulator->on_instruction && context == emulator->instruction_context;
-    if (!is_same && !emulator->cpu->stale_pc) {
+    if (!is_same && !emulator->cpu->stale_pc && !emulator->substitutes) {
         if (emulator->on_instruction)
             uc_hook_del(emulator->engine, emulator->instruction_hook);
         if (hook)
@@ -176,6 +188,7 @@ struct wk_trap wk_emulator_run(struct wk_emulator *emulator, uint64_t from, uint
     emulator->has_run = true;
     if (emulator->on_start)
         emulator->on_start(emulator->start_context);
+    emulator->until = until;
     /* An empty list of exits replaces `until`, or Unicorn would take a jump to 0 for the end. */
     uc_ctl(emulator->engine, UC_CTL_WRITE(UC_CTL_UC_USE_EXITS, 1), until == 0);
     const uc_err status = uc_emu_start(emulator->engine, from, until, 0, 0);
@@ -205,9 +218,4 @@ bool wk_emulator_can_resume_at(struct wk_emulator *emulator, const uint8_t *code
 const char *wk_emulator_vet(struct wk_emulator *emulator, const uint8_t *code, uint32_t variants)
 {
     return emulator->cpu->vet ? emulator->cpu->vet(emulator, code, variants) : NULL;
-}
-
-const char *wk_emulator_excuse(const struct wk_emulator *emulator, const char *instruction)
-{
-    return emulator->cpu->excuse ? emulator->cpu->excuse(instruction) : "";
 }

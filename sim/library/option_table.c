@@ -211,6 +211,10 @@ static bool parse_shard(const struct wk_option_use *use)
     return true;
 }
 
+static const char *const models[WK_MODEL_COUNT] = {
+    [WK_MODEL_V1] = "x86-64",    [WK_MODEL_V2] = "x86-64-v2", [WK_MODEL_V3] = "x86-64-v3",
+    [WK_MODEL_V4] = "x86-64-v4", [WK_MODEL_ZEN3] = "zen3",    [WK_MODEL_ICELAKE] = "icelake",
+};
 static const char *const fills[] = {
     [WK_FILL_ZERO] = "zero",
     [WK_FILL_POISON] = "poison",
@@ -282,6 +286,8 @@ static const struct wk_option table[] = {
      AS(text, launch.perf_map)},
     {"guest", "stack-fill", "FILL", "what unwritten stack holds: zero, poison or stale", REPLAY,
      CHOICE(fills, launch.stack_fill)},
+    {"guest", "cpu", "MODEL", "what x86 code is told it runs on, such as x86-64-v3 or icelake",
+     REPLAY, CHOICE(models, launch.model)},
     {"guest", "clobber-below-sp", NULL, "overwrite what lies below sp, as an interrupt would",
      REPLAY, AS(flag, settings.clobber_below_sp)},
     {"guest", "signal", "SIGNAL", "deliver this signal to the guest's handler, once", REPLAY,

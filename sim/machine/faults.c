@@ -88,9 +88,8 @@ void wk_machine_report_fault(struct wk_machine *machine)
     if (trap->kind == WK_TRAP_MEMORY)
         report_access(machine, instruction);
     else if (trap->kind == WK_TRAP_INSTRUCTION || trap->signal == SIGILL)
-        wk_machine_give_up(
-            machine, trap->pc, "unsupported or illegal instruction `%s`%s", instruction,
-            trap->cause ? trap->cause : wk_emulator_excuse(machine->emulator, instruction));
+        wk_machine_give_up(machine, trap->pc, "unsupported or illegal instruction `%s`%s",
+                           instruction, trap->cause ? trap->cause : "");
     else if (trap->kind == WK_TRAP_HALT)
         wk_machine_give_up(machine, trap->pc, "the guest halted the processor");
     else if (trap->kind == WK_TRAP_FAILURE)

@@ -29,7 +29,7 @@ static bool start(struct wk_machine *machine, struct wk_error *error)
 {
     const struct wk_launch *launch = machine->launch;
     machine->emulator = wk_emulator_open(machine->arch, error);
-    if (!machine->emulator)
+    if (!machine->emulator || !wk_emulator_set_model(machine->emulator, launch->model, error))
         return false;
     machine->variants = wk_image_variants(launch->image);
     wk_emulator_adapt(machine->emulator, machine->variants);

@@ -30,6 +30,7 @@ struct wk_launch {
     const char *call; /* run this function, with `arguments`, in place of the program */
     bool tables_only; /* no walker follows frame pointers, so a call's need not start as zero */
     enum wk_stack_fill stack_fill;
+    enum wk_model model;
     struct wk_console *console; /* NULL: no input, and output is dropped */
 };
 

@@ -25,7 +25,7 @@ static struct wk_machine *create_probe(struct wk_machine *machine)
     probe->stack = machine->stack;
     struct wk_error ignored;
     probe->emulator = wk_emulator_open(probe->arch, &ignored);
-    if (!probe->emulator)
+    if (!probe->emulator || !wk_emulator_set_model(probe->emulator, probe->launch->model, &ignored))
         abort();
     struct wk_memory *memory = &probe->memory;
     wk_memory_borrow(memory, probe->emulator, &machine->memory);

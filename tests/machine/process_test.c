@@ -99,9 +99,11 @@ static void mips16_is_refused_without_a_finding(void **state)
 static void instructions_that_unicorn_lacks_are_named(void **state)
 {
     const char *const cases[][3] = {
-        {"x64", "vaddps %ymm0, %ymm1, %ymm2", "`vaddps ymm2, ymm1, ymm0` (AVX"},
-        {"x64", "vaddsd %xmm0, %xmm1, %xmm2", "`vaddsd xmm2, xmm1, xmm0` (AVX"},
-        {"ia32", "vpshufb %xmm0, %xmm1, %xmm2", "`vpshufb xmm2, xmm1, xmm0` (AVX"},
+        {"x64", "vaddph %zmm0, %zmm1, %zmm2", "`vaddph zmm2, zmm1, zmm0` (its instruction set is"},
+        {"x64", "tilerelease", "`tilerelease` (its instruction set is not"},
+        {"x64", "xgetbv", "`xgetbv` (it needs --cpu x86-64-v3"},
+        {"ia32", "vfmaddsd %xmm0, %xmm1, %xmm2, %xmm3", "`vfmaddsd xmm3, xmm2, xmm1, xmm0` (its"},
+        {"ia32", "phaddw %mm0, %mm0", "`phaddw mm0, mm0` (its"},
         {"mips32", ".word 0x00000005", "illegal instruction"},
         {"x64", "ud2", "`ud2`"},
         {"thumb", "udf #1", "`udf #1`"},

@@ -64,10 +64,36 @@ static bool is_in_it_block(uc_engine *engine, const uint8_t *code, size_t before
     return false;
 }
 
+static bool read_counter(struct wk_emulator *emulator, struct wk_substitute *substitute)
+{
+    const uint64_t count = wk_read_counter(emulator);
+    wk_emulator_set(emulator, (int32_t)(substitute->word >> 12 & 15), (uint32_t)count);
+    wk_emulator_set(emulator, (int32_t)(substitute->word >> 16 & 15), count >> 32);
+    return true;
+}
+
+static bool read_frequency(struct wk_emulator *emulator, struct wk_substitute *substitute)
+{
+    wk_emulator_set(emulator, (int32_t)(substitute->word >> 12 & 15), WK_COUNTER_HZ);
+    return true;
+}
+
+static bool read_counter_if(struct wk_emulator *emulator, struct wk_substitute *substitute)
+{
+    return wk_substitute_refuses(emulator, substitute, " (with a condition it is not emulated)");
+}
+
+/* mrrc of CNTPCT or CNTVCT, and mrc of CNTFRQ. Thumb has the words of A32. */
+static const struct wk_pattern patterns[] = {
+    {0xfff00fef, 0xec500f0e, read_counter, 0},    {0xfff00fef, 0xec500f0e, read_counter, 1},
+    {0xffff0fff, 0xee1e0f10, read_frequency, 0},  {0xffff0fff, 0xee1e0f10, read_frequency, 1},
+    {0x0ff00fef, 0x0c500f0e, read_counter_if, 0}, {0},
+};
+
 #define SHARED                                                                                     \
     .arch = UC_ARCH_ARM, .qemu_name = "arm", .ids = ids, .exceptions = exceptions,                 \
     .prepare = prepare, .current_mode = current_mode, .set_thread_pointer = set_thread_pointer,    \
-    .cannot_resume_at = is_in_it_block
+    .cannot_resume_at = is_in_it_block, .patterns = patterns
 
 const struct wk_cpu wk_arm_cpu = {SHARED, .mode = UC_MODE_ARM};
 const struct wk_cpu wk_thumb_cpu = {SHARED, .mode = UC_MODE_THUMB};

@@ -82,12 +82,80 @@ static uint64_t sign(struct wk_emulator *spare, uint64_t pointer, uint64_t modif
     return wk_emulator_get(spare, 0);
 }
 
+enum {
+    ZERO_OR_SP = 31
+};
+
+static uint64_t operand(struct wk_emulator *emulator, uint32_t number)
+{
+    return number == ZERO_OR_SP ? 0 : wk_emulator_get(emulator, (int32_t)number);
+}
+
+static bool give(struct wk_emulator *emulator, const struct wk_substitute *substitute,
+                 uint64_t value)
+{
+    const uint32_t number = substitute->word & 31;
+    if (number != ZERO_OR_SP)
+        wk_emulator_set(emulator, (int32_t)number, value);
+    return true;
+}
+
+/* Below 64 bits, Unicorn compares with the whole of the register. */
+static bool atomic_extreme(struct wk_emulator *emulator, struct wk_substitute *substitute)
+{
+    const uint32_t word = substitute->word;
+    const uint32_t size = 1U << (word >> 30);
+    const bool is_minimum = word & 1 << 12;
+    const bool is_unsigned = word & 1 << 13;
+    const uint64_t address = wk_emulator_get(emulator, (int32_t)(word >> 5 & 31));
+    uint64_t old = 0;
+    if (address % size)
+        return wk_substitute_raises(emulator, substitute, SIGBUS, "a misaligned address");
+    if (!wk_guest_may(emulator, WK_PROT_WRITE, address, size) ||
+        !wk_guest_load(emulator, address, &old, size))
+        return false;
+    const uint64_t given = operand(emulator, word >> 16 & 31);
+    /* With the sign bit on top and inverted, signed values are in the order of unsigned ones. */
+    const uint64_t sign = is_unsigned ? 0 : UINT64_C(1) << 63;
+    const uint32_t shift = 64 - 8 * size;
+    const bool is_less = (given << shift ^ sign) < (old << shift ^ sign);
+    return wk_guest_store(emulator, address, is_less == is_minimum ? &given : &old, size) &&
+           give(emulator, substitute, old);
+}
+
+static bool read_counter(struct wk_emulator *emulator, struct wk_substitute *substitute)
+{
+    return give(emulator, substitute, wk_read_counter(emulator));
+}
+
+static bool read_frequency(struct wk_emulator *emulator, struct wk_substitute *substitute)
+{
+    return give(emulator, substitute, WK_COUNTER_HZ);
+}
+
+static bool read_random(struct wk_emulator *emulator, struct wk_substitute *substitute)
+{
+    wk_emulator_set(emulator, wk_dense_number(emulator->arch, WK_REG_STATUS), 0);
+    return give(emulator, substitute, wk_read_random(emulator));
+}
+
+static const struct wk_pattern patterns[] = {
+    {0x3f20cc00, 0x38204000, atomic_extreme, 0}, /* ldsmax, ldsmin, ldumax, ldumin */
+    {0xffffffe0, 0xd53be000, read_frequency, 0}, /* mrs of cntfrq_el0 */
+    {0xffffff60, 0xd53be020, read_counter, 0},   /* cntpct_el0, cntpctss_el0 */
+    {0xffffff60, 0xd53be040, read_counter, 0},   /* cntvct_el0, cntvctss_el0 */
+    {0xffffffc0, 0xd53b2400, read_random, 0},    /* rndr, rndrrs */
+    {0},
+};
+
 const struct wk_cpu wk_arm64_cpu = {
     .arch = UC_ARCH_ARM64,
     .mode = UC_MODE_ARM,
     .qemu_name = "aarch64",
     .ids = ids,
     .exceptions = exceptions,
+    .has_tags = true,
+    .patterns = patterns,
     .prepare = prepare,
     .sign = sign,
     .set_thread_pointer = set_thread_pointer,

@@ -53,6 +53,19 @@ static const char *vet(struct wk_emulator *emulator, const uint8_t *code, uint32
     return (wk_load_integer(&emulator->arch->target, code, 4) & 0xfc00003f) == 0x05 ? "" : NULL;
 }
 
+static bool read_counter(struct wk_emulator *emulator, struct wk_substitute *substitute)
+{
+    const int32_t number = (int32_t)(substitute->word >> 16 & 31);
+    if (number)
+        wk_emulator_set(emulator, number, (uint32_t)wk_read_counter(emulator));
+    return true;
+}
+
+static const struct wk_pattern patterns[] = {
+    {0xffe0ffff, 0x7c00103b, read_counter, 0}, /* rdhwr of register 2 */
+    {0},
+};
+
 const struct wk_cpu wk_mips32_cpu = {
     .arch = UC_ARCH_MIPS,
     .mode = UC_MODE_MIPS32 | UC_MODE_BIG_ENDIAN,
@@ -62,6 +75,7 @@ const struct wk_cpu wk_mips32_cpu = {
     .exceptions = exceptions,
     .thread_pointer = UC_MIPS_REG_CP0_USERLOCAL,
     .stale_pc = true,
+    .patterns = patterns,
     .prepare = prepare,
     .cannot_resume_at = is_delay_slot,
     .adapt = adapt,

@@ -2,6 +2,7 @@
 
 #define MSR_FLOATING_POINT (1U << 13)
 #define MSR_VECTORS (1U << 25)
+#define FIRST_FLOAT 36 /* f0's dense number */
 #define UNICORN_2_1 0x020100U
 
 static const struct wk_id_run ids[] = {
@@ -48,12 +49,65 @@ static bool uses_timer(uint32_t word)
            (spr == 22 || spr == 268 || spr == 269 || spr == 284 || spr == 285);
 }
 
+static bool read_time_base(struct wk_emulator *emulator, struct wk_substitute *substitute)
+{
+    const uint64_t count = wk_read_counter(emulator);
+    wk_emulator_set(emulator, (int32_t)(substitute->word >> 21 & 31),
+                    substitute->word & 1 << 16 ? count >> 32 : (uint32_t)count);
+    return true;
+}
+
+/* glibc uses these variants of mffs, from Power ISA 3.0, on any processor: older ones take them for
+ * mffs. Unicorn does nothing at all. */
+static bool move_from_fpscr(struct wk_emulator *emulator, struct wk_substitute *substitute)
+{
+    enum {
+        MFFSCE = 1,
+        MFFSCRN = 22,
+        MFFSCRNI = 23,
+        MFFSL = 24,
+        ROUNDING = 0x03,
+        ENABLES = 0xf8,
+        CONTROL = 0xff,
+        STATUS = 0x7f000,
+    };
+    const uint32_t variant = substitute->word >> 16 & 31;
+    const uint32_t source = substitute->word >> 11 & 31;
+    uint32_t old = 0;
+    uc_reg_read(emulator->engine, UC_PPC_REG_FPSCR, &old);
+    uint32_t fpscr = old;
+    if (variant == MFFSCE) {
+        fpscr &= ~(uint32_t)ENABLES;
+    } else if (variant == MFFSCRN || variant == MFFSCRNI) {
+        const uint64_t mode =
+            variant == MFFSCRNI ? source : wk_emulator_get(emulator, FIRST_FLOAT + (int32_t)source);
+        fpscr = (old & ~(uint32_t)ROUNDING) | (mode & ROUNDING);
+        old &= CONTROL;
+    } else if (variant == MFFSL) {
+        old &= CONTROL | STATUS;
+    } else {
+        return wk_substitute_refuses(emulator, substitute, " (decimal rounding is not emulated)");
+    }
+    if (variant != MFFSL)
+        uc_reg_write(emulator->engine, UC_PPC_REG_FPSCR, &fpscr);
+    wk_emulator_set(emulator, FIRST_FLOAT + (int32_t)(substitute->word >> 21 & 31), old);
+    return true;
+}
+
+static const struct wk_pattern patterns[] = {
+    {0xfc1effbe, 0x7c0c42a6, read_time_base, 0}, /* mfspr or mftb, of register 268 or 269 */
+    {0xfc1f07ff, 0xfc01048e, move_from_fpscr, 0},
+    {0xfc1007ff, 0xfc10048e, move_from_fpscr, 0},
+    {0},
+};
+
 static const char *vet(struct wk_emulator *emulator, const uint8_t *code, uint32_t variants)
 {
     const uint32_t word = (uint32_t)wk_load_integer(&emulator->arch->target, code, 4);
     emulator->unnamed_in_use |= may_write_vector(word);
-    if (uses_timer(word) && wk_emulator_version() < UNICORN_2_1)
-        return " (the time base needs Unicorn 2.1)";
+    const bool has_substitute = emulator->substitutes && (word & patterns->mask) == patterns->match;
+    if (uses_timer(word) && !has_substitute && wk_emulator_version() < UNICORN_2_1)
+        return " (the timers need Unicorn 2.1)";
     return variants & WK_PPC_SPE && word >> 26 == 4
                ? " (in this file it is of SPE, which is not emulated)"
                : NULL;
@@ -75,10 +129,11 @@ const struct wk_cpu wk_ppc32_cpu = {
     .ids = ids,
     /* f0 is the high half of the first of 64 vector-scalar registers, and v0 is the 33rd. A context
      * takes 3 microseconds to save. */
-    .unnamed = {.anchor = 36, .offset = 32 * 16 - 8, .stride = 16, .is_slow = true},
+    .unnamed = {.anchor = FIRST_FLOAT, .offset = 32 * 16 - 8, .stride = 16, .is_slow = true},
     .exceptions = exceptions,
     .thread_pointer = UC_PPC_REG_2,
     .hides_store = hides_store,
+    .patterns = patterns,
     .prepare = prepare,
     .vet = vet,
 };

@@ -48,9 +48,26 @@ static const char *vet(struct wk_emulator *emulator, const uint8_t *code, uint32
     return NULL;
 }
 
+static bool read_counter(struct wk_emulator *emulator, struct wk_substitute *substitute)
+{
+    const int32_t number = (int32_t)(substitute->word >> 7 & 31);
+    const bool is_high_half = substitute->word & 0x080 << 20;
+    if (number)
+        wk_emulator_set(emulator, number, wk_read_counter(emulator) >> (is_high_half ? 32 : 0));
+    return true;
+}
+
+/* csrrs and csrrc, with a register or a constant, of cycle, time and instret or their high halves.
+ */
+static const struct wk_pattern patterns[] = {
+    {0xf7efa07f, 0xc0002073, read_counter, 0},
+    {0xf7ffa07f, 0xc0202073, read_counter, 0},
+    {0},
+};
+
 #define SHARED                                                                                     \
     .arch = UC_ARCH_RISCV, .exceptions = exceptions, .thread_pointer = UC_RISCV_REG_TP,            \
-    .prepare = prepare, .vet = vet
+    .prepare = prepare, .vet = vet, .patterns = patterns
 
 const struct wk_cpu wk_riscv32_cpu = {
     SHARED, .mode = UC_MODE_RISCV32, .qemu_name = "riscv32", .ids = ids_32,

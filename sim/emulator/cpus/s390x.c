@@ -62,6 +62,30 @@ static bool hides_store(const uint8_t *code)
     }
 }
 
+/* The clock counts 4096 for each microsecond. Its extended form has a byte before it. */
+static bool store_clock(struct wk_emulator *emulator, struct wk_substitute *substitute)
+{
+    const int32_t base = (int32_t)(substitute->word >> 12 & 15);
+    const uint64_t address =
+        (base ? wk_emulator_get(emulator, base) : 0) + (substitute->word & 0xfff);
+    const bool is_extended = substitute->word >> 16 == 0xb278;
+    const uint64_t count = wk_read_counter(emulator);
+    uint8_t bytes[16] = {0};
+    wk_store_integer(&emulator->arch->target, bytes + is_extended, 8,
+                     count / 1000 * 4096 + count % 1000 * 4096 / 1000);
+    if (!wk_guest_store(emulator, address, bytes, is_extended ? 16 : 8))
+        return false;
+    const uint64_t with_condition_0 = PSW_64_BIT_ADDRESSES;
+    uc_reg_write(emulator->engine, UC_S390X_REG_PSWM, &with_condition_0);
+    return true;
+}
+
+static const struct wk_pattern patterns[] = {
+    {0xffff0000, 0xb2050000, store_clock, 0}, /* stck */
+    {0xfffb0000, 0xb2780000, store_clock, 0}, /* stcke, stckf */
+    {0},
+};
+
 const struct wk_cpu wk_s390x_cpu = {
     .arch = UC_ARCH_S390X,
     .mode = UC_MODE_BIG_ENDIAN,
@@ -72,6 +96,7 @@ const struct wk_cpu wk_s390x_cpu = {
     .loses_flags = true,
     .hides_unmapped = true,
     .hides_store = hides_store,
+    .patterns = patterns,
     .prepare = prepare,
     /* The first halves of the vector registers, which follow the general ones. */
     .unnamed = {.anchor = 1, .offset = 15 * sizeof(uint64_t), .stride = 16},

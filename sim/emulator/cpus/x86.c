@@ -1,7 +1,5 @@
 /* ia32 and x64. */
-#include "emulator/cpu.h"
-
-#define NO_AVX " (AVX is not emulated)"
+#include "emulator/x86/x86.h"
 
 enum {
     CR4_OSFXSR = 1 << 9,
@@ -60,42 +58,6 @@ static uc_err prepare(uc_engine *engine)
     return uc_reg_write(engine, UC_X86_REG_CR4, &cr4);
 }
 
-struct cpuid_leaf {
-    uint32_t leaf;
-    uint32_t values[4]; /* eax, ebx, ecx, edx */
-};
-
-/* The same under every version of Unicorn: up to SSE4.2, but no popcnt, which 2.0 lacks. */
-static const struct cpuid_leaf cpuid_leaves[] = {
-    {0, {1, 0x68747541, 0x444d4163, 0x69746e65}}, /* "AuthenticAMD" */
-    {1, {0x00100f00, 0x00010800, 0x02182201, 0x0788a179}},
-    {0x80000000, {0x80000006, 0, 0, 0}},
-    {0x80000001, {0, 0, 0x00000001, 0x20100800}},
-    {0x80000005, {0, 0, 0x40020140, 0x40020140}}, /* 64 KiB first-level caches */
-    {0x80000006, {0, 0, 0x02008140, 0x00808140}}, /* 512 KiB and 16 MiB */
-};
-
-static int answer_cpuid(uc_engine *engine, void *context)
-{
-    (void)context;
-    static const int outputs[] = {UC_X86_REG_EAX, UC_X86_REG_EBX, UC_X86_REG_ECX, UC_X86_REG_EDX};
-    uint32_t leaf = 0;
-    uc_reg_read(engine, UC_X86_REG_EAX, &leaf);
-    struct cpuid_leaf answer = {0};
-    for (size_t i = 0; i < WK_COUNT(cpuid_leaves); i++)
-        if (cpuid_leaves[i].leaf == leaf)
-            answer = cpuid_leaves[i];
-    for (size_t i = 0; i < WK_COUNT(outputs); i++)
-        uc_reg_write(engine, outputs[i], &answer.values[i]);
-    return true;
-}
-
-static void hook_cpuid(uc_engine *engine)
-{
-    uc_hook hook;
-    uc_hook_add(engine, &hook, UC_HOOK_INSN, answer_cpuid, NULL, 1, 0, UC_X86_INS_CPUID);
-}
-
 /* A 32-bit segment of 4 GiB. */
 static void describe_segment(uc_engine *engine, uint32_t entry, uint64_t base, uint64_t access)
 {
@@ -111,9 +73,10 @@ static void load_segment(uc_engine *engine, int segment, uint32_t selector)
     uc_reg_write(engine, segment, &selector);
 }
 
-static void enter_32_bit_linux(uc_engine *engine)
+static void enter_32_bit_linux(struct wk_emulator *emulator)
 {
-    hook_cpuid(engine);
+    uc_engine *engine = emulator->engine;
+    wk_x86_hook_cpuid(emulator);
     describe_segment(engine, CODE_ENTRY, 0, KERNEL_CODE);
     describe_segment(engine, DATA_ENTRY, 0, KERNEL_DATA);
     const uc_x86_mmr table = {.base = WK_LINUX_KERNEL_PAGE, .limit = 8 * ENTRY_COUNT - 1};
@@ -131,37 +94,6 @@ static void load_thread_segment(uc_engine *engine, uint64_t address)
     load_segment(engine, UC_X86_REG_GS, 8 * WK_LINUX_THREAD_ENTRY + 3);
 }
 
-/* Unicorn runs 128-bit AVX as the two-operand SSE instruction with the same opcode. */
-static bool is_avx(const struct wk_emulator *emulator, const uint8_t *code)
-{
-    enum {
-        VEX_3 = 0xc4,
-        VEX_2 = 0xc5,
-        VEX_BYTES = 4,
-        FIRST_BMI_OPCODE = 0xf0
-    };
-    static const uint8_t prefixes[] = {0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x67};
-    for (size_t size = WK_LONGEST_INSTRUCTION;
-         size > VEX_BYTES && memchr(prefixes, *code, sizeof prefixes); size--)
-        code++;
-    /* In 32-bit code these bytes are also les and lds, whose operand is never a register. */
-    if ((code[0] != VEX_3 && code[0] != VEX_2) ||
-        (emulator->cpu->mode == UC_MODE_32 && code[1] >> 6 != 3))
-        return false;
-    return code[0] == VEX_2 || (code[1] & 0x1f) == 1 || code[3] < FIRST_BMI_OPCODE;
-}
-
-static const char *vet(struct wk_emulator *emulator, const uint8_t *code, uint32_t variants)
-{
-    (void)variants;
-    return is_avx(emulator, code) ? NO_AVX : NULL;
-}
-
-static const char *excuse(const char *instruction)
-{
-    return instruction[0] == 'v' ? NO_AVX : "";
-}
-
 const struct wk_cpu wk_ia32_cpu = {
     .arch = UC_ARCH_X86,
     .mode = UC_MODE_32,
@@ -171,8 +103,10 @@ const struct wk_cpu wk_ia32_cpu = {
     .prepare = prepare,
     .enter_linux = enter_32_bit_linux,
     .set_thread_pointer = load_thread_segment,
-    .vet = vet,
-    .excuse = excuse,
+    .decoder = &wk_x86_decoder,
+    .extra_size = sizeof(struct wk_x86_vectors),
+    .can_be = wk_x86_can_be,
+    .vet = wk_x86_vet,
 };
 
 const struct wk_cpu wk_x64_cpu = {
@@ -184,7 +118,9 @@ const struct wk_cpu wk_x64_cpu = {
     .call_instruction = UC_X86_INS_SYSCALL,
     .thread_pointer = UC_X86_REG_FS_BASE,
     .prepare = prepare,
-    .enter_linux = hook_cpuid,
-    .vet = vet,
-    .excuse = excuse,
+    .enter_linux = wk_x86_hook_cpuid,
+    .decoder = &wk_x86_decoder,
+    .extra_size = sizeof(struct wk_x86_vectors),
+    .can_be = wk_x86_can_be,
+    .vet = wk_x86_vet,
 };
