@@ -3,7 +3,7 @@
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
-PACKAGES := unicorn capstone libdw libelf jansson
+PACKAGES := unicorn capstone libdw libelf jansson zlib
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
 	-Wwrite-strings -Wformat=2 -Wundef -Wvla $(WERROR)
@@ -11,7 +11,7 @@ TEST_WARNINGS := -Wall -Wextra -Wno-unused-parameter $(WERROR)
 COMPILE = -std=gnu11 -D_GNU_SOURCE -Isim/include $(PACKAGE_CFLAGS) $(DEFINES) $(CPPFLAGS)
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
 # Zydis has no pkg-config file.
-LIBS = $(shell pkg-config --libs $(PACKAGES)) -lZydis $(EXTRA_LIBS) -ldl $(LDLIBS)
+LIBS = $(shell pkg-config --libs $(PACKAGES)) -lZydis $(EXTRA_LIBS) -liberty -ldl $(LDLIBS)
 
 sources = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))

@@ -20,6 +20,7 @@ struct tally {
     uint64_t checked;
     WK_ARRAY(struct wk_range) unreached; /* offsets of the first and the last instruction */
     bool in_gap;
+    WK_ARRAY(uint8_t) missed; /* four offsets in each */
 };
 
 /* What assemblers align with. It counts only if it ran. */
@@ -54,6 +55,11 @@ static void count(struct tally *tally, uint64_t offset, bool checked)
     else if (!checked)
         WK_APPEND(&tally->unreached, (struct wk_range){offset, offset});
     tally->in_gap = !checked;
+    if (checked)
+        return;
+    while (tally->missed.count <= offset / 4)
+        WK_APPEND(&tally->missed, 0);
+    tally->missed.items[offset / 4] |= (uint8_t)(1U << offset % 4);
 }
 
 static struct tally sweep(struct measurer *measurer, const struct wk_loaded *loaded,
@@ -98,6 +104,16 @@ static char *ranges_text(const struct tally *tally)
     return text;
 }
 
+static char *missed_text(const struct tally *tally)
+{
+    if (!tally->checked || !tally->missed.count)
+        return NULL;
+    char *text = wk_zalloc(tally->missed.count + 1, 1);
+    for (size_t i = 0; i < tally->missed.count; i++)
+        text[i] = "0123456789abcdef"[tally->missed.items[i]];
+    return text;
+}
+
 static bool has_table(struct measurer *measurer, const struct wk_walker *walker, uint64_t address)
 {
     struct wk_snapshot *snapshot = wk_moment_snapshot(measurer->moment);
@@ -122,12 +138,15 @@ static void measure(struct measurer *measurer, const struct wk_loaded *loaded,
             .checked = tally.checked,
             .has_table = has_table(measurer, measurer->job->configs[i].walker, start),
             .unreached = ranges_text(&tally),
+            .which = wk_which_function(&place),
+            .missed = missed_text(&tally),
         };
         run->coverage = wk_make_room(run->coverage, run->coverage_count, &measurer->capacities[i],
                                      sizeof *run->coverage);
         run->coverage[run->coverage_count++] = wk_copy(&coverage, sizeof coverage);
     }
     free(tally.unreached.items);
+    free(tally.missed.items);
 }
 
 static bool was_checked(const struct measurer *measurer, const struct wk_loaded *loaded,
@@ -147,7 +166,7 @@ void wk_measure_coverage(const struct wk_job *job, struct wk_moment *moment, str
                                 .formats = wk_formats_open(),
                                 .disassembler = wk_disassembler_create(),
                                 .capacities = wk_zalloc(job->config_count, sizeof(size_t))};
-    const char *const *only = job->settings.only && *job->settings.only ? job->settings.only : NULL;
+    const bool is_chosen = (job->settings.only && *job->settings.only) || job->settings.modules;
     const struct wk_loaded *loaded;
     for (size_t index = 0; (loaded = wk_machine_module(wk_moment_machine(moment), index));
          index++) {
@@ -157,10 +176,10 @@ void wk_measure_coverage(const struct wk_job *job, struct wk_moment *moment, str
         if (loaded->image != job->launch.image && !loaded->module.path)
             continue;
         for (size_t i = 0; i < count; i++)
-            if (only ? wk_only_selects(wk_moment_machine(moment), only, functions[i].name,
-                                       functions[i].start + loaded->module.bias)
-                     : loaded->image == job->launch.image ||
-                           was_checked(&measurer, loaded, &functions[i]))
+            if ((is_chosen || loaded->image == job->launch.image ||
+                 was_checked(&measurer, loaded, &functions[i])) &&
+                wk_selects(job, wk_moment_machine(moment),
+                           functions[i].start + loaded->module.bias))
                 measure(&measurer, loaded, &functions[i]);
     }
     wk_formats_close(&measurer.formats);

@@ -1,4 +1,6 @@
+#include "check/identity.h"
 #include "check/restores.h"
+#include "check/scope.h"
 #include "check/scout.h"
 #include "judge/expectations.h"
 #include "worker/interrupt.h"
@@ -31,6 +33,8 @@ static char *why_nothing_checked(const struct wk_session *session)
     const struct wk_settings *settings = &session->job->settings;
     if (settings->only && *settings->only)
         return wk_strdup("nothing was checked: no function that --only names ran in scope");
+    if (wk_excludes_code(settings))
+        return wk_strdup("nothing was checked: all that ran in scope was left out");
     return settings->within ? wk_format("nothing was checked: %s never ran", settings->within)
                             : wk_strdup("nothing was checked");
 }
@@ -70,7 +74,8 @@ static void apply_expectations(const struct wk_session *session,
     if (instance->config->expect_as)
         wk_mark_expected(session->scenario, instance->config->expect_as, run);
     /* What a run did not look at, it cannot have failed to find. */
-    const bool narrowed = run->sampled || settings->within || (settings->only && *settings->only);
+    const bool narrowed = run->sampled || settings->within || wk_excludes_code(settings) ||
+                          (settings->only && *settings->only);
     if (run->status == WK_RUN_COMPLETE && !narrowed)
         wk_list_unmet(session->scenario, sorted, &instance->ledger, run);
 }
@@ -119,6 +124,10 @@ static void finish_run(const struct wk_session *session, struct wk_sorted_sites 
         wk_fill_listing(sorted, &instance->ledger, run);
     if (!session->job->settings.corruption)
         wk_remarks_report(&session->remarks, sorted, run);
+    for (size_t i = 0; i < run->finding_count; i++)
+        wk_identify(&session->job->launch, session->machine, &sorted->blamed.items[i]->place,
+                    run->findings[i]);
+    wk_scope_leave_out(session, sorted, run);
     if (instance->walker->features & WK_READS_TABLES)
         wk_remark_missing_headers(session->machine, run);
 }

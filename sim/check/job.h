@@ -28,8 +28,11 @@ enum wk_detail {
 /* Zero is the default throughout. */
 struct wk_settings {
     const char *within;
-    const char *const *only; /* globs on the interrupted function; ends with NULL */
-    const char *entry_stub;  /* for guard accounting in a program without annotations */
+    const char *const *only;    /* globs on the interrupted function; ends with NULL */
+    const char *const *modules; /* globs on its module; likewise */
+    const char *const *except;  /* globs on either; likewise */
+    bool own_code;
+    const char *entry_stub; /* for guard accounting in a program without annotations */
     uint64_t max_steps;
     uint32_t max_depth;
     uint64_t every;      /* check one instruction in this many */
@@ -46,6 +49,11 @@ struct wk_settings {
     bool general_step; /* take none of the short cuts, which must change no result */
     enum wk_detail detail;
 };
+
+static inline bool wk_excludes_code(const struct wk_settings *settings)
+{
+    return settings->own_code || settings->modules || settings->except;
+}
 
 struct wk_judgement {
     size_t config;

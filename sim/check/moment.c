@@ -1,5 +1,6 @@
 #include "check/moment.h"
 
+#include "base/demangle.h"
 #include "base/names.h"
 #include "check/restores.h"
 #include "check/scope.h"
@@ -212,8 +213,12 @@ static char *label(struct wk_origin origin, const char *stale)
         return wk_strdup("unwritten");
     if (origin.kind == WK_ORIGIN_INTERRUPT)
         return wk_strdup("overwritten by an interrupt");
-    if (origin.kind == WK_ORIGIN_RETURN_ADDRESS)
-        return wk_format("%sreturn address into %s", origin.live ? "" : "stale ", origin.label);
+    if (origin.kind == WK_ORIGIN_RETURN_ADDRESS) {
+        char *name = wk_demangled(origin.label);
+        char *text = wk_format("%sreturn address into %s", origin.live ? "" : "stale ", name);
+        free(name);
+        return text;
+    }
     if (!origin.live)
         return wk_strdup(stale);
     if (origin.kind == WK_ORIGIN_SAVED_REGISTER)

@@ -79,9 +79,12 @@ uint64_t wk_moment_checks_at(const struct wk_moment *moment, uint64_t address);
 /* The function of each instruction that has run so far, in turn; NULL past the last. */
 const char *wk_moment_function_run(const struct wk_moment *moment, size_t index);
 
-/* Whether --only takes in an address in `function`: by a glob, the very name, or an alias. */
-bool wk_only_selects(struct wk_machine *machine, const char *const *globs, const char *function,
-                     uint64_t address);
+/* Whether --only, --own-code, --module and --except take in the code at an address. */
+bool wk_selects(const struct wk_job *job, struct wk_machine *machine, uint64_t address);
+/* By a glob, or by a library's name without some of its suffixes: "libz", "libz.so.1". */
+bool wk_names_module(const char *glob, const struct wk_loaded *loaded);
+enum wk_code_origin wk_origin_of(const struct wk_launch *launch, const struct wk_place *place,
+                                 uint64_t address);
 
 /* For the adapter that runs a walker inside the guest. */
 struct wk_machine *wk_snapshot_machine(struct wk_snapshot *snapshot);

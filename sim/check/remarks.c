@@ -1,5 +1,6 @@
 #include "check/remarks.h"
 
+#include "base/demangle.h"
 #include "check/scope.h"
 #include "result/run.h"
 
@@ -117,6 +118,7 @@ static void add_finding(const struct wk_remark *remark, struct wk_sorted_sites *
     const struct wk_site *site = remark->broken_at;
     const uint64_t offset = site->address - site->place.start;
     char *registers = list_registers(site->arch, remark->broken);
+    char *name = wk_demangled(remark->function->place.function);
     const struct wk_finding finding = {
         .verdict = WK_WRONG_REGISTER,
         .function = wk_strdup(site->place.function),
@@ -129,12 +131,14 @@ static void add_finding(const struct wk_remark *remark, struct wk_sorted_sites *
         .offset = offset,
         .address = site->address,
         .instruction = wk_instruction_text(sorted, site),
-        .detail = wk_format("%s is exported, and hands %s back changed",
-                            remark->function->place.function, registers),
+        .detail = wk_format("%s is exported, and hands %s back changed", name, registers),
         .difference = 1,
+        .wrong_registers = remark->broken & ~WK_BIT_SP,
         .at_fault = wk_strdup("program"),
     };
+    free(name);
     free(registers);
+    WK_APPEND(&sorted->blamed, site);
     run->findings = wk_resize(run->findings, run->finding_count + 1, sizeof *run->findings);
     run->findings[run->finding_count++] = wk_copy(&finding, sizeof finding);
 }

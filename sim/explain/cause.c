@@ -1,4 +1,5 @@
 /* The one sentence of a picture. It states what was seen, and guesses nothing about the walker. */
+#include "base/demangle.h"
 #include "explain/scene.h"
 
 #include <inttypes.h>
@@ -92,15 +93,16 @@ static void put_frame_pointer(FILE *out, const struct wk_scene *scene)
         !frame_pointer_of(scene, attempt->difference, &callers) || !followed(scene, own))
         return;
     const char *name = wk_arch_register(scene->arch, target->fp)->name;
-    const char *callee =
+    char *callee = wk_demangled(
         wk_machine_place(scene->machine, scene->truth[attempt->difference - 1].instruction)
-            .function;
+            .function);
     const struct wk_range stack = wk_machine_stack(scene->machine, scene->sp);
     if (own == callers)
         fprintf(out, "; in %s, %s holds the caller's value, not a frame record of its own", callee,
                 name);
     else if (own < stack.start || own >= stack.end)
         fprintf(out, "; in %s, %s is 0x%" PRIx64 ", which is not on the stack", callee, name, own);
+    free(callee);
 }
 
 static void put_difference(FILE *out, const struct wk_scene *scene)
@@ -155,8 +157,10 @@ static void put_fault(FILE *out, const struct wk_scene *scene)
     const bool has_detail = attempt->detail && *attempt->detail;
     if (blames(finding, "table") && finding->declared_rule) {
         const char *quote = strcmp(finding->declared_rule, "no entry") == 0 ? "" : "\"";
-        fprintf(out, "At %s+0x%" PRIx64 " the table has %s%s%s", finding->function, finding->offset,
-                quote, finding->declared_rule, quote);
+        char *name = wk_demangled(finding->function);
+        fprintf(out, "At %s+0x%" PRIx64 " the table has %s%s%s", name, finding->offset, quote,
+                finding->declared_rule, quote);
+        free(name);
         if (finding->right_rule)
             fprintf(out, ", where \"%s\" would be right", finding->right_rule);
         else if (has_detail)

@@ -1,6 +1,8 @@
 /* The disassembly around pc, and the call that is blamed if that is elsewhere. */
+#include "base/demangle.h"
 #include "base/names.h"
 #include "explain/scene.h"
+#include "result/text.h"
 
 enum {
     BEFORE = 4,
@@ -50,9 +52,12 @@ static json_t *with_target(const struct wk_scene *scene, const char *text)
     const char *operand = strrchr(text, ' ');
     const uint64_t address = operand ? strtoull(operand + 1 + (operand[1] == '#'), NULL, 0) : 0;
     const struct wk_place place = wk_machine_place(scene->machine, address);
-    return place.is_function && place.start == address
-               ? wk_json_take(wk_format("%s <%s>", text, place.function))
-               : json_string(text);
+    if (!place.is_function || place.start != address)
+        return wk_json_text(text);
+    char *name = wk_demangled(place.function);
+    json_t *named = wk_json_take(wk_format("%s <%s>", text, name));
+    free(name);
+    return named;
 }
 
 static json_t *row_for(const struct wk_scene *scene, uint64_t address, const char *text,

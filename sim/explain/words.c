@@ -1,4 +1,5 @@
 /* How a picture names code and memory. */
+#include "base/demangle.h"
 #include "explain/scene.h"
 #include "result/text.h"
 
@@ -22,7 +23,10 @@ char *wk_scene_place(const struct wk_scene *scene, uint64_t address, bool is_ret
     const struct wk_place place = wk_machine_place(scene->machine, inside);
     if (!region || !(region->permissions & WK_PROT_EXEC) || !place.end)
         return wk_format("0x%" PRIx64, address);
-    return wk_format("%s+0x%" PRIx64, place.function, address - place.start);
+    char *name = wk_demangled(place.function);
+    char *text = wk_format("%s+0x%" PRIx64, name, address - place.start);
+    free(name);
+    return text;
 }
 
 /* Whether the frame's pc follows a call. That of a logical frame may be a function's start. */

@@ -80,6 +80,7 @@ static struct wk_image *read_image(const char *name, uint8_t *bytes, size_t size
     image->bytes = bytes;
     image->size = size;
     image->debug = WK_NEW(struct wk_debug_info);
+    image->cache = WK_NEW(struct wk_image_cache);
     GElf_Ehdr header;
     if (wk_is_foreign_file(bytes, size)) {
         if ((wk_is_pe(wk_image_file(image)) ? wk_image_read_pe : wk_image_read_macho)(image, error))
@@ -118,6 +119,13 @@ void wk_image_destroy(struct wk_image *image)
     if (image->notes)
         wk_notes_destroy(image->notes);
     elf_end(image->elf);
+    elf_end(image->debug_file);
+    WK_EACH (remembered, &image->cache->names)
+        free(remembered->name);
+    free(image->cache->names.items);
+    free(image->cache->entries.items);
+    free(image->cache);
+    free(image->bare_functions.items);
     free(image->layout.segments.items);
     free(image->layout.sections.items);
     free(image->functions.items);

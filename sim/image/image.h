@@ -17,6 +17,7 @@ struct wk_symbol {
     /* Its callers are promised the ABI: it, or an alias, is in .dynsym or was given to
      * wk_image_export. Never so for a toolchain's helper with a convention of its own. */
     bool is_exported;
+    const char *file; /* the source of a local function, if the symbol table tells; or NULL */
 };
 
 /* A PT_LOAD entry, or its like. */
@@ -88,8 +89,19 @@ const struct wk_image_section *wk_image_section_at(const struct wk_image *image,
 
 /* The function that covers the address; NULL if none does. One function is always one pointer. */
 const struct wk_symbol *wk_image_function_at(const struct wk_image *image, uint64_t address);
+/* The same, by the file's own symbols alone, without those of a separate debug file. */
+const struct wk_symbol *wk_image_bare_function_at(const struct wk_image *image, uint64_t address);
 /* Finds aliases too, and labels inside functions, which reach to their function's end. */
 const struct wk_symbol *wk_image_function_named(const struct wk_image *image, const char *name);
+
+struct wk_spelled {
+    const struct wk_symbol *first; /* NULL if there is none */
+    const struct wk_symbol *other; /* an overload that the name fits as well; or NULL */
+};
+/* By a symbol, or else by a demangled name. */
+struct wk_spelled wk_image_functions_spelled(const struct wk_image *image, const char *name);
+/* Whether the image has another function of the same name. */
+bool wk_image_has_namesake(const struct wk_image *image, const struct wk_symbol *function);
 /* Whether the name is an IFUNC's, so that its function only gives the address of the real one. */
 bool wk_image_is_ifunc(const struct wk_image *image, const char *name);
 /* For an image linked from objects, whose own symbols no longer show which file each came from. */
@@ -115,6 +127,18 @@ struct wk_image_entry {
 };
 /* By address. */
 const struct wk_image_entry *wk_image_entries(const struct wk_image *image, size_t *count);
+
+/* The code of one unwind entry, or what lies between two within a section. */
+struct wk_stretch {
+    uint64_t start;
+    uint64_t end;
+    enum {
+        WK_STRETCH_NO_TABLE, /* the whole section */
+        WK_STRETCH_GAP,
+        WK_STRETCH_ENTRY,
+    } kind;
+};
+struct wk_stretch wk_image_stretch_at(const struct wk_image *image, uint64_t address);
 
 /* A word that start-up code fills in with what an IFUNC's resolver gives. */
 struct wk_ifunc_slot {

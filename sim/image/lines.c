@@ -19,6 +19,7 @@ const struct wk_debug_info *wk_image_debug_info(const struct wk_image *image)
 void wk_debug_info_destroy(struct wk_debug_info *debug)
 {
     dwarf_end(debug->dwarf);
+    dwarf_end(debug->separate);
     elf_end(debug->elf);
     free(debug->bytes);
     free(debug);
@@ -37,9 +38,16 @@ static char *place_of(Dwarf_Die *unit, const char *file, int line)
                         : wk_format("%s:%d", file, line);
 }
 
+static Dwarf *dwarf_with_lines(const struct wk_image *image)
+{
+    if (image->debug_file && !image->debug->separate)
+        image->debug->separate = dwarf_begin_elf(image->debug_file, DWARF_C_READ, NULL);
+    return image->debug->separate ? image->debug->separate : wk_image_debug_info(image)->dwarf;
+}
+
 char *wk_image_source_line(const struct wk_image *image, uint64_t address)
 {
-    Dwarf *dwarf = wk_image_debug_info(image)->dwarf;
+    Dwarf *dwarf = dwarf_with_lines(image);
     Dwarf_CU *unit = NULL;
     Dwarf_Die die;
     /* Every unit is asked, because clang writes no .debug_aranges. */

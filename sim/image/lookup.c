@@ -1,5 +1,8 @@
 /* Searching an image's functions. */
+#include "base/demangle.h"
 #include "image/reader.h"
+
+#define MAX_REMEMBERED_NAMES 256
 
 static int against_function(const void *key, const void *element)
 {
@@ -8,12 +11,22 @@ static int against_function(const void *key, const void *element)
     return address < function->start ? -1 : address >= function->end;
 }
 
+static const struct wk_symbol *covering(const wk_symbols *functions, uint64_t address)
+{
+    if (!functions->count)
+        return NULL;
+    return bsearch(&address, functions->items, functions->count, sizeof *functions->items,
+                   against_function);
+}
+
 const struct wk_symbol *wk_image_function_at(const struct wk_image *image, uint64_t address)
 {
-    if (!image->functions.count)
-        return NULL;
-    return bsearch(&address, image->functions.items, image->functions.count,
-                   sizeof *image->functions.items, against_function);
+    return covering(&image->functions, address);
+}
+
+const struct wk_symbol *wk_image_bare_function_at(const struct wk_image *image, uint64_t address)
+{
+    return covering(image->debug_file ? &image->bare_functions : &image->functions, address);
 }
 
 static const struct wk_symbol_name *find_name(const struct wk_image *image, const char *name)
@@ -38,6 +51,47 @@ const struct wk_symbol *wk_image_function_named(const struct wk_image *image, co
         return NULL;
     const struct wk_symbol *function = wk_image_function_at(image, found->symbol.start);
     return function->start == found->symbol.start ? function : &found->symbol;
+}
+
+/* A plain identifier stands in the symbol as it is, which spares demangling most others. */
+static struct wk_spelled search_demangled(const struct wk_image *image, const char *name)
+{
+    const bool is_identifier = !strpbrk(name, ":(< ");
+    struct wk_spelled found = {0};
+    WK_EACH (function, &image->functions) {
+        if (!wk_looks_mangled(function->name) || strstr(function->name, ".cold") ||
+            (is_identifier && !strstr(function->name, name)) || !wk_symbol_is(name, function->name))
+            continue;
+        if (found.first)
+            return (struct wk_spelled){found.first, function};
+        found.first = function;
+    }
+    return found;
+}
+
+/* An option's name is asked for again and again, as a run meets new code. */
+struct wk_spelled wk_image_functions_spelled(const struct wk_image *image, const char *name)
+{
+    const struct wk_symbol *exact = wk_image_function_named(image, name);
+    if (exact)
+        return (struct wk_spelled){exact, NULL};
+    WK_EACH (remembered, &image->cache->names)
+        if (strcmp(remembered->name, name) == 0)
+            return remembered->functions;
+    const struct wk_spelled found = search_demangled(image, name);
+    if (image->cache->names.count < MAX_REMEMBERED_NAMES)
+        WK_APPEND(&image->cache->names, (struct wk_remembered_name){wk_strdup(name), found});
+    return found;
+}
+
+bool wk_image_has_namesake(const struct wk_image *image, const struct wk_symbol *function)
+{
+    const struct wk_symbol_name *end = image->names.items + image->names.count;
+    for (const struct wk_symbol_name *other = find_name(image, function->name);
+         other && other < end && strcmp(other->symbol.name, function->name) == 0; other++)
+        if (other->symbol.start != function->start)
+            return true;
+    return false;
 }
 
 /* When a static PowerPC program calls an IFUNC, GNU ld moves its symbol to the PLT stub, and

@@ -23,7 +23,24 @@ struct wk_debug_info {
     uint8_t *bytes;
     Elf *elf;
     Dwarf *dwarf;
+    Dwarf *separate; /* of the debug file */
 };
+
+struct wk_remembered_name {
+    char *name;
+    struct wk_spelled functions;
+};
+
+/* What is worked out on first use. */
+struct wk_image_cache {
+    bool has_entries;
+    WK_ARRAY(struct wk_range) entries; /* the code of each unwind entry, by address */
+    bool has_crt;
+    struct wk_range crt;
+    WK_ARRAY(struct wk_remembered_name) names;
+};
+
+typedef WK_ARRAY(struct wk_symbol) wk_symbols;
 
 struct wk_image {
     char *name;
@@ -49,10 +66,14 @@ struct wk_image {
     WK_ARRAY(struct wk_image_entry) entries;
     WK_ARRAY(void *) blocks; /* that names point into */
     char *unread_table;
-    WK_ARRAY(struct wk_symbol) functions;
+    Elf *debug_file; /* or NULL */
+    bool starts_with_libc;
+    wk_symbols functions;
+    wk_symbols bare_functions; /* if there is a debug file: those known without it */
     WK_ARRAY(struct wk_symbol_name) names;
     WK_ARRAY(struct wk_content_change) contents;
     struct wk_debug_info *debug;
+    struct wk_image_cache *cache;
 };
 
 static inline bool wk_image_holds(const struct wk_image *image, uint64_t offset, uint64_t size)
@@ -93,6 +114,9 @@ bool wk_image_read_segments(struct wk_image *image, const GElf_Ehdr *header,
 bool wk_image_read_sections(struct wk_image *image, const GElf_Ehdr *header,
                             struct wk_error *error);
 bool wk_image_read_symbols(struct wk_image *image, struct wk_error *error);
+
+/* By build-id or .gnu_debuglink, and only on this machine. NULL if none is found. */
+Elf *wk_open_debug_file(const struct wk_image *image);
 
 const struct wk_debug_info *wk_image_debug_info(const struct wk_image *image);
 void wk_debug_info_destroy(struct wk_debug_info *debug);

@@ -63,7 +63,7 @@ static enum wk_content content_marked_by(const char *name)
                                               : WK_CONTENT_UNMARKED;
 }
 
-static void consider(struct wk_image *image, const GElf_Sym *entry,
+static void consider(struct wk_image *image, Elf *elf, const GElf_Sym *entry,
                      struct symbol_candidate candidate, candidate_list *candidates)
 {
     const int type = GELF_ST_TYPE(entry->st_info);
@@ -71,7 +71,7 @@ static void consider(struct wk_image *image, const GElf_Sym *entry,
     candidate.is_ifunc = type == STT_GNU_IFUNC;
     GElf_Shdr section;
     if ((!candidate.typed && type != STT_NOTYPE) || entry->st_shndx >= SHN_LORESERVE ||
-        !gelf_getshdr(elf_getscn(image->elf, entry->st_shndx), &section) ||
+        !gelf_getshdr(elf_getscn(elf, entry->st_shndx), &section) ||
         !(section.sh_flags & SHF_EXECINSTR))
         return;
     struct wk_symbol *symbol = &candidate.symbol;
@@ -111,26 +111,48 @@ bool wk_elf_symbol_is_public(const GElf_Sym *entry, const char *name)
     return is_public;
 }
 
-static bool read_table(struct wk_image *image, uint32_t type, candidate_list *candidates,
+/* NULL for the names that a compiler makes up, and makes anew in each build. */
+static const char *lasting_file_name(const char *path)
+{
+    static const char *const temporaries[] = {
+        "cc??????.o", "cc??????.ltrans*", "*-[0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f].o",
+        "*-cgu.*", "*.rcgu.o"};
+    const char *name = basename(path);
+    for (size_t i = 0; i < WK_COUNT(temporaries); i++)
+        if (fnmatch(temporaries[i], name, 0) == 0)
+            return NULL;
+    return strchr(name, '.') ? name : NULL;
+}
+
+static bool read_table(struct wk_image *image, Elf *elf, uint32_t type, candidate_list *candidates,
                        struct wk_error *error)
 {
     GElf_Shdr header;
     Elf_Data *versions =
-        type == SHT_DYNSYM ? wk_elf_section_data(image->elf, SHT_GNU_versym, &header) : NULL;
-    Elf_Data *table = wk_elf_section_data(image->elf, type, &header);
+        type == SHT_DYNSYM ? wk_elf_section_data(elf, SHT_GNU_versym, &header) : NULL;
+    Elf_Data *table = wk_elf_section_data(elf, type, &header);
     GElf_Sym entry;
     size_t file = 0;
+    const char *file_name = NULL;
     for (int i = 1; gelf_getsym(table, i, &entry); i++) {
-        const char *name = elf_strptr(image->elf, header.sh_link, entry.st_name);
+        const char *name = elf_strptr(elf, header.sh_link, entry.st_name);
         if (!name)
             return wk_fail(error, "%s: symbol %d has no readable name", image->name, i);
-        file += GELF_ST_TYPE(entry.st_info) == STT_FILE;
+        if (GELF_ST_TYPE(entry.st_info) == STT_FILE) {
+            file++;
+            file_name = lasting_file_name(name);
+        }
+        image->starts_with_libc |= strcmp(name, "__libc_start_main") == 0;
         GElf_Versym version = 0;
         gelf_getversym(versions, i, &version);
         const int binding = GELF_ST_BIND(entry.st_info);
+        /* A linker makes hidden functions local, and lists them after any file. */
+        const bool is_static =
+            binding == STB_LOCAL && GELF_ST_VISIBILITY(entry.st_other) == STV_DEFAULT;
         consider(
-            image, &entry,
+            image, elf, &entry,
             (struct symbol_candidate){.symbol.name = name,
+                                      .symbol.file = is_static ? file_name : NULL,
                                       .symbol.is_exported = type == SHT_DYNSYM &&
                                                             wk_elf_symbol_is_public(&entry, name),
                                       .file = file,
@@ -240,12 +262,17 @@ static int by_address_then_content(const void *left, const void *right)
                                     : WK_ORDER(b->content, a->content);
 }
 
-/* Frees the candidates. */
-static void settle(struct wk_image *image, candidate_list *candidates)
+static void sort_and_make_functions(struct wk_image *image, candidate_list *candidates)
 {
     WK_SORT(&image->contents, by_address_then_content);
     WK_SORT(candidates, by_address_then_name_rank);
     make_functions(image, candidates);
+}
+
+/* Frees the candidates. */
+static void settle(struct wk_image *image, candidate_list *candidates)
+{
+    sort_and_make_functions(image, candidates);
     index_names(image, candidates);
     free(candidates->items);
 }
@@ -268,11 +295,26 @@ void wk_image_take_symbols(struct wk_image *image, const wk_plain_symbols *symbo
     settle(image, &candidates);
 }
 
+/* A debug file only adds names, so one that is damaged gives what it can. */
+static void add_debug_file(struct wk_image *image, candidate_list *candidates)
+{
+    struct wk_error ignored;
+    image->debug_file = wk_open_debug_file(image);
+    if (!image->debug_file)
+        return;
+    sort_and_make_functions(image, candidates);
+    image->bare_functions = image->functions;
+    image->functions = (wk_symbols){0};
+    read_table(image, image->debug_file, SHT_SYMTAB, candidates, &ignored);
+}
+
 bool wk_image_read_symbols(struct wk_image *image, struct wk_error *error)
 {
     candidate_list candidates = {0};
-    const bool read = read_table(image, SHT_SYMTAB, &candidates, error) &&
-                      read_table(image, SHT_DYNSYM, &candidates, error);
+    const bool read = read_table(image, image->elf, SHT_SYMTAB, &candidates, error) &&
+                      read_table(image, image->elf, SHT_DYNSYM, &candidates, error);
+    if (read)
+        add_debug_file(image, &candidates);
     settle(image, &candidates);
     return read;
 }

@@ -1,6 +1,11 @@
 #include "judge/findings.h"
 
+#include "base/demangle.h"
+#include "image/origin.h"
+
 #include <string.h>
+
+#define MAX_STUB_LENGTH 8
 
 /* Generated code, or a library that is loaded later, may put one function where another was. Each
  * keeps its own sites together. */
@@ -31,6 +36,7 @@ void wk_sorted_sites_clear(struct wk_sorted_sites *sorted)
 {
     free(sorted->sites);
     free(sorted->examples.items);
+    free(sorted->blamed.items);
     if (sorted->disassembler)
         wk_disassembler_destroy(sorted->disassembler);
 }
@@ -88,6 +94,7 @@ static struct wk_finding *start_finding(struct merger *merger, const struct wk_s
     finding->step = UINT64_MAX;
     merger->growing_index[verdict] = run->finding_count;
     WK_APPEND(&merger->sorted->examples, NULL);
+    WK_APPEND(&merger->sorted->blamed, site);
     run->findings =
         wk_make_room(run->findings, run->finding_count, &merger->finding_room, sizeof finding);
     return run->findings[run->finding_count++] = finding;
@@ -98,6 +105,8 @@ static void merge_faults(struct merger *merger, const struct wk_site *site,
 {
     for (enum wk_verdict verdict = WK_MISSING_FRAME; verdict < WK_VERDICT_COUNT; verdict++) {
         const struct wk_fault *fault = tally ? tally->blamed[verdict] : NULL;
+        if (merger->growing[verdict])
+            merger->growing[verdict]->next = offset_of(site);
         struct wk_finding *finding = fault ? merger->growing[verdict] : NULL;
         if (fault && !finding)
             finding = start_finding(merger, site, verdict);
@@ -106,6 +115,9 @@ static void merge_faults(struct merger *merger, const struct wk_site *site,
             continue;
         finding->last = offset_of(site);
         finding->count += fault->count;
+        /* Behind a wrong pc or sp, which registers are wrong is chance. */
+        if (!(fault->diagnosis.blames[0].wrong & (WK_BIT_PC | WK_BIT_SP)))
+            finding->wrong_registers |= fault->diagnosis.blames[0].wrong;
         if (fault->step < finding->step) {
             merger->sorted->examples.items[merger->growing_index[verdict]] = fault;
             finding->step = fault->step;
@@ -162,7 +174,7 @@ void wk_fill_findings(struct wk_sorted_sites *sorted, const struct wk_ledger *le
                       struct wk_run *run)
 {
     struct merger merger = {.sorted = sorted, .run = run};
-    sorted->examples.count = 0;
+    sorted->examples.count = sorted->blamed.count = 0;
     const struct wk_site *previous = NULL;
     for (size_t i = 0; i < sorted->site_count && ledger->tallies.count; i++) {
         const struct wk_site *site = sorted->sites[i];
@@ -179,6 +191,45 @@ void wk_fill_findings(struct wk_sorted_sites *sorted, const struct wk_ledger *le
     }
 }
 
+/* A successor that has not been seen yet is the site itself. */
+static const struct wk_site *only_successor(const struct wk_site *site)
+{
+    const struct wk_site *next = site->successors[0];
+    return next != site && (site->successors[1] == site || site->successors[1] == next) ? next
+                                                                                        : NULL;
+}
+
+static bool is_in_stub(const struct wk_site *site)
+{
+    const struct wk_loaded *loaded = site->place.loaded;
+    return loaded && !site->place.is_function &&
+           wk_image_origin(loaded->image, site->address - loaded->module.bias) == WK_TOOLCHAIN_CODE;
+}
+
+/* The function that a call or tail call has always led to, if that is known. It is taken from
+ * execution, so it needs no disassembler, and holds for indirect calls and through a PLT. */
+static const char *target_of(const struct wk_site *site)
+{
+    if (site->instruction.flow != WK_FLOW_CALL && !(site->instruction.flags & WK_INSN_JUMPS))
+        return NULL;
+    const struct wk_site *target = only_successor(site);
+    if (target && (site->instruction.flags & WK_INSN_DELAY_SLOT))
+        target = only_successor(target);
+    if (!target || target->address == site->after || target->place.start == site->place.start)
+        return target && wk_site_starts_function(target) && target->address != site->after
+                   ? target->place.function
+                   : NULL;
+    const struct wk_site *callee = target;
+    for (int i = 0; i < MAX_STUB_LENGTH && is_in_stub(callee); i++)
+        callee = callee->successors[0];
+    /* A PLT entry that ran only once led to the lazy resolver, which is exported by nobody. */
+    if (callee != target && callee->place.is_exported && wk_site_starts_function(callee))
+        return callee->place.function;
+    return target->address == target->place.start || !target->place.is_function
+               ? target->place.function
+               : NULL;
+}
+
 char *wk_instruction_text(struct wk_sorted_sites *sorted, const struct wk_site *site)
 {
     char text[160] = "";
@@ -187,7 +238,10 @@ char *wk_instruction_text(struct wk_sorted_sites *sorted, const struct wk_site *
     if (site->has_run)
         wk_disassemble(sorted->disassembler, site->arch, site->code, sizeof site->code,
                        site->address, text, sizeof text);
-    return wk_strdup(text);
+    char *target = wk_demangled(target_of(site));
+    char *whole = target ? wk_format("%s <%s>", text, target) : wk_strdup(text);
+    free(target);
+    return whole;
 }
 
 void wk_fill_details(struct wk_sorted_sites *sorted, bool all, struct wk_run *run)
@@ -215,6 +269,8 @@ void wk_fill_listing(struct wk_sorted_sites *sorted, const struct wk_ledger *led
             continue;
         struct wk_listed_instruction *line = WK_NEW(struct wk_listed_instruction);
         line->function = wk_strdup(site->place.function);
+        line->module = wk_strdup(site->place.module);
+        line->which = wk_which_function(&site->place);
         line->offset = offset_of(site);
         line->address = site->address;
         line->text = wk_instruction_text(sorted, site);

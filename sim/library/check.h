@@ -73,6 +73,8 @@ void wk_task_work(const struct wk_check *check, const struct wk_task *task,
                   struct wk_worker *worker);
 /* For wk_job.finished: fills in `unmatched` of each run. */
 void wk_list_unmatched(const struct wk_job *job, struct wk_moment *moment, struct wk_run **runs);
+/* After wk_group_by_rule: removes the findings that --ignore names, and counts them in a note. */
+void wk_leave_out_ignored(const struct wk_options *options, struct wk_run *run);
 /* A run with no results, for a walker that could not be checked. */
 struct wk_run *wk_task_empty_run(const struct wk_task *task, size_t config,
                                  enum wk_run_status status, const char *reason);

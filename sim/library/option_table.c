@@ -7,6 +7,18 @@
 #define LAST_SIGNAL 64
 #define MEMBER(type, base) WK_MEMBER(type, base, use->option->offset)
 
+/* A comma within the brackets of a C++ name ends no item. `operator<` opens none that closes. */
+static size_t item_length(const char *item)
+{
+    int depth = 0;
+    for (const char *at = item; *at; at++) {
+        if (*at == ',' && !depth)
+            return (size_t)(at - item);
+        depth += (*at == '<' || *at == '(') - (depth && (*at == '>' || *at == ')'));
+    }
+    return depth ? strcspn(item, ",") : strlen(item);
+}
+
 /* Cuts the next item off a list with commas; NULL at its end. */
 static char *next_item(char **list)
 {
@@ -14,7 +26,7 @@ static char *next_item(char **list)
     if (!**list)
         return NULL;
     char *item = *list;
-    char *end = item + strcspn(item, ",");
+    char *end = item + item_length(item);
     *list = *end ? end + 1 : end;
     while (end[-1] == ' ')
         end--;
@@ -138,13 +150,30 @@ static bool parse_of_walkers(const struct wk_option_use *use)
     return true;
 }
 
-static bool parse_only(const struct wk_option_use *use)
+static bool add_items(const struct wk_option_use *use, wk_words *words)
 {
     char *list = wk_options_keep(use->options, use->value);
-    for (const char *glob; (glob = next_item(&list));)
-        wk_words_add(&use->options->only, glob);
-    use->options->settings.only = use->options->only.items;
+    for (const char *item; (item = next_item(&list));)
+        wk_words_add(words, item);
     return needs_items(use->value, use->error);
+}
+
+static bool parse_globs(const struct wk_option_use *use)
+{
+    struct wk_options *options = use->options;
+    const bool sound = add_items(use, &MEMBER(wk_words, options));
+    options->settings.only = options->only.items;
+    options->settings.modules = options->modules.items;
+    options->settings.except = options->except.items;
+    return sound;
+}
+
+static bool parse_ignore(const struct wk_option_use *use)
+{
+    bool sound = add_items(use, &use->options->ignored);
+    WK_EACH (kind, &use->options->ignored)
+        sound = sound && wk_is_kind_of_finding(*kind, use->error);
+    return sound;
 }
 
 static bool parse_readable(const struct wk_option_use *use)
@@ -262,7 +291,17 @@ static const struct wk_option table[] = {
     {"scope", "within", "SYMBOL",
      "check only while SYMBOL is on the stack, and only as far as its caller", REPLAY,
      AS(text, settings.within)},
-    {"scope", "only", "GLOBS", "check only inside functions that match", REPLAY, BY(only), ADDS},
+    {"scope", "only", "GLOBS", "check only inside functions that match", REPLAY, AS(globs, only),
+     ADDS},
+    {"scope", "own-code", NULL, "leave out the toolchain's stubs and the system's libraries",
+     REPLAY, AS(flag, settings.own_code)},
+    {"scope", "module", "GLOBS", "leave out all but the programs and libraries that match", REPLAY,
+     AS(globs, modules), ADDS},
+    {"scope", "except", "GLOBS", "leave out the functions and libraries that match", REPLAY,
+     AS(globs, except), ADDS},
+    {"scope", "ignore", "KINDS",
+     "only count findings of these kinds: no-entry, a verdict, or who is at fault", RESULTS,
+     BY(ignore), ADDS},
     {"scope", "every", "N", "sample: check one instruction in N", RESULTS,
      AS(positive_u64, settings.every)},
     {"scope", "max-visits", "N", "sample: check an instruction at most N times on each call path",
@@ -336,6 +375,8 @@ static const struct wk_option table[] = {
      CHOICE(details, settings.detail), OVERRIDES},
     {"report", "show-expected", NULL, "show expected findings, and the guard's, too", NOTHING,
      AS(flag, show_expected)},
+    {"report", "table", NULL, "show the corpus's full table, in place of the introduction", NOTHING,
+     AS(flag, table)},
     {"report", "max-shown", "N", "items in each list of a text report (default: 20; 0 for all)",
      NOTHING, AS(u64, max_shown), OVERRIDES},
     {"report", "color", "WHEN", "auto (default: on a terminal), always or never", NOTHING,

@@ -28,7 +28,7 @@ bool wk_parse_place(const char *text, char **function, uint64_t *offset, struct 
     const char *plus = strrchr(text, '+');
     const bool has_offset = plus && isdigit((unsigned char)plus[1]);
     *offset = 0;
-    if (plus == text || (plus && !plus[1]))
+    if (plus == text || (plus && !plus[1] && !strstr(text, "operator")))
         return wk_fail(error, "'%s' is not FUNCTION or FUNCTION+OFFSET", text);
     if (has_offset && !wk_parse_number(plus + 1, 0, UINT64_MAX, offset, error))
         return false;
@@ -62,6 +62,9 @@ void wk_options_release(struct wk_options *options)
     free(options->archs.items);
     free(options->walkers.items);
     free(options->only.items);
+    free(options->modules.items);
+    free(options->except.items);
+    free(options->ignored.items);
     free(options->readable.items);
     free(options->environment.items);
     free(options->arguments.items);

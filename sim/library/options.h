@@ -37,6 +37,9 @@ struct wk_options {
     struct wk_settings settings;
     struct wk_launch launch; /* without image and console */
     wk_words only;
+    wk_words modules;
+    wk_words except;
+    wk_words ignored;
     wk_words readable;
     wk_words environment;
     wk_words arguments;
@@ -55,6 +58,7 @@ struct wk_options {
     enum wk_when color;
     enum wk_when progress;
     bool show_expected;
+    bool table;
     uint64_t max_shown;
 
     WK_ARRAY(struct wk_given_option) given;
@@ -113,6 +117,8 @@ bool wk_options_validate(const struct wk_options *options, struct wk_error *erro
 /* Of all that affects results, for wk_shard.plan. */
 uint64_t wk_options_hash(const struct wk_options *options);
 
+/* For --ignore. */
+bool wk_is_kind_of_finding(const char *kind, struct wk_error *error);
 /* Decimal, or hexadecimal after 0x. */
 bool wk_parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *number,
                      struct wk_error *error);

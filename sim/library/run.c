@@ -5,6 +5,7 @@
 #include "walkers/builtin.h"
 #include "worker/pool.h"
 
+#include <inttypes.h>
 #include <sys/stat.h>
 
 struct collector {
@@ -27,6 +28,8 @@ static void add_run(struct collector *collector, size_t index, struct wk_run *ru
     const size_t config = collector->received[index]++;
     run->order = task->order + config;
     run->scenario = wk_strdup(wk_input_scenario_name(task->input));
+    if (!run->scenario)
+        run->binary = wk_format("%016" PRIx64, task->input->hash);
     if (run->finding_count || run->guard_finding_count)
         run->replay = wk_replay_arguments(collector->check, task, config);
     WK_APPEND(&collector->report->runs, run);

@@ -43,6 +43,11 @@ bool wk_task_prepare(const struct wk_check *check, const struct wk_task *task,
     prepared->job.launch.tables_only = true;
     WK_EACH (config, &task->configs)
         prepared->job.launch.tables_only &= (config->walker->features & WK_READS_TABLES) != 0;
+    /* These go by what was wrong, which only advice tells. */
+    if (options->settings.detail == WK_DETAIL_NONE &&
+        (options->ignored.count ||
+         (!input->scenario && (options->baseline || options->write_baseline))))
+        prepared->job.settings.detail = WK_DETAIL_UNEXPECTED;
     if (options->show_expected || options->format == WK_FORMAT_HTML)
         prepared->job.settings.detail = WK_DETAIL_ALL;
     return true;

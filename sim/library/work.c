@@ -2,6 +2,7 @@
  * array that holds its text. */
 #include "advice/advice.h"
 #include "advice/coverage.h"
+#include "advice/wrong_rules.h"
 #include "explain/picture.h"
 #include "library/check.h"
 #include "result/run.h"
@@ -45,8 +46,14 @@ static bool run_prepared(const struct wk_options *options, const struct wk_task 
     job->finished = NULL;
     const bool wants_pictures =
         options->format == WK_FORMAT_HTML || options->settings.detail == WK_DETAIL_ALL;
-    return (job->settings.detail == WK_DETAIL_NONE || wk_advise(job, runs, error)) &&
-           (!wants_pictures || wk_illustrate(job, worker, runs, error));
+    if (job->settings.detail != WK_DETAIL_NONE && !wk_advise(job, runs, error))
+        return false;
+    for (size_t i = 0; i < task->configs.count; i++) {
+        if (!wk_input_scenario_name(task->input))
+            wk_group_by_rule(runs[i]);
+        wk_leave_out_ignored(options, runs[i]);
+    }
+    return !wants_pictures || wk_illustrate(job, worker, runs, error);
 }
 
 void wk_task_work(const struct wk_check *check, const struct wk_task *task,

@@ -57,12 +57,13 @@ struct wk_loaded {
 
 /* Where an address is, for people. Strings last as long as the machine. */
 struct wk_place {
-    const char *function; /* or "[.plt]", "[libc.so.6]", "[anonymous]" */
+    const char *function; /* or "[.plt]", "[libc.so.6+0x2a1c0]", "[anonymous]" */
     const char *module;   /* NULL for the program itself */
     uint64_t start;       /* of what `function` names */
     uint64_t end;
     bool is_function;
     bool is_exported;
+    const struct wk_loaded *loaded; /* NULL outside the modules */
 };
 
 struct wk_machine_events {
@@ -138,6 +139,12 @@ const struct wk_loaded *wk_machine_module_at(const struct wk_machine *machine, u
 /* Changes whenever modules come or go. */
 uint64_t wk_machine_generation(const struct wk_machine *machine);
 struct wk_place wk_machine_place(struct wk_machine *machine, uint64_t address);
+/* What the module's own symbols and sections call an address, with no debug file or unwind table.
+ */
+const char *wk_machine_bare_name(struct wk_machine *machine, const struct wk_loaded *loaded,
+                                 uint64_t address);
+/* For wk_finding.which, and so most often NULL. The caller frees it. */
+char *wk_which_function(const struct wk_place *place);
 /* Searches the modules loaded so far, and generated code. */
 bool wk_machine_function_named(struct wk_machine *machine, const char *name,
                                struct wk_function *found);

@@ -1,8 +1,6 @@
-/* The files in a machine's memory, and names for addresses. */
+/* The files in a machine's memory. */
 #include "image/variants.h"
 #include "machine/state.h"
-
-#include <stdio.h>
 
 static bool map_segment(struct wk_memory *memory, const struct wk_image_segment *segment,
                         uint64_t bias)
@@ -127,87 +125,4 @@ const char *wk_machine_keep_text(struct wk_machine *machine, const char *text)
         wk_map_put(&machine->texts, key, kept);
     }
     return kept;
-}
-
-static const char *bracketed(struct wk_machine *machine, const char *name)
-{
-    if (name[0] == '[')
-        return name;
-    char text[256];
-    snprintf(text, sizeof text, "[%.250s]", name);
-    return wk_machine_keep_text(machine, text);
-}
-
-static int against_function(const void *key, const void *element)
-{
-    const uint64_t address = *(const uint64_t *)key;
-    const struct wk_function *function = element;
-    return address < function->start ? -1 : address >= function->end;
-}
-
-struct wk_place wk_machine_place(struct wk_machine *machine, uint64_t address)
-{
-    const struct wk_loaded *loaded = wk_machine_module_at(machine, address);
-    const uint64_t bias = loaded ? loaded->module.bias : 0;
-    const char *module =
-        loaded && loaded != wk_machine_module(machine, 0) ? loaded->module.name : NULL;
-    const struct wk_symbol *symbol =
-        loaded ? wk_image_function_at(loaded->image, address - bias) : NULL;
-    if (symbol)
-        return (struct wk_place){symbol->name,       module, symbol->start + bias,
-                                 symbol->end + bias, true,   symbol->is_exported};
-    const struct wk_function *generated =
-        machine->generated.count
-            ? bsearch(&address, machine->generated.items, machine->generated.count,
-                      sizeof *generated, against_function)
-            : NULL;
-    if (generated)
-        return (struct wk_place){generated->name, NULL, generated->start,
-                                 generated->end,  true, false};
-    if (loaded) {
-        /* In stripped code an offset from the module's base is what objdump shows. */
-        const struct wk_image_section *section = wk_image_section_at(loaded->image, address - bias);
-        if (section && strcmp(section->name, ".text") != 0)
-            return (struct wk_place){bracketed(machine, section->name),
-                                     module,
-                                     section->start + bias,
-                                     section->end + bias,
-                                     false,
-                                     false};
-        return (struct wk_place){bracketed(machine, loaded->module.name),
-                                 module,
-                                 wk_page_down(loaded->module.start),
-                                 loaded->module.end,
-                                 false,
-                                 false};
-    }
-    if (!wk_machine_region(machine, address))
-        return (struct wk_place){"[unmapped]", NULL, 0, 0, false, false};
-    const struct wk_range range = wk_machine_stack(machine, address);
-    return (struct wk_place){range.end == machine->stack.end ? "[stack]" : "[anonymous]",
-                             NULL,
-                             range.start,
-                             range.end,
-                             false,
-                             false};
-}
-
-bool wk_machine_function_named(struct wk_machine *machine, const char *name,
-                               struct wk_function *found)
-{
-    WK_EACH (entry, &machine->modules) {
-        const struct wk_symbol *symbol = wk_image_function_named((*entry)->loaded.image, name);
-        const uint64_t bias = (*entry)->loaded.module.bias;
-        if (symbol) {
-            *found = (struct wk_function){symbol->name, symbol->start + bias, symbol->end + bias};
-            return true;
-        }
-    }
-    WK_EACH (function, &machine->generated) {
-        if (strcmp(function->name, name) == 0) {
-            *found = *function;
-            return true;
-        }
-    }
-    return false;
 }

@@ -40,10 +40,10 @@ char *wk_summary_text(const struct wk_report *report, const struct wk_style *sty
     return wk_text_stream_close(&stream);
 }
 
-static char *command_for(const struct wk_run *run, uint64_t step, uint64_t blamed,
+static char *command_for(const char *replay, uint64_t step, uint64_t blamed,
                          const struct wk_style *style)
 {
-    if (!run->replay)
+    if (!replay)
         return NULL;
     struct wk_text_stream stream;
     FILE *out = wk_text_stream_open(&stream);
@@ -51,17 +51,18 @@ static char *command_for(const struct wk_run *run, uint64_t step, uint64_t blame
     fprintf(out, " explain --step %" PRIu64, step);
     if (blamed)
         fprintf(out, " --blamed 0x%" PRIx64, blamed);
-    fprintf(out, " %s", run->replay);
+    fprintf(out, " %s", replay);
     return wk_text_stream_close(&stream);
 }
 
 char *wk_explain_command(const struct wk_run *run, uint64_t step, const struct wk_style *style)
 {
-    return command_for(run, step, 0, style);
+    return command_for(run->replay, step, 0, style);
 }
 
 char *wk_finding_command(const struct wk_run *run, const struct wk_finding *finding,
                          const struct wk_style *style)
 {
-    return command_for(run, finding->step, run->scenario ? 0 : finding->address, style);
+    return command_for(finding->replay ? finding->replay : run->replay, finding->step,
+                       run->scenario ? 0 : finding->address, style);
 }

@@ -23,6 +23,7 @@ struct wk_style {
     const char *program; /* how to call the command, in lines that are meant for pasting */
     bool color;
     bool show_expected;
+    bool unfolds;       /* findings outside the user's own code were asked for */
     uint64_t max_shown; /* of each list; 0 for no limit */
 };
 
@@ -31,6 +32,10 @@ char *wk_render(const struct wk_report *report, enum wk_format format,
                 const struct wk_style *style);
 
 void wk_write_text(FILE *out, const struct wk_report *report, const struct wk_style *style);
+/* In place of that, for a whole corpus that passed. `examples` has its expected findings in detail.
+ */
+void wk_write_introduction(FILE *out, const struct wk_report *report,
+                           const struct wk_report *examples, const struct wk_style *style);
 /* The last lines of the text: what was not checked, and the result. */
 void wk_write_summary(FILE *out, const struct wk_report *report, const struct wk_style *style);
 /* The same without colour, for other formats to carry. The caller frees it. */

@@ -1,5 +1,6 @@
 #include "report/page.h"
 
+#include "base/demangle.h"
 #include "result/text.h"
 
 #include <inttypes.h>
@@ -31,6 +32,13 @@ void wk_say(const struct wk_page *page, enum wk_ink ink, const char *format, ...
 void wk_end_line(const struct wk_page *page)
 {
     fputc('\n', page->out);
+}
+
+void wk_say_symbol(const struct wk_page *page, enum wk_ink ink, const char *symbol)
+{
+    char *name = wk_demangled(symbol);
+    wk_say(page, ink, "%s", name);
+    free(name);
 }
 
 int wk_columns(const char *text)

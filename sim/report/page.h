@@ -25,6 +25,9 @@ __attribute__((format(printf, 3, 4))) void wk_say(const struct wk_page *page, en
 #define wk_line(page, ...) (wk_say((page), __VA_ARGS__), wk_end_line(page))
 void wk_end_line(const struct wk_page *page);
 
+/* Prints a symbol, demangled. */
+void wk_say_symbol(const struct wk_page *page, enum wk_ink ink, const char *symbol);
+
 /* How many columns wk_say takes for the text, at one for each character. */
 int wk_columns(const char *text);
 /* "s", unless the count is 1. */
@@ -42,6 +45,9 @@ void wk_page_notes(const struct wk_page *page, const struct wk_report *report);
 void wk_page_tables(const struct wk_page *page, const struct wk_report *report);
 void wk_page_coverage(const struct wk_page *page, const struct wk_report *report);
 void wk_page_findings(const struct wk_page *page, const struct wk_report *report);
+/* Whether the finding is left to wk_page_folded. */
+bool wk_page_folds(const struct wk_page *page, const struct wk_finding *finding);
+void wk_page_folded(const struct wk_page *page, const struct wk_report *report);
 void wk_page_finding(const struct wk_page *page, const struct wk_run *run,
                      const struct wk_finding *finding);
 void wk_page_guard_finding(const struct wk_page *page, const struct wk_run *run,

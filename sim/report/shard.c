@@ -105,15 +105,34 @@ static bool are_all_there(struct shard_file *reports, size_t count, struct wk_er
                    present + 1, wanted, count, wanted);
 }
 
+bool wk_is_whole_run(const json_t *report)
+{
+    struct wk_shard shard;
+    return wk_shard_of(report, &shard) && shard.count == 1 && json_object_get(report, "runs");
+}
+
+static bool are_distinct(struct shard_file *reports, size_t count, struct wk_error *error)
+{
+    for (size_t i = 1; i < count; i++)
+        for (size_t j = 0; j < i; j++)
+            if (strcmp(reports[i].path, reports[j].path) == 0)
+                return wk_fail(error, "%s is repeated", reports[i].path);
+    return true;
+}
+
 json_t *wk_load_shards(const char *const *paths, size_t count, struct wk_error *error)
 {
     struct shard_file *reports = wk_zalloc(count, sizeof *reports);
     bool sound = count || wk_fail(error, "no report was given");
+    bool are_whole = true;
     for (size_t i = 0; sound && i < count; i++) {
         reports[i].path = paths[i];
-        sound = load(&reports[i], error) && belong_together(&reports[0], &reports[i], error);
+        sound = load(&reports[i], error);
+        are_whole &= sound && wk_is_whole_run(reports[i].json);
+        sound = sound && (are_whole || belong_together(&reports[0], &reports[i], error));
     }
-    json_t *all = sound && are_all_there(reports, count, error) ? json_array() : NULL;
+    sound = sound && (are_whole ? are_distinct : are_all_there)(reports, count, error);
+    json_t *all = sound ? json_array() : NULL;
     for (size_t i = 0; i < count; i++) {
         if (all)
             json_array_append(all, reports[i].json);

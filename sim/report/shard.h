@@ -26,8 +26,12 @@ uint64_t wk_hash_text(uint64_t hash, const char *text);
 extern const struct wk_record wk_shard_record;
 
 /* Reads reports of any kind, and returns an array of them in the order of their shards. NULL if one
- * is not a report or is too new, or if a shard is missing, repeated or from other work. */
+ * is not a report or is too new, or if a shard is missing, repeated or from other work. Whole
+ * reports of `run` may differ, and stay in the order given. */
 json_t *wk_load_shards(const char *const *paths, size_t count, struct wk_error *error);
+
+/* Whether it is an unsplit report of `run` or `audit`. */
+bool wk_is_whole_run(const json_t *report);
 
 /* False if the report has no valid "shard" key. */
 bool wk_shard_of(const json_t *report, struct wk_shard *shard);

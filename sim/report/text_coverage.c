@@ -7,7 +7,10 @@ static void print_function(const struct wk_page *page, const struct wk_function_
     const bool whole = function->checked == function->instructions;
     wk_say(page, whole ? WK_INK_PLAIN : WK_INK_WARNING, "  %6" PRIu64 "/%-6" PRIu64,
            function->checked, function->instructions);
-    wk_say(page, WK_INK_PLAIN, " %s", function->function);
+    wk_say(page, WK_INK_PLAIN, " ");
+    wk_say_symbol(page, WK_INK_PLAIN, function->function);
+    if (function->which)
+        wk_say(page, WK_INK_PLAIN, " (%s)", function->which);
     if (function->module)
         wk_say(page, WK_INK_PLAIN, " (%s)", function->module);
     if (!function->has_table)

@@ -1,4 +1,5 @@
 /* One finding as text: where, what, the two stacks, and the command that explains it. */
+#include "base/demangle.h"
 #include "base/names.h"
 #include "report/page.h"
 
@@ -21,7 +22,9 @@ struct headline {
 static void print_headline(const struct wk_page *page, const struct wk_run *run,
                            const struct headline *line)
 {
-    wk_say(page, WK_INK_BOLD, "%s: %s+0x%" PRIx64, run->input, line->function, line->first);
+    char *name = wk_demangled(line->function);
+    wk_say(page, WK_INK_BOLD, "%s: %s+0x%" PRIx64, run->input, name, line->first);
+    free(name);
     if (line->last != line->first)
         wk_say(page, WK_INK_BOLD, "..0x%" PRIx64, line->last);
     wk_say(page, WK_INK_BOLD, ": ");
@@ -43,6 +46,20 @@ static void print_fact(const struct wk_page *page, const char *label, const char
         wk_line(page, WK_INK_PLAIN, "  %-12s %s", label, text);
 }
 
+static void print_verdicts(const struct wk_page *page, const struct wk_finding *finding)
+{
+    wk_say(page, WK_INK_PLAIN, "  %-12s", "verdicts");
+    const char *separator = "";
+    for (size_t i = 0; i < WK_VERDICT_COUNT; i++) {
+        if (!finding->verdicts[i])
+            continue;
+        wk_say(page, WK_INK_PLAIN, "%s %" PRIu64 " %s", separator, finding->verdicts[i],
+               wk_verdict_names[i]);
+        separator = ",";
+    }
+    wk_end_line(page);
+}
+
 /* Frees the command. */
 static void print_command(const struct wk_page *page, char *command)
 {
@@ -56,8 +73,10 @@ static char *frame_text(const struct wk_shown_stack *stack, uint64_t index)
     if (index < stack->first || index - stack->first >= stack->count)
         return wk_strdup(index == stack->depth ? "(end)" : index < stack->depth ? "..." : "");
     const struct wk_shown_frame *frame = stack->frames[index - stack->first];
-    char *place = frame->function ? wk_format("%s+0x%" PRIx64, frame->function, frame->offset)
-                                  : wk_format("0x%" PRIx64, frame->pc);
+    char *name = wk_demangled(frame->function);
+    char *place =
+        name ? wk_format("%s+0x%" PRIx64, name, frame->offset) : wk_format("0x%" PRIx64, frame->pc);
+    free(name);
     if (!frame->has_value)
         return place;
     char *text = wk_format("%s [0x%" PRIx64 "]", place, frame->value);
@@ -133,6 +152,9 @@ void wk_page_finding(const struct wk_page *page, const struct wk_run *run,
                                       finding->baselined});
     char at[32];
     snprintf(at, sizeof at, "at +0x%" PRIx64, finding->offset);
+    print_fact(page, "which one", finding->which);
+    if (finding->has_verdicts)
+        print_verdicts(page, finding);
     print_fact(page, at, finding->instruction);
     print_fact(page, "source", finding->source);
     print_fact(page, "detail", finding->detail);

@@ -8,6 +8,7 @@ enum priority {
     NEW_KIND, /* no such verdict yet, from this walker in this phase */
     NEW_PLACE,
     REPEATED,
+    NOT_OWN,
     EXPECTED,
     PRIORITY_COUNT,
 };
@@ -35,16 +36,19 @@ static enum priority rank(struct finding_list *choice, const struct wk_run *run,
     return old_place ? REPEATED : old_kind ? NEW_PLACE : NEW_KIND;
 }
 
-static void collect(struct finding_list *choice, const struct wk_run *run, bool expected,
-                    bool guard)
+static void collect(struct finding_list *choice, const struct wk_page *page,
+                    const struct wk_run *run, bool guard)
 {
+    const bool expected = page->style->show_expected;
     for (size_t i = 0; i < run->finding_count; i++) {
         const struct wk_finding *found = run->findings[i];
-        if (found->expected && !expected)
+        if ((found->expected && !expected) || wk_page_folds(page, found))
             continue;
         const enum priority priority =
             found->expected ? EXPECTED
-                            : rank(choice, run, found->verdict, found->phase, found->function);
+            : found->origin != WK_OWN_CODE
+                ? NOT_OWN
+                : rank(choice, run, found->verdict, found->phase, found->function);
         WK_APPEND(&choice->candidates, (struct listed_finding){run, found, NULL, priority, false});
     }
     for (size_t i = 0; i < run->guard_finding_count; i++) {
@@ -72,26 +76,33 @@ static void print_disassembler_note(const struct wk_page *page, const struct fin
     }
 }
 
+static void print_shown(const struct wk_page *page, const struct finding_list *choice, bool own)
+{
+    WK_EACH (candidate, &choice->candidates) {
+        const struct wk_finding *finding = candidate->finding;
+        if (!candidate->shown || own != (!finding || finding->origin == WK_OWN_CODE))
+            continue;
+        wk_end_line(page);
+        if (finding)
+            wk_page_finding(page, candidate->run, finding);
+        else if (candidate->guard)
+            wk_page_guard_finding(page, candidate->run, candidate->guard);
+    }
+}
+
 void wk_page_findings(const struct wk_page *page, const struct wk_report *report)
 {
     struct finding_list choice = {0};
     WK_EACH (run, &report->runs)
-        collect(&choice, *run, page->style->show_expected, report->limits.fail_on_guard);
+        collect(&choice, page, *run, report->limits.fail_on_guard);
     uint64_t seen = 0;
     for (enum priority priority = 0; priority < PRIORITY_COUNT; priority++)
         WK_EACH (candidate, &choice.candidates)
             if (candidate->priority == priority)
                 candidate->shown = wk_page_has_room(page, &seen);
 
-    WK_EACH (candidate, &choice.candidates) {
-        if (!candidate->shown)
-            continue;
-        wk_end_line(page);
-        if (candidate->finding)
-            wk_page_finding(page, candidate->run, candidate->finding);
-        else if (candidate->guard)
-            wk_page_guard_finding(page, candidate->run, candidate->guard);
-    }
+    print_shown(page, &choice, true);
+    print_shown(page, &choice, false);
     wk_page_mention_rest(page, seen, "findings");
     print_disassembler_note(page, &choice);
     free(choice.candidates.items);

@@ -11,8 +11,10 @@ static void print_note(const struct wk_page *page, const struct wk_run *run,
 {
     wk_say(page, WK_INK_WARNING, "note: %s: ", note->kind);
     wk_say(page, WK_INK_PLAIN, "%s: ", run->input);
-    if (note->function)
-        wk_say(page, WK_INK_PLAIN, "%s: ", note->function);
+    if (note->function) {
+        wk_say_symbol(page, WK_INK_PLAIN, note->function);
+        wk_say(page, WK_INK_PLAIN, ": ");
+    }
     wk_say(page, WK_INK_PLAIN, "%s (%s", note->text, run->arch);
     if (note->module)
         wk_say(page, WK_INK_PLAIN, ", in %s", note->module);

@@ -2,6 +2,7 @@
 #include "base/names.h"
 #include "report/grid.h"
 #include "report/page.h"
+#include "result/run.h"
 
 #include <inttypes.h>
 
@@ -76,10 +77,11 @@ static void add_row(struct text_table *table, char *label, size_t walker, uint32
     WK_APPEND(&table->rows, (struct table_row){label, entries, false});
 }
 
-static void add_shares(struct text_table *table)
+static void add_shares(struct text_table *table, bool only_survival)
 {
     const struct wk_grid *grid = table->grid;
-    WK_APPEND(&table->rows, (struct table_row){wk_strdup("% exact"), NULL, false});
+    WK_APPEND(&table->rows,
+              (struct table_row){wk_strdup(only_survival ? "% survived" : "% exact"), NULL, false});
     for (size_t walker = 0; walker < grid->walkers.count; walker++) {
         const struct wk_cell all = wk_grid_row(grid, walker);
         add_row(table, wk_strdup(grid->walkers.items[walker]), walker, EXACT);
@@ -139,11 +141,21 @@ void wk_page_tables(const struct wk_page *page, const struct wk_report *report)
         return;
     struct wk_grid *grid = wk_grid_create(report);
     struct text_table table = {.grid = grid};
-    add_shares(&table);
+    bool only_survival = false;
+    bool has_planted = false;
+    WK_EACH (run, &report->runs) {
+        only_survival |= wk_run_has_note(*run, "survival-only");
+        for (size_t i = 0; i < (*run)->finding_count; i++)
+            has_planted |= (*run)->findings[i]->expected && !(*run)->findings[i]->baselined;
+    }
+    add_shares(&table, only_survival);
     for (size_t walker = 0; walker < grid->walkers.count; walker++)
         if (wk_grid_row(grid, walker).has_guard)
             add_guard(&table, walker);
     print_table(page, &table);
+    if (has_planted)
+        wk_line(page, WK_INK_FAINT,
+                "Shares are of walks. Scenarios plant faults, and those that they expect pass.");
     WK_EACH (row, &table.rows) {
         free(row->label);
         free(row->entries);

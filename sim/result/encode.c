@@ -1,7 +1,9 @@
+#include "base/demangle.h"
 #include "result/schema.h"
 #include "result/text.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static bool is_zero(const void *bytes, size_t size)
 {
@@ -24,6 +26,8 @@ static bool is_present(const struct wk_key *field, const void *base)
         return *(char *const *)member;
     case WK_KEY_FLAG:
         return *(const bool *)member;
+    case WK_KEY_NAME:
+        return *(const uint32_t *)member;
     case WK_KEY_U64:
     case WK_KEY_ADDRESS:
         return *(const uint64_t *)member;
@@ -93,6 +97,16 @@ static json_t *encode_field(const struct wk_key *field, const void *base)
     return NULL;
 }
 
+static void add_demangled(json_t *object, const char *symbol)
+{
+    if (!symbol || !wk_looks_mangled(symbol))
+        return;
+    char *name = wk_demangled(symbol);
+    if (strcmp(name, symbol) != 0)
+        json_object_set_new_nocheck(object, "demangled", wk_json_text(name));
+    free(name);
+}
+
 json_t *wk_record_to_json(const struct wk_record *record, const void *base)
 {
     json_t *object = json_object();
@@ -100,6 +114,8 @@ json_t *wk_record_to_json(const struct wk_record *record, const void *base)
         const struct wk_key *field = &record->fields[i];
         if (is_present(field, base))
             json_object_set_new_nocheck(object, field->key, encode_field(field, base));
+        if (field->is_symbol)
+            add_demangled(object, WK_MEMBER(char *const, base, field->offset));
     }
     return object;
 }

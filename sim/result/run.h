@@ -5,9 +5,13 @@
 #include "base/alloc.h"
 #include "result/schema.h"
 
+#include <string.h>
 #include <walkcheck/result.h>
 
 extern const struct wk_record wk_run_record;
+extern const struct wk_record wk_finding_record;
+extern const struct wk_record wk_listing_record;
+extern const struct wk_record wk_coverage_record;
 extern const struct wk_record wk_note_record;
 
 /* Appends a copy, even if an equal note is there. */
@@ -15,6 +19,14 @@ static inline void wk_run_add_note(struct wk_run *run, const struct wk_note *not
 {
     run->notes = wk_resize(run->notes, run->note_count + 1, sizeof(struct wk_note *));
     run->notes[run->note_count++] = wk_record_copy(&wk_note_record, note);
+}
+
+static inline bool wk_run_has_note(const struct wk_run *run, const char *kind)
+{
+    for (size_t i = 0; i < run->note_count; i++)
+        if (strcmp(run->notes[i]->kind, kind) == 0)
+            return true;
+    return false;
 }
 
 static inline void wk_run_destroy(struct wk_run *run)

@@ -7,7 +7,7 @@ _Static_assert(sizeof(enum wk_verdict) == sizeof(uint32_t), "enumerations are re
 #define OWNER struct wk_shown_frame
 static const struct wk_key frame_fields[] = {
     FIELD("pc", ADDRESS, pc, ALWAYS),
-    FIELD("function", TEXT, function),
+    FIELD("function", TEXT, function, .is_symbol = true),
     FIELD("offset", U64, offset, ALWAYS),
     FIELD("value", ADDRESS, value, WHEN(has_value)),
 };
@@ -23,10 +23,16 @@ static const struct wk_key stack_fields[] = {
 static const struct wk_record stack = RECORD(stack_fields);
 #undef OWNER
 
+static const char *const origin_names[] = {
+    [WK_OWN_CODE] = "own",
+    [WK_TOOLCHAIN_CODE] = "toolchain",
+    [WK_SYSTEM_CODE] = "system",
+};
+
 #define OWNER struct wk_finding
 static const struct wk_key finding_fields[] = {
     FIELD("verdict", NAME, verdict, ALWAYS, NAMED(wk_verdict_names)),
-    FIELD("function", TEXT, function, ALWAYS),
+    FIELD("function", TEXT, function, ALWAYS, .is_symbol = true),
     FIELD("module", TEXT, module),
     FIELD("first", U64, first, ALWAYS),
     FIELD("last", U64, last, ALWAYS),
@@ -48,14 +54,22 @@ static const struct wk_key finding_fields[] = {
     FIELD("right-rule", TEXT, right_rule),
     FIELD("at-fault", TEXT, at_fault),
     FIELD("picture", JSON, picture),
+    FIELD("origin", NAME, origin, NAMED(origin_names)),
+    FIELD("which", TEXT, which),
+    FIELD("file", TEXT, file),
+    FIELD("entry-size", U64, entry_size),
+    FIELD("bare-name", TEXT, bare_name),
+    FIELD("wrong", TEXTS, wrong, LENGTH(wrong_count)),
+    FIELD("verdicts", TALLY, verdicts, WHEN(has_verdicts), NAMED(wk_verdict_names)),
+    FIELD("replay", TEXT, replay),
 };
-static const struct wk_record finding = RECORD(finding_fields);
+const struct wk_record wk_finding_record = RECORD(finding_fields);
 #undef OWNER
 
 #define OWNER struct wk_guard_finding
 static const struct wk_key guard_finding_fields[] = {
     FIELD("outcome", NAME, outcome, ALWAYS, NAMED(wk_guard_outcome_names)),
-    FIELD("function", TEXT, function, ALWAYS),
+    FIELD("function", TEXT, function, ALWAYS, .is_symbol = true),
     FIELD("first", U64, first, ALWAYS),
     FIELD("last", U64, last, ALWAYS),
     FIELD("phase", NAME, phase, ALWAYS, NAMED(wk_phase_names)),
@@ -81,28 +95,35 @@ static const struct wk_record decline = RECORD(decline_fields);
 
 #define OWNER struct wk_listed_instruction
 static const struct wk_key listing_fields[] = {
-    FIELD("function", TEXT, function, ALWAYS),
+    FIELD("function", TEXT, function, ALWAYS, .is_symbol = true),
     FIELD("offset", U64, offset, ALWAYS),
     FIELD("address", ADDRESS, address, ALWAYS),
     FIELD("text", TEXT, text),
     FIELD("phase", NAME, phase, ALWAYS, NAMED(wk_phase_names)),
     FIELD("verdicts", TALLY, verdicts, NAMED(wk_verdict_names)),
+    FIELD("module", TEXT, module),
+    FIELD("which", TEXT, which),
 };
-static const struct wk_record listing = RECORD(listing_fields);
+const struct wk_record wk_listing_record = RECORD(listing_fields);
 #undef OWNER
 
 #define OWNER struct wk_function_coverage
 static const struct wk_key coverage_fields[] = {
-    FIELD("function", TEXT, function, ALWAYS),        FIELD("module", TEXT, module),
-    FIELD("instructions", U64, instructions, ALWAYS), FIELD("checked", U64, checked, ALWAYS),
-    FIELD("has-table", FLAG, has_table, ALWAYS),      FIELD("unreached", TEXT, unreached),
+    FIELD("function", TEXT, function, ALWAYS, .is_symbol = true),
+    FIELD("module", TEXT, module),
+    FIELD("instructions", U64, instructions, ALWAYS),
+    FIELD("checked", U64, checked, ALWAYS),
+    FIELD("has-table", FLAG, has_table, ALWAYS),
+    FIELD("unreached", TEXT, unreached),
+    FIELD("which", TEXT, which),
+    FIELD("missed", TEXT, missed),
 };
-static const struct wk_record coverage = RECORD(coverage_fields);
+const struct wk_record wk_coverage_record = RECORD(coverage_fields);
 #undef OWNER
 
 #define OWNER struct wk_note
 static const struct wk_key note_fields[] = {
-    FIELD("kind", TEXT, kind, ALWAYS),  FIELD("function", TEXT, function),
+    FIELD("kind", TEXT, kind, ALWAYS),  FIELD("function", TEXT, function, .is_symbol = true),
     FIELD("module", TEXT, module),      FIELD("text", TEXT, text, ALWAYS),
     FIELD("count", U64, count, ALWAYS), FIELD("step", U64, step),
 };
@@ -131,18 +152,20 @@ static const struct wk_key run_fields[] = {
     FIELD("sampled", FLAG, sampled, ALWAYS),
     FIELD("guest-status", I32, guest_status, WHEN(guest_exited)),
     FIELD("guard", FULL_TALLY, guard, WHEN(has_guard), NAMED(wk_guard_outcome_names)),
-    FIELD("findings", RECORDS, findings, ALWAYS, LENGTH(finding_count), .record = &finding),
+    FIELD("findings", RECORDS, findings, ALWAYS, LENGTH(finding_count),
+          .record = &wk_finding_record),
     FIELD("guard-findings", RECORDS, guard_findings, LENGTH(guard_finding_count),
           .record = &guard_finding),
     FIELD("declines", RECORDS, declines, LENGTH(decline_count), .record = &decline),
     FIELD("notes", RECORDS, notes, LENGTH(note_count), .record = &wk_note_record),
     FIELD("unmet", TEXTS, unmet, LENGTH(unmet_count)),
-    FIELD("listing", RECORDS, listing, LENGTH(listing_count), .record = &listing),
-    FIELD("coverage", RECORDS, coverage, LENGTH(coverage_count), .record = &coverage),
+    FIELD("listing", RECORDS, listing, LENGTH(listing_count), .record = &wk_listing_record),
+    FIELD("coverage", RECORDS, coverage, LENGTH(coverage_count), .record = &wk_coverage_record),
     FIELD("replay", TEXT, replay),
     FIELD("order", U64, order, ALWAYS),
     FIELD("scenario", TEXT, scenario),
     FIELD("unmatched", TEXTS, unmatched, LENGTH(unmatched_count)),
+    FIELD("binary", TEXT, binary),
 };
 const struct wk_record wk_run_record = RECORD(run_fields);
 #undef OWNER

@@ -32,6 +32,7 @@ struct wk_key {
     enum wk_key_type type;
     size_t offset;
     bool required;   /* otherwise it is left out while it is zero or empty */
+    bool is_symbol;  /* if it is mangled, the key "demangled" is written beside it */
     size_t presence; /* if not 0, the offset of a bool that says whether it is there */
     size_t count;    /* of `names`; for an array, the offset of its length */
     const char *const *names;

@@ -17,8 +17,9 @@ struct wk_site_usage {
     const struct wk_row *return_row; /* the rule for a frame that is making this call */
     uint64_t partly_judged;          /* of those */
     bool in_anchor;                  /* inside the function that --within names */
-    bool selected;                   /* by --only */
+    bool selected;                   /* by --only, and not left out */
     bool has_repeats;                /* some walker's fault here is likely to come again */
+    const char *excluder; /* the option that leaves it out, with all that is blamed on it */
 };
 
 /* Where an instruction with WK_INSN_LOADS_SP gets its value. */

@@ -86,7 +86,8 @@ static void a_baseline_survives_relinking(void **state)
 {
     const char *known = scratch_path("known");
     assert_command(text_of("%s --write-baseline %s", program("old", 1, 0, 0), known), 0, "PASSED");
-    assert_contains(must_run("cat %s", known), "\narm64 cfi wrong-frame my_first\n");
+    assert_contains(must_run("cat %s", known),
+                    "\narm64 cfi wrong-frame my_first wrong=\"CFA = sp+0, not sp+16\"\n");
     assert_command(text_of("%s --baseline %s", program("moved", 1, 0, 4096), known), 0,
                    "1 in the baseline");
 
@@ -99,7 +100,8 @@ static void a_baseline_survives_relinking(void **state)
     must_run("echo 'x64 cfi hang elsewhere' >>%s", known);
     must_run(WALKCHECK " %s --baseline %s --write-baseline %s", changed, known, known);
     assert_string_equal(must_run("tail -n +3 %s", known),
-                        "arm64 cfi wrong-frame my_second\nx64 cfi hang elsewhere\n");
+                        "arm64 cfi wrong-frame my_second wrong=\"CFA = sp+0, not sp+16\"\nx64 cfi "
+                        "hang elsewhere\n");
 }
 
 static void objects_and_archives_can_be_called(void **state)

@@ -13,10 +13,17 @@ static void the_corpus_passes_on_one_screen(void **state)
 {
     char *text = must_run(WALKCHECK " run");
     assert_contains(text, "PASSED: 0 unexpected findings");
+    assert_contains(text, "plant faults");
+    assert_contains(text, "true stack  next < parse < main < _start\n"
+                          "  walked      next < main < _start\n");
+    assert_contains(text, "A guard's false positive");
+    assert_contains(text, "run --table");
     size_t lines = 0;
     for (const char *line; (line = strsep(&text, "\n")); lines++)
-        assert_in_range(strlen(line), 0, 80);
-    assert_in_range(lines, 10, 40);
+        assert_in_range(strlen(line) - (strstr(line, WALKCHECK) ? strlen(BUILD_DIR) - 5 : 0), 0,
+                        80);
+    assert_in_range(lines, 10, 24);
+    assert_command("run --table --arch x64", 0, "Scenarios plant faults");
 }
 
 static void expectations_decide_the_status(void **state)

@@ -94,7 +94,7 @@ static void bad_files_name_line_and_cause(void **state)
     static const char *const cases[][2] = {
         {"", "known: not a baseline"},
         {"x64 cfi truncated f\n", "known:1: not a baseline"},
-        {"walkcheck-baseline 2\n", "known:1: baseline version 2 is newer"},
+        {"walkcheck-baseline 3\n", "known:1: baseline version 3 is newer"},
         {HEAD "\r\nx64 cfi truncated\n", "known:3: expected ARCH"},
         {HEAD "x64 cfi truncated a b c\n", "known:2: expected ARCH"},
         {HEAD "\033[1mx64 cfi hang f\n", "known:2: the line has a terminal's escape codes"},

@@ -44,6 +44,13 @@ enum wk_run_status {
     WK_RUN_NOT_APPLICABLE,
 };
 
+/* Whose code it is. */
+enum wk_code_origin {
+    WK_OWN_CODE,
+    WK_TOOLCHAIN_CODE, /* .plt, crt code and the like, within the user's own files */
+    WK_SYSTEM_CODE,    /* a system library */
+};
+
 struct wk_shown_frame {
     uint64_t pc;
     char *function; /* NULL if no symbol covers pc */
@@ -63,7 +70,7 @@ struct wk_shown_stack {
 /* Equal faults over neighbouring instructions. Details describe the occurrence at `step`. */
 struct wk_finding {
     enum wk_verdict verdict;
-    char *function; /* without a symbol: the section, or else the module, in brackets */
+    char *function; /* mangled; without a symbol, a place in brackets, as "[.plt]" */
     char *module;   /* NULL for the program itself */
     uint64_t first;
     uint64_t last;
@@ -91,6 +98,21 @@ struct wk_finding {
     bool baselined; /* `expected`, because a baseline lists it */
 
     uint64_t failed; /* private: a mask of the values that were wrong at `step` */
+
+    /* The rest is for real programs. */
+    enum wk_code_origin origin;
+    char *which;         /* "two.c, 0x1139", if the module has several functions of this name */
+    char *file;          /* the source file of a local function */
+    uint64_t entry_size; /* of a function that is known only by its unwind entry */
+    char *bare_name;     /* if another: its name without debug file or unwind entries */
+    size_t wrong_count;
+    char **wrong; /* "no-entry", "CFA = sp+8, not sp+16" or who is at fault; then any registers */
+    bool has_verdicts; /* one wrong rule has earned several, of which `verdict` came first */
+    uint64_t verdicts[WK_VERDICT_COUNT];
+    char *replay; /* where runs were added up: stands in for the run's */
+
+    uint64_t wrong_registers; /* private: a mask, over all its instructions */
+    uint64_t next;            /* private: the offset of the next instruction that ran */
 };
 
 /* Equal false positives, or misses, of an entry-stub guard over neighbouring instructions. */
@@ -126,6 +148,8 @@ struct wk_listed_instruction {
     char *text;
     enum wk_phase phase;
     uint64_t verdicts[WK_VERDICT_COUNT];
+    char *module;
+    char *which; /* as in wk_finding */
 };
 
 struct wk_function_coverage {
@@ -135,6 +159,10 @@ struct wk_function_coverage {
     uint64_t checked;
     bool has_table;
     char *unreached; /* offsets, as "0x4..0x10, 0x2c" */
+    char *which;     /* as in wk_finding */
+    /* If only some were checked: hexadecimal digits, in which bit n of digit d says that the
+     * instruction at offset 4d+n was not. */
+    char *missed;
 };
 
 /* Something that a reader of the run should know. It fails nothing. */
@@ -189,6 +217,7 @@ struct wk_run {
     uint64_t excused; /* faults that later execution excused; they are counted as exact */
     size_t note_count;
     struct wk_note **notes;
+    char *binary; /* a hash of a real program's file */
 };
 
 #endif

@@ -27,7 +27,7 @@ static struct wk_image *prepare_object(struct wk_symbol_survey *survey, const ch
     if (libgcc)
         wk_survey_file(survey, libgcc, error);
     struct wk_image *stubs = wk_stubs_build(survey, NULL, error);
-    struct wk_image *image = stubs ? wk_link(path, libgcc, survey->symbol, stubs, error) : NULL;
+    struct wk_image *image = stubs ? wk_link(path, libgcc, survey->found, stubs, error) : NULL;
     for (size_t i = 0; image && i < own_exports; i++)
         wk_image_export(image, survey->exported.items[i]);
     free(libgcc);
@@ -82,7 +82,7 @@ struct wk_image *wk_image_for_call(const char *path, const char *symbol, struct 
             wk_fail(error, "%s: unsupported architecture", path);
         else if (survey.lacking_abi)
             wk_fail(error, "%s: is for %s, which is not supported", path, survey.lacking_abi);
-        else if (survey.type == ET_REL && !survey.defines_symbol)
+        else if (survey.type == ET_REL && !survey.found)
             wk_fail(error, "%s: has no function named %s", path, symbol);
         else if (survey.type == ET_REL)
             image = prepare_object(&survey, path, error);

@@ -173,7 +173,11 @@ bool wk_call_start(struct wk_machine *machine, struct wk_error *error)
 {
     const struct wk_launch *launch = machine->launch;
     const char *file = wk_image_module(launch->image, 0).name;
-    const struct wk_symbol *function = wk_image_function_named(launch->image, launch->call);
+    const struct wk_spelled spelled = wk_image_functions_spelled(launch->image, launch->call);
+    const struct wk_symbol *function = spelled.first;
+    if (spelled.other)
+        return wk_fail(error, "%s: %s could be %s or %s; give its parameters, or the symbol", file,
+                       launch->call, function->name, spelled.other->name);
     if (!function)
         return wk_fail(error, "%s: has no function named %s", file, launch->call);
     const struct wk_image *stubs = start(machine, function, error);

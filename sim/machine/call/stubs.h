@@ -17,7 +17,7 @@ struct wk_symbol_survey {
     uint32_t type;              /* ET_... */
     uint32_t elf_flags;
     const char *lacking_abi; /* see wk_elf_lacking_abi */
-    bool defines_symbol;
+    char *found;             /* the symbol of that function; NULL if none is defined */
     wk_name_list defined;
     wk_name_list exported; /* those of `defined` whose callers are promised the ABI */
     wk_name_list wanted;

@@ -1,4 +1,5 @@
 /* Which symbols a file needs and nobody supplies. */
+#include "base/demangle.h"
 #include "image/reader.h"
 #include "machine/call/stubs.h"
 
@@ -63,8 +64,11 @@ static void survey_member(struct wk_symbol_survey *survey, Elf *elf)
                 WK_APPEND(&survey->defined, wk_strdup(name));
             if (wk_elf_symbol_is_public(&entry, name))
                 WK_APPEND(&survey->exported, survey->defined.items[survey->defined.count - 1]);
-            if (!survey->defines_symbol && strcmp(name, survey->symbol) == 0) {
-                survey->defines_symbol = true;
+            if (wk_symbol_is(survey->symbol, name) &&
+                (!survey->found ||
+                 (strcmp(name, survey->symbol) == 0 && strcmp(name, survey->found) != 0))) {
+                free(survey->found);
+                survey->found = wk_strdup(name);
                 survey->arch = wk_elf_arch(&file, entry.st_value);
             }
         } else if (binding == STB_GLOBAL && GELF_ST_TYPE(entry.st_info) != STT_TLS &&
@@ -101,6 +105,7 @@ void wk_survey_release(struct wk_symbol_survey *survey)
         free(*name);
     WK_EACH (name, &survey->wanted)
         free(*name);
+    free(survey->found);
     free(survey->defined.items);
     free(survey->exported.items);
     free(survey->wanted.items);

@@ -1,0 +1,11 @@
+/* From what a walk did to what is wrong with the table. */
+#ifndef WK_ADVICE_WRONG_RULES_H
+#define WK_ADVICE_WRONG_RULES_H
+
+#include <walkcheck/result.h>
+
+/* After advice, in a real program: joins neighbouring findings that one wrong rule has caused, and
+ * fills in `wrong`. A scenario's findings stay apart, since its expectations name verdicts. */
+void wk_group_by_rule(struct wk_run *run);
+
+#endif
