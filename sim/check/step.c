@@ -45,8 +45,12 @@ static void check(struct wk_session *session)
             continue;
         instance->ledger.checked++;
         instance->ledger.partly_judged += is_partial;
-        wk_judge_walk(session, instance,
-                      wk_instance_walk(session, instance, &session->scratch.walk));
+        if (instance == session->quick.strict && !is_partial &&
+            wk_incremental_check(session->incremental, &session->thread->mirror))
+            session->worker->heartbeat->call++;
+        else
+            wk_judge_walk(session, instance,
+                          wk_instance_walk(session, instance, &session->scratch.walk));
     }
     WK_CALL_HOOKS(session, after_walks, session);
 }

@@ -6,6 +6,7 @@ void wk_registers_init(struct wk_registers *registers, struct wk_snapshot *cache
 {
     *registers = (struct wk_registers){
         .cache = cache, .emulator = emulator, .arch = arch, .convention = convention};
+    registers->dense_link = wk_dense_number(arch, arch->target.link);
     registers->all_written = wk_maybe_written_by(&arch->target, &(struct wk_instruction){0});
     for (uint32_t i = 0; i < convention->other_count; i++)
         registers->promised_bits[i] = wk_promised_bits(convention, i);
@@ -91,7 +92,9 @@ bool wk_registers_try(struct wk_registers *registers, int32_t number, uint64_t *
         *value = registers->cache->registers[number];
         return true;
     }
-    const int32_t dense = wk_dense_number(registers->arch, number);
+    const int32_t dense = number == registers->arch->target.link
+                              ? registers->dense_link
+                              : wk_dense_number(registers->arch, number);
     *value = wk_emulator_get(registers->emulator, dense);
     return dense != WK_REG_NONE;
 }

@@ -19,6 +19,7 @@ struct wk_registers {
     uint64_t existing; /* bit n: the target has general register n */
     uint64_t saved;    /* bit n: it is sp, or callee-saved */
     uint32_t fp_index; /* in wk_target.saved */
+    int32_t dense_link;
     uint32_t maybe_written;
     uint32_t all_written;
     uint64_t sp_bit;

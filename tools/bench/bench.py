@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import time
@@ -12,7 +11,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-ROUNDS = 5
+ROUNDS = int(os.environ.get("ROUNDS") or 5)
 WALKERS = ["cfi", "fp"]
 WORKLOAD = "corpora/programs/workload.c"
 RECURSION = "tools/bench/recursion.c"
@@ -58,6 +57,7 @@ class Trial:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             text=True,
+            errors="replace",
             preexec_fn=lambda: os.sched_setaffinity(0, cores),
         ) as process:
             assert process.stdout
@@ -71,15 +71,31 @@ class Trial:
         return Sample(self.count(output), seconds, usage.ru_maxrss / 1024)
 
 
+@dataclass(frozen=True)
+class TrapFlag(Trial):
+    """Only its bursts count, so the program runs again until there have been enough of them."""
+
+    def run(self) -> Sample:
+        checks = seconds = 0.0
+        while checks < 20000:
+            errors = subprocess.run(
+                self.command,
+                env={"LD_PRELOAD": str((BUILD / "bench/trap_flag.so").resolve())},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                check=True,
+            ).stderr.split()
+            checks += float(errors[-2])
+            seconds += float(errors[-1])
+        return Sample(checks, seconds, 0)
+
+
 def medians(trials: dict[str, Trial]) -> dict[str, Sample]:
     """The trials take turns, so that a change in the machine's load falls on all of them."""
     rounds = [{name: trial.run() for name, trial in trials.items()} for _ in range(ROUNDS)]
     return {
-        name: Sample(
-            rounds[0][name].count,
-            statistics.median(each[name].seconds for each in rounds),
-            statistics.median(each[name].megabytes for each in rounds),
-        )
+        name: sorted((each[name] for each in rounds), key=lambda sample: sample.rate)[ROUNDS // 2]
         for name in trials
     }
 
@@ -98,18 +114,22 @@ def rate(sample: Sample) -> str:
 
 def guest(arch: str, source: str, *flags: str) -> str:
     path = BUILD / "bench" / "".join([Path(source).stem, "-", arch, *flags])
-    usual = "-O2 -g -static -fno-omit-frame-pointer -fasynchronous-unwind-tables".split()
+    usual = "-O2 -g -fno-omit-frame-pointer -fasynchronous-unwind-tables".split()
+    usual += [] if "-pie" in flags else ["-static"]
     subprocess.run([*COMPILERS[arch].split(), *usual, *flags, "-o", path, source], check=True)
     return str(path)
 
 
+def checks_in(report: str) -> float:
+    run = json.loads(report)["runs"][0]
+    if run["status"] != "complete":
+        sys.exit(f"{run['input']}: {run['reason']}")
+    return float(run["checked"])
+
+
 def check(program: str, walker: str, *options: str) -> Trial:
     command = [WALKCHECK, "run", program, "--walker", walker, "--within", "main", *options]
-    return Trial(
-        [*command, "--format", "json"],
-        lambda output: float(json.loads(output)["runs"][0]["checked"]),
-        statuses=(0, 1),
-    )
+    return Trial([*command, "--format", "json"], checks_in, statuses=(0, 1))
 
 
 def limit(program: str, *options: str) -> Trial:
@@ -132,9 +152,10 @@ def peers() -> None:
         {
             "gdb, stepi and backtrace": gdb(program, 4000),
             "ptrace, libunwind": Trial([str(BUILD / "bench/single_step"), program, "50000"]),
-            trap: Trial([str(BUILD / "bench/trap_flag")]),
+            trap: TrapFlag([guest("x64", WORKLOAD, "-DROUNDS=20000000", "-pie")]),
             "walkcheck, cfi": check(program, "cfi"),
             "walkcheck, fp": check(program, "fp"),
+            "walkcheck, both at once": check(program, "cfi,fp"),
             "walkcheck, fp as a plug-in": check(program, f"./{BUILD}/bench/fp_plugin.so"),
             "Unicorn, counting only": limit(program),
             "the same, quick stores": limit(program, "quick"),
@@ -145,6 +166,40 @@ def peers() -> None:
         for name, sample in samples.items()
     ]
     table("workload.c on x64", ["method", "checks/s", "of trap flag", "MB"], rows)
+    apart = samples["walkcheck, cfi"].seconds + samples["walkcheck, fp"].seconds
+    print(f"  Both at once take {samples['walkcheck, both at once'].seconds / apart:.2f}x the time")
+
+
+def programs() -> None:
+    """With default options, so the time includes start-up, any look-ahead, and advice."""
+    text = BUILD / "bench/text"
+    lines = (f"{n * n % 9973} {'ab' * (n % 5)}c {n * 7919 % 1000}\n" for n in range(24000))
+    text.write_text("".join(lines))
+    short_text = text.with_suffix(".short")
+    short_text.write_text(text.read_text()[:50000])
+    commands = {
+        "perl": ["/usr/bin/perl", "tools/bench/words.pl"],
+        "gzip": ["/usr/bin/gzip", "-c", str(text)],
+        "troff, in C++": ["/usr/bin/troff", "-Tascii", "-R", str(short_text)],
+        "zstd, two threads": ["/usr/bin/zstd", "-T2", "-B64K", "-9", "-q", "-c", str(text)],
+    }
+    readable = ["--read", "tools/bench", "--read", str(text.parent), "--read", "/usr/share/groff"]
+    trials: dict[str, Trial] = {}
+    for name, (program, *arguments) in commands.items():
+        report = BUILD / "bench/report.json"
+        trials[name] = Trial(
+            [WALKCHECK, "run", program, *readable, "--output", str(report), "--", *arguments],
+            lambda _: checks_in(report.read_text()),
+            statuses=(0, 1),
+        )
+        trials[f"{name} natively"] = TrapFlag([program, *arguments])
+    samples = medians(trials)
+    rows = []
+    for name in commands:
+        ours, peer = samples[name], samples[f"{name} natively"]
+        steps = f"{ours.count / 1e6:.0f}M"
+        rows.append([name, steps, rate(ours), rate(peer), f"{ours.rate / peer.rate:.0f}x"])
+    table("Real programs on x64", ["program", "checks", "cfi", "trap flag", "ratio"], rows)
 
 
 def architectures() -> None:
@@ -175,6 +230,10 @@ def growth() -> None:
     table("Ten times the instructions", ["walker", "time", "memory"], rows)
 
 
+def long_rounds(walker: str, frames: int) -> int:
+    return 4000000 if walker == "cfi" else 40000000 // frames
+
+
 def depth() -> None:
     """A run of one round is taken off, so that starting up and descending do not count."""
     depths = [10, 100, 1000, 10000]
@@ -193,7 +252,7 @@ def depth() -> None:
                     "--only=spin*",
                 )
                 for frames in depths
-                for length, rounds in [("long", 40000000 // frames), ("short", 1)]
+                for length, rounds in [("long", long_rounds(walker, frames)), ("short", 1)]
             }
         )
         pairs = [(samples[f"{frames} long"], samples[f"{frames} short"]) for frames in depths]
@@ -220,7 +279,7 @@ def fuzzing() -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (peers, architectures, growth, depth, fuzzing)}
+    parts = {part.__name__: part for part in (programs, peers, architectures, growth, depth, fuzzing)}
     chosen = sys.argv[2].split(",") if len(sys.argv) > 2 else list(parts)
     if not set(chosen) <= set(parts):
         sys.exit(f"BENCH takes any of {', '.join(parts)}")

@@ -1,6 +1,6 @@
 # `make bench` prints speed and memory as ratios within one run. BENCH=peers,growth runs some parts.
 
-BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,limit single_step trap_flag fp_plugin.so)
+BENCH_PROGRAMS := $(addprefix $(BUILD)/bench/,limit single_step trap_flag.so fp_plugin.so)
 
 .PHONY: bench
 bench: $(BUILD)/walkcheck $(BUILD)/fuzz-rate $(BENCH_PROGRAMS)
@@ -16,8 +16,8 @@ $(BUILD)/bench/limit: $(BUILD)/tools/bench/limit.o $(BUILD)/libwalkcheck.a
 $(BUILD)/bench/single_step: $(BUILD)/tools/bench/single_step.o
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lunwind-ptrace -lunwind-generic
 
-$(BUILD)/bench/trap_flag: $(BUILD)/tools/bench/trap_flag.o corpora/programs/workload.c
-	@$(CC) -O2 -fno-omit-frame-pointer -DNO_MAIN -DROUNDS=600 -o $@ $^
+$(BUILD)/bench/trap_flag.so: $(BUILD)/tools/bench/trap_flag.o
+	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $^
 
 $(BUILD)/bench/fp_plugin.so: $(BUILD)/tools/bench/fp_plugin.o $(BUILD)/libwalkcheck.a
 	@$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $^
