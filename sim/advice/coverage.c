@@ -118,7 +118,8 @@ static bool has_table(struct measurer *measurer, const struct wk_walker *walker,
 {
     struct wk_snapshot *snapshot = wk_moment_snapshot(measurer->moment);
     const size_t format = wk_format_read_by(&measurer->formats, walker, snapshot, address);
-    return wk_rule_at(measurer->formats.tables[format], snapshot, address) != NULL;
+    const struct wk_rule *rule = wk_rule_at(measurer->formats.tables[format], snapshot, address);
+    return rule && !rule->is_default;
 }
 
 static void measure(struct measurer *measurer, const struct wk_loaded *loaded,

@@ -1,5 +1,6 @@
 #include "advice/experiment.h"
 
+#include "advice/directives.h"
 #include "advice/notation.h"
 #include "base/map.h"
 #include "truth/truth.h"
@@ -270,6 +271,12 @@ void wk_experiment_conclude(struct wk_experiment *experiment)
     } else {
         wk_replace(&finding->right_rule,
                    experiment->varies ? NULL : wk_repair_text(&experiment->repair));
+        char *directives =
+            finding->right_rule
+                ? wk_repair_directives(&experiment->repair, wk_tables_format(experiment->tables))
+                : NULL;
+        if (directives)
+            wk_join(&finding->right_rule, "; in directives: ", directives);
         if (!finding->right_rule)
             explain_absence(experiment, finding);
         else if (experiment->other_rule_at && experiment->repair.clauses.count)

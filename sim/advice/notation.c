@@ -106,6 +106,8 @@ char *wk_rule_text(const struct wk_arch *arch, const struct wk_rule *rule)
 {
     if (rule->text)
         return wk_strdup(rule->text);
+    if (rule->is_default)
+        return wk_strdup("no entry");
     char *text = NULL;
     add_clause(&text, arch, wk_strdup("CFA"), &rule->cfa);
     add_clause(&text, arch, wk_strdup("ra"), &rule->return_address);

@@ -1,6 +1,7 @@
 #include "advice/places.h"
 
 #include "tables/others.h"
+#include "tables/sframe.h"
 
 #include <elf.h>
 
@@ -14,9 +15,8 @@ static bool is_other(int value)
     return value >= WK_MAX_SAVED && value < WK_VALUE_CFA;
 }
 
-static int32_t column_of(const struct wk_subject *subject, int value)
+int32_t wk_column_of_value(const struct wk_target *target, int value)
 {
-    const struct wk_target *target = &subject->arch->target;
     if (value >= WK_VALUE_CFA)
         return value == WK_VALUE_CFA ? WK_CFA_COLUMN : target->link;
     return is_other(value) ? target->others[value - WK_MAX_SAVED].number : target->saved[value];
@@ -75,7 +75,8 @@ bool wk_subject_at(struct wk_subject *subject, struct wk_moment *moment, struct 
     struct wk_snapshot *snapshot = wk_moment_snapshot(moment);
     *subject = (struct wk_subject){.machine = wk_moment_machine(moment),
                                    .arch = wk_moment_arch(moment),
-                                   .convention = wk_moment_convention(moment)};
+                                   .convention = wk_moment_convention(moment),
+                                   .has_only_fp = wk_tables_format(tables)->has_only_fp};
     if (index >= depth)
         return false;
     reach_frame(subject, tables, snapshot, truth, index);
@@ -91,6 +92,10 @@ bool wk_subject_at(struct wk_subject *subject, struct wk_moment *moment, struct 
 
 uint64_t wk_subject_registers(const struct wk_subject *subject)
 {
+    const struct wk_target *target = &subject->arch->target;
+    const struct wk_sframe_abi *abi = subject->has_only_fp ? wk_sframe_abi_of(target) : NULL;
+    if (abi)
+        return subject->caller.frame.known & UINT64_C(1) << wk_saved_index(target, abi->fp);
     const uint32_t others = subject->caller.others ? subject->convention->other_count : 0;
     return subject->caller.frame.known | ((UINT64_C(1) << others) - 1) << WK_MAX_SAVED;
 }
@@ -98,7 +103,7 @@ uint64_t wk_subject_registers(const struct wk_subject *subject)
 struct wk_location wk_declared_place(const struct wk_subject *subject, int value)
 {
     const struct wk_rule *rule = subject->rule;
-    const int32_t column = column_of(subject, value);
+    const int32_t column = wk_column_of_value(&subject->arch->target, value);
     if (rule && value >= WK_VALUE_CFA)
         return value == WK_VALUE_CFA ? rule->cfa : rule->return_address;
     for (uint32_t i = 0; rule && i < rule->count; i++)
@@ -158,10 +163,11 @@ struct search {
 
 static void offer(struct search *search, enum wk_location_kind kind, int32_t reg, int64_t offset)
 {
-    const struct wk_location place = {.kind = kind,
-                                      .column = column_of(search->subject, search->value),
-                                      .reg = reg,
-                                      .offset = offset};
+    const struct wk_location place = {
+        .kind = kind,
+        .column = wk_column_of_value(&search->subject->arch->target, search->value),
+        .reg = reg,
+        .offset = offset};
     if (search->found.count < WK_MAX_PLACES &&
         wk_place_gives(search->subject, search->value, &place))
         search->found.items[search->found.count++] = place;
@@ -256,7 +262,7 @@ static void search_for_saved(struct search *search)
     if (was_saved)
         search_slots(search, subject->sp, subject->cfa);
     found->count = WK_MIN(found->count, WK_MAX_PLACES - 1U);
-    if (column_of(subject, search->value) != WK_REG_NONE)
+    if (wk_column_of_value(&subject->arch->target, search->value) != WK_REG_NONE)
         offer(search, WK_LOCATION_UNCHANGED, 0, 0);
     if (!was_saved)
         search_slots(search, subject->sp, subject->cfa);

@@ -14,6 +14,8 @@ enum {
     WK_VALUE_RA = 63,
 };
 
+int32_t wk_column_of_value(const struct wk_target *target, int value);
+
 /* One true frame at one moment, with its rule. */
 struct wk_subject {
     struct wk_machine *machine;
@@ -25,6 +27,7 @@ struct wk_subject {
     uint64_t sp;
     uint64_t cfa; /* the true one */
     bool has_right_cfa;
+    bool has_only_fp; /* as its table's format */
 };
 
 struct wk_places {

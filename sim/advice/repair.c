@@ -71,7 +71,9 @@ static void check_registers(struct wk_repair *repair, const struct wk_subject *s
 
 struct wk_repair wk_repair_rule(const struct wk_subject *subject, uint64_t failed)
 {
-    struct wk_repair repair = {.arch = subject->arch, .has_rule = subject->rule};
+    struct wk_repair repair = {.arch = subject->arch,
+                               .has_rule = subject->rule && !subject->rule->is_default,
+                               .frame_size = (int64_t)(subject->cfa - subject->sp)};
     if (!subject->has_right_cfa) {
         const struct wk_range stack = wk_machine_stack(subject->machine, subject->sp);
         const uint64_t sp = subject->caller.frame.sp;

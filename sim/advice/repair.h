@@ -18,6 +18,7 @@ struct wk_repair {
     bool is_signed;                     /* truly */
     bool is_on_another_stack;           /* than its caller, so that nothing was looked for */
     bool has_rule;
+    int64_t frame_size; /* from sp to the CFA */
 };
 
 /* `failed` is what the judge found wrong. Without a rule, the repair is a whole one. */

@@ -105,10 +105,12 @@ static bool stands_for(const struct wk_row *row, const struct wk_rule *rule)
 
 /* Equal rules share a row, so that a pointer tells whether the rule has changed. */
 static const struct wk_row *row_at(struct wk_incremental *incremental,
-                                   const struct wk_registers *registers, uint64_t address)
+                                   const struct wk_registers *registers, uint64_t pc,
+                                   bool interrupted)
 {
     struct wk_row new;
-    wk_row_init(&new, registers->arch, wk_rule_at(incremental->tables, registers->cache, address));
+    wk_row_init(&new, registers->arch,
+                wk_rule_of_frame(incremental->tables, registers->cache, pc, interrupted));
     const uint64_t hash = new.rule ? hash_of(new.rule) : 0;
     new.next = wk_map_get(&incremental->rows, hash);
     for (const struct wk_row *row = new.next; row; row = row->next)
@@ -122,7 +124,8 @@ static const struct wk_row *row_at(struct wk_incremental *incremental,
 static void describe(struct wk_incremental *incremental, const struct wk_registers *registers,
                      struct wk_site *site)
 {
-    const struct wk_row *row = site->usage.row = row_at(incremental, registers, site->address);
+    const struct wk_row *row = site->usage.row =
+        row_at(incremental, registers, site->address, true);
     site->usage.spares_row =
         !(row->reads & ~site->instruction.preserved) && !(site->maybe_writes & WK_OTHERS_STALE);
     WK_APPEND(&incremental->sites_with_rows, site);
@@ -134,9 +137,9 @@ static const struct wk_row *row_of_call(struct wk_incremental *incremental,
 {
     struct wk_site *site = call->site;
     if (call->frame.pc != site->after)
-        return row_at(incremental, registers, call->frame.pc - 1);
+        return row_at(incremental, registers, call->frame.pc, false);
     if (!site->usage.return_row) {
-        site->usage.return_row = row_at(incremental, registers, call->frame.pc - 1);
+        site->usage.return_row = row_at(incremental, registers, call->frame.pc, false);
         WK_APPEND(&incremental->sites_with_rows, site);
     }
     return site->usage.return_row;

@@ -3,7 +3,7 @@
 #define WK_CHECK_INSTANCE_H
 
 #include "check/job.h"
-#include "judge/ledger.h"
+#include "check/limits.h"
 #include "worker/worker.h"
 
 struct wk_session;
@@ -18,6 +18,7 @@ struct wk_instance {
     bool is_asked;
     enum wk_run_status status;
     char *reason;
+    struct wk_format_limits limits;
 };
 
 bool wk_instance_open(struct wk_session *session, struct wk_instance *instance,

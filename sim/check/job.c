@@ -115,6 +115,7 @@ static void finish_run(const struct wk_session *session, struct wk_sorted_sites 
     run->guest_exited = session->ending.kind == WK_ENDED_BY_EXIT && !session->scenario;
     run->guest_status = run->guest_exited ? session->ending.status : 0;
     run->has_guard = instance->walker->features & WK_HAS_GUARD;
+    wk_settle_limits(instance, sorted, run->status == WK_RUN_COMPLETE && !run->sampled);
     wk_fill_counts(&instance->ledger, run);
     wk_fill_findings(sorted, &instance->ledger, run);
     apply_expectations(session, sorted, instance, run);
@@ -122,6 +123,7 @@ static void finish_run(const struct wk_session *session, struct wk_sorted_sites 
         wk_fill_details(sorted, detail == WK_DETAIL_ALL, run);
     if (detail == WK_DETAIL_ALL && saw_every_check)
         wk_fill_listing(sorted, &instance->ledger, run);
+    wk_note_limits(&instance->limits, run);
     if (!session->job->settings.corruption)
         wk_remarks_report(&session->remarks, sorted, run);
     for (size_t i = 0; i < run->finding_count; i++)

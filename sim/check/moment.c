@@ -84,6 +84,11 @@ bool wk_moment_is_partly_judged(const struct wk_moment *moment)
     return moment->session->thread->mirror.summary.is_partial;
 }
 
+const struct wk_walker *wk_moment_walker(const struct wk_moment *moment, size_t config)
+{
+    return moment->session->job->configs[config].walker;
+}
+
 struct wk_machine *wk_moment_machine(const struct wk_moment *moment)
 {
     return moment->session->machine;

@@ -48,6 +48,7 @@ uint64_t wk_moment_step(const struct wk_moment *moment);
 bool wk_moment_in_scope(const struct wk_moment *moment);
 /* Whether there are frames, past those of wk_moment_truth, that execution never settled. */
 bool wk_moment_is_partly_judged(const struct wk_moment *moment);
+const struct wk_walker *wk_moment_walker(const struct wk_moment *moment, size_t config);
 struct wk_machine *wk_moment_machine(const struct wk_moment *moment);
 /* NULL if the guest has none. */
 const struct wk_annotations *wk_moment_annotations(const struct wk_moment *moment);

@@ -149,6 +149,7 @@ void wk_session_destroy(struct wk_session *session)
     for (size_t i = 0; i < session->instance_count; i++) {
         wk_instance_close(session, &session->instances[i]);
         wk_ledger_clear(&session->instances[i].ledger);
+        wk_format_limits_clear(&session->instances[i].limits);
         free(session->instances[i].reason);
     }
     if (session->machine) {

@@ -103,11 +103,15 @@ static void record(struct wk_session *session, struct wk_instance *instance, enu
 {
     struct wk_ledger *ledger = &instance->ledger;
     const struct wk_walk *walk = &session->scratch.walk;
-    const enum wk_verdict verdict = fault->diagnosis.verdict;
     fault->at = session->thread->truth.site;
     fault->step = session->step;
+    const char *limit =
+        wk_is_fault(fault->diagnosis.verdict) ? wk_format_limit(session, instance, fault) : NULL;
+    if (limit)
+        fault->diagnosis = (struct wk_diagnosis){.verdict = WK_DECLINED};
+    const enum wk_verdict verdict = fault->diagnosis.verdict;
     if (verdict == WK_DECLINED)
-        wk_ledger_add_decline(ledger, fault->at, walk->reason);
+        wk_ledger_add_decline(ledger, fault->at, limit ? limit : walk->reason);
     if (wk_is_fault(verdict) && lacks_example(session, ledger, &fault->diagnosis))
         fault->evidence = wk_collect_evidence(session, instance, ending, &fault->diagnosis);
     const struct wk_guard_event event = wk_judge_guard(session, instance, ending);

@@ -66,10 +66,12 @@ static json_t *row_for(const struct wk_scene *scene, uint64_t address, const cha
     const uint32_t verdicts = address == scene->snapshot->pc
                                   ? 1U << scene->attempt.verdict
                                   : scene->review->verdicts_at(scene->review->context, address);
-    return json_pack(
-        "{so so so so* ss*}", "at", wk_json_take(wk_scene_place(scene, address, false)), "text",
-        with_target(scene, text), "verdicts", verdict_names(verdicts), "rule",
-        wk_json_take(wk_rule_text_at(scene->painter->rules, scene->moment, address)), "mark", mark);
+    return json_pack("{so so so so* ss*}", "at",
+                     wk_json_take(wk_scene_place(scene, address, false)), "text",
+                     with_target(scene, text), "verdicts", verdict_names(verdicts), "rule",
+                     wk_json_take(wk_rule_text_at(scene->painter->rules, scene->moment,
+                                                  scene->review->config, address)),
+                     "mark", mark);
 }
 
 static void add_blamed_call(const struct wk_scene *scene, json_t *rows)

@@ -1,5 +1,7 @@
 #include "image/elf_writer.h"
 
+#include "tables/sframe.h"
+
 #include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -127,6 +129,7 @@ static GElf_Half add_parts(struct wk_elf_writer *writer, const struct wk_elf_pla
 {
     GElf_Half count = 0;
     GElf_Phdr search_table = {0};
+    GElf_Phdr sframe = {0};
     for (enum wk_part part = 0; part < WK_PART_COUNT; part++) {
         const struct wk_section *contents = &plan->parts[part];
         const uint32_t flags = part_kinds[part].segment_flags;
@@ -157,10 +160,14 @@ static GElf_Half add_parts(struct wk_elf_writer *writer, const struct wk_elf_pla
             wk_elf_add_section(writer, part_kinds[part].name, &header, contents->bytes);
         if (part == WK_PART_EH_FRAME_HDR)
             search_table = wk_elf_segment(PT_GNU_EH_FRAME, PF_R, &header, 4);
+        if (part == WK_PART_SFRAME)
+            sframe = wk_elf_segment(WK_SFRAME_SEGMENT, PF_R, &header, 4);
     }
     qsort(segments, count, sizeof *segments, compare_segments);
     if (search_table.p_memsz)
         segments[count++] = search_table;
+    if (sframe.p_memsz)
+        segments[count++] = sframe;
     return count;
 }
 

@@ -1,7 +1,7 @@
 /* Program headers. */
 #include "image/reader.h"
+#include "tables/sframe.h"
 
-#define SFRAME_SEGMENT 0x6474e554 /* PT_GNU_SFRAME, from glibc 2.38 on */
 #define ADDRESS_LIMIT_64 ((uint64_t)1 << 47)
 #define ADDRESS_LIMIT_32 0xffff0000U
 
@@ -63,7 +63,7 @@ static bool read_entry(struct wk_image *image, const GElf_Phdr *entry, struct wk
     case PT_GNU_EH_FRAME:
         image->eh_frame_hdr = contents;
         return true;
-    case SFRAME_SEGMENT:
+    case WK_SFRAME_SEGMENT:
         image->sframe = contents;
         return true;
     case PT_ARM_EXIDX:

@@ -72,14 +72,6 @@ void wk_sframe_row(struct wk_sframe_writer *writer, uint64_t pc, const struct wk
     }
 }
 
-bool wk_sframe_is_whole(const struct wk_sframe_writer *writer)
-{
-    WK_EACH (function, &writer->functions)
-        if (function->is_spoilt)
-            return false;
-    return writer->functions.count;
-}
-
 static void put_section(const struct wk_sframe_writer *writer, uint64_t address, wk_bytes *out)
 {
     const struct wk_sframe_abi *abi = wk_sframe_abi_of(writer->target);

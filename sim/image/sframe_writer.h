@@ -25,8 +25,6 @@ struct wk_sframe_writer {
  * out a function with a row that the format cannot say. */
 void wk_sframe_begin_function(struct wk_sframe_writer *writer, uint64_t start, uint64_t end);
 void wk_sframe_row(struct wk_sframe_writer *writer, uint64_t pc, const struct wk_rule *row);
-/* Whether there are functions, and none was left out. */
-bool wk_sframe_is_whole(const struct wk_sframe_writer *writer);
 /* The section for that address, which the caller frees; empty if no function was begun. Releases
  * the writer. */
 wk_bytes wk_sframe_finish(struct wk_sframe_writer *writer, uint64_t address);

@@ -124,6 +124,15 @@ void wk_ledger_add_decline(struct wk_ledger *ledger, const struct wk_site *at, c
     WK_APPEND(&ledger->declines, (struct wk_decline){kept, 1});
 }
 
+void wk_ledger_withdraw_decline(struct wk_ledger *ledger, const struct wk_site *at,
+                                const char *reason)
+{
+    ledger->verdicts[WK_DECLINED]--;
+    open_tally(ledger, at)->here[WK_DECLINED]--;
+    WK_EACH (decline, &ledger->declines)
+        decline->count -= strcmp(decline->reason, reason) == 0;
+}
+
 void wk_ledger_add_guard(struct wk_ledger *ledger, const struct wk_site *at,
                          const struct wk_guard_event *event)
 {

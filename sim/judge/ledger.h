@@ -54,6 +54,8 @@ void wk_ledger_add_fault(struct wk_ledger *ledger, const struct wk_fault *fault)
 void wk_ledger_expect_repeats(struct wk_ledger *ledger, const struct wk_fault *fault,
                               const struct wk_recorded_walk *walk, uint64_t epoch);
 void wk_ledger_add_decline(struct wk_ledger *ledger, const struct wk_site *at, const char *reason);
+void wk_ledger_withdraw_decline(struct wk_ledger *ledger, const struct wk_site *at,
+                                const char *reason);
 void wk_ledger_add_guard(struct wk_ledger *ledger, const struct wk_site *at,
                          const struct wk_guard_event *event);
 

@@ -133,6 +133,8 @@ static const char *culprit(const struct wk_finding *finding)
         {"table", "the table"},
         {"exidx",
          "the .ARM.exidx entry, which cannot describe prologues or epilogues; cfi is right"},
+        {"sframe", "the .sframe entry; .eh_frame is right"},
+        {"compact-unwind", "the compact unwind entry; __eh_frame is right"},
         {"walker", "the walker: a strict walk of the same table is right here"},
         {"program", "the program: it lost its caller's value, which no unwind rule can bring back"},
     };

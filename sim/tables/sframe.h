@@ -5,6 +5,7 @@
 #include "tables/rule.h"
 
 enum {
+    WK_SFRAME_SEGMENT = 0x6474e554, /* PT_GNU_SFRAME, which older C libraries lack */
     WK_SFRAME_MAGIC = 0xdee2,
     WK_SFRAME_HEADER_SIZE = 28,
     WK_SFRAME_SORTED = 1 << 0,

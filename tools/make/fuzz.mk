@@ -5,7 +5,7 @@ FUZZ_SECONDS ?= 600
 PROGRAMS ?= 1000
 FUZZ_BUILD := $(BUILD)/libfuzzer
 FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=undefined
-PARSERS := scenario baseline elf
+PARSERS := scenario baseline elf pe macho sframe
 
 .PHONY: mutants check-truth bench-fuzz fuzz-parsers parser-fuzzers $(PARSERS:%=fuzz-%)
 all: $(BUILD)/libwalkcheck-fuzz.so
@@ -34,7 +34,7 @@ $(BUILD)/fuzz-rate: $(BUILD)/tools/fuzz/rate.o $(BUILD)/libwalkcheck.a | $(BUILD
 bench-fuzz: $(BUILD)/fuzz-rate
 	@$< $(ARCHS)
 
-# These three are made by the second make below, whose $(BUILD) is instrumented.
+# These are made by the second make below, whose $(BUILD) is instrumented.
 $(PARSERS:%=$(BUILD)/fuzz-%): $(BUILD)/fuzz-%: $(BUILD)/tools/fuzz/%.o $(BUILD)/libwalkcheck.a
 	@$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LIBS)
 

@@ -92,7 +92,7 @@ struct wk_finding {
     char *source;        /* "file:line" */
     char *declared_rule; /* "CFA = sp+8" */
     char *right_rule;    /* "CFA = sp+12" */
-    char *at_fault;      /* "table", "walker", "exidx" or "program" */
+    char *at_fault;      /* "table", "walker", "program", or a format's name */
 
     char *picture;  /* the explanation of `step`, as JSON */
     bool baselined; /* `expected`, because a baseline lists it */

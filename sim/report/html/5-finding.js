@@ -79,6 +79,8 @@ function framesWithoutPicture({ truth, walked, difference }) {
 const culprits = new Map([
   ["table", "the table"],
   ["exidx", "the .ARM.exidx entry, which cannot describe prologues or epilogues"],
+  ["sframe", "the .sframe entry; .eh_frame is right"],
+  ["compact-unwind", "the compact unwind entry; __eh_frame is right"],
   ["walker", "the walker: a strict walk of the same table is right here"],
   ["program", "the program: it lost its caller's value, which no unwind rule can bring back"],
 ]);

@@ -1,0 +1,118 @@
+/* PE, COFF and Mach-O files: that they run as they were compiled to, and how bad ones are refused.
+ */
+#include "base/file.h"
+#include "support/command.h"
+#include "support/table_files.h"
+
+/* With the arguments 1 to 5 and "xA" the sum is 1 + 4 + 9 + 16 + 25, 'A', 6 and 6, and zero from
+ * each stub. */
+static const char callee[] =
+    "long long absent(long long), common;\n"
+    "static long long table[] = {5, 6, 7};\n"
+    "long long *volatile pointer = table + 1;\n"
+    "long long (*volatile import)(long long) = absent;\n"
+    "void f(long long a, long long b, long long c, long long d, long long e, const char *text) {\n"
+    "    common += *pointer;\n"
+    "    long long sum = a + 2 * b + 3 * c + 4 * d + 5 * e + text[1] + common + table[a];\n"
+    "    if (sum + absent(a) + import(b) != 132) __builtin_trap();\n"
+    "}\n";
+
+/* An import library gives a DLL something to import from. */
+static const char *library_of(const char *target, const char *object)
+{
+    if (!strstr(target, "windows"))
+        return foreign_library(target, object, "");
+    const char *other = foreign_library(
+        target, foreign_object(target, scratch_file("other.c", "int absent(void) { return 9; }")),
+        "-export:absent");
+    return foreign_library(target, object,
+                           text_of("-export:f %.*s.lib", (int)strlen(other) - 3, other));
+}
+
+static void arguments_data_and_imports_reach_the_function(void **state)
+{
+    const char *object =
+        foreign_object(*state, text_of("-O1 -fcommon %s", scratch_file("callee.c", callee)));
+    const char *const paths[] = {object, library_of(*state, object)};
+    for (size_t i = 0; i < WK_COUNT(paths); i++)
+        assert_command(text_of("run %s --call f -- 1 2 3 4 5 str:xA", paths[i]), 0, "PASSED");
+    assert_command(text_of("run %s --call f -- 1 2 3 4 6 str:xA", object), 3, "INCOMPLETE");
+}
+
+static void compiled_frames_have_no_finding(void **state)
+{
+    const char *object = foreign_object(*state, "-O2 " FRAMES_SOURCE);
+    assert_command(text_of("run %s --call all_frames --min-coverage 90", object), 0, "PASSED");
+}
+
+/* What follows a library's last table is padding or a signature, which nothing reads. */
+static void a_cut_file_gets_one_line(void **state)
+{
+    const char *object =
+        foreign_object(*state, text_of("-O1 %s", scratch_file("callee.c", callee)));
+    const char *const paths[] = {object, library_of(*state, object)};
+    for (size_t i = 0; i < WK_COUNT(paths); i++) {
+        struct wk_error error;
+        size_t size;
+        uint8_t *bytes = wk_read_file(paths[i], SIZE_MAX / 2, &size, &error);
+        for (size_t cut = 4; cut < (i ? size * 3 / 4 : size); cut += 1 + cut / 64) {
+            assert_null(wk_image_from_bytes("cut", bytes, cut, &error));
+            assert_contains(error.message, "cut: truncated: ");
+        }
+        free(bytes);
+    }
+}
+
+static void what_is_not_supported_is_named(void **state)
+{
+    static const char *const cases[][2] = {
+        {"--target=i686-pc-windows-msvc", "Windows on 32-bit x86"},
+        {"--target=thumbv7-pc-windows-msvc", "Windows on 32-bit ARM"},
+        {"--target=i386-apple-macos10.12", "Mach-O for another processor"},
+        {"--target=arm64e-apple-macos11", "is for arm64e"},
+        {"--target=mips64-linux-gnuabin32", "is for MIPS n32"},
+        {"--target=mips-linux-gnu -mips32r6", "is for MIPS Release 6"},
+    };
+    need_program("clang");
+    const char *path = scratch_path("other.o");
+    for (size_t i = 0; i < WK_COUNT(cases); i++) {
+        must_run("echo 'int f(void) { return 0; }' | clang %s -x c -c - -o %s", cases[i][0], path);
+        assert_command(text_of("run %s --call f", path), 2, cases[i][1]);
+    }
+    must_run("printf '\\312\\376\\272\\276\\0\\0\\0\\2' >%s", path);
+    assert_command(text_of("run %s --call f", path), 2, "lipo -thin");
+    const char *object = foreign_object("windows-x64", "-DSMALL " FRAMES_SOURCE);
+    assert_command(text_of("run %s", object), 2, "only Linux programs can be run");
+}
+
+static void a_plugin_is_told_the_convention_and_the_sections(void **state)
+{
+    const char *log = scratch_path("log");
+    const char *script =
+        scratch_file("walker.sh", text_of("tee %s | python3 walkers/examples/fp_walker.py", log));
+    shell(WALKCHECK " run %s --call leaf --walker 'exec:sh %s'",
+          foreign_object("windows-x64", "-DSMALL " FRAMES_SOURCE), script);
+    const char *opening = must_run("grep ^open %s", log);
+    assert_contains(opening, " red-zone=0 platform=windows ");
+    assert_contains(opening, " saved=3,4,5,6,12,13,14,15 others=23:16,");
+}
+
+#define ON(test, target)                                                                           \
+    {                                                                                              \
+#test " on " target, test, .initial_state = (void *)target                                 \
+    }
+#define ON_EACH(test)                                                                              \
+    ON(test, "windows-x64"), ON(test, "windows-arm64"), ON(test, "apple-x64"),                     \
+        ON(test, "apple-arm64")
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ON_EACH(arguments_data_and_imports_reach_the_function),
+        ON_EACH(compiled_frames_have_no_finding),
+        ON_EACH(a_cut_file_gets_one_line),
+        cmocka_unit_test(what_is_not_supported_is_named),
+        cmocka_unit_test(a_plugin_is_told_the_convention_and_the_sections),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
