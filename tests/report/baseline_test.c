@@ -32,6 +32,7 @@ static void files_as_people_save_them(void **state)
         "\xef\xbb\xbfwalkcheck-baseline 1\r\n\r\nx64 cfi truncated caf\xc3\xa9\r\n",
         "walkcheck-baseline 1\rx64 cfi truncated caf\xc3\xa9",
         "# d\xe9j\xe0 vu\n\nWalkcheck-Baseline\t1\n\tX86_64  CFI\tTruncated caf\xc3\xa9 # why\n",
+        "walkcheck-baseline 2\r\nx64 cfi truncated caf\xc3\xa9\tFunctions=2 # why",
         HEAD HEAD "x64\xc2\xa0"
                   "cfi truncated \"caf\xc3\xa9\"\n",
     };
@@ -99,6 +100,9 @@ static void bad_files_name_line_and_cause(void **state)
         {HEAD "x64 cfi truncated a b c\n", "known:2: expected ARCH"},
         {HEAD "\033[1mx64 cfi hang f\n", "known:2: the line has a terminal's escape codes"},
         {HEAD "x64 cfi hang caf\xe9\n", "known:2: 'caf\xe9' is not UTF-8"},
+        {"walkcheck-baseline 2\nx64 cfi hang f leaf\n", "known:2: 'leaf' is not KEY=VALUE"},
+        {"walkcheck-baseline 2\nx64 cfi hang f file=a file=b\n", "known:2: file= is given twice"},
+        {"walkcheck-baseline 2\nx64 cfi hang f functions=0\n", "known:2: functions=0 is not"},
         {HEAD "vax cfi truncated f\n", "known:2: 'vax' is not an architecture"},
         {HEAD "x64 cfi exact f\n", "known:2: 'exact' is not a fault"},
         {HEAD "x64 cfi hang \"f\n", "known:2: a double quote is not closed"},
