@@ -11,7 +11,7 @@ TEST_WARNINGS := -Wall -Wextra -Wno-unused-parameter $(WERROR)
 COMPILE = -std=gnu11 -D_GNU_SOURCE -Isim/include $(PACKAGE_CFLAGS) $(DEFINES) $(CPPFLAGS)
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
 # Zydis has no pkg-config file.
-LIBS = $(shell pkg-config --libs $(PACKAGES)) -lZydis $(EXTRA_LIBS) -liberty -ldl $(LDLIBS)
+LIBS = $(shell pkg-config --libs $(PACKAGES)) -lZydis $(EXTRA_LIBS) -liberty -Wl,--exclude-libs,libiberty.a -ldl $(LDLIBS)
 
 sources = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))

@@ -55,7 +55,7 @@ static void join(struct wk_finding *sum, struct wk_finding *part)
         wk_swap_findings(sum, part);
     if (sum->right_rule && part->right_rule && part->offset != sum->offset &&
         !strstr(sum->right_rule, "; another rule") &&
-        !starts_with(part->right_rule, sum->right_rule))
+        strncmp(part->right_rule, sum->right_rule, strcspn(sum->right_rule, ";")) != 0)
         wk_join(&sum->right_rule, "; ", wk_format("another rule at +0x%" PRIx64, part->offset));
     wk_add_finding(sum, part);
 }

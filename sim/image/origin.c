@@ -194,7 +194,9 @@ static bool is_static_libc(const struct wk_image *image, const struct wk_image_s
                            uint64_t address)
 {
     const struct wk_symbol *own = wk_image_function_named(image, "main");
-    const struct wk_symbol *start = wk_image_function_named(image, "__libc_start_main");
+    const struct wk_symbol *start = wk_image_function_named(image, "__libc_start_call_main");
+    if (!start)
+        start = wk_image_function_named(image, "__libc_start_main");
     const struct wk_symbol *first = start ? wk_image_function_at(image, start->start) : NULL;
     if (!own || !first || own->start > first->start || !section)
         return false;

@@ -124,6 +124,28 @@ static const char *lasting_file_name(const char *path)
     return strchr(name, '.') ? name : NULL;
 }
 
+/* Assembly with no .file directive names no file. GNU ld then names the object, but the others
+ * leave its functions under the file that happens to come before. */
+static bool tells_files(const struct wk_image *image)
+{
+    size_t names;
+    if (elf_getshdrstrndx(image->elf, &names) != 0)
+        return false;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+        GElf_Shdr header;
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(image->elf, names, header.sh_name) : NULL;
+        const Elf_Data *data =
+            name && strcmp(name, ".comment") == 0 ? elf_getdata(section, NULL) : NULL;
+        if ((name && strcmp(name, ".note.gnu.gold-version") == 0) ||
+            (data && data->d_buf &&
+             (memmem(data->d_buf, data->d_size, "LLD ", 4) ||
+              memmem(data->d_buf, data->d_size, "mold ", 5))))
+            return false;
+    }
+    return true;
+}
+
 static bool read_table(struct wk_image *image, Elf *elf, uint32_t type, candidate_list *candidates,
                        struct wk_error *error)
 {
@@ -134,13 +156,14 @@ static bool read_table(struct wk_image *image, Elf *elf, uint32_t type, candidat
     GElf_Sym entry;
     size_t file = 0;
     const char *file_name = NULL;
+    const bool has_files = tells_files(image);
     for (int i = 1; gelf_getsym(table, i, &entry); i++) {
         const char *name = elf_strptr(elf, header.sh_link, entry.st_name);
         if (!name)
             return wk_fail(error, "%s: symbol %d has no readable name", image->name, i);
         if (GELF_ST_TYPE(entry.st_info) == STT_FILE) {
             file++;
-            file_name = lasting_file_name(name);
+            file_name = has_files ? lasting_file_name(name) : NULL;
         }
         image->starts_with_libc |= strcmp(name, "__libc_start_main") == 0;
         GElf_Versym version = 0;

@@ -2,20 +2,21 @@
 #include "base/names.h"
 #include "library/check.h"
 #include "result/findings.h"
+#include "tables/formats.h"
 
-#include <inttypes.h>
-#include <strings.h>
-
-static const char *const causes[] = {WK_NO_ENTRY, "table", "exidx", "walker", "program"};
+static const char *const causes[] = {WK_NO_ENTRY, "table", "walker", "program"};
 
 bool wk_is_kind_of_finding(const char *kind, struct wk_error *error)
 {
     if (wk_name_index(causes, WK_COUNT(causes), kind) >= 0 ||
+        wk_table_format_index(kind) > WK_DWARF_FORMAT ||
         wk_name_index(wk_verdict_names, WK_VERDICT_COUNT, kind) > WK_DECLINED)
         return true;
     wk_fail(error, "'%s' is not one of:", kind);
     for (size_t i = 0; i < WK_COUNT(causes); i++)
         wk_fail(error, "%s %s", error->message, causes[i]);
+    for (size_t i = WK_DWARF_FORMAT + 1; i < WK_TABLE_FORMATS; i++)
+        wk_fail(error, "%s %s", error->message, wk_table_formats[i]->name);
     for (size_t i = WK_MISSING_FRAME; i < WK_VERDICT_COUNT; i++)
         wk_fail(error, "%s %s", error->message, wk_verdict_names[i]);
     return false;

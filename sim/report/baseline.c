@@ -2,6 +2,7 @@
 #include "report/baseline.h"
 
 #include "arch/arch.h"
+#include "result/findings.h"
 #include "result/text.h"
 
 #include <search.h>
@@ -12,9 +13,13 @@ struct wk_baseline *wk_baseline_create(void)
     return WK_NEW(struct wk_baseline);
 }
 
-static void destroy_entry(void *block)
+static void keep_entry(void *entry)
 {
-    struct wk_baseline_entry *entry = block;
+    (void)entry;
+}
+
+static void destroy_entry(struct wk_baseline_entry *entry)
+{
     for (size_t i = 0; i < WK_BASELINE_COLUMNS; i++)
         free(entry->columns[i]);
     free(entry->claimants.items);
@@ -25,7 +30,9 @@ void wk_baseline_destroy(struct wk_baseline *baseline)
 {
     if (!baseline)
         return;
-    tdestroy(baseline->index, destroy_entry);
+    tdestroy(baseline->index, keep_entry);
+    WK_EACH (entry, &baseline->entries)
+        destroy_entry(*entry);
     free(baseline->entries.items);
     free(baseline);
 }
@@ -64,12 +71,14 @@ static struct wk_baseline_entry *entry_of(const struct wk_baseline_key *key)
     return entry;
 }
 
-/* Letter case matters only in a symbol. */
+/* Letter case matters only in a symbol. Entries that differ only in their file are siblings. */
 static int compare_entries(const void *a, const void *b)
 {
     int order = WK_ORDER(((const struct wk_baseline_entry *)a)->version,
                          ((const struct wk_baseline_entry *)b)->version);
     for (size_t i = 0; !order && i < WK_BASELINE_COLUMNS; i++) {
+        if (i == WK_BASELINE_FILE)
+            continue;
         const char *left = ((const struct wk_baseline_entry *)a)->columns[i];
         const char *right = ((const struct wk_baseline_entry *)b)->columns[i];
         order =
@@ -78,13 +87,24 @@ static int compare_entries(const void *a, const void *b)
     return order;
 }
 
-struct wk_baseline_entry *wk_baseline_find(const struct wk_baseline *baseline,
-                                           const struct wk_baseline_key *key)
+struct wk_baseline_entry *wk_baseline_find_in_any_file(const struct wk_baseline *baseline,
+                                                       const struct wk_baseline_key *key)
 {
     struct wk_baseline_entry *wanted = entry_of(key);
     struct wk_baseline_entry **found = tfind(wanted, &baseline->index, compare_entries);
     destroy_entry(wanted);
     return found ? *found : NULL;
+}
+
+struct wk_baseline_entry *wk_baseline_find(const struct wk_baseline *baseline,
+                                           const struct wk_baseline_key *key)
+{
+    char *file = as_column(key->columns[WK_BASELINE_FILE]);
+    struct wk_baseline_entry *entry = wk_baseline_find_in_any_file(baseline, key);
+    while (entry && wk_compare_texts(entry->columns[WK_BASELINE_FILE], file) != 0)
+        entry = entry->sibling;
+    free(file);
+    return entry;
 }
 
 struct wk_baseline_entry *wk_baseline_add(struct wk_baseline *baseline,
@@ -94,7 +114,12 @@ struct wk_baseline_entry *wk_baseline_add(struct wk_baseline *baseline,
     if (entry)
         return entry;
     entry = entry_of(key);
-    if (!tsearch(entry, &baseline->index, compare_entries))
+    struct wk_baseline_entry **first = tsearch(entry, &baseline->index, compare_entries);
+    if (!first)
         abort();
+    if (*first != entry) {
+        entry->sibling = (*first)->sibling;
+        (*first)->sibling = entry;
+    }
     return WK_APPEND(&baseline->entries, entry);
 }

@@ -29,6 +29,7 @@ struct wk_baseline_entry {
     uint32_t version;
     char *columns[WK_BASELINE_COLUMNS]; /* printable, and without double quotes */
     size_t functions; /* how many it accepts in one run, where several answer to it */
+    struct wk_baseline_entry *sibling; /* the next that differs only in its file */
 
     bool occurs;
     bool is_obsolete; /* gone, or about to be replaced by entries of the newest version */
@@ -38,7 +39,7 @@ struct wk_baseline_entry {
 
 struct wk_baseline {
     WK_ARRAY(struct wk_baseline_entry *) entries;
-    void *index; /* a tsearch tree of the entries */
+    void *index; /* a tsearch tree of the first siblings */
 };
 
 struct wk_baseline *wk_baseline_create(void);
@@ -51,6 +52,9 @@ struct wk_baseline_entry *wk_baseline_add(struct wk_baseline *baseline,
 /* NULL if there is none. */
 struct wk_baseline_entry *wk_baseline_find(const struct wk_baseline *baseline,
                                            const struct wk_baseline_key *key);
+/* The first of those siblings, or NULL. */
+struct wk_baseline_entry *wk_baseline_find_in_any_file(const struct wk_baseline *baseline,
+                                                       const struct wk_baseline_key *key);
 /* The entry's line, without a newline. The caller frees it. */
 char *wk_baseline_line(const struct wk_baseline_entry *entry);
 

@@ -11,30 +11,65 @@ struct matcher {
     bool adding;
 };
 
+/* Whether the entry has room for the finding's function, among those of this run. */
+static bool claim(const struct matcher *matcher, struct wk_baseline_entry *entry,
+                  const struct wk_finding *finding)
+{
+    entry->occurs = true;
+    if (!finding)
+        return true;
+    if (entry->claimed_in != matcher->run)
+        entry->claimants.count = 0;
+    entry->claimed_in = matcher->run;
+    WK_EACH (claimant, &entry->claimants)
+        if (WK_COMPARE_FUNCTIONS(*claimant, finding) == 0)
+            return true;
+    if (entry->claimants.count == entry->functions)
+        return false;
+    WK_APPEND(&entry->claimants, finding);
+    return true;
+}
+
+/* Not every linker tells a function's file, so files differ only if both are known. */
+static bool claim_in_any_file(const struct matcher *matcher, const struct wk_baseline_key *key,
+                              const struct wk_finding *finding)
+{
+    struct wk_baseline_entry *entry = wk_baseline_find(matcher->baseline, key);
+    if (entry && claim(matcher, entry, finding))
+        return true;
+    for (entry = wk_baseline_find_in_any_file(matcher->baseline, key); entry;
+         entry = entry->sibling)
+        if ((!entry->columns[WK_BASELINE_FILE] || !key->columns[WK_BASELINE_FILE]) &&
+            claim(matcher, entry, finding))
+            return true;
+    return false;
+}
+
 /* In a real program, relinking can turn one kind of wrong walk into another: the walker reads
  * another stray word, or a caller's rule now uses the register that came out wrong. So there an
- * entry for a verdict from the first fault to `last_alike` stands for them all. Marks each entry
- * that fits, and gives one. */
-static struct wk_baseline_entry *mark(const struct matcher *matcher, struct wk_baseline_key key,
-                                      enum wk_verdict last_alike)
+ * entry for a verdict from the first fault to `last_alike` stands for them all. With no `finding`,
+ * an entry serves any number of functions. */
+static bool accepts(const struct matcher *matcher, struct wk_baseline_key key,
+                    enum wk_verdict last_alike, const struct wk_finding *finding)
 {
     const char *const *alike = &wk_verdict_names[WK_MISSING_FRAME];
-    const char *own = key.columns[WK_BASELINE_VERDICT];
-    size_t count = last_alike - WK_MISSING_FRAME + 1;
-    if (matcher->run->scenario || wk_name_index(alike, count, own) < 0) {
-        alike = &own;
-        count = 1;
-    }
-    struct wk_baseline_entry *found = NULL;
-    for (size_t i = 0; i < count; i++) {
+    const size_t count = last_alike - WK_MISSING_FRAME + 1;
+    if (matcher->run->scenario || wk_name_index(alike, count, key.columns[WK_BASELINE_VERDICT]) < 0)
+        return claim_in_any_file(matcher, &key, finding);
+    bool accepted = false;
+    for (size_t i = 0; i < count && !(accepted && finding); i++) {
         key.columns[WK_BASELINE_VERDICT] = alike[i];
-        struct wk_baseline_entry *entry = wk_baseline_find(matcher->baseline, &key);
-        if (entry)
-            entry->occurs = true;
-        if (entry && (!found || entry->functions > found->functions))
-            found = entry;
+        accepted |= claim_in_any_file(matcher, &key, finding);
     }
-    return found;
+    return accepted;
+}
+
+static void add_entry(const struct matcher *matcher, const struct wk_baseline_key *key,
+                      const struct wk_finding *finding)
+{
+    struct wk_baseline_entry *entry = wk_baseline_add(matcher->baseline, key);
+    while (!claim(matcher, entry, finding))
+        entry->functions++;
 }
 
 static struct wk_baseline_key key_of(const struct wk_run *run, uint32_t version,
@@ -54,28 +89,11 @@ static bool first_version_lists(const struct matcher *matcher, const struct wk_f
             continue;
         bool listed = false;
         for (size_t i = 0; i < WK_COUNT(names) && names[i]; i++)
-            listed |= mark(matcher, key_of(matcher->run, 1, wk_verdict_names[verdict], names[i]),
-                           WK_WRONG_REGISTER) != NULL;
+            listed |= accepts(matcher, key_of(matcher->run, 1, wk_verdict_names[verdict], names[i]),
+                              WK_WRONG_REGISTER, NULL);
         lists_all &= listed;
     }
     return lists_all;
-}
-
-/* Whether the entry has room for the finding's function, among those of this run. */
-static bool claim(const struct matcher *matcher, struct wk_baseline_entry *entry,
-                  const struct wk_finding *finding)
-{
-    if (entry->claimed_in != matcher->run)
-        entry->claimants.count = 0;
-    entry->claimed_in = matcher->run;
-    WK_EACH (claimant, &entry->claimants)
-        if (WK_COMPARE_FUNCTIONS(*claimant, finding) == 0)
-            return true;
-    if (entry->claimants.count == entry->functions && !matcher->adding)
-        return false;
-    WK_APPEND(&entry->claimants, finding);
-    entry->functions = WK_MAX(entry->functions, entry->claimants.count);
-    return true;
 }
 
 /* The name of stripped code has an address or the file's name in it, and neither lasts. */
@@ -112,11 +130,13 @@ static bool lists(const struct matcher *matcher, const struct wk_finding *findin
     bool lists_all = true;
     for (size_t i = 0; i < WK_MAX(finding->wrong_count, 1U); i++) {
         key.columns[WK_BASELINE_WRONG] = finding->wrong_count ? finding->wrong[i] : NULL;
-        struct wk_baseline_entry *entry =
-            mark(matcher, key, wk_blames_a_rule(finding) ? WK_WILD_READ : WK_WRONG_REGISTER);
-        if (!entry && matcher->adding)
-            (entry = wk_baseline_add(matcher->baseline, &key))->occurs = true;
-        lists_all &= entry && claim(matcher, entry, finding);
+        if (accepts(matcher, key, wk_blames_a_rule(finding) ? WK_WILD_READ : WK_WRONG_REGISTER,
+                    finding))
+            continue;
+        if (matcher->adding)
+            add_entry(matcher, &key, finding);
+        else
+            lists_all = false;
     }
     free(module);
     free(size);
@@ -131,9 +151,9 @@ static bool lists_guard_finding(const struct matcher *matcher,
                finding->function);
     if (matcher->adding)
         wk_baseline_add(matcher->baseline, &key);
-    const bool listed = mark(matcher, key, WK_WRONG_REGISTER);
+    const bool listed = accepts(matcher, key, WK_WRONG_REGISTER, NULL);
     key.version = 1;
-    return mark(matcher, key, WK_WRONG_REGISTER) || listed;
+    return accepts(matcher, key, WK_WRONG_REGISTER, NULL) || listed;
 }
 
 static void match_run(struct wk_baseline *baseline, const struct wk_run *run, bool adding,

@@ -42,6 +42,10 @@ static void an_entry_accepts_one_fault_in_one_function(void **state)
                     "\nx64 cfi wrong-register helper file=f0.s wrong=\"rbx = same\"\n");
     assert_int_equal(
         status_of((struct build){.helpers = {LOSES_RBX, SOUND}, true, "f1.s f0.s -no-pie"}), 0);
+    need_program("ld.lld");
+    assert_int_equal(
+        status_of((struct build){.helpers = {LOSES_RBX, SOUND}, false, "f1.s f0.s -fuse-ld=lld"}),
+        0);
     assert_int_equal(status_of((struct build){.helpers = {SOUND, LOSES_RBX}, true}), 1);
     assert_int_equal(status_of((struct build){.helpers = {STALE_CFA, SOUND}, true}), 1);
     assert_int_equal(status_of((struct build){.helpers = {LOSES_TWO, SOUND}, true}), 1);
@@ -89,8 +93,8 @@ static void version_1_keeps_its_meaning(void **state)
 static const char *report_of(const char *object, const char *argument)
 {
     const char *path = scratch_path(text_of("%s.json", argument));
-    shell(WALKCHECK " run %s --call f --own-code --coverage --format json --output %s -- %s", object, path,
-          argument);
+    shell(WALKCHECK " run %s --call f --own-code --coverage --format json --output %s -- %s",
+          object, path, argument);
     return path;
 }
 

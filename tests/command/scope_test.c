@@ -79,6 +79,15 @@ static void what_is_left_out_is_said(void **state)
     assert_command(text_of("%s --ignore exact", program()), 2, "'exact' is not one of: no-entry");
 }
 
+static void the_printed_command_keeps_the_scope(void **state)
+{
+    char *text = shell(WALKCHECK " %s --own-code --module prog --except bare", program()).out;
+    char *command = strstr(text, WALKCHECK " explain");
+    assert_non_null(command);
+    *strchr(command, '\n') = 0;
+    assert_contains(must_run("%s", command), "mine+0x2");
+}
+
 static void a_callers_fault_goes_with_the_caller(void **state)
 {
     assembly_file(
@@ -112,6 +121,7 @@ int main(void)
         cmocka_unit_test(own_findings_come_first_and_the_rest_fold),
         cmocka_unit_test(each_option_narrows),
         cmocka_unit_test(what_is_left_out_is_said),
+        cmocka_unit_test(the_printed_command_keeps_the_scope),
         cmocka_unit_test(a_callers_fault_goes_with_the_caller),
         cmocka_unit_test(one_wrong_rule_is_one_finding),
     };

@@ -188,7 +188,8 @@ const struct command explain_command = {
         "a report prints its `explain` command.",
     .examples = "  walkcheck explain calls --arch arm64 --walker fp --at next+0\n"
                 "  walkcheck explain ./prog --within main --step 48211 --core prog.core\n",
-    .shared = "walker, walker-options, within, only, entry-stub, guest, limits, output, color",
+    .shared = "walker, walker-options, within, only, own-code, module, except, entry-stub, guest, "
+              "limits, output, color",
     .options = options,
     .option_count = WK_COUNT(options),
     .least_operands = 1,
