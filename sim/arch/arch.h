@@ -43,6 +43,25 @@ enum wk_variant {
     WK_PPC_SPE = 1 << 6,
 };
 
+enum wk_float_rule {
+    WK_FLOATS_AS_INTEGERS = 1 << 0,   /* once out of their own registers; otherwise on the stack */
+    WK_FLOATS_BY_POSITION = 1 << 1,   /* argument n has register n of each kind */
+    WK_FLOATS_LEADING = 1 << 2,       /* as integers, and in registers too before any integer */
+    WK_FLOATS_IN_EVEN_PAIRS = 1 << 3, /* of integer registers, for a double */
+    WK_FLOATS_PACKED = 1 << 4,        /* a double on the stack is aligned only as a word is */
+    WK_FLOATS_ONLY_SINGLE = 1 << 5,   /* go in registers */
+    WK_FLOATS_WIDENED = 1 << 6,       /* a register holds a single as a double */
+    WK_FLOATS_HIGH = 1 << 7,          /* or in its high half */
+    WK_FLOATS_COUNTED = 1 << 8,       /* the result register says how many are in registers */
+};
+
+/* A double takes two of the registers if they are too small for it. */
+struct wk_float_arguments {
+    int32_t first;
+    uint32_t count;
+    uint32_t rules;
+};
+
 /* What a call promises and where it puts things, by DWARF number. */
 struct wk_convention {
     uint32_t saved_count; /* callee-saved general registers, with fp, and without sp and link */
@@ -56,6 +75,7 @@ struct wk_convention {
     int32_t arguments[8]; /* integer ones */
     uint32_t argument_count;
     uint32_t argument_offset; /* from sp before a call to the first argument on the stack */
+    struct wk_float_arguments floats;
     int32_t result;
     /* A chain of conventions that each apply to files of one variant. Their `others` are the first
      * of the default's, perhaps narrower. */

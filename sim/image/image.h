@@ -102,6 +102,8 @@ struct wk_spelled {
 struct wk_spelled wk_image_functions_spelled(const struct wk_image *image, const char *name);
 /* Whether the image has another function of the same name. */
 bool wk_image_has_namesake(const struct wk_image *image, const struct wk_symbol *function);
+/* The address of a variable; 0 if there is none. It searches every symbol. */
+uint64_t wk_image_variable_named(const struct wk_image *image, const char *name);
 /* Whether the name is an IFUNC's, so that its function only gives the address of the real one. */
 bool wk_image_is_ifunc(const struct wk_image *image, const char *name);
 /* For an image linked from objects, whose own symbols no longer show which file each came from. */
@@ -140,14 +142,15 @@ struct wk_stretch {
 };
 struct wk_stretch wk_image_stretch_at(const struct wk_image *image, uint64_t address);
 
-/* A word that start-up code fills in with what an IFUNC's resolver gives. */
-struct wk_ifunc_slot {
+/* A word that a static program's start-up code fills in. */
+struct wk_own_relocation {
     uint64_t address;
-    uint64_t resolver; /* 0 if the word itself holds it */
+    uint64_t target; /* 0 if the word itself holds it */
+    bool is_ifunc;   /* the target is a resolver, whose answer goes there */
 };
-typedef WK_ARRAY(struct wk_ifunc_slot) wk_ifunc_slots;
-/* None unless the image is a static program at a fixed address. The caller frees the items. */
-wk_ifunc_slots wk_image_ifunc_slots(const struct wk_image *image);
+typedef WK_ARRAY(struct wk_own_relocation) wk_own_relocations;
+/* None if the image has a dynamic loader. The caller frees the items. */
+wk_own_relocations wk_image_own_relocations(const struct wk_image *image);
 
 /* "file:line", which the caller frees; NULL if unknown. */
 char *wk_image_source_line(const struct wk_image *image, uint64_t address);

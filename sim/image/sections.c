@@ -140,16 +140,50 @@ const struct wk_image_section *wk_image_section_at(const struct wk_image *image,
     return NULL;
 }
 
-/* The only relocations that such a program loads are of this kind, whose number varies. */
-wk_ifunc_slots wk_image_ifunc_slots(const struct wk_image *image)
+static uint32_t relative_type(uint32_t machine)
 {
-    wk_ifunc_slots slots = {0};
-    if (image->layout.movable || image->layout.interpreter)
-        return slots;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+    static const uint32_t types[][2] = {
+        {EM_X86_64, R_X86_64_RELATIVE},   {EM_386, R_386_RELATIVE},
+        {EM_AARCH64, R_AARCH64_RELATIVE}, {EM_ARM, R_ARM_RELATIVE},
+        {EM_RISCV, R_RISCV_RELATIVE},     {EM_PPC, R_PPC_RELATIVE},
+        {EM_S390, R_390_RELATIVE},
+    };
+    for (size_t i = 0; i < WK_COUNT(types); i++)
+        if (types[i][0] == machine)
+            return types[i][1];
+    return 0;
+}
+
+/* An even entry is an address. An odd one is a bitmap of the words that come next. */
+static void add_packed(const struct wk_image *image, const GElf_Shdr *header,
+                       wk_own_relocations *relocations)
+{
+    const struct wk_target *target = &image->arch->target;
+    const uint32_t word = target->word_size;
+    uint64_t next = 0;
+    for (uint64_t at = 0; at + word <= header->sh_size; at += word) {
+        const uint64_t entry = wk_load_integer(target, image->bytes + header->sh_offset + at, word);
+        const bool is_bitmap = entry & 1;
+        next = is_bitmap ? next : entry;
+        for (uint32_t bit = 1; bit < (is_bitmap ? 8 * word : 2); bit++, next += word)
+            if (!is_bitmap || entry >> bit & 1)
+                WK_APPEND(relocations, (struct wk_own_relocation){.address = next});
+    }
+}
+
+/* Such a program loads only two kinds, so whatever is not relative is an IFUNC's. */
+wk_own_relocations wk_image_own_relocations(const struct wk_image *image)
+{
+    wk_own_relocations relocations = {0};
+    const uint32_t relative = relative_type(image->arch->target.elf_machine);
+    for (Elf_Scn *section = NULL;
+         !image->layout.interpreter && (section = elf_nextscn(image->elf, section));) {
         GElf_Shdr header;
-        if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC) ||
-            (header.sh_type != SHT_RELA && header.sh_type != SHT_REL))
+        if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC))
+            continue;
+        if (header.sh_type == SHT_RELR && wk_image_holds(image, header.sh_offset, header.sh_size))
+            add_packed(image, &header, &relocations);
+        if (header.sh_type != SHT_RELA && header.sh_type != SHT_REL)
             continue;
         Elf_Data *data = elf_getdata(section, NULL);
         GElf_Rela entry;
@@ -157,9 +191,12 @@ wk_ifunc_slots wk_image_ifunc_slots(const struct wk_image *image)
         for (int i = 0; gelf_getrela(data, i, &entry) || gelf_getrel(data, i, &plain); i++) {
             if (header.sh_type == SHT_REL)
                 entry = (GElf_Rela){plain.r_offset, plain.r_info, 0};
-            if (GELF_R_TYPE(entry.r_info) && !GELF_R_SYM(entry.r_info))
-                WK_APPEND(&slots, (struct wk_ifunc_slot){entry.r_offset, (uint64_t)entry.r_addend});
+            const uint64_t type = GELF_R_TYPE(entry.r_info);
+            if (type && !GELF_R_SYM(entry.r_info))
+                WK_APPEND(&relocations,
+                          (struct wk_own_relocation){entry.r_offset, (uint64_t)entry.r_addend,
+                                                     type != relative});
         }
     }
-    return slots;
+    return relocations;
 }

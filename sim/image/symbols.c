@@ -99,6 +99,22 @@ Elf_Data *wk_elf_section_data(Elf *elf, uint32_t type, GElf_Shdr *header)
     return NULL;
 }
 
+uint64_t wk_image_variable_named(const struct wk_image *image, const char *name)
+{
+    static const uint32_t types[] = {SHT_DYNSYM, SHT_SYMTAB};
+    for (size_t type = 0; type < WK_COUNT(types); type++) {
+        GElf_Shdr header;
+        GElf_Sym entry;
+        Elf_Data *table = wk_elf_section_data(image->elf, types[type], &header);
+        for (int i = 1; gelf_getsym(table, i, &entry); i++) {
+            const char *found = elf_strptr(image->elf, header.sh_link, entry.st_name);
+            if (entry.st_shndx != SHN_UNDEF && found && strcmp(found, name) == 0)
+                return entry.st_value;
+        }
+    }
+    return 0;
+}
+
 bool wk_elf_symbol_is_public(const GElf_Sym *entry, const char *name)
 {
     const int visibility = GELF_ST_VISIBILITY(entry->st_other);

@@ -204,11 +204,13 @@ static bool is_only_a_library(const struct wk_input *input, const struct wk_imag
     return layout->movable && (!layout->entry || (!layout->interpreter && needs_libraries(input)));
 }
 
-static bool read_image(struct wk_input *input, const char *call, struct wk_error *error)
+static bool read_image(struct wk_input *input, const struct wk_launch *launch,
+                       struct wk_error *error)
 {
+    const char *call = launch->call;
     struct wk_image *image;
     if (call && input->source)
-        image = wk_image_for_call(input->source, call, error);
+        image = wk_image_for_call(input->source, call, launch->arguments, error);
     else if (!input->unread)
         return true;
     else if (starts_with(input->unread, input->unread_size, ARCHIVE_MAGIC))
@@ -241,7 +243,7 @@ static bool read_image(struct wk_input *input, const char *call, struct wk_error
 
 bool wk_input_open(struct wk_input *input, const struct wk_options *options, struct wk_error *error)
 {
-    if (!input->scenario && !read_image(input, options->launch.call, error))
+    if (!input->scenario && !read_image(input, &options->launch, error))
         return false;
     if (wk_input_scenario_name(input))
         return true;

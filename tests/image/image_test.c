@@ -149,7 +149,7 @@ static void exports_are_what_other_files_may_call(void **state)
     const char *expected = " plain feeble guarded aliased _restore_terminal";
     struct wk_error error;
     assert_string_equal(
-        exports_of(wk_image_for_call(cross_compile(*state, source, "-c"), "own", &error)),
+        exports_of(wk_image_for_call(cross_compile(*state, source, "-c"), "own", NULL, &error)),
         expected);
     assert_string_equal(exports_of(read_image(cross_compile(*state, source, "-shared -nostdlib"))),
                         expected);
@@ -163,7 +163,8 @@ static void libgcc_exports_nothing_to_a_call(void **state)
 {
     const char *source = scratch_file("decimal.c", "_Decimal64 widen(double x) { return x; }");
     struct wk_error error;
-    struct wk_image *image = wk_image_for_call(cross_compile("x64", source, "-c"), "widen", &error);
+    struct wk_image *image =
+        wk_image_for_call(cross_compile("x64", source, "-c"), "widen", NULL, &error);
     assert_non_null(image);
     assert_non_null(wk_image_function_named(image, "__binary64_to_bid64"));
     assert_string_equal(exports_of(image), " widen");

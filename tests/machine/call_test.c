@@ -237,7 +237,8 @@ static void bad_calls_are_refused(void **state)
         {"missing", "1", "has no function named missing"},
         {"weigh", "4294967296", "does not fit in 32 bits"},
         {"weigh", "-2147483649", "does not fit in 32 bits"},
-        {"weigh", "1.5", "for a string write str:1.5"},
+        {"weigh", "1.5.2", "for a string write str:1.5.2"},
+        {"weigh", "&absent", "no such symbol"},
         {"weigh", "buf:1000000000", "at most 256 MiB"},
         {"weigh", "buf:4:256", "expected buf:SIZE"},
         {"weigh", "hex:123", "pairs of hexadecimal digits"},
@@ -253,6 +254,54 @@ static void bad_calls_are_refused(void **state)
                     "name a function in it with --call");
     assert_contains(run_guest((struct guest){.path = "Makefile", .launch.call = "f"}).refusal,
                     "not an ELF, PE or Mach-O file");
+}
+
+/* Each is worth its place, times a half for the floating-point ones. */
+static void expect_floats_to_arrive(const char *target, const char *flags)
+{
+    const char *path = cross_compile(target, GUESTS "mixed.c", flags);
+    expect_result(path, "leading", WORDS("0.5f", "1.", "3", "2e0"), 15);
+    expect_result(path, "crowded",
+                  WORDS("1", "1.0", "1.5F", "0x1p1", "2.5f", "3.0", "3.5", "8", "4.5", "5.0", "5.5",
+                        "6.0f", "6.5", "14", "15", "16", "17", "18", "19", "10.0", "10.5f", "22"),
+                  (1 << 22) - 1);
+    expect_result(path, "apply", WORDS("&negate", "&seven"), (uint32_t)-7);
+}
+
+static void floats_and_addresses_arrive(void **state)
+{
+    expect_floats_to_arrive(*state, "-c");
+}
+
+static void floats_arrive_under_other_abis(void **state)
+{
+    expect_floats_to_arrive("arm", "-c -mfloat-abi=softfp");
+    expect_floats_to_arrive("riscv32", "-c -march=rv32imafdc -mabi=ilp32");
+    expect_floats_to_arrive("riscv32", "-c -march=rv32imafdc -mabi=ilp32f");
+    expect_floats_to_arrive("mips32", "-c -mfp64");
+}
+
+static void calls_into_a_stripped_pie(void **state)
+{
+    const char *source = scratch_file(
+        "pie.c", "#include <string.h>\nconst char *volatile words[] = {\"a\", \"four\", \"xy\"};\n"
+                 "int length(int i) { return strlen(words[i]); }\nint main(void) { return 1; }\n");
+    const bool is_x64 = strcmp(*state, "x64") == 0;
+    const char *const kinds[] = {"-pie", "-static-pie", "-static-pie -Wl,-z,pack-relative-relocs"};
+    for (size_t i = 0; i < (is_x64 ? WK_COUNT(kinds) : 1); i++)
+        expect_result(
+            cross_compile(*state, source,
+                          text_of("-fPIE -s -Wl,--export-dynamic-symbol=length %s", kinds[i])),
+            "length", WORDS("1"), 4);
+}
+
+/* bsearch and strcmp are in members that do not need each other. */
+static void calls_into_the_static_c_library(void **state)
+{
+    char *path = must_run("%s -print-file-name=libc.a", cross_tool(*state, "gcc"));
+    path[strcspn(path, "\n")] = '\0';
+    expect_result(path, "strlen", WORDS("abc"), 3);
+    expect_result(path, "bsearch", WORDS("absent", "other", "1", "6", "&strcmp"), 0);
 }
 
 int main(void)
@@ -274,6 +323,12 @@ int main(void)
         ON_ALL_TARGETS(each_register_and_slot_has_its_own_value),
         ON("x64", what_the_loader_left_on_the_stack_is_gone),
         cmocka_unit_test(any_walker_of_frame_pointers_makes_the_first_one_zero),
+        ON_ALL_TARGETS(floats_and_addresses_arrive),
+        cmocka_unit_test(floats_arrive_under_other_abis),
+        ON("x64", calls_into_a_stripped_pie),
+        ON("mips32", calls_into_a_stripped_pie),
+        ON("x64", calls_into_the_static_c_library),
+        ON("arm64", calls_into_the_static_c_library),
         cmocka_unit_test(bad_calls_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -69,8 +69,9 @@ static bool open_session(struct session *session, struct wk_error *error)
     session->output = memfd_create("output", 0);
     guest->launch.console = wk_console_create(session->input, session->output);
     guest->launch.image = session->image =
-        guest->launch.call ? wk_image_for_call(guest->path, guest->launch.call, error)
-                           : wk_image_from_file(guest->path, error);
+        guest->launch.call
+            ? wk_image_for_call(guest->path, guest->launch.call, guest->launch.arguments, error)
+            : wk_image_from_file(guest->path, error);
     return session->image;
 }
 

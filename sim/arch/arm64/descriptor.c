@@ -22,9 +22,7 @@ static const struct wk_other_register others[] = {
 #define SAVED WK_SAVED(19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29), WK_OTHERS(others)
 
 static const struct wk_convention convention = {
-    SAVED,
-    .arguments = {0, 1, 2, 3, 4, 5, 6, 7},
-    .argument_count = 8,
+    SAVED,       .arguments = {0, 1, 2, 3, 4, 5, 6, 7}, .argument_count = 8, .floats = {64, 8, 0},
     .result = 0,
 };
 

@@ -25,10 +25,7 @@ static const struct wk_other_register others[] = {
 #define SAVED WK_SAVED(4, 5, 6, 7, 8, 9, 10, 11), WK_OTHERS(others)
 
 static const struct wk_convention convention = {
-    SAVED,
-    .arguments = {0, 1, 2, 3},
-    .argument_count = 4,
-    .result = 0,
+    SAVED, .arguments = {0, 1, 2, 3}, .argument_count = 4, .floats = {64, 16, 0}, .result = 0,
 };
 
 // clang-format off

@@ -48,10 +48,13 @@ static const struct wk_other_register singles[] = FS0_TO_FS11(4);
 static const struct wk_other_register doubles[] = FS0_TO_FS11(8);
 
 /* A callee keeps only as much of a floating-point register as the ABI passes arguments in. */
-static const struct wk_convention soft_float = {INTEGERS, .variant = WK_RISCV_SOFT_FLOAT};
+static const struct wk_convention soft_float = {INTEGERS, .floats.rules = WK_FLOATS_AS_INTEGERS,
+                                                .variant = WK_RISCV_SOFT_FLOAT};
 static const struct wk_convention single_float = {
-    INTEGERS, WK_OTHERS(singles), .alternative = &soft_float, .variant = WK_RISCV_SINGLE_FLOAT};
+    INTEGERS, WK_OTHERS(singles), .floats = {42, 8, WK_FLOATS_AS_INTEGERS | WK_FLOATS_ONLY_SINGLE},
+    .alternative = &soft_float, .variant = WK_RISCV_SINGLE_FLOAT};
 static const struct wk_convention convention = {INTEGERS, WK_OTHERS(doubles),
+                                                .floats = {42, 8, WK_FLOATS_AS_INTEGERS},
                                                 .alternative = &single_float};
 
 // clang-format off

@@ -17,6 +17,7 @@ static const struct wk_register registers[] = {
 
 static const struct wk_convention convention = {
     SAVED,
+    .floats.rules = WK_FLOATS_PACKED,
     .result = 0,
 };
 

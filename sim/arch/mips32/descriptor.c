@@ -26,7 +26,12 @@ static const struct wk_other_register others[] = {
 #define SAVED WK_SAVED(16, 17, 18, 19, 20, 21, 22, 23, 30), WK_OTHERS(others)
 
 static const struct wk_convention convention = {
-    SAVED, .arguments = {4, 5, 6, 7}, .argument_count = 4, .argument_offset = 16, .result = 2,
+    SAVED,
+    .arguments = {4, 5, 6, 7},
+    .argument_count = 4,
+    .argument_offset = 16,
+    .result = 2,
+    .floats = {44, 4, WK_FLOATS_LEADING | WK_FLOATS_IN_EVEN_PAIRS},
 };
 
 #define ABI_O32 0x1000

@@ -35,6 +35,7 @@ static const struct wk_convention convention = {
     .arguments = {3, 4, 5, 6, 7, 8, 9, 10},
     .argument_count = 8,
     .argument_offset = 8,
+    .floats = {33, 8, WK_FLOATS_WIDENED},
     .result = 3,
 };
 

@@ -22,7 +22,8 @@ static const struct wk_other_register others[] = {
 #define SAVED WK_SAVED(6, 7, 8, 9, 10, 11, 12, 13), WK_OTHERS(others)
 
 static const struct wk_convention convention = {
-    SAVED, .arguments = {2, 3, 4, 5, 6}, .argument_count = 5, .argument_offset = 160, .result = 2,
+    SAVED,       .arguments = {2, 3, 4, 5, 6},      .argument_count = 5, .argument_offset = 160,
+    .result = 2, .floats = {16, 4, WK_FLOATS_HIGH},
 };
 
 const struct wk_arch wk_s390x_arch = {

@@ -22,6 +22,7 @@ static const struct wk_convention convention = {
     SAVED,
     .arguments = {5, 4, 1, 2, 8, 9},
     .argument_count = 6,
+    .floats = {17, 8, WK_FLOATS_COUNTED},
     .result = 0,
 };
 
@@ -34,8 +35,11 @@ static const struct wk_other_register xmm6_to_15[] = {
 #define WINDOWS_SAVED WK_SAVED(3, 4, 5, 6, 12, 13, 14, 15), WK_OTHERS(xmm6_to_15)
 
 static const struct wk_convention windows_convention = {
-    WINDOWS_SAVED,       .arguments = {2, 1, 8, 9},
-    .argument_count = 4, .argument_offset = 32, /* past the home slots of those four */
+    WINDOWS_SAVED,
+    .arguments = {2, 1, 8, 9},
+    .argument_count = 4,
+    .argument_offset = 32, /* past the home slots of those four */
+    .floats = {17, 4, WK_FLOATS_BY_POSITION},
     .result = 0,
 };
 

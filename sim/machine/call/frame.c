@@ -57,27 +57,6 @@ static void set_other_registers(struct wk_machine *machine)
     }
 }
 
-static bool pass_arguments(struct wk_machine *machine, uint64_t sp, const char *const *texts,
-                           struct wk_error *error)
-{
-    const struct wk_convention *convention = machine->arch->convention;
-    const uint32_t word = wk_word_size(machine);
-    for (size_t i = 0; texts && texts[i]; i++) {
-        uint64_t value;
-        if (i == WK_MAX_CALL_ARGUMENTS)
-            return wk_fail(error, "a call takes at most %d arguments", WK_MAX_CALL_ARGUMENTS);
-        if (!wk_call_argument(machine, texts[i], &value, error))
-            return false;
-        if (i < convention->argument_count)
-            wk_machine_set(machine, convention->arguments[i], value);
-        else
-            wk_machine_write_word(
-                machine, sp + convention->argument_offset + (i - convention->argument_count) * word,
-                value);
-    }
-    return true;
-}
-
 /* Walkers of frame chains stop only at zero, which is too common a value for testing tables. So for
  * the others it points among zeros, where a chain that the guest follows itself ends too. */
 static uint64_t frame_pointer(struct wk_machine *machine)
@@ -89,12 +68,14 @@ static uint64_t frame_pointer(struct wk_machine *machine)
 
 bool wk_call_fill_frame(struct wk_machine *machine, uint64_t address, struct wk_error *error)
 {
+    struct wk_call_arguments arguments;
+    if (!wk_call_read_arguments(machine, &arguments, error))
+        return false;
     const uint64_t sp = wk_machine_get(machine, machine->arch->target.sp);
     set_stack(machine, sp);
     set_registers(machine);
     set_other_registers(machine);
-    if (!pass_arguments(machine, sp, machine->launch->arguments, error))
-        return false;
+    wk_call_pass(machine, &arguments);
     const struct wk_arch *mode =
         wk_arch_in_mode(machine->arch, address & ~machine->arch->target.code_mask & 1);
     wk_machine_set(machine, mode->target.fp, frame_pointer(machine));

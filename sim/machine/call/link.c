@@ -15,6 +15,7 @@ struct linkage {
     const char *path;
     const char *library;
     const char *symbol;
+    const char *const *arguments;
     char *stubs_file;
     char *output;
     char *log;
@@ -32,7 +33,7 @@ static int run_linker(const struct linkage *linkage, const char *linker)
     char *stubs = wk_format("--just-symbols=%s", linkage->stubs_file);
     /* With "./" no linker takes the name for an option or a response file. */
     char *input = wk_format("%s%s", linkage->path[0] == '/' ? "" : "./", linkage->path);
-    const char *arguments[] = {
+    const char *const fixed[] = {
         linker,
         "-m",
         wk_image_arch(linkage->stubs)->linux_abi->linker_emulation,
@@ -46,11 +47,22 @@ static int run_linker(const struct linkage *linkage, const char *linker)
         wanted,
         "-o",
         linkage->output,
-        input,
-        stubs,
-        linkage->library,
-        NULL,
     };
+    WK_ARRAY(const char *) arguments = {0};
+    for (size_t i = 0; i < WK_COUNT(fixed); i++)
+        WK_APPEND(&arguments, fixed[i]);
+    for (const char *const *text = linkage->arguments; text && *text; text++) {
+        if (wk_call_symbol_in(*text)) {
+            WK_APPEND(&arguments, "-u");
+            WK_APPEND(&arguments, wk_call_symbol_in(*text));
+        }
+    }
+    /* A group, since libgcc may need a member of the input in its turn. */
+    const char *const inputs[] = {"--start-group", input, stubs, linkage->library, "--end-group"};
+    for (size_t i = 0; i < WK_COUNT(inputs); i++)
+        if (inputs[i])
+            WK_APPEND(&arguments, inputs[i]);
+    WK_APPEND(&arguments, NULL);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, linkage->log,
@@ -58,11 +70,12 @@ static int run_linker(const struct linkage *linkage, const char *linker)
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     pid_t child;
     int status = -1;
-    if (posix_spawnp(&child, linker, &actions, NULL, (char *const *)arguments, environ) == 0)
+    if (posix_spawnp(&child, linker, &actions, NULL, (char *const *)arguments.items, environ) == 0)
         (void)TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
     posix_spawn_file_actions_destroy(&actions);
     free(placement);
     free(wanted);
+    free(arguments.items);
     free(stubs);
     free(input);
     return status;
@@ -110,7 +123,8 @@ static struct wk_image *link_and_read(const struct linkage *linkage, struct wk_e
 }
 
 struct wk_image *wk_link(const char *path, const char *library, const char *symbol,
-                         const struct wk_image *stubs, struct wk_error *error)
+                         const char *const *arguments, const struct wk_image *stubs,
+                         struct wk_error *error)
 {
     const char *temporary = getenv("TMPDIR");
     char *folder =
@@ -122,7 +136,8 @@ struct wk_image *wk_link(const char *path, const char *library, const char *symb
     }
     char *files[] = {wk_format("%s/stubs", folder), wk_format("%s/linked", folder),
                      wk_format("%s/log", folder)};
-    const struct linkage linkage = {stubs, path, library, symbol, files[0], files[1], files[2]};
+    const struct linkage linkage = {stubs,     path,     library,  symbol,
+                                    arguments, files[0], files[1], files[2]};
     struct wk_image *image = link_and_read(&linkage, error);
     for (size_t i = 0; i < WK_COUNT(files); i++) {
         unlink(files[i]);

@@ -27,7 +27,8 @@ static struct wk_image *prepare_object(struct wk_symbol_survey *survey, const ch
     if (libgcc)
         wk_survey_file(survey, libgcc, error);
     struct wk_image *stubs = wk_stubs_build(survey, NULL, error);
-    struct wk_image *image = stubs ? wk_link(path, libgcc, survey->found, stubs, error) : NULL;
+    struct wk_image *image =
+        stubs ? wk_link(path, libgcc, survey->found, survey->arguments, stubs, error) : NULL;
     for (size_t i = 0; image && i < own_exports; i++)
         wk_image_export(image, survey->exported.items[i]);
     free(libgcc);
@@ -38,7 +39,8 @@ static struct wk_image *prepare_linked(struct wk_symbol_survey *survey, const ch
                                        struct wk_error *error)
 {
     struct wk_image *image = wk_image_from_file(path, error);
-    if (!image || survey->type != ET_DYN || wk_image_function_named(image, "_start"))
+    if (!image || survey->type != ET_DYN || survey->is_pie ||
+        wk_image_function_named(image, "_start"))
         return image;
     const char *interpreter = survey->arch->linux_abi->interpreter;
     return wk_image_with_companion(image, wk_stubs_build(survey, interpreter, error));
@@ -71,11 +73,12 @@ static struct wk_image *prepare_foreign(const char *path, struct wk_error *error
     return wk_image_with_companion(image, stubs);
 }
 
-struct wk_image *wk_image_for_call(const char *path, const char *symbol, struct wk_error *error)
+struct wk_image *wk_image_for_call(const char *path, const char *symbol,
+                                   const char *const *arguments, struct wk_error *error)
 {
     if (is_foreign(path))
         return prepare_foreign(path, error);
-    struct wk_symbol_survey survey = {.symbol = symbol};
+    struct wk_symbol_survey survey = {.symbol = symbol, .arguments = arguments};
     struct wk_image *image = NULL;
     if (wk_survey_file(&survey, path, error)) {
         if (!survey.arch || !survey.arch->linux_abi)

@@ -152,21 +152,51 @@ static bool resolve(struct wk_machine *machine, const struct wk_image *stubs, ui
     return true;
 }
 
-/* What the C library of a static program does, so that its code can call IFUNCs. */
-static bool fill_ifunc_slots(struct wk_machine *machine, const struct wk_image *stubs,
-                             struct wk_error *error)
+/* What the C library of a static program does, so that its pointers hold and it can call IFUNCs. */
+static bool relocate(struct wk_machine *machine, const struct wk_image *stubs,
+                     struct wk_error *error)
 {
-    wk_ifunc_slots slots = wk_image_ifunc_slots(machine->launch->image);
-    bool filled = true;
-    WK_EACH (slot, &slots) {
-        uint64_t address = slot->resolver;
-        if (!address)
-            wk_machine_read_word(machine, slot->address, &address);
-        filled = filled && resolve(machine, stubs, &address, error);
-        wk_machine_write_word(machine, slot->address, address);
+    wk_own_relocations relocations = wk_image_own_relocations(machine->launch->image);
+    const uint64_t bias = wk_machine_module(machine, 0)->module.bias;
+    bool done = true;
+    /* A resolver may need the pointers. */
+    for (int for_ifuncs = 0; for_ifuncs <= 1; for_ifuncs++) {
+        WK_EACH (relocation, &relocations) {
+            if (relocation->is_ifunc != for_ifuncs)
+                continue;
+            uint64_t address = relocation->target;
+            if (!address)
+                wk_machine_read_word(machine, relocation->address + bias, &address);
+            address += bias;
+            done = done && (!for_ifuncs || resolve(machine, stubs, &address, error));
+            wk_machine_write_word(machine, relocation->address + bias, address);
+        }
     }
-    free(slots.items);
-    return filled;
+    free(relocations.items);
+    return done;
+}
+
+/* 0 if the module has no such symbol. */
+static uint64_t address_in(const struct wk_loaded *loaded, const char *name)
+{
+    const struct wk_symbol *function = wk_image_function_named(loaded->image, name);
+    const uint64_t address = function ? function->start + function->mode_bit
+                                      : wk_image_variable_named(loaded->image, name);
+    return function || address ? address + loaded->module.bias : 0;
+}
+
+bool wk_call_address_of(struct wk_machine *machine, const char *name, uint64_t *address,
+                        struct wk_error *error)
+{
+    const struct wk_loaded *stubs = wk_machine_module_at(machine, WK_STUBS_BASE);
+    const struct wk_loaded *loaded;
+    for (size_t i = 0; (loaded = wk_machine_module(machine, i)); i++)
+        if (loaded != stubs && (*address = address_in(loaded, name)))
+            return !wk_image_is_ifunc(loaded->image, name) ||
+                   resolve(machine, stubs->image, address, error);
+    *address = address_in(stubs, name);
+    return *address ||
+           wk_fail(error, "argument '&%s': no such symbol; for a string write str:&%s", name, name);
 }
 
 bool wk_call_start(struct wk_machine *machine, struct wk_error *error)
@@ -186,7 +216,7 @@ bool wk_call_start(struct wk_machine *machine, struct wk_error *error)
     bind_imports(machine);
     wk_call_open_frame(machine);
     /* Unless start-up code ran, nothing has applied the relocations. */
-    if (!machine->reached_stop && !fill_ifunc_slots(machine, stubs, error))
+    if (!machine->reached_stop && !relocate(machine, stubs, error))
         return false;
     uint64_t address =
         function->start + function->mode_bit + wk_machine_module(machine, 0)->module.bias;

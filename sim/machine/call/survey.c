@@ -9,7 +9,6 @@
 
 static const char *const linker_symbols[] = {
     "_GLOBAL_OFFSET_TABLE_",
-    "_DYNAMIC",
     "_gp",
     "_gp_disp",
     "__gnu_local_gp",
@@ -36,6 +35,17 @@ static bool linker_defines(const char *name)
     return false;
 }
 
+static bool is_pie(Elf *elf)
+{
+    GElf_Shdr header;
+    GElf_Dyn entry;
+    Elf_Data *dynamic = wk_elf_section_data(elf, SHT_DYNAMIC, &header);
+    for (int i = 0; gelf_getdyn(dynamic, i, &entry); i++)
+        if (entry.d_tag == DT_FLAGS_1)
+            return entry.d_un.d_val & DF_1_PIE;
+    return false;
+}
+
 static void survey_member(struct wk_symbol_survey *survey, Elf *elf)
 {
     GElf_Ehdr file;
@@ -44,6 +54,7 @@ static void survey_member(struct wk_symbol_survey *survey, Elf *elf)
         return;
     if (!survey->type) {
         survey->type = file.e_type;
+        survey->is_pie = is_pie(elf);
         survey->elf_flags = file.e_flags;
         survey->lacking_abi = wk_elf_lacking_abi(&file);
         survey->arch = wk_elf_arch(&file, 0);
