@@ -32,8 +32,9 @@ struct wk_linux_call {
     const char *served_as; /* the handler in machine/linux, if it has another name */
 };
 
-/* Ends with a NULL name. */
+/* Those that are modelled, and the rest. Each list ends with a NULL name. */
 extern const struct wk_linux_call wk_linux_calls[];
+extern const struct wk_linux_call wk_linux_other_calls[];
 
 /* Offsets in the 64-bit form of `struct stat`. */
 struct wk_linux_stat {
@@ -41,12 +42,17 @@ struct wk_linux_stat {
     uint32_t inode;
     uint32_t mode;
     uint32_t size;
+    uint32_t links; /* a word if it comes before `mode`, and otherwise 32 bits */
+    uint32_t owner;
+    uint32_t modified;
 };
+
+#define WK_LINUX_ERRORS 128
 
 /* Constants, and the order of words in structures, that nearly every architecture shares. */
 struct wk_linux_numbers {
     const uint8_t *signals; /* the target's number for each below 32; NULL if they are the same */
-    const uint8_t *errors;  /* likewise, for those below 41 */
+    const uint8_t *errors;  /* likewise, for each below WK_LINUX_ERRORS; 0 if the same */
     uint32_t map_anonymous;
     uint32_t action_siginfo;
     uint32_t first_mask_operation; /* SIG_BLOCK */
@@ -56,8 +62,16 @@ struct wk_linux_numbers {
     struct {
         uint32_t flags, size;
     } stack;
-    uint32_t info_code; /* a byte offset */
+    uint32_t info_code;        /* a byte offset */
+    int32_t timer_code;        /* SI_TIMER */
+    uint32_t open_files_limit; /* RLIMIT_NOFILE */
+    struct {
+        uint32_t create, exclusive, append, nonblocking;
+    } open;
 };
+
+#define WK_LINUX_COMMON_CONSTANTS                                                                  \
+    .timer_code = -2, .open_files_limit = 7, .open = {0x40, 0x80, 0x400, 0x800}
 
 extern const struct wk_linux_numbers wk_linux_common_numbers;
 
@@ -111,6 +125,9 @@ struct wk_linux_abi {
     bool number_in_instruction;                 /* in its last byte, unless that is zero */
     int32_t call_arguments[WK_LINUX_ARGUMENTS]; /* WK_REG_NONE: word i of the stack */
     uint32_t clone_flags_argument;
+    bool clone_ends_with_tls; /* and not with the address of the child's id */
+    bool packs_epoll_events;
+    uint32_t open_folder;    /* O_DIRECTORY */
     uint8_t call_routine[4]; /* __kernel_vsyscall, where the vDSO has one */
     uint32_t call_routine_size;
     bool aligns_pairs;     /* a 64-bit argument starts at an even index */

@@ -2,6 +2,8 @@
 
 #include "base/alloc.h"
 
+#include <string.h>
+
 static size_t home_of(const struct wk_map *map, uint64_t key)
 {
     return (size_t)(wk_hash(0, key) >> 16) & (map->capacity - 1);
@@ -68,4 +70,16 @@ void wk_map_clear(struct wk_map *map, void (*release)(void *value))
             release(map->slots[i].value);
     free(map->slots);
     *map = (struct wk_map){0};
+}
+
+uint64_t wk_hash_bytes(uint64_t hash, const void *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        hash = wk_hash(hash, ((const uint8_t *)bytes)[i]);
+    return wk_hash(hash, size);
+}
+
+uint64_t wk_hash_text(uint64_t hash, const char *text)
+{
+    return wk_hash_bytes(hash, text, text ? strlen(text) : 0);
 }

@@ -31,4 +31,7 @@ static inline uint64_t wk_hash(uint64_t hash, uint64_t value)
     return hash ^ hash >> 29;
 }
 
+uint64_t wk_hash_bytes(uint64_t hash, const void *bytes, size_t size);
+uint64_t wk_hash_text(uint64_t hash, const char *text);
+
 #endif

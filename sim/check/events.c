@@ -44,6 +44,9 @@ void wk_session_run(struct wk_session *session)
     const struct wk_machine_events events = {
         .context = session,
         .instruction = wk_on_instruction,
+        .steps = &session->step,
+        .pause_wanted = wk_on_pause_wanted,
+        .switched = wk_on_thread_switch,
         .interrupted = on_interrupted,
         .handler_entered = on_handler_entered,
         .handler_left = on_handler_left,

@@ -130,6 +130,7 @@ static void finish_run(const struct wk_session *session, struct wk_sorted_sites 
         wk_identify(&session->job->launch, session->machine, &sorted->blamed.items[i]->place,
                     run->findings[i]);
     wk_scope_leave_out(session, sorted, run);
+    wk_report_process(session, run);
     if (instance->walker->features & WK_READS_TABLES)
         wk_remark_missing_headers(session->machine, run);
 }
@@ -140,7 +141,8 @@ static bool names_exist(const struct wk_session *session, struct wk_error *error
     const char *const names[] = {settings->within, settings->entry_stub, settings->signal_in};
     struct wk_function found;
     for (size_t i = 0; i < WK_COUNT(names); i++)
-        if (names[i] && !wk_machine_function_named(session->machine, names[i], &found))
+        if (names[i] && !wk_machine_function_named(session->machine, names[i], &found) &&
+            !wk_machine_had_function(session->machine, names[i]))
             return wk_fail(error, "%s: no function is named %s", session->job->input, names[i]);
     return true;
 }

@@ -18,6 +18,7 @@ struct wk_remark {
     uint64_t broken;
     uint64_t broken_count;
     uint64_t broken_step;
+    uint32_t broken_thread;
     const struct wk_site *broken_at;
 };
 
@@ -64,6 +65,7 @@ uint64_t wk_remark_changed_registers(void *context, const struct wk_call *call, 
     if (wk_is_in_scope(session) && remark->is_exported && own) {
         if (!remark->broken_count++) {
             remark->broken_step = session->step;
+            remark->broken_thread = session->thread->snapshot.thread_id;
             remark->broken_at = returning;
         }
         remark->broken |= own;
@@ -128,6 +130,7 @@ static void add_finding(const struct wk_remark *remark, struct wk_sorted_sites *
         .phase = site->phase,
         .count = remark->broken_count,
         .step = remark->broken_step,
+        .thread = remark->broken_thread,
         .offset = offset,
         .address = site->address,
         .instruction = wk_instruction_text(sorted, site),

@@ -118,6 +118,7 @@ struct wk_session *wk_session_create(const struct wk_job *job, struct wk_worker 
 {
     struct wk_session *session = WK_NEW(struct wk_session);
     session->job = job;
+    session->pause_step = UINT64_MAX;
     session->annotations = wk_launch_annotations(&job->launch);
     session->scenario = wk_image_notes(job->launch.image);
     session->worker = worker ? worker : wk_worker_without_pool();
@@ -166,6 +167,7 @@ void wk_session_destroy(struct wk_session *session)
     }
     free(session->hooks.items);
     wk_remarks_clear(&session->remarks);
+    free(session->elsewhere.inside.items);
     free(session->judgements.items);
     free(session->instances);
     wk_walk_clear(&session->scratch.walk);

@@ -1,4 +1,4 @@
-/* One execution of a job: the machine, the walkers, and the guest's thread. */
+/* One execution of a job: the machine, the walkers, and the guest's running thread. */
 #ifndef WK_CHECK_SESSION_H
 #define WK_CHECK_SESSION_H
 
@@ -7,11 +7,12 @@
 #include "check/instance.h"
 #include "check/moment.h"
 #include "check/remarks.h"
+#include "check/threads.h"
 #include "judge/guard.h"
 #include "judge/hindsight.h"
 #include "tables/formats.h"
 
-/* All that belongs to one thread of the guest. */
+/* The thread that is running. The guest's threads take turns in it: see truth/threads.h. */
 struct wk_thread {
     struct wk_snapshot snapshot; /* first, so that a snapshot leads to its thread */
     struct wk_session *session;
@@ -53,8 +54,9 @@ enum wk_session_state {
 };
 
 struct wk_session {
-    struct wk_thread *thread; /* the one that is running */
+    struct wk_thread *thread;
     uint64_t step;
+    uint64_t pause_step; /* from which the machine wants to be offered a pause */
     struct wk_quick quick;
     struct wk_incremental *incremental; /* may be NULL */
     struct wk_instance *instances;
@@ -76,6 +78,7 @@ struct wk_session {
     struct wk_ending ending;
     uint64_t max_steps;
     struct wk_remarks remarks;
+    struct wk_elsewhere elsewhere;
     WK_ARRAY(struct wk_judgement) judgements; /* for wk_job.judged */
 
     struct wk_foresight *foresight;

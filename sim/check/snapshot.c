@@ -225,6 +225,7 @@ void wk_snapshot_init(struct wk_thread *thread, const struct wk_target *target)
         .host = &host,
         .target = target,
         .thread = session->annotations ? session->annotations->thread : 0,
+        .thread_id = wk_machine_thread(session->machine),
         .word_mask = UINT64_MAX >> (64 - 8 * target->word_size),
     };
     wk_snapshot_forget_memory(thread);

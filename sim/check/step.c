@@ -69,6 +69,7 @@ static void allow_quick_steps(struct wk_session *session)
         (!quick->is_idle && (session->worker->next_death || thread->mirror.summary.is_partial)))
         return;
     quick->until = WK_MIN(session->max_steps, (session->step + period - 1) / period * period);
+    quick->until = WK_MIN(quick->until, session->pause_step);
     quick->heartbeat = session->worker->heartbeat;
     WK_EACH (hook, &session->hooks)
         quick->until = WK_MIN(quick->until, hook->next_step ? hook->next_step - 1 : 0);
@@ -101,6 +102,8 @@ void wk_step_finish(struct wk_session *session, const struct wk_site *from, stru
     thread->snapshot.target = &site->arch->target;
     wk_step_arrive(session, thread, site);
     WK_CALL_HOOKS(session, arrived, session, from);
+    if (session->job->settings.within)
+        wk_count_elsewhere(session);
     if (wk_is_in_scope(session))
         check(session);
     allow_quick_steps(session);
@@ -135,6 +138,8 @@ void wk_step(struct wk_session *session, uint64_t address, uint32_t size)
         session->state = WK_SESSION_INTERRUPTED;
         return;
     }
+    if (session->step >= session->pause_step && wk_offer_pause(session, address))
+        return;
     if (session->step % STEPS_BETWEEN_QUICKENING == 0 && session->step)
         quicken_stores(session);
     struct wk_site *site = wk_step_site_at(session, address, size);

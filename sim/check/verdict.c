@@ -105,6 +105,7 @@ static void record(struct wk_session *session, struct wk_instance *instance, enu
     const struct wk_walk *walk = &session->scratch.walk;
     fault->at = session->thread->truth.site;
     fault->step = session->step;
+    fault->thread = session->thread->snapshot.thread_id;
     const char *limit =
         wk_is_fault(fault->diagnosis.verdict) ? wk_format_limit(session, instance, fault) : NULL;
     if (limit)

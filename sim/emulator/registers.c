@@ -90,10 +90,14 @@ const struct wk_arch *wk_emulator_mode(struct wk_emulator *emulator)
 
 void wk_emulator_set_thread_pointer(struct wk_emulator *emulator, uint64_t address)
 {
+    /* It may take code of our own, which is no step of the guest's. */
+    wk_instruction_hook *hook = emulator->on_instruction;
+    emulator->on_instruction = NULL;
     if (emulator->cpu->set_thread_pointer)
         emulator->cpu->set_thread_pointer(emulator->engine, address);
     else
         uc_reg_write(emulator->engine, emulator->cpu->thread_pointer, &address);
+    emulator->on_instruction = hook;
 }
 
 void wk_emulator_get_general(struct wk_emulator *emulator, uint64_t mask, uint64_t *values)

@@ -5,7 +5,6 @@
 #include <signal.h>
 
 enum {
-    PROCESS_ID = 1000,
     NAME_SIZE = 16,
     ARGUMENTS_SIZE = 80,
     HWCAP_ARM64_PACA = 1 << 30
@@ -100,7 +99,7 @@ static void put_status(struct note_writer *writer, const struct layout *layout,
     put_zeros(writer, 8); /* the rest of elf_siginfo */
     put(writer, SIGTRAP, 2);
     put_zeros(writer, 2 + 2 * word); /* pending and blocked signals */
-    put(writer, PROCESS_ID, 4);
+    put(writer, snapshot->thread_id, 4);
     put_zeros(writer, 12 + 8 * word); /* three more ids, and four times */
     for (uint32_t i = 0; i < layout->words; i++)
         put_word(writer, register_at(layout, snapshot, i));
@@ -118,7 +117,7 @@ static void put_name(struct note_writer *writer, const char *name, size_t size)
 static void put_process(struct note_writer *writer, const struct layout *layout, const char *name)
 {
     put_zeros(writer, 2 * writer->target->word_size + 2 * layout->user_id_size);
-    put(writer, PROCESS_ID, 4);
+    put(writer, WK_GUEST_PID, 4);
     put_zeros(writer, 12);
     put_name(writer, basename(name), NAME_SIZE);
     put_name(writer, name, ARGUMENTS_SIZE);

@@ -131,13 +131,16 @@ json_t *wk_paint(struct wk_painter *painter, struct wk_moment *moment,
     wk_scene_find_clues(&scene);
     const enum wk_guard_outcome guard = scene.attempt.guard;
     return json_pack(
-        "{sI so ss so ss ss* so so so so so sI sI ss*}", "step", (json_int_t)wk_moment_step(moment),
-        "at", wk_json_take(wk_scene_place(&scene, scene.snapshot->pc, false)), "arch",
+        "{sI so ss so ss ss* so so so so so sI sI ss* so*}", "step",
+        (json_int_t)wk_moment_step(moment), "at",
+        wk_json_take(wk_scene_place(&scene, scene.snapshot->pc, false)), "arch",
         scene.arch->target.name, "walker", wk_json_text(review->walker), "verdict",
         wk_verdict_names[scene.attempt.verdict], "guard",
         guard == WK_GUARD_NONE ? NULL : wk_guard_outcome_names[guard], "cause",
         wk_json_take(wk_scene_cause(&scene)), "code", wk_scene_code(&scene), "registers",
         wk_scene_registers(&scene), "slots", wk_scene_slots(&scene), "frames", frames_of(&scene),
         "true-depth", (json_int_t)scene.depth, "walked-depth",
-        (json_int_t)scene.attempt.walk->count, "note", wk_disassembler_note(scene.arch));
+        (json_int_t)scene.attempt.walk->count, "note", wk_disassembler_note(scene.arch), "thread",
+        wk_machine_has_threads(wk_moment_machine(moment)) ? json_integer(scene.snapshot->thread_id)
+                                                          : NULL);
 }

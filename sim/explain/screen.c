@@ -211,8 +211,11 @@ void wk_page_picture(const struct wk_page *page, const json_t *picture)
     wk_say(page, WK_INK_BOLD, "%s: ", text_in(picture, "at"));
     wk_say(page, ink, "%s%s%s", verdict, has(picture, "guard") ? ", guard " : "",
            text_in(picture, "guard"));
-    wk_line(page, WK_INK_PLAIN, " (%s on %s, step %lld)", text_in(picture, "walker"),
-            text_in(picture, "arch"), number_in(picture, "step"));
+    wk_say(page, WK_INK_PLAIN, " (%s on %s, ", text_in(picture, "walker"),
+           text_in(picture, "arch"));
+    if (has(picture, "thread"))
+        wk_say(page, WK_INK_PLAIN, "thread %lld, ", number_in(picture, "thread"));
+    wk_line(page, WK_INK_PLAIN, "step %lld)", number_in(picture, "step"));
     say_wrapped(page, WK_INK_PLAIN, 0, 0, " ", text_in(picture, "cause"));
     wk_end_line(page);
 

@@ -99,14 +99,20 @@ struct wk_image *wk_image_from_bytes(const char *name, const uint8_t *bytes, siz
     return read_image(name, wk_copy(bytes, size), size, error);
 }
 
+void wk_image_set_path(struct wk_image *image, const char *path)
+{
+    /* The file of a built image still holds the note, so walkers are not told where it is. */
+    if (!image->notes && !image->is_object)
+        image->path = wk_strdup(path);
+}
+
 struct wk_image *wk_image_from_file(const char *path, struct wk_error *error)
 {
     size_t size;
     uint8_t *bytes = wk_read_file(path, WK_MAX_IMAGE_SIZE, &size, error);
     struct wk_image *image = bytes ? read_image(path, bytes, size, error) : NULL;
-    /* The file of a built image still holds the note, so walkers are not told where it is. */
-    if (image && !image->notes && !image->is_object)
-        image->path = wk_strdup(path);
+    if (image)
+        wk_image_set_path(image, path);
     return image;
 }
 

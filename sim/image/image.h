@@ -67,6 +67,8 @@ bool wk_is_foreign_file(const uint8_t *bytes, size_t size);
 struct wk_image *wk_image_from_bytes(const char *name, const uint8_t *bytes, size_t size,
                                      struct wk_error *error);
 struct wk_image *wk_image_from_file(const char *path, struct wk_error *error);
+/* Says which file an image's bytes came from, so that a guest can find itself. */
+void wk_image_set_path(struct wk_image *image, const char *path);
 void wk_image_destroy(struct wk_image *image);
 
 /* An image can own a second one that is loaded with it: the stubs for its undefined symbols. If

@@ -121,6 +121,7 @@ static void merge_faults(struct merger *merger, const struct wk_site *site,
         if (fault->step < finding->step) {
             merger->sorted->examples.items[merger->growing_index[verdict]] = fault;
             finding->step = fault->step;
+            finding->thread = fault->thread;
             finding->offset = offset_of(site);
             finding->address = site->address;
             finding->failed = fault->diagnosis.blames[0].wrong;

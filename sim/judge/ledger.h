@@ -12,7 +12,8 @@ struct wk_fault {
     struct wk_blame cause;
     struct wk_site *at; /* the interrupted instruction */
     enum wk_guard_outcome guard;
-    uint64_t step; /* the first */
+    uint64_t step;   /* the first */
+    uint32_t thread; /* at that step */
     uint64_t count;
     struct wk_evidence *evidence; /* owned; may be NULL */
 };

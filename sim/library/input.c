@@ -219,6 +219,8 @@ static bool read_image(struct wk_input *input, const struct wk_launch *launch,
         image = wk_image_from_bytes(input->name, input->unread, input->unread_size, error);
     if (!image)
         return false;
+    if (!call && input->source)
+        wk_image_set_path(image, input->source);
     if (!call && wk_image_arch(image)->target.platform != WK_PLATFORM_LINUX) {
         wk_image_destroy(image);
         return wk_fail(error,

@@ -54,8 +54,22 @@ static void report_access(struct wk_machine *machine, const char *instruction)
                            writing ? "write to" : "read of", kind, trap->address, instruction);
 }
 
+/* Unicorn would run whatever it finds at a misaligned pc. */
+static void raise_bus_error(struct wk_machine *machine, uint64_t pc)
+{
+    if (machine->ended || machine->interrupt.signal || wk_machine_interrupt(machine, pc, SIGBUS))
+        return;
+    wk_machine_give_up(machine, pc, "guest fault: jump to misaligned address 0x%" PRIx64, pc);
+    wk_emulator_stop(machine->emulator);
+}
+
 bool wk_machine_vet(struct wk_machine *machine, uint64_t pc, uint32_t size)
 {
+    if (pc % wk_machine_mode(machine)->instruction_alignment &&
+        size >= wk_machine_mode(machine)->instruction_alignment) {
+        raise_bus_error(machine, pc);
+        return false;
+    }
     if (size < wk_machine_mode(machine)->instruction_alignment) {
         if (!machine->ended)
             wk_machine_give_up(machine, pc,

@@ -31,6 +31,7 @@ struct wk_launch {
     bool tables_only; /* no walker follows frame pointers, so a call's need not start as zero */
     enum wk_stack_fill stack_fill;
     enum wk_model model;
+    uint64_t schedule; /* a seed for the order and length of threads' turns; 0: equal, in order */
     struct wk_console *console; /* NULL: no input, and output is dropped */
 };
 
@@ -66,9 +67,24 @@ struct wk_place {
     const struct wk_loaded *loaded; /* NULL outside the modules */
 };
 
+/* The id of the process, and of its first thread. Further threads count up from it. */
+#define WK_GUEST_PID 4242
+
+struct wk_thread_switch {
+    uint32_t from, to;
+    bool has_ended; /* `from` has */
+    bool is_new;    /* `to` has not run yet */
+};
+
 struct wk_machine_events {
     void *context;
     wk_instruction_hook *instruction;
+    /* The hook's count of instructions, which drives the guest's clock. */
+    const uint64_t *steps;
+    /* Once the count has reached `step`, the hook is to offer wk_machine_pause. */
+    void (*pause_wanted)(void *context, uint64_t step);
+    /* The registers are now another thread's. */
+    void (*switched)(void *context, const struct wk_thread_switch *change);
     /* A signal arrives before the instruction at pc. The registers are still the program's. */
     void (*interrupted)(void *context, uint64_t pc);
     /* The registers are now the handler's, at its first instruction. */
@@ -108,9 +124,32 @@ void wk_machine_stop(struct wk_machine *machine);
  * Signals go by their x86 and ARM numbers on every target. */
 bool wk_machine_interrupt(struct wk_machine *machine, uint64_t pc, int32_t signal);
 
+/* For the hook: offers to stop before the instruction at pc, so that a timer can ring or another
+ * thread can run. If it is taken, the hook fires again for that instruction. A turn is drawn out a
+ * little to end at a good place. */
+bool wk_machine_pause(struct wk_machine *machine, uint64_t pc, bool is_good_place);
+/* The id of the running thread. */
+uint32_t wk_machine_thread(const struct wk_machine *machine);
+/* Whether the guest has started a second thread. */
+bool wk_machine_has_threads(const struct wk_machine *machine);
+/* The guest's clock, in nanoseconds from its start. */
+uint64_t wk_machine_now(struct wk_machine *machine);
+
+/* A system call that failed here, and would not have on Linux. */
+struct wk_refusal {
+    const char *call;
+    const char *reason;
+    uint64_t count;
+    uint64_t step; /* the first */
+};
+
+/* In the order of their first occurrence; NULL past the last. */
+const struct wk_refusal *wk_machine_refusal(const struct wk_machine *machine, size_t index);
+
 /* For the hook, on first meeting an instruction: ends the run early, and returns false, if the
  * emulator would execute it wrongly without saying so, or if the hook's `size` shows it to be of an
- * instruction set that the target's classifier does not know. */
+ * instruction set that the target's classifier does not know. At a misaligned pc it raises SIGBUS.
+ */
 bool wk_machine_vet(struct wk_machine *machine, uint64_t pc, uint32_t size);
 
 struct wk_emulator *wk_machine_emulator(const struct wk_machine *machine);
@@ -148,6 +187,8 @@ char *wk_which_function(const struct wk_place *place);
 /* Searches the modules loaded so far, and generated code. */
 bool wk_machine_function_named(struct wk_machine *machine, const char *name,
                                struct wk_function *found);
+/* The same for the modules that have been unloaded. */
+bool wk_machine_had_function(const struct wk_machine *machine, const char *name);
 
 /* Makes the guest's stores to the page at `address` quicker for a while, and changes nothing else.
  * False if that cannot be done. */

@@ -9,6 +9,7 @@
 
 #define BANK_SIZE ((uint64_t)1 << 30)
 #define ALWAYS_JOINED ((uint64_t)1 << 20)
+#define MAX_RESERVATIONS 8192
 
 void wk_memory_open(struct wk_memory *memory, struct wk_emulator *emulator)
 {
@@ -64,10 +65,13 @@ static bool attach(struct wk_memory *memory, uint64_t start, uint64_t end, uint3
 {
     if (start == end)
         return true;
-    uint8_t *host = host_address(memory, start);
-    if (!host || memory->regions.count >= WK_MAX_REGIONS ||
-        memory->mapped + (end - start) > WK_MAX_MAPPED ||
-        !wk_emulator_map(memory->emulator, start, end - start, permissions, host))
+    const bool fits = permissions ? memory->mapped_regions < WK_MAX_REGIONS &&
+                                        memory->mapped + (end - start) <= WK_MAX_MAPPED
+                                  : memory->regions.count < MAX_RESERVATIONS &&
+                                        memory->reserved + (end - start) <= WK_MAX_RESERVED;
+    uint8_t *host = fits ? host_address(memory, start) : NULL;
+    if (!host ||
+        (permissions && !wk_emulator_map(memory->emulator, start, end - start, permissions, host)))
         return false;
     struct wk_region *region = WK_NEW(struct wk_region);
     *region = (struct wk_region){start, end, host, permissions};
@@ -76,7 +80,8 @@ static bool attach(struct wk_memory *memory, uint64_t start, uint64_t end, uint3
     struct wk_region **slot = &memory->regions.items[index];
     memmove(slot + 1, slot, (memory->regions.count - 1 - index) * sizeof *slot);
     *slot = region;
-    memory->mapped += end - start;
+    *(permissions ? &memory->mapped : &memory->reserved) += end - start;
+    memory->mapped_regions += permissions != 0;
     memory->version++;
     return true;
 }
@@ -97,11 +102,13 @@ static struct wk_region detach(struct wk_memory *memory, size_t index)
     struct wk_region **slot = &memory->regions.items[index];
     const struct wk_region region = **slot;
     wk_memory_forget_code(memory, (struct wk_range){region.start, region.end});
-    wk_emulator_unmap(memory->emulator, region.start, region.end - region.start);
+    if (region.permissions)
+        wk_emulator_unmap(memory->emulator, region.start, region.end - region.start);
     free(*slot);
     memmove(slot, slot + 1, (--memory->regions.count - index) * sizeof *slot);
     memory->recent = NULL;
-    memory->mapped -= region.end - region.start;
+    *(region.permissions ? &memory->mapped : &memory->reserved) -= region.end - region.start;
+    memory->mapped_regions -= region.permissions != 0;
     memory->version++;
     return region;
 }
@@ -128,10 +135,15 @@ static bool attach_joined(struct wk_memory *memory, struct wk_range range, uint3
     return attach(memory, range.start, range.end, permissions);
 }
 
+static uint64_t end_in_bank(uint64_t start, uint64_t end)
+{
+    return WK_MIN(end, (start / BANK_SIZE + 1) * BANK_SIZE);
+}
+
 static bool cover(struct wk_memory *memory, struct wk_range range, uint32_t permissions, bool join)
 {
     for (uint64_t start = range.start; start < range.end;) {
-        const uint64_t end = WK_MIN(range.end, (start / BANK_SIZE + 1) * BANK_SIZE);
+        const uint64_t end = end_in_bank(start, range.end);
         if (!(join ? attach_joined(memory, (struct wk_range){start, end}, permissions)
                    : attach(memory, start, end, permissions)))
             return false;
@@ -140,11 +152,46 @@ static bool cover(struct wk_memory *memory, struct wk_range range, uint32_t perm
     return true;
 }
 
-static void erase(uint8_t *host, uint64_t size)
+static bool is_whole_host_pages(const uint8_t *host, uint64_t size)
 {
     const uint64_t host_page = (uint64_t)getpagesize();
-    if ((uintptr_t)host % host_page || size % host_page || madvise(host, size, MADV_DONTNEED) != 0)
+    return (uintptr_t)host % host_page == 0 && size % host_page == 0;
+}
+
+/* Borrowed pages must stay what they are, since the journal puts back only their bytes. */
+static void erase(const struct wk_memory *memory, uint8_t *host, uint64_t size)
+{
+    if (memory->journal || !is_whole_host_pages(host, size)) {
         memset(host, 0, size);
+    } else if (!memory->has_shared) {
+        madvise(host, size, MADV_DONTNEED);
+    } else {
+        if (mmap(host, size, PROT_READ | PROT_WRITE,
+                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0) == MAP_FAILED)
+            abort();
+        madvise(host, size, MADV_NOHUGEPAGE);
+    }
+}
+
+void wk_memory_zero(struct wk_memory *memory, struct wk_range range)
+{
+    wk_memory_remember(memory, range.start, range.end - range.start);
+    for (uint64_t at = range.start; at < range.end; at = end_in_bank(at, range.end))
+        erase(memory, host_address(memory, at), end_in_bank(at, range.end) - at);
+}
+
+bool wk_memory_share(struct wk_memory *memory, struct wk_range range, int file, uint64_t offset)
+{
+    memory->has_shared = true;
+    for (uint64_t at = range.start; at < range.end; at = end_in_bank(at, range.end)) {
+        uint8_t *host = host_address(memory, at);
+        const uint64_t size = end_in_bank(at, range.end) - at;
+        if (!is_whole_host_pages(host, size) ||
+            mmap(host, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file,
+                 (off_t)(offset + (at - range.start))) == MAP_FAILED)
+            return false;
+    }
+    return true;
 }
 
 static bool uncover(struct wk_memory *memory, struct wk_range range, bool erasing)
@@ -157,7 +204,7 @@ static bool uncover(struct wk_memory *memory, struct wk_range range, bool erasin
             wk_memory_remember(memory, start, end - start);
         const struct wk_region old = detach(memory, index);
         if (erasing)
-            erase(old.host + (start - old.start), end - start);
+            erase(memory, old.host + (start - old.start), end - start);
         if (!attach(memory, old.start, start, old.permissions) ||
             !attach(memory, end, old.end, old.permissions))
             return false;

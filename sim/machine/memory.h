@@ -7,9 +7,11 @@
 
 #define WK_PAGE ((uint64_t)4096)
 #define WK_READ_WRITE (WK_PROT_READ | WK_PROT_WRITE)
-/* Unicorn aborts at about a thousand. */
+/* These two are for memory with some permission. Unicorn aborts at about a thousand regions. */
 #define WK_MAX_REGIONS 900
 #define WK_MAX_MAPPED ((uint64_t)16 << 30)
+/* The emulator is not told of memory without any, so that costs next to nothing. */
+#define WK_MAX_RESERVED ((uint64_t)1 << 40)
 
 struct wk_old_bytes {
     uint8_t *host;
@@ -29,6 +31,9 @@ struct wk_memory {
     WK_ARRAY(struct wk_region *) regions; /* by address */
     const struct wk_region *recent;
     uint64_t mapped;
+    uint64_t reserved;
+    size_t mapped_regions;
+    bool has_shared;            /* some pages have been given to wk_memory_share */
     uint64_t version;           /* changes with the regions */
     struct wk_journal *journal; /* only where the banks are another memory's */
     uint64_t own;               /* for borrowed memory: the start of its one unmirrored region */
@@ -60,6 +65,11 @@ bool wk_memory_map(struct wk_memory *memory, struct wk_range range, uint32_t per
 bool wk_memory_add(struct wk_memory *memory, struct wk_range range, uint32_t permissions);
 bool wk_memory_unmap(struct wk_memory *memory, struct wk_range range);
 bool wk_memory_protect(struct wk_memory *memory, struct wk_range range, uint32_t permissions);
+
+/* These are for mapped pages. */
+void wk_memory_zero(struct wk_memory *memory, struct wk_range range);
+/* Makes them a view of a file that lies in the host's memory. False if the host cannot. */
+bool wk_memory_share(struct wk_memory *memory, struct wk_range range, int file, uint64_t offset);
 
 /* Drops the translations of code that the host has changed. */
 void wk_memory_forget_code(struct wk_memory *memory, struct wk_range range);

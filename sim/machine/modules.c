@@ -126,3 +126,11 @@ const char *wk_machine_keep_text(struct wk_machine *machine, const char *text)
     }
     return kept;
 }
+
+bool wk_machine_had_function(const struct wk_machine *machine, const char *name)
+{
+    WK_EACH (entry, &machine->unloaded)
+        if (wk_image_function_named((*entry)->loaded.image, name))
+            return true;
+    return false;
+}

@@ -80,10 +80,7 @@ static bool enter(struct wk_machine *probe, struct wk_machine *machine, struct w
     if (!wk_memory_mirror(&probe->memory, &machine->memory))
         return false;
     struct wk_process *process = probe->process;
-    *process = *machine->process;
-    process->interrupted = (struct wk_map){0};
-    memset(&process->perf_line, 0, sizeof process->perf_line);
-    process->pending = process->alarm = 0;
+    wk_process_copy(process, machine->process);
     struct wk_checkpoint *registers = wk_emulator_save(machine->emulator);
     wk_emulator_restore(probe->emulator, registers);
     wk_checkpoint_destroy(registers);
@@ -96,10 +93,10 @@ static bool enter(struct wk_machine *probe, struct wk_machine *machine, struct w
     const uint64_t pcs = probe->memory.own + SPARE_STACK;
     /* A profiler that samples anywhere needs an alternate stack, so the walker is given one. */
     if (!wk_memory_allows(&probe->memory, sp - LEAST_STACK, LEAST_STACK, WK_PROT_WRITE)) {
-        process->alternate_stack = (struct wk_range){probe->memory.own, pcs};
+        process->thread->alternate_stack = (struct wk_range){probe->memory.own, pcs};
         action.flags |= SA_ONSTACK;
     }
-    const struct wk_signal_cause cause = {wk_signal_for_target(process, SIGPROF), SI_TKILL, 0};
+    const struct wk_signal_cause cause = {wk_signal_for_target(process, SIGPROF), .code = SI_TKILL};
     const uint64_t frame = wk_signal_push_frame(probe, machine, call->pc, &action, cause);
     const uint64_t arguments[] = {frame + process->abi->info_frame.context, pcs,
                                   WK_MIN(call->max, WK_MAX_PROBE_FRAMES)};
@@ -152,7 +149,6 @@ enum wk_probe_ending wk_machine_probe(struct wk_machine *machine, struct wk_prob
                      "still running after %" PRIu64 " instructions", call->max_steps);
     }
     memset(&probe->modules, 0, sizeof probe->modules);
-    wk_signal_forget_frames(probe->process);
     wk_memory_undo(&probe->memory);
     return ending;
 }

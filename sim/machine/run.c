@@ -1,4 +1,6 @@
 /* The run loop: system calls, signals and faults are served between runs of the emulator. */
+#include "machine/linux/file_mappings.h"
+#include "machine/linux/scheduler.h"
 #include "machine/linux/signals.h"
 
 static void deliver_at(struct wk_machine *machine, uint64_t pc, struct wk_signal_cause cause)
@@ -28,7 +30,7 @@ static void handle_fault(struct wk_machine *machine)
     const bool is_protected = has_address && wk_memory_find(&machine->memory, trap->address);
     deliver_at(machine, pc,
                (struct wk_signal_cause){signal, is_protected ? SEGV_ACCERR : SEGV_MAPERR,
-                                        has_address ? trap->address : trap->pc});
+                                        .value = has_address ? trap->address : trap->pc});
 }
 
 static void serve_trap(struct wk_machine *machine)
@@ -36,11 +38,17 @@ static void serve_trap(struct wk_machine *machine)
     const struct wk_trap *trap = &machine->trap;
     const int32_t signal = machine->interrupt.signal;
     machine->interrupt.signal = 0;
-    if (trap->kind == WK_TRAP_STOPPED) {
-        deliver_at(machine, machine->interrupt.pc, (struct wk_signal_cause){signal, SI_TKILL, 0});
+    if (machine->process)
+        wk_file_mappings_refresh_code(machine);
+    if (trap->kind == WK_TRAP_STOPPED && signal) {
+        deliver_at(machine, machine->interrupt.pc,
+                   (struct wk_signal_cause){signal, .code = SI_TKILL});
+    } else if (trap->kind == WK_TRAP_STOPPED) {
+        machine->resume = machine->interrupt.pc | wk_machine_mode(machine)->mode_bit;
+        wk_schedule(machine);
     } else if (trap->kind == WK_TRAP_SYSTEM_CALL) {
         wk_process_system_call(machine);
-        wk_signal_deliver_pending(machine);
+        wk_schedule(machine);
     } else if (trap->kind == WK_TRAP_END) {
         machine->reached_stop = true;
         wk_machine_exit(machine, 0);
@@ -61,11 +69,15 @@ static void execute(struct wk_machine *machine, const struct wk_machine_events *
     wk_emulator_on_instruction(machine->emulator, events->instruction, events->context);
     if (machine->stack_ready > machine->stack.start)
         wk_emulator_map_on_demand(machine->emulator, extend_stack, machine);
+    if (machine->process)
+        wk_schedule_start(machine);
     while (!machine->ended) {
         machine->trap = wk_emulator_run(machine->emulator, machine->resume, machine->stop);
         if (!machine->ended)
             serve_trap(machine);
     }
+    if (machine->process)
+        wk_machine_now(machine);
     machine->events = NULL;
 }
 
@@ -78,20 +90,23 @@ void wk_machine_run(struct wk_machine *machine, const struct wk_machine_events *
 
 static void count_step(struct wk_engine *unused, uint64_t pc, uint32_t size, void *context)
 {
-    (void)unused, (void)pc, (void)size;
+    (void)unused, (void)size;
     struct wk_machine *machine = context;
-    if (machine->steps_left)
-        machine->steps_left--;
-    else
+    if (machine->unseen_steps == machine->unseen_limit)
         wk_machine_stop(machine);
+    else if (!wk_machine_pause(machine, pc, true))
+        machine->unseen_steps++;
 }
 
 bool wk_machine_run_unseen(struct wk_machine *machine, uint64_t stop, uint64_t steps)
 {
     machine->stop = stop;
-    machine->steps_left = steps;
+    machine->unseen_steps = 0;
+    machine->unseen_limit = steps;
     machine->reached_stop = false;
-    execute(machine, &(struct wk_machine_events){.context = machine, .instruction = count_step});
+    execute(machine, &(struct wk_machine_events){.context = machine,
+                                                 .instruction = count_step,
+                                                 .steps = &machine->unseen_steps});
     machine->ended = false;
     return machine->ending.kind != WK_ENDED_BY_REQUEST;
 }
@@ -113,6 +128,24 @@ bool wk_machine_interrupt(struct wk_machine *machine, uint64_t pc, int32_t signa
     machine->interrupt.signal = signal;
     wk_emulator_stop(machine->emulator);
     return true;
+}
+
+bool wk_machine_pause(struct wk_machine *machine, uint64_t pc, bool is_good_place)
+{
+    if (!machine->process || !wk_schedule_is_due(machine, is_good_place) ||
+        !wk_emulator_can_pause(machine->emulator) || !wk_machine_can_resume_at(machine, pc))
+        return false;
+    machine->interrupt.pc = pc;
+    wk_emulator_stop(machine->emulator);
+    return true;
+}
+
+bool wk_machine_can_resume_at(struct wk_machine *machine, uint64_t pc)
+{
+    const struct wk_region *region = wk_machine_region(machine, pc);
+    return !region ||
+           wk_emulator_can_resume_at(machine->emulator, region->host + (pc - region->start),
+                                     pc - region->start);
 }
 
 void wk_machine_stop(struct wk_machine *machine)

@@ -39,14 +39,15 @@ struct wk_machine {
     struct wk_machine *probe; /* a second machine that runs walkers inside the guest, or NULL */
 
     const struct wk_machine_events *events;
-    uint64_t resume;     /* where the emulator starts next, with its mode bit */
-    uint64_t stop;       /* reaching this ends the run; 0 for nowhere */
-    uint64_t steps_left; /* in wk_machine_run_unseen */
+    uint64_t resume;       /* where the emulator starts next, with its mode bit */
+    uint64_t stop;         /* reaching this ends the run; 0 for nowhere */
+    uint64_t unseen_steps; /* these two in wk_machine_run_unseen */
+    uint64_t unseen_limit;
     struct wk_trap trap; /* the newest */
     struct {
         uint64_t pc;
-        int32_t signal; /* 0 for none */
-    } interrupt;        /* from wk_machine_interrupt, until it is delivered */
+        int32_t signal; /* 0 for a mere pause */
+    } interrupt;        /* from wk_machine_interrupt or wk_machine_pause, until it is served */
     bool reached_stop;
     bool ended;
     struct wk_ending ending;
@@ -59,6 +60,9 @@ static inline bool wk_machine_is_probe(const struct wk_machine *machine)
 
 /* Sets pc and `resume`. */
 void wk_machine_jump(struct wk_machine *machine, uint64_t address);
+
+/* Whether a run of the emulator can start there: not in a delay slot or an IT block. */
+bool wk_machine_can_resume_at(struct wk_machine *machine, uint64_t pc);
 
 /* Maps an image's segments and lists it as a module. */
 bool wk_machine_load(struct wk_machine *machine, const struct wk_image *image, uint64_t bias,

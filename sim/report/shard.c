@@ -15,18 +15,6 @@ struct shard_file {
     struct wk_shard shard;
 };
 
-uint64_t wk_hash_bytes(uint64_t hash, const void *bytes, size_t size)
-{
-    for (size_t i = 0; i < size; i++)
-        hash = wk_hash(hash, ((const uint8_t *)bytes)[i]);
-    return wk_hash(hash, size);
-}
-
-uint64_t wk_hash_text(uint64_t hash, const char *text)
-{
-    return wk_hash_bytes(hash, text, text ? strlen(text) : 0);
-}
-
 #define OWNER struct wk_shard
 static const struct wk_key shard_fields[] = {
     FIELD("index", U32, index, ALWAYS),

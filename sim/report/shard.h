@@ -2,6 +2,7 @@
 #ifndef WK_REPORT_SHARD_H
 #define WK_REPORT_SHARD_H
 
+#include "base/map.h"
 #include "result/schema.h"
 
 #include <stdint.h>
@@ -19,9 +20,6 @@ static inline bool wk_shard_takes(const struct wk_shard *shard, uint64_t unit)
 {
     return unit % shard->count == shard->index - 1;
 }
-
-uint64_t wk_hash_bytes(uint64_t hash, const void *bytes, size_t size);
-uint64_t wk_hash_text(uint64_t hash, const char *text);
 
 extern const struct wk_record wk_shard_record;
 

@@ -158,6 +158,9 @@ void wk_page_finding(const struct wk_page *page, const struct wk_run *run,
     if (finding->has_verdicts)
         print_verdicts(page, finding);
     print_fact(page, at, finding->instruction);
+    char thread[16];
+    snprintf(thread, sizeof thread, "%" PRIu32, finding->thread);
+    print_fact(page, "thread", finding->thread ? thread : NULL);
     print_fact(page, "source", finding->source);
     print_fact(page, "detail", finding->detail);
     print_fact(page, "declared", finding->declared_rule);

@@ -39,6 +39,7 @@ static const struct wk_key finding_fields[] = {
     FIELD("phase", NAME, phase, ALWAYS, NAMED(wk_phase_names)),
     FIELD("count", U64, count, ALWAYS),
     FIELD("step", U64, step, ALWAYS),
+    FIELD("thread", U32, thread),
     FIELD("expected", FLAG, expected, ALWAYS),
     FIELD("baselined", FLAG, baselined),
     FIELD("offset", U64, offset, ALWAYS),

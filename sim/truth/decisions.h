@@ -48,6 +48,12 @@ static inline uint64_t wk_stack_serial_of(uint64_t step)
     return wk_serial_of(step + 1) - 1;
 }
 
+/* Of the stack of a thread that first runs after this step. */
+static inline uint64_t wk_thread_serial_of(uint64_t step)
+{
+    return wk_stack_serial_of(step) - 1;
+}
+
 /* Of a stack that is split off from the call with this serial inwards. */
 static inline uint64_t wk_part_serial_of(uint64_t call)
 {

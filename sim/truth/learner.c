@@ -21,6 +21,7 @@ struct wk_learner {
      * real arrival. It is that arrival only if a call comes first. */
     struct wk_jump deferred;
     struct wk_guess deferred_guess;
+    struct wk_map parked; /* a copy of the learner for each waiting thread, by id */
 };
 
 static void on_departure(void *context, const struct wk_stack *stack, const struct wk_call *call,
@@ -194,6 +195,35 @@ void wk_learn_context(struct wk_learner *learner)
     learner->sp = wk_registers_get(learner->truth->registers, learner->truth->target->sp);
 }
 
+static void doubt_deferred(struct wk_learner *learner)
+{
+    if (learner->deferred.from)
+        wk_decide(&learner->questions,
+                  (struct wk_decision){learner->deferred.step, learner->deferred.from->address,
+                                       .kind = WK_DECIDED_STAY, .in_doubt = true});
+    learner->deferred.from = NULL;
+}
+
+/* Another thread may change the stack that a deferred guess names. */
+void wk_learn_switch(struct wk_learner *learner, const struct wk_thread_switch *change)
+{
+    if (change->has_ended || learner->deferred_guess.landing.stack)
+        doubt_deferred(learner);
+    if (!change->has_ended)
+        wk_map_put(&learner->parked, change->from, wk_copy(learner, sizeof *learner));
+    struct wk_learner *parked = wk_map_take(&learner->parked, change->to);
+    struct wk_learner next = {
+        .sp = wk_machine_get(learner->truth->machine, learner->truth->target->sp)};
+    if (parked)
+        next = *parked;
+    next.truth = learner->truth;
+    next.observer = learner->observer;
+    next.questions = learner->questions;
+    next.parked = learner->parked;
+    *learner = next;
+    free(parked);
+}
+
 void wk_learn_return(struct wk_learner *learner)
 {
     forget_motion(learner);
@@ -333,10 +363,8 @@ void wk_learn_jump(struct wk_learner *learner, const struct wk_jump *seen)
 
 struct wk_decisions wk_learner_finish(struct wk_learner *learner)
 {
-    if (learner->deferred.from)
-        wk_decide(&learner->questions,
-                  (struct wk_decision){learner->deferred.step, learner->deferred.from->address,
-                                       .kind = WK_DECIDED_STAY, .in_doubt = true});
+    doubt_deferred(learner);
+    wk_map_clear(&learner->parked, free);
     const struct wk_decisions decisions = wk_questions_finish(&learner->questions);
     free(learner);
     return decisions;

@@ -16,6 +16,8 @@ void wk_learn_step(struct wk_learner *learner, struct wk_site *from, bool has_lo
 void wk_learn_call(struct wk_learner *learner, struct wk_site *to);
 /* Before an ordinary return. */
 void wk_learn_return(struct wk_learner *learner);
+/* The registers are already the new thread's, and the stack is still the old one's. */
+void wk_learn_switch(struct wk_learner *learner, const struct wk_thread_switch *change);
 /* The kernel has set sp, for a signal's handler or after one. */
 void wk_learn_context(struct wk_learner *learner);
 /* True, and followed, if a function that was called by a jump makes a tail call with this one. */

@@ -1,5 +1,7 @@
 #include "truth/provenance.h"
 
+#include <string.h>
+
 enum {
     BLOCK_SLOTS = 64,
     MAX_LOADS = 32,
@@ -33,6 +35,7 @@ struct wk_provenance {
     WK_ARRAY(struct tracked) registers; /* the link register first */
     struct tagged loads[MAX_LOADS];     /* by the instruction now running */
     size_t load_count;
+    struct wk_map parked; /* the registers of each waiting thread, by id */
 };
 
 static bool is_live(const struct wk_provenance *provenance, const struct tag *tag)
@@ -175,6 +178,7 @@ void wk_provenance_destroy(struct wk_provenance *provenance)
     if (!provenance)
         return;
     wk_map_clear(&provenance->blocks, free);
+    wk_map_clear(&provenance->parked, free);
     free(provenance->registers.items);
     free(provenance);
 }
@@ -256,6 +260,20 @@ void wk_provenance_follow(struct wk_provenance *provenance, const struct wk_site
     const uint64_t sp = wk_registers_get(truth->registers, truth->target->sp);
     if (sp < provenance->stack.start || sp >= provenance->stack.end)
         provenance->stack = wk_machine_stack(truth->machine, sp);
+}
+
+void wk_provenance_switch_thread(struct wk_provenance *provenance,
+                                 const struct wk_thread_switch *change)
+{
+    struct tracked *registers = provenance->registers.items;
+    const size_t size = provenance->registers.count * sizeof *registers;
+    if (!change->has_ended)
+        wk_map_put(&provenance->parked, change->from, wk_copy(registers, size));
+    struct tracked *parked = wk_map_take(&provenance->parked, change->to);
+    if (parked)
+        memcpy(registers, parked, size);
+    free(parked);
+    provenance->load_count = 0;
 }
 
 void wk_provenance_overwritten(struct wk_provenance *provenance, struct wk_range range)

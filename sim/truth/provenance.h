@@ -29,6 +29,8 @@ void wk_provenance_destroy(struct wk_provenance *provenance);
 
 /* `from` has run, and the truth has followed it. NULL if nothing ran. */
 void wk_provenance_follow(struct wk_provenance *provenance, const struct wk_site *from);
+void wk_provenance_switch_thread(struct wk_provenance *provenance,
+                                 const struct wk_thread_switch *change);
 void wk_provenance_overwritten(struct wk_provenance *provenance, struct wk_range range);
 
 struct wk_origin wk_origin_of_slot(const struct wk_provenance *provenance, uint64_t address);

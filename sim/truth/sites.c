@@ -49,8 +49,7 @@ static void decode(const struct wk_sites *sites, struct wk_site *site, uint32_t 
 {
     const struct wk_arch *arch = sites->arch;
     site->arch = wk_machine_mode(sites->machine);
-    site->has_run = true;
-    wk_machine_vet(sites->machine, site->address, size);
+    site->has_run = wk_machine_vet(sites->machine, site->address, size);
     site->instruction = (struct wk_instruction){.size = arch->instruction_alignment};
 
     /* Copied, since the instruction or what `classify` looks ahead to may cross regions. */

@@ -47,6 +47,7 @@ void wk_truth_clear(struct wk_truth *truth)
 {
     wk_map_clear(&truth->stacks, destroy_stack);
     wk_map_clear(&truth->suspended_by_sp, NULL);
+    wk_map_clear(&truth->parked, free);
     wk_stack_index_clear(truth);
     wk_map_clear(&truth->return_addresses, NULL);
     free(truth->logical.items);
@@ -59,6 +60,22 @@ static bool may_resume_from(const struct wk_stack *stack, size_t depth)
     return depth == stack->calls.count || (depth && stack->calls.items[depth].switched);
 }
 
+static void link_first(struct wk_truth *truth, struct wk_stack *stack)
+{
+    stack->newer = NULL;
+    stack->older = truth->suspended;
+    if (stack->older)
+        stack->older->newer = stack;
+    truth->suspended = stack;
+}
+
+static void unlink_stack(struct wk_truth *truth, const struct wk_stack *stack)
+{
+    *(stack->newer ? &stack->newer->older : &truth->suspended) = stack->older;
+    if (stack->older)
+        stack->older->newer = stack->newer;
+}
+
 static void unlist(struct wk_truth *truth, struct wk_stack *stack)
 {
     for (size_t depth = 0; depth <= stack->calls.count; depth++) {
@@ -67,9 +84,7 @@ static void unlist(struct wk_truth *truth, struct wk_stack *stack)
             wk_map_take(&truth->suspended_by_sp, sp);
     }
     wk_stack_index_remove(truth, stack);
-    *(stack->newer ? &stack->newer->older : &truth->suspended) = stack->older;
-    if (stack->older)
-        stack->older->newer = stack->newer;
+    unlink_stack(truth, stack);
 }
 
 void wk_stacks_discard(struct wk_truth *truth, struct wk_stack *stack)
@@ -79,12 +94,30 @@ void wk_stacks_discard(struct wk_truth *truth, struct wk_stack *stack)
     destroy_stack(wk_map_take(&truth->stacks, stack->base.serial));
 }
 
+static void suspend(struct wk_truth *truth, struct wk_stack *stack);
+static struct wk_stack *split_off(struct wk_truth *truth, struct wk_stack *stack, size_t depth);
+
+/* A thread may wait on its scheduler's stack, under the calls of a coroutine that has ended. */
+static bool rescue_thread(struct wk_truth *truth, struct wk_stack *stale, size_t depth)
+{
+    if (!stale->thread || depth == stale->calls.count || !stale->calls.items[depth].switched)
+        return false;
+    unlist(truth, stale);
+    struct wk_stack *part = split_off(truth, stale, depth);
+    link_first(truth, stale);
+    wk_stacks_discard(truth, stale);
+    suspend(truth, part);
+    return true;
+}
+
 /* Another stack now has a call at this sp, so the calls of `stale` in that memory are dead. */
 static void overwrite(struct wk_truth *truth, struct wk_stack *stale, uint64_t sp)
 {
     size_t depth = stale->calls.count;
     while (depth && wk_activation(stale, depth)->frame.sp != sp)
         depth--;
+    if (rescue_thread(truth, stale, depth))
+        return;
     while (depth && !wk_activation(stale, depth)->switched)
         depth--;
     if (depth <= 1) {
@@ -99,11 +132,7 @@ static void overwrite(struct wk_truth *truth, struct wk_stack *stale, uint64_t s
 
 static void suspend(struct wk_truth *truth, struct wk_stack *stack)
 {
-    stack->newer = NULL;
-    stack->older = truth->suspended;
-    if (stack->older)
-        stack->older->newer = stack;
-    truth->suspended = stack;
+    link_first(truth, stack);
     wk_stack_index_add(truth, stack);
     for (size_t depth = 0; depth <= stack->calls.count; depth++) {
         if (!may_resume_from(stack, depth))
@@ -126,6 +155,7 @@ static struct wk_stack *split_off(struct wk_truth *truth, struct wk_stack *stack
     struct wk_stack *part =
         create_stack(truth, wk_part_serial_of(oldest->serial), oldest->frame.sp);
     part->is_guest_made = true;
+    part->thread = stack->thread;
     part->starter = stack->base.serial;
     /* Nested effect handlers pass a fiber outwards, and each adds its own frames to it. */
     struct wk_stack *inner = wk_map_get(&truth->stacks, stack->last_part);
@@ -180,6 +210,7 @@ void wk_stacks_land(struct wk_truth *truth, struct wk_landing landing, uint64_t 
         truth->stack = landing.stack;
     }
     struct wk_stack *part = cut(truth, landing.stack, landing.depth);
+    landing.stack->thread = 0;
     if (part)
         suspend(truth, part);
     if (landing.stack != left)
@@ -196,6 +227,31 @@ struct wk_stack *wk_stacks_start(struct wk_truth *truth, uint64_t step, uint64_t
     truth->stack = stack;
     suspend(truth, left);
     return stack;
+}
+
+struct wk_stack *wk_stacks_add(struct wk_truth *truth, uint64_t serial, uint64_t base_sp)
+{
+    struct wk_stack *stack = create_stack(truth, serial, base_sp);
+    link_first(truth, stack);
+    return stack;
+}
+
+void wk_stacks_exchange(struct wk_truth *truth, struct wk_stack *stack)
+{
+    struct wk_stack *left = truth->stack;
+    unlist(truth, stack);
+    stack->thread = 0;
+    truth->stack = stack;
+    suspend(truth, left);
+}
+
+void wk_stacks_put_first(struct wk_truth *truth, uint64_t serial)
+{
+    struct wk_stack *stack = wk_map_get(&truth->stacks, serial);
+    if (!stack || stack == truth->stack)
+        return;
+    unlink_stack(truth, stack);
+    link_first(truth, stack);
 }
 
 static bool find_return_on(struct wk_stack *stack, struct wk_return point, bool live,

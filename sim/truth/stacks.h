@@ -1,4 +1,4 @@
-/* All of a thread's stacks: the running one, and those that it may go back to. */
+/* All of the guest's stacks: the running one, and those that it may go back to. */
 #ifndef WK_TRUTH_STACKS_H
 #define WK_TRUTH_STACKS_H
 
@@ -8,6 +8,12 @@
 void wk_stacks_land(struct wk_truth *truth, struct wk_landing landing, uint64_t pc);
 /* Suspends the running stack for an empty one, whose first function starts at `pc` with this sp. */
 struct wk_stack *wk_stacks_start(struct wk_truth *truth, uint64_t step, uint64_t pc, uint64_t sp);
+/* An empty suspended stack, whose first function has this sp. */
+struct wk_stack *wk_stacks_add(struct wk_truth *truth, uint64_t serial, uint64_t base_sp);
+/* Suspends the running stack for another, which goes on where it was. */
+void wk_stacks_exchange(struct wk_truth *truth, struct wk_stack *stack);
+/* If the stack with this serial is suspended, it counts as the one that ran last. */
+void wk_stacks_put_first(struct wk_truth *truth, uint64_t serial);
 /* Of a suspended stack. */
 void wk_stacks_discard(struct wk_truth *truth, struct wk_stack *stack);
 

@@ -49,6 +49,7 @@ struct wk_stack {
      * was in the place of a return address. */
     struct wk_call base;
     bool is_guest_made;
+    uint32_t thread;                /* the one that will go on here when its turn comes, or 0 */
     uint64_t starter;               /* the serial of the stack that ran before it first did... */
     uint64_t resumer;               /* ...and before it last did */
     uint64_t last_part;             /* the serial of the last stack that was split off it... */
@@ -127,6 +128,7 @@ struct wk_truth {
     wk_stack_list near;               /* the result of wk_stacks_near */
     struct wk_map stacks;             /* all of them, by the serial of their base */
     struct wk_map return_addresses;   /* of every call made so far, to its site */
+    struct wk_map parked;             /* the threads that wait for their turn, by id */
     struct wk_range mapping;          /* the last one that sp was found in */
     WK_ARRAY(struct wk_call) logical;
 

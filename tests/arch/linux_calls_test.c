@@ -3,14 +3,16 @@
 #include "machine/linux/process.h"
 #include "support/linux.h"
 
-static void numbers_are_the_kernels(void **state)
+static void assert_numbers(const char *target, const struct wk_linux_call *calls)
 {
-    const enum wk_linux_numbering numbering = wk_arch_named(*state)->linux_abi->numbering;
+    const enum wk_linux_numbering numbering = wk_arch_named(target)->linux_abi->numbering;
     const char *source = "#include <asm/unistd.h>\n";
     size_t count = 0;
-    for (const struct wk_linux_call *call = wk_linux_calls; call->name; call++) {
+    for (const struct wk_linux_call *call = calls; call->name; call++) {
         const int32_t number = call->numbers[numbering];
-        if (number == WK_LINUX_NO_CALL)
+        /* RISC-V has the generic numbers, but was too late for this one. */
+        if (number == WK_LINUX_NO_CALL ||
+            (strcmp(target, "riscv64") == 0 && strcmp(call->name, "renameat") == 0))
             continue;
         /* ARM has a few calls of its own, far above the others. */
         source = text_of("%s_Static_assert(%s_%s == %d, \"\");\n", source,
@@ -18,23 +20,20 @@ static void numbers_are_the_kernels(void **state)
         count++;
     }
     assert_true(count > 50);
-    cross_compile(*state, scratch_file("calls.c", source), "-c");
+    cross_compile(target, scratch_file("calls.c", source), "-c");
 }
 
-static bool lists(const struct wk_call_handler *handler, const char *name)
+static void numbers_are_the_kernels(void **state)
 {
-    while (handler->name && strcmp(handler->name, name) != 0)
-        handler++;
-    return handler->name;
+    assert_numbers(*state, wk_linux_calls);
+    assert_numbers(*state, wk_linux_other_calls);
 }
 
 static void every_call_has_a_handler(void **state)
 {
     for (const struct wk_linux_call *call = wk_linux_calls; call->name; call++) {
         const char *name = call->served_as ? call->served_as : call->name;
-        if (!lists(wk_path_calls, name) && !lists(wk_descriptor_calls, name) &&
-            !lists(wk_memory_calls, name) && !lists(wk_signal_calls, name) &&
-            !lists(wk_process_calls, name))
+        if (!wk_call_handler_named(name))
             fail_msg("nothing serves %s", call->name);
     }
 }

@@ -91,6 +91,8 @@ static const char *close_session(struct session *session)
 static void on_instruction(struct wk_engine *unused, uint64_t pc, uint32_t size, void *context)
 {
     struct session *session = context;
+    if (wk_machine_pause(session->machine, pc, true))
+        return;
     session->outcome.trace = wk_hash(session->outcome.trace, pc);
     if (++session->outcome.steps > MAX_STEPS)
         wk_machine_stop(session->machine);
@@ -105,8 +107,8 @@ struct guest_outcome run_guest(struct guest guest)
     if (open_session(&session, &error))
         session.machine = wk_machine_create(&session.guest.launch, &error);
     if (session.machine) {
-        const struct wk_machine_events events = {.context = &session,
-                                                 .instruction = on_instruction};
+        const struct wk_machine_events events = {
+            .context = &session, .instruction = on_instruction, .steps = &session.outcome.steps};
         wk_machine_run(session.machine, &events, &session.outcome.ending);
         const struct wk_arch *arch = wk_image_arch(session.image);
         session.outcome.result =

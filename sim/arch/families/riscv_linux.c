@@ -7,6 +7,7 @@ static const struct wk_linux_numbers numbers = {
     .action = {.handler = 0, .flags = 1, .mask = 2},
     .stack = {.flags = 1, .size = 2},
     .info_code = 8,
+    WK_LINUX_COMMON_CONSTANTS,
 };
 
 static const int32_t frame_registers[] = {
@@ -20,6 +21,7 @@ static const int32_t frame_registers[] = {
     .numbers = &numbers, \
     .entry_register = WK_REG_NONE, \
     .numbering = WK_CALLS_GENERIC, \
+    .open_folder = 0x10000, \
     .call_size = 4, \
     .call_number = 17, \
     .call_arguments = {10, 11, 12, 13, 14, 15}, \
@@ -41,7 +43,13 @@ const struct wk_linux_abi wk_riscv32_linux = {
     .linker_emulation = "elf32lriscv",
     .machine_name = "riscv32",
     .interpreter = "/lib/ld-linux-riscv32-ilp32d.so.1",
-    .stat = {.bytes = 104, .inode = 8, .mode = 16, .size = 48},
+    .stat = {.bytes = 104,
+             .inode = 8,
+             .mode = 16,
+             .size = 48,
+             .links = 20,
+             .owner = 24,
+             .modified = 80},
     .frame_slot_size = 4,
     .info_frame = {SHARED_IN_FRAME, .size = 944, .stack = 136, .mask = 148, .registers = 288},
 };
@@ -52,7 +60,13 @@ const struct wk_linux_abi wk_riscv64_linux = {
     .linker_emulation = "elf64lriscv",
     .machine_name = "riscv64",
     .interpreter = "/lib/ld-linux-riscv64-lp64d.so.1",
-    .stat = {.bytes = 128, .inode = 8, .mode = 16, .size = 48},
+    .stat = {.bytes = 128,
+             .inode = 8,
+             .mode = 16,
+             .size = 48,
+             .links = 20,
+             .owner = 24,
+             .modified = 88},
     .frame_slot_size = 8,
     .info_frame = {SHARED_IN_FRAME, .size = 1088, .stack = 144, .mask = 168, .registers = 304},
 };

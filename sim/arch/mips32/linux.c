@@ -13,7 +13,10 @@ static const uint8_t signals[32] = {
     7, 18, 25, 23, 24, 26, 27, 21, 30, 31, 28, 29, 20, 22, 19, 12,
 };
 
-static const uint8_t errors[41] = {[ENAMETOOLONG] = 78, [ENOSYS] = 89, [ELOOP] = 90};
+static const uint8_t errors[WK_LINUX_ERRORS] = {
+    [ENAMETOOLONG] = 78, [ENOSYS] = 89,      [ELOOP] = 90,      [ENOTEMPTY] = 93,
+    [ENOTSOCK] = 95,     [EOPNOTSUPP] = 122, [ETIMEDOUT] = 145,
+};
 
 static const struct wk_linux_numbers numbers = {
     .signals = signals,
@@ -24,6 +27,9 @@ static const struct wk_linux_numbers numbers = {
     .action = {.flags = 0, .handler = 1, .mask = 2},
     .stack = {.size = 1, .flags = 2},
     .info_code = 4,
+    .timer_code = -3,
+    .open_files_limit = 5,
+    .open = {.create = 0x100, .exclusive = 0x400, .append = 8, .nonblocking = 0x80},
 };
 
 static const int32_t frame_registers[] = {
@@ -37,7 +43,14 @@ const struct wk_linux_abi wk_mips32_linux = {
     .machine_name = "mips",
     .interpreter = "/lib/ld.so.1",
     .numbers = &numbers,
-    .stat = {.bytes = 104, .inode = 16, .mode = 24, .size = 56},
+    .stat = {.bytes = 104,
+             .inode = 16,
+             .mode = 24,
+             .size = 56,
+             .links = 28,
+             .owner = 32,
+             .modified = 72},
+    .open_folder = 0x10000,
     .describes_got = true,
     .entry_register = T9,
     .numbering = WK_CALLS_MIPS_O32,

@@ -36,8 +36,11 @@ static void set_thread_pointer(uc_engine *engine, uint64_t address)
     /* sar %a1,%r0; srlg %r0,%r0,32; sar %a0,%r0 */
     static const uint8_t program[] = {0xb2, 0x4e, 0,    0x10, 0xeb, 0, 0,
                                       0x20, 0,    0x0c, 0xb2, 0x4e, 0, 0};
+    uint64_t r0 = 0;
+    uc_reg_read(engine, UC_S390X_REG_R0, &r0);
     uc_reg_write(engine, UC_S390X_REG_R0, &address);
     wk_run_setup_code(engine, THREAD_SETUP_PAGE, program, sizeof program, 0);
+    uc_reg_write(engine, UC_S390X_REG_R0, &r0);
 }
 
 /* Those that go from storage to storage, and `ex`, which may run one. */

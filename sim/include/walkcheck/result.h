@@ -113,6 +113,8 @@ struct wk_finding {
 
     uint64_t wrong_registers; /* private: a mask, over all its instructions */
     uint64_t next;            /* private: the offset of the next instruction that ran */
+
+    uint32_t thread; /* the id of the one that ran `step`; 0 in a guest with only one */
 };
 
 /* Equal false positives, or misses, of an entry-stub guard over neighbouring instructions. */

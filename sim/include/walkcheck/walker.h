@@ -161,6 +161,8 @@ struct wk_snapshot {
     uint64_t loaded; /* bit n: registers[n] is up to date */
     uint64_t registers[WK_CACHED_REGISTERS];
     struct wk_section view; /* the last one of wk_view_memory, or empty */
+
+    uint32_t thread_id; /* what gettid gives the thread that was interrupted */
 };
 
 enum wk_frame_flag {

@@ -1,7 +1,10 @@
 #include "machine/linux/files.h"
 
 #include "arch/linux_abi.h"
+#include "base/map.h"
+#include "machine/linux/memory_files.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -16,7 +19,8 @@ struct wk_files {
     char *program;
     char *library_path;
     WK_ARRAY(char *) named;
-    WK_ARRAY(struct wk_file *) known;
+    char *first_folder;
+    struct wk_map known; /* by the hash of the path */
 };
 
 static const char *const library_places[] = {
@@ -27,7 +31,7 @@ static const char *const library_places[] = {
 /* These would show the guest this process, and differ from run to run. */
 static const char *const kernel_places[] = {"/proc", "/sys"};
 
-static bool is_within(const char *path, const char *place)
+bool wk_path_is_within(const char *path, const char *place)
 {
     const size_t length = strcmp(place, "/") == 0 ? 0 : strlen(place);
     return strncmp(path, place, length) == 0 && (!path[length] || path[length] == '/');
@@ -36,7 +40,7 @@ static bool is_within(const char *path, const char *place)
 static bool is_within_any(const char *path, const char *const *places, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (is_within(path, places[i]))
+        if (wk_path_is_within(path, places[i]))
             return true;
     return false;
 }
@@ -105,6 +109,9 @@ static bool configure(struct wk_files *files, const struct wk_launch *launch,
     WK_EACH (path, &files->named)
         offer_libraries(files, *path);
     add_arguments(files, launch->arguments);
+    files->first_folder = getcwd(NULL, 0);
+    if (!files->first_folder)
+        files->first_folder = wk_strdup("/");
     const char *program = wk_image_module(launch->image, 0).path;
     files->program = program ? realpath(program, NULL) : NULL;
     if (files->program)
@@ -121,19 +128,22 @@ struct wk_files *wk_files_create(const struct wk_launch *launch, struct wk_error
     return NULL;
 }
 
+void wk_file_destroy(void *file)
+{
+    wk_image_destroy(((struct wk_file *)file)->image);
+    free(((struct wk_file *)file)->path);
+    free(file);
+}
+
 void wk_files_destroy(struct wk_files *files)
 {
     if (!files)
         return;
     WK_EACH (path, &files->named)
         free(*path);
-    WK_EACH (file, &files->known) {
-        wk_image_destroy((*file)->image);
-        free((*file)->path);
-        free(*file);
-    }
+    wk_map_clear(&files->known, wk_file_destroy);
     free(files->named.items);
-    free(files->known.items);
+    free(files->first_folder);
     free(files->program);
     free(files->library_path);
     free(files->root);
@@ -143,6 +153,11 @@ void wk_files_destroy(struct wk_files *files)
 const char *wk_files_root(const struct wk_files *files)
 {
     return files->root;
+}
+
+const char *wk_files_first_folder(const struct wk_files *files)
+{
+    return files->first_folder;
 }
 
 const char *wk_files_program(const struct wk_files *files)
@@ -199,11 +214,29 @@ static bool find_under_root(const struct wk_files *files, const char *guest_path
             is_within_any(resolved, library_places, WK_COUNT(library_places)));
 }
 
+static bool is_above_any(const char *path, const char *const *places, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (wk_path_is_within(places[i], path))
+            return true;
+    return false;
+}
+
 static bool find_named(const struct wk_files *files, const char *guest_path,
                        char resolved[PATH_MAX])
 {
+    const char *const *named = (const char *const *)files->named.items;
     return realpath(guest_path, resolved) &&
-           is_within_any(resolved, (const char *const *)files->named.items, files->named.count);
+           (is_within_any(resolved, named, files->named.count) ||
+            is_above_any(resolved, named, files->named.count) ||
+            wk_path_is_within(files->first_folder, resolved) ||
+            (files->libraries_only &&
+             is_above_any(resolved, library_places, WK_COUNT(library_places))));
+}
+
+uint64_t wk_inode_of(const char *path)
+{
+    return wk_hash_text(0, path) % (INT32_MAX - 2) + 2;
 }
 
 struct wk_file *wk_files_find(struct wk_files *files, const char *guest_path)
@@ -216,22 +249,50 @@ struct wk_file *wk_files_find(struct wk_files *files, const char *guest_path)
     if ((!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)) ||
         is_within_any(path, kernel_places, WK_COUNT(kernel_places)))
         return NULL;
-    WK_EACH (file, &files->known)
-        if (strcmp((*file)->path, path) == 0)
-            return *file;
-    struct wk_file *file = WK_NEW(struct wk_file);
-    file->path = wk_strdup(path);
-    file->inode = files->known.count + 2;
-    file->is_folder = S_ISDIR(status.st_mode);
-    file->size = file->is_folder ? 0 : (uint64_t)status.st_size;
-    WK_APPEND(&files->known, file);
+    uint64_t key = wk_hash_text(0, path);
+    struct wk_file *file;
+    while ((file = wk_map_get(&files->known, key)) && strcmp(file->path, path) != 0)
+        key++;
+    if (file)
+        return file;
+    file = WK_NEW(struct wk_file);
+    *file = (struct wk_file){
+        .path = wk_strdup(path), .inode = wk_inode_of(path), .is_folder = S_ISDIR(status.st_mode)};
+    /* A folder's size and time change with files that the guest cannot see. */
+    if (!file->is_folder) {
+        file->size = (uint64_t)status.st_size;
+        file->modified = (uint64_t)status.st_mtime;
+    }
+    wk_map_put(&files->known, key, file);
     return file;
+}
+
+static void list_host_folder(const char *path, wk_file_names *names)
+{
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        WK_APPEND(names, wk_strdup(entry->d_name));
+    closedir(folder);
+}
+
+void wk_files_list(struct wk_files *files, const char *guest_path, wk_file_names *names)
+{
+    char path[PATH_MAX];
+    if (find_under_root(files, guest_path, path))
+        list_host_folder(path, names);
+    if (find_named(files, guest_path, path))
+        list_host_folder(path, names);
 }
 
 ssize_t wk_file_read(const struct wk_file *file, uint64_t position, void *bytes, size_t size)
 {
     if (position >= file->size)
         return 0;
+    if (file->home)
+        return pread(wk_memory_files_store(file->home), bytes, WK_MIN(size, file->size - position),
+                     (off_t)(file->place + position));
     const int descriptor = open(file->path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     if (descriptor < 0)
         return -1;
@@ -240,11 +301,22 @@ ssize_t wk_file_read(const struct wk_file *file, uint64_t position, void *bytes,
     return done;
 }
 
+static struct wk_image *read_image(const struct wk_file *file, struct wk_error *error)
+{
+    if (!file->home)
+        return wk_image_from_file(file->path, error);
+    uint8_t *bytes = wk_zalloc(file->size + 1, 1);
+    wk_file_read(file, 0, bytes, file->size);
+    struct wk_image *image = wk_image_from_bytes(file->path, bytes, file->size, error);
+    free(bytes);
+    return image;
+}
+
 const struct wk_image *wk_file_image(struct wk_file *file, const struct wk_arch *arch,
                                      struct wk_error *error)
 {
     if (!file->image)
-        file->image = wk_image_from_file(file->path, error);
+        file->image = read_image(file, error);
     if (file->image && wk_image_arch(file->image)->linux_abi != arch->linux_abi) {
         wk_fail(error, "%s: is for %s, not %s", file->path, wk_image_arch(file->image)->target.name,
                 arch->target.name);

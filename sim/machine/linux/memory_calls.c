@@ -1,13 +1,13 @@
 /* System calls on the address space. */
-#include "machine/linux/process.h"
+#include "machine/linux/file_mappings.h"
+#include "machine/linux/open_files.h"
+#include "machine/linux/scheduler.h"
 
-#include <stdio.h>
 #include <sys/mman.h>
 
 #define USER_END_32 ((uint64_t)1 << 31)
 #define USER_END_64 ((uint64_t)1 << 47)
 #define LOW_MAPPING 0x40 /* MAP_32BIT */
-#define CHUNK ((uint64_t)1 << 16)
 
 static uint32_t permissions_of(uint64_t protection)
 {
@@ -29,6 +29,7 @@ static int64_t conclude(struct wk_machine *machine, bool done, struct wk_range p
                         int64_t result)
 {
     wk_machine_remapped(machine, pages);
+    wk_file_mappings_watch_views(machine);
     if (!done)
         wk_machine_give_up(machine, machine->trap.pc,
                            "the guest passed the limit of %d mappings or %d GiB", WK_MAX_REGIONS,
@@ -73,19 +74,6 @@ static void notice_module(struct wk_machine *machine, struct wk_file *file, uint
     }
 }
 
-static void copy_file(struct wk_machine *machine, const struct wk_file *file, uint64_t offset,
-                      struct wk_range pages)
-{
-    for (uint64_t done = 0; done < pages.end - pages.start; done += CHUNK) {
-        uint8_t bytes[CHUNK];
-        const ssize_t part =
-            wk_file_read(file, offset + done, bytes, WK_MIN(pages.end - pages.start - done, CHUNK));
-        if (part <= 0)
-            return;
-        wk_memory_write(&machine->memory, pages.start + done, bytes, (size_t)part, 0);
-    }
-}
-
 static int64_t place(struct wk_machine *machine, uint64_t hint, uint64_t size, uint64_t flags,
                      struct wk_range *pages)
 {
@@ -101,35 +89,45 @@ static int64_t place(struct wk_machine *machine, uint64_t hint, uint64_t size, u
     return pages_of(machine, gap, size, pages) ? 0 : -ENOMEM;
 }
 
+/* `mapping` may have no file. */
+static int64_t establish(struct wk_machine *machine, struct wk_file_mapping mapping,
+                         uint32_t permissions)
+{
+    wk_file_mappings_forget(machine->process, mapping.pages);
+    const bool done = wk_memory_map(&machine->memory, mapping.pages, permissions);
+    if (done && mapping.file && !wk_file_mappings_add(machine, mapping))
+        return conclude(machine, wk_memory_unmap(&machine->memory, mapping.pages), mapping.pages,
+                        -ENODEV);
+    if (done && mapping.file && permissions & WK_PROT_EXEC && !mapping.is_shared &&
+        !wk_machine_is_probe(machine))
+        notice_module(machine, mapping.file, mapping.pages.start, mapping.offset);
+    return conclude(machine, done, mapping.pages, (int64_t)mapping.pages.start);
+}
+
 static int64_t map(struct wk_machine *machine, const uint64_t *arguments, uint64_t offset)
 {
     const uint64_t size = arguments[1];
     const uint32_t permissions = permissions_of(arguments[2]);
     const uint64_t flags = arguments[3];
-    const struct wk_descriptor *descriptor = wk_process_descriptor(machine, arguments[4]);
-    struct wk_file *file = NULL;
+    struct wk_file_mapping mapping = {.offset = offset};
     if (!(flags & machine->process->abi->numbers->map_anonymous)) {
-        if (!descriptor)
+        const struct wk_open_file *open = wk_descriptor_get(machine->process, arguments[4]);
+        if (!open)
             return -EBADF;
-        file = descriptor->file;
-        if (!file && descriptor->kind != WK_OPEN_ZERO)
+        if (open->kind != WK_OPEN_FILE && open->kind != WK_OPEN_ZERO)
             return -ENODEV;
+        mapping.file = open->file;
+        if (mapping.file && flags & MAP_SHARED && permissions & WK_PROT_WRITE &&
+            !(open->modes & WK_WRITABLE))
+            return -EACCES;
+        mapping.is_shared = mapping.file && mapping.file->home && flags & MAP_SHARED;
     }
-    if (file && flags & MAP_SHARED && permissions & WK_PROT_WRITE)
-        return -EACCES;
     if (!size || offset % WK_PAGE)
         return -EINVAL;
-    struct wk_range pages;
-    const int64_t status =
-        size > WK_MAX_MAPPED ? -ENOMEM : place(machine, arguments[0], size, flags, &pages);
-    if (status)
-        return status;
-    const bool done = wk_memory_map(&machine->memory, pages, permissions);
-    if (done && file)
-        copy_file(machine, file, offset, pages);
-    if (done && file && permissions & WK_PROT_EXEC && !wk_machine_is_probe(machine))
-        notice_module(machine, file, pages.start, offset);
-    return conclude(machine, done, pages, (int64_t)pages.start);
+    const int64_t status = size > (permissions ? WK_MAX_MAPPED : WK_MAX_RESERVED / 2)
+                               ? -ENOMEM
+                               : place(machine, arguments[0], size, flags, &mapping.pages);
+    return status ? status : establish(machine, mapping, permissions);
 }
 
 static int64_t call_mmap2(struct wk_machine *machine, const uint64_t *arguments)
@@ -151,14 +149,81 @@ static int64_t call_old_mmap(struct wk_machine *machine, const uint64_t *argumen
     return status ? status : map(machine, block, block[5]);
 }
 
+static int64_t unmap(struct wk_machine *machine, struct wk_range pages)
+{
+    if (!wk_machine_is_probe(machine))
+        wk_machine_remove_modules(machine, pages);
+    wk_file_mappings_forget(machine->process, pages);
+    return conclude(machine, wk_memory_unmap(&machine->memory, pages), pages, 0);
+}
+
 static int64_t call_munmap(struct wk_machine *machine, const uint64_t *arguments)
 {
     struct wk_range pages;
-    if (!pages_of(machine, arguments[0], arguments[1], &pages))
+    return pages_of(machine, arguments[0], arguments[1], &pages) ? unmap(machine, pages) : -EINVAL;
+}
+
+/* The first two arguments, which must be pages that are all mapped. */
+static int64_t mapped_pages(struct wk_machine *machine, const uint64_t *arguments,
+                            struct wk_range *pages)
+{
+    if (!pages_of(machine, arguments[0], arguments[1], pages))
+        return arguments[0] % WK_PAGE ? -EINVAL : -ENOMEM;
+    return wk_memory_allows(&machine->memory, pages->start, pages->end - pages->start, 0) ? 0
+                                                                                          : -ENOMEM;
+}
+
+static void copy_pages(struct wk_memory *memory, uint64_t to, uint64_t from, uint64_t size)
+{
+    static const uint8_t zeros[WK_PAGE];
+    uint8_t page[WK_PAGE];
+    for (uint64_t done = 0; done < size; done += WK_PAGE)
+        if (wk_memory_read(memory, from + done, page, WK_PAGE, 0) &&
+            memcmp(page, zeros, WK_PAGE) != 0)
+            wk_memory_write(memory, to + done, page, WK_PAGE, 0);
+}
+
+static int64_t call_mremap(struct wk_machine *machine, const uint64_t *arguments)
+{
+    const uint64_t size = arguments[2];
+    const uint64_t flags = arguments[3];
+    struct wk_range old;
+    struct wk_range wanted;
+    const int64_t status = mapped_pages(machine, arguments, &old);
+    if (status)
+        return status == -ENOMEM ? -EFAULT : status;
+    if (!size || !arguments[1] || flags & ~(uint64_t)(MREMAP_MAYMOVE | MREMAP_FIXED))
         return -EINVAL;
-    if (!wk_machine_is_probe(machine))
-        wk_machine_remove_modules(machine, pages);
-    return conclude(machine, wk_memory_unmap(&machine->memory, pages), pages, 0);
+    if (size > WK_MAX_MAPPED)
+        return -ENOMEM;
+    const uint32_t permissions = wk_memory_find(&machine->memory, old.start)->permissions;
+    if (!(flags & MREMAP_FIXED) && pages_of(machine, old.start, size, &wanted)) {
+        const struct wk_range tail = {WK_MIN(old.end, wanted.end), WK_MAX(old.end, wanted.end)};
+        if (wanted.end <= old.end) {
+            unmap(machine, tail);
+            return (int64_t)old.start;
+        }
+        if (wk_memory_is_free(&machine->memory, tail)) {
+            struct wk_file_mapping more = wk_file_mappings_at(machine->process, old.start);
+            more.offset += old.end - old.start;
+            more.pages = tail;
+            return establish(machine, more, permissions) < 0 ? -ENOMEM : (int64_t)old.start;
+        }
+    }
+    struct wk_file_mapping moved = wk_file_mappings_at(machine->process, old.start);
+    const bool is_fixed = flags & MREMAP_FIXED;
+    if (!(flags & MREMAP_MAYMOVE) ||
+        place(machine, is_fixed ? arguments[4] : 0, size, is_fixed ? MAP_FIXED : 0, &moved.pages))
+        return -ENOMEM;
+    if (moved.pages.start < old.end && old.start < moved.pages.end)
+        return -EINVAL;
+    if (establish(machine, moved, permissions) < 0)
+        return -ENOMEM;
+    if (!moved.is_shared)
+        copy_pages(&machine->memory, moved.pages.start, old.start,
+                   WK_MIN(old.end - old.start, wk_page_up(size)));
+    unmap(machine, old);
+    return (int64_t)moved.pages.start;
 }
 
 static int64_t call_mprotect(struct wk_machine *machine, const uint64_t *arguments)
@@ -177,40 +242,73 @@ static int64_t call_mprotect(struct wk_machine *machine, const uint64_t *argumen
 static int64_t call_madvise(struct wk_machine *machine, const uint64_t *arguments)
 {
     struct wk_range pages;
-    if (!pages_of(machine, arguments[0], arguments[1], &pages))
-        return -EINVAL;
-    if (arguments[2] == MADV_DONTNEED && !wk_machine_module_at(machine, pages.start))
-        wk_memory_write(&machine->memory, pages.start, NULL, pages.end - pages.start, 0);
-    return 0;
+    const int64_t status = mapped_pages(machine, arguments, &pages);
+    if (status || arguments[2] != MADV_DONTNEED)
+        return status;
+    wk_file_mappings_reset(machine, pages);
+    wk_memory_forget_code(&machine->memory, pages);
+    return conclude(machine, true, pages, 0);
 }
 
-char *wk_process_describe_maps(struct wk_machine *machine)
+static int64_t call_msync(struct wk_machine *machine, const uint64_t *arguments)
 {
-    char *text = NULL;
-    size_t size;
-    FILE *stream = open_memstream(&text, &size);
-    if (!stream)
-        abort();
-    WK_EACH (entry, &machine->memory.regions) {
-        const struct wk_region *region = *entry;
-        const struct wk_loaded *loaded = wk_machine_module_at(machine, region->end - WK_PAGE);
-        const char *name = region->end == machine->stack.end ? "[stack]"
-                           : !loaded                         ? ""
-                           : loaded->module.path             ? loaded->module.path
-                                                             : loaded->module.name;
-        fprintf(stream, "%08" PRIx64 "-%08" PRIx64 " %c%c%cp %08" PRIx64 " 00:00 0 %s\n",
-                region->start, region->end, region->permissions & WK_PROT_READ ? 'r' : '-',
-                region->permissions & WK_PROT_WRITE ? 'w' : '-',
-                region->permissions & WK_PROT_EXEC ? 'x' : '-',
-                loaded ? region->start - wk_page_down(loaded->module.start) : 0, name);
+    struct wk_range pages;
+    return mapped_pages(machine, arguments, &pages);
+}
+
+/* Whatever is mapped is resident. */
+static int64_t call_mincore(struct wk_machine *machine, const uint64_t *arguments)
+{
+    struct wk_range pages;
+    int64_t status = mapped_pages(machine, arguments, &pages);
+    for (uint64_t i = 0; !status && i < (pages.end - pages.start) / WK_PAGE; i++)
+        status = wk_copy_out(machine, arguments[2] + i, &(uint8_t){1}, 1);
+    return status;
+}
+
+/* Unwinders read through this so as not to fault. */
+static int64_t call_process_vm_readv(struct wk_machine *machine, const uint64_t *arguments)
+{
+    const uint32_t word = wk_word_size(machine);
+    if (!wk_thread_with_id(machine->process, (uint32_t)arguments[0]))
+        return -ESRCH;
+    uint64_t vectors[2][2] = {0}; /* what is left of the local one and of the remote one */
+    uint64_t taken[2] = {0};
+    for (int64_t done = 0;;) {
+        for (size_t side = 0; side < 2; side++) {
+            while (!vectors[side][1]) {
+                if (taken[side] == arguments[2 + 2 * side])
+                    return done;
+                if (wk_integers_in(machine, arguments[1 + 2 * side] + 2 * taken[side]++ * word,
+                                   vectors[side], 2, word))
+                    return -EFAULT;
+            }
+        }
+        uint8_t bytes[WK_PAGE];
+        const uint64_t size =
+            WK_MIN(WK_MIN(vectors[0][1], vectors[1][1]), WK_PAGE - vectors[1][0] % WK_PAGE);
+        if (wk_copy_in(machine, vectors[1][0], bytes, size) ||
+            wk_copy_out(machine, vectors[0][0], bytes, size))
+            return done ? done : -EFAULT;
+        for (size_t side = 0; side < 2; side++) {
+            vectors[side][0] += size;
+            vectors[side][1] -= size;
+        }
+        done += (int64_t)size;
     }
-    fclose(stream);
-    return text;
 }
 
 const struct wk_call_handler wk_memory_calls[] = {
-    {"brk", call_brk},         {"mmap", call_mmap},
-    {"mmap2", call_mmap2},     {"old_mmap", call_old_mmap},
-    {"munmap", call_munmap},   {"mprotect", call_mprotect},
-    {"madvise", call_madvise}, {NULL, NULL},
+    {"process_vm_readv", call_process_vm_readv},
+    {"brk", call_brk},
+    {"mmap", call_mmap},
+    {"mmap2", call_mmap2},
+    {"old_mmap", call_old_mmap},
+    {"munmap", call_munmap},
+    {"mremap", call_mremap},
+    {"mprotect", call_mprotect},
+    {"madvise", call_madvise},
+    {"msync", call_msync},
+    {"mincore", call_mincore},
+    {NULL, NULL},
 };

@@ -1,16 +1,9 @@
-/* System calls on the process itself, its clock, and what is not modelled. */
-#include "machine/linux/signals.h"
+/* System calls on the process itself, and what is not modelled. */
+#include "machine/linux/open_files.h"
 
-#include <linux/futex.h>
 #include <stdio.h>
 
-#define EPOCH_SECONDS 1700000000U
-#define CLOCK_STEP 1000000U /* each look at the clock finds it a millisecond later */
-#define SHARES_MEMORY 0x100U
-#define SUSPENDS_PARENT 0x4000U
-#define MEMORY_BYTES ((uint64_t)1 << 30)
-
-static int64_t call_exit(struct wk_machine *machine, const uint64_t *arguments)
+static int64_t call_exit_group(struct wk_machine *machine, const uint64_t *arguments)
 {
     const struct wk_loaded *interpreter = machine->process->interpreter;
     if (arguments[0] && interpreter &&
@@ -35,15 +28,6 @@ static int64_t call_fork(struct wk_machine *machine, const uint64_t *arguments)
     return not_modelled(machine, "child processes are not modelled: the guest called fork");
 }
 
-/* clone3 is left undefined, so that the C library comes here. */
-static int64_t call_clone(struct wk_machine *machine, const uint64_t *arguments)
-{
-    const uint64_t flags = arguments[machine->process->abi->clone_flags_argument];
-    if ((flags & (SHARES_MEMORY | SUSPENDS_PARENT)) != SHARES_MEMORY)
-        return call_fork(machine, arguments);
-    return not_modelled(machine, "threads are not modelled: the guest called clone");
-}
-
 static int64_t call_execve(struct wk_machine *machine, const uint64_t *arguments)
 {
     (void)arguments;
@@ -57,52 +41,17 @@ static int64_t call_swapcontext(struct wk_machine *machine, const uint64_t *argu
     return not_modelled(machine, "the swapcontext system call is not modelled: the guest made it");
 }
 
-static int64_t call_timer_create(struct wk_machine *machine, const uint64_t *arguments)
-{
-    (void)arguments;
-    return not_modelled(machine, "interval timers are not modelled: the guest asked for one");
-}
-
-static int64_t call_setitimer(struct wk_machine *machine, const uint64_t *arguments)
-{
-    enum {
-        REAL_TIME = 0,
-        MICROSECOND = 1000
-    };
-    uint64_t times[4]; /* the interval, then the first delay */
-    wk_integers_in(machine, arguments[1], times, WK_COUNT(times), wk_word_size(machine));
-    const uint64_t delay = times[2] * WK_NANOSECONDS + times[3] * MICROSECOND;
-    if (delay && (arguments[0] != REAL_TIME || times[0] || times[1]))
-        return call_timer_create(machine, arguments);
-    /* This is alarm() on the newer ports. */
-    if (arguments[0] == REAL_TIME)
-        machine->process->alarm = delay ? machine->process->clock + delay : 0;
-    memset(times, 0, sizeof times);
-    return arguments[2] ? wk_integers_out(machine, arguments[2], times, WK_COUNT(times),
-                                          wk_word_size(machine))
-                        : 0;
-}
-
-static int64_t call_futex(struct wk_machine *machine, const uint64_t *arguments)
-{
-    const uint64_t operation = arguments[1] & (uint32_t)FUTEX_CMD_MASK;
-    uint64_t value;
-    if (operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET)
-        return 0;
-    if (wk_integers_in(machine, arguments[0], &value, 1, 4))
-        return -EFAULT;
-    if (value != (uint32_t)arguments[2])
-        return -EAGAIN;
-    machine->process->deadlocked = !arguments[3];
-    return arguments[3]
-               ? -ETIMEDOUT
-               : not_modelled(machine, "deadlock: the guest's only thread waits on a futex");
-}
-
-static int64_t call_socket(struct wk_machine *machine, const uint64_t *arguments)
+static int64_t call_wait4(struct wk_machine *machine, const uint64_t *arguments)
 {
     (void)machine, (void)arguments;
-    return -EACCES;
+    return -ECHILD;
+}
+
+/* It would have to be told of every end of a turn. */
+static int64_t call_rseq(struct wk_machine *machine, const uint64_t *arguments)
+{
+    (void)machine, (void)arguments;
+    return -ENOSYS;
 }
 
 static int64_t succeed(struct wk_machine *machine, const uint64_t *arguments)
@@ -135,63 +84,6 @@ static int64_t call_uname(struct wk_machine *machine, const uint64_t *arguments)
     return wk_copy_out(machine, arguments[0], fields, sizeof fields);
 }
 
-static int64_t tell_time(struct wk_machine *machine, uint64_t address, uint64_t unit, size_t size)
-{
-    const uint64_t now = machine->process->clock += CLOCK_STEP;
-    const uint64_t time[] = {EPOCH_SECONDS + now / WK_NANOSECONDS, now % WK_NANOSECONDS / unit};
-    return address ? wk_integers_out(machine, address, time, WK_COUNT(time), size) : 0;
-}
-
-static int64_t call_clock_gettime(struct wk_machine *machine, const uint64_t *arguments)
-{
-    return tell_time(machine, arguments[1], 1, wk_word_size(machine));
-}
-
-static int64_t call_clock_gettime64(struct wk_machine *machine, const uint64_t *arguments)
-{
-    return tell_time(machine, arguments[1], 1, 8);
-}
-
-static int64_t call_gettimeofday(struct wk_machine *machine, const uint64_t *arguments)
-{
-    return tell_time(machine, arguments[0], 1000, wk_word_size(machine));
-}
-
-static int64_t call_time(struct wk_machine *machine, const uint64_t *arguments)
-{
-    const uint64_t now = EPOCH_SECONDS + (machine->process->clock += CLOCK_STEP) / WK_NANOSECONDS;
-    if (arguments[0] && wk_integers_out(machine, arguments[0], &now, 1, wk_word_size(machine)))
-        return -EFAULT;
-    return (int64_t)now;
-}
-
-static int64_t sleep_for(struct wk_machine *machine, uint64_t address, bool absolute, size_t size)
-{
-    uint64_t time[2];
-    if (wk_integers_in(machine, address, time, WK_COUNT(time), size))
-        return -EFAULT;
-    const uint64_t seconds = absolute ? time[0] - WK_MIN(time[0], EPOCH_SECONDS) : time[0];
-    const uint64_t end = seconds * WK_NANOSECONDS + (uint32_t)time[1];
-    uint64_t *clock = &machine->process->clock;
-    *clock = absolute ? WK_MAX(*clock, end) : *clock + end;
-    return 0;
-}
-
-static int64_t call_nanosleep(struct wk_machine *machine, const uint64_t *arguments)
-{
-    return sleep_for(machine, arguments[0], false, wk_word_size(machine));
-}
-
-static int64_t call_clock_nanosleep(struct wk_machine *machine, const uint64_t *arguments)
-{
-    return sleep_for(machine, arguments[2], arguments[1] & 1, wk_word_size(machine));
-}
-
-static int64_t call_clock_nanosleep64(struct wk_machine *machine, const uint64_t *arguments)
-{
-    return sleep_for(machine, arguments[2], arguments[1] & 1, 8);
-}
-
 static int64_t call_getrandom(struct wk_machine *machine, const uint64_t *arguments)
 {
     uint8_t bytes[256];
@@ -204,11 +96,11 @@ static int64_t tell_limit(struct wk_machine *machine, uint64_t resource, uint64_
                           size_t size)
 {
     enum {
-        STACK = 3,
-        OPEN_FILES = 7
+        STACK = 3
     };
+    const uint32_t open_files = machine->process->abi->numbers->open_files_limit;
     const uint64_t limit = resource == STACK        ? WK_STACK_SIZE
-                           : resource == OPEN_FILES ? WK_MAX_DESCRIPTORS
+                           : resource == open_files ? WK_MAX_DESCRIPTORS
                                                     : UINT64_MAX;
     return address ? wk_integers_out(machine, address, (const uint64_t[]){limit, limit}, 2, size)
                    : 0;
@@ -243,73 +135,66 @@ static int64_t call_sysinfo(struct wk_machine *machine, const uint64_t *argument
         WORDS = 14
     };
     const uint32_t word = wk_word_size(machine);
-    const uint64_t words[WORDS] = {[TOTAL] = MEMORY_BYTES, [FREE] = MEMORY_BYTES};
+    const uint64_t words[WORDS] = {[TOTAL] = WK_MEMORY_BYTES, [FREE] = WK_MEMORY_BYTES};
     if (wk_integers_out(machine, arguments[0], words, WORDS, word))
         return -EFAULT;
     return wk_integers_out(machine, arguments[0] + UNIT * word, (const uint64_t[]){1}, 1, 4);
 }
 
-static int64_t call_set_tls(struct wk_machine *machine, const uint64_t *arguments)
+static int64_t call_getcpu(struct wk_machine *machine, const uint64_t *arguments)
 {
-    wk_emulator_set_thread_pointer(machine->emulator, arguments[0]);
+    for (size_t i = 0; i < 2; i++)
+        if (arguments[i] && wk_integers_out(machine, arguments[i], (const uint64_t[]){0}, 1, 4))
+            return -EFAULT;
     return 0;
 }
 
-static int64_t call_set_thread_area(struct wk_machine *machine, const uint64_t *arguments)
+static int64_t call_sched_getparam(struct wk_machine *machine, const uint64_t *arguments)
 {
-    uint64_t request[2]; /* an entry of the descriptor table, and its base */
-    if (wk_integers_in(machine, arguments[0], request, WK_COUNT(request), 4))
-        return -EFAULT;
-    wk_integers_out(machine, arguments[0], (const uint64_t[]){WK_LINUX_THREAD_ENTRY}, 1, 4);
-    return call_set_tls(machine, &request[1]);
+    return wk_integers_out(machine, arguments[1], (const uint64_t[]){0}, 1, 4);
 }
 
-static int64_t call_arch_prctl(struct wk_machine *machine, const uint64_t *arguments)
+static int64_t call_getpriority(struct wk_machine *machine, const uint64_t *arguments)
 {
     enum {
-        SET_GS = 0x1001,
-        SET_FS = 0x1002,
-        FS_BASE = 58,
-        GS_BASE = 59
+        NOT_NICE = 20
     };
-    if (arguments[0] != SET_FS && arguments[0] != SET_GS)
-        return -EINVAL;
-    wk_machine_set(machine, arguments[0] == SET_FS ? FS_BASE : GS_BASE, arguments[1]);
-    return 0;
+    (void)machine, (void)arguments;
+    return NOT_NICE;
+}
+
+/* With one processor there is nothing to order. */
+static int64_t call_membarrier(struct wk_machine *machine, const uint64_t *arguments)
+{
+    enum {
+        QUERY = 0,
+        ALL_BARRIERS = 0x7f
+    };
+    (void)machine;
+    return arguments[0] == QUERY ? ALL_BARRIERS : 0;
 }
 
 const struct wk_call_handler wk_process_calls[] = {
-    {"set_tls", call_set_tls},
-    {"set_thread_area", call_set_thread_area},
-    {"arch_prctl", call_arch_prctl},
-    {"exit", call_exit},
-    {"exit_group", call_exit},
+    {"exit_group", call_exit_group},
     {"fork", call_fork},
-    {"clone", call_clone},
     {"execve", call_execve},
     {"swapcontext", call_swapcontext},
-    {"timer_create", call_timer_create},
-    {"setitimer", call_setitimer},
-    {"futex", call_futex},
-    {"socket", call_socket},
-    {"sched_yield", succeed},
-    {"cacheflush", succeed},
+    {"wait4", call_wait4},
+    {"rseq", call_rseq},
     {"getpid", call_getpid},
-    {"set_tid_address", call_getpid},
     {"getppid", call_getppid},
     {"getuid", call_getuid},
     {"uname", call_uname},
-    {"clock_gettime", call_clock_gettime},
-    {"clock_gettime64", call_clock_gettime64},
-    {"gettimeofday", call_gettimeofday},
-    {"time", call_time},
-    {"nanosleep", call_nanosleep},
-    {"clock_nanosleep", call_clock_nanosleep},
-    {"clock_nanosleep_time64", call_clock_nanosleep64},
     {"getrandom", call_getrandom},
-    {"prlimit64", call_prlimit},
     {"getrlimit", call_getrlimit},
     {"sched_getaffinity", call_sched_getaffinity},
+    {"sched_getparam", call_sched_getparam},
+    {"getpriority", call_getpriority},
+    {"getcpu", call_getcpu},
+    {"membarrier", call_membarrier},
     {"sysinfo", call_sysinfo},
+    {"prlimit64", call_prlimit},
+    {"cacheflush", succeed},
+    {"succeed", succeed},
     {NULL, NULL},
 };

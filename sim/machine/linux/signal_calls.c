@@ -1,9 +1,10 @@
-/* System calls about signals, and waiting. */
+/* System calls about signals. */
+#include "machine/linux/clock.h"
+#include "machine/linux/scheduler.h"
 #include "machine/linux/signals.h"
 
-#include <poll.h>
-
 #define SET_BYTES 8
+#define INFO_BYTES 128
 #define SMALLEST_STACK 2048
 
 static uint64_t blockable(const struct wk_process *process, uint64_t set)
@@ -72,7 +73,7 @@ static int64_t call_sigaction(struct wk_machine *machine, const uint64_t *argume
 static int64_t call_sigprocmask(struct wk_machine *machine, const uint64_t *arguments)
 {
     struct wk_process *process = machine->process;
-    const uint64_t old = process->blocked;
+    const uint64_t old = process->thread->blocked;
     if (arguments[1]) {
         uint64_t set;
         if (set_in(machine, arguments[1], &set))
@@ -82,83 +83,57 @@ static int64_t call_sigprocmask(struct wk_machine *machine, const uint64_t *argu
             (uint32_t)arguments[0] - process->abi->numbers->first_mask_operation;
         if (operation >= WK_COUNT(results))
             return -EINVAL;
-        process->blocked = results[operation];
+        process->thread->blocked = results[operation];
     }
     return set_out(machine, arguments[2], old);
 }
 
 static int64_t call_sigpending(struct wk_machine *machine, const uint64_t *arguments)
 {
-    return set_out(machine, arguments[0], machine->process->pending);
+    return set_out(machine, arguments[0], wk_signal_pending(machine->process));
+}
+
+int64_t wk_signal_suspend(struct wk_machine *machine, uint64_t address)
+{
+    struct wk_linux_thread *thread = machine->process->thread;
+    uint64_t set;
+    if (!address || thread->suspended)
+        return 0;
+    if (set_in(machine, address, &set))
+        return -EFAULT;
+    thread->suspended = true;
+    thread->mask_before_suspending = thread->blocked;
+    thread->blocked = set;
+    return 0;
 }
 
 static int64_t call_pause(struct wk_machine *machine, const uint64_t *arguments)
 {
     (void)arguments;
-    struct wk_process *process = machine->process;
-    if (process->pending & ~process->blocked)
-        return -EINTR;
-    process->deadlocked = !process->alarm;
-    if (process->deadlocked)
-        wk_machine_give_up(machine, machine->trap.pc,
-                           "deadlock: the guest waits for a signal that nothing will send");
-    process->clock = WK_MAX(process->clock, process->alarm);
-    return -EINTR;
-}
-
-/* Nothing here ever blocks, so whatever is open is ready. */
-static int64_t call_poll(struct wk_machine *machine, const uint64_t *arguments)
-{
-    enum {
-        ENTRY = 8,
-        WANTED_AT = 4,
-        READY_AT = 6
-    };
-    if (arguments[1] > WK_MAX_DESCRIPTORS)
-        return -EINVAL;
-    int64_t count = 0;
-    for (uint64_t entry = arguments[0]; entry < arguments[0] + ENTRY * arguments[1];
-         entry += ENTRY) {
-        uint64_t number;
-        uint64_t ready;
-        wk_integers_in(machine, entry, &number, 1, 4);
-        wk_integers_in(machine, entry + WANTED_AT, &ready, 1, 2);
-        ready = (int32_t)number < 0                      ? 0
-                : wk_process_descriptor(machine, number) ? ready & (POLLIN | POLLOUT)
-                                                         : POLLNVAL;
-        if (wk_integers_out(machine, entry + READY_AT, &ready, 1, 2))
-            return -EFAULT;
-        count += ready != 0;
-    }
-    return count;
-}
-
-/* The newer ports have no other pause. */
-static int64_t call_ppoll(struct wk_machine *machine, const uint64_t *arguments)
-{
-    return arguments[1] || arguments[2] ? call_poll(machine, arguments)
-                                        : call_pause(machine, arguments);
+    return wk_wait(machine, WK_WAITS_FOR_SIGNAL, WK_NEVER, 0);
 }
 
 static int64_t call_sigsuspend(struct wk_machine *machine, const uint64_t *arguments)
 {
-    struct wk_process *process = machine->process;
-    uint64_t set;
-    if (set_in(machine, arguments[0], &set))
-        return -EFAULT;
-    process->suspended = true;
-    process->mask_before_suspending = process->blocked;
-    process->blocked = set;
-    return call_pause(machine, arguments);
+    return wk_signal_suspend(machine, arguments[0]) ? -EFAULT : call_pause(machine, arguments);
 }
 
-static int64_t call_alarm(struct wk_machine *machine, const uint64_t *arguments)
+static int64_t call_sigtimedwait(struct wk_machine *machine, const uint64_t *arguments)
 {
-    struct wk_process *process = machine->process;
-    const uint64_t left = process->alarm ? process->alarm - process->clock : 0;
-    const uint32_t seconds = (uint32_t)arguments[0];
-    process->alarm = seconds ? process->clock + seconds * WK_NANOSECONDS : 0;
-    return (int64_t)((left + WK_NANOSECONDS - 1) / WK_NANOSECONDS);
+    uint64_t *wanted = &machine->process->thread->call.wanted_signals;
+    uint64_t deadline;
+    const int64_t status = set_in(machine, arguments[0], wanted)
+                               ? -EFAULT
+                               : wk_deadline_in(machine, arguments[2], false, &deadline);
+    if (status)
+        return status;
+    struct wk_signal_cause cause;
+    if (!wk_signal_take(machine->process, *wanted, &cause))
+        return wk_wait(machine, WK_WAITS_FOR_SIGNAL, deadline, -EAGAIN);
+    uint8_t info[INFO_BYTES] = {0};
+    wk_signal_put_info(machine, info, cause);
+    return arguments[1] && wk_copy_out(machine, arguments[1], info, sizeof info) ? -EFAULT
+                                                                                 : cause.signal;
 }
 
 static int64_t call_sigaltstack(struct wk_machine *machine, const uint64_t *arguments)
@@ -182,40 +157,62 @@ static int64_t call_sigaltstack(struct wk_machine *machine, const uint64_t *argu
             return -EPERM;
         if (!disabled && size < SMALLEST_STACK)
             return -ENOMEM;
-        process->alternate_stack =
+        process->thread->alternate_stack =
             disabled ? (struct wk_range){0} : (struct wk_range){start, start + size};
     }
     return arguments[1] ? wk_copy_out(machine, arguments[1], old, 3 * word) : 0;
 }
 
-/* The guest is the only process there is. */
-static int64_t send(struct wk_machine *machine, uint64_t receiver, uint64_t number, int32_t code)
+/* The guest is the only process there is. With `id` 0, the signal is for all of it. */
+static int64_t send(struct wk_machine *machine, uint64_t receiver, uint64_t id,
+                    struct wk_signal_cause cause)
 {
-    const int32_t signal = (int32_t)number;
-    if ((int32_t)receiver != WK_GUEST_PID && (int32_t)receiver != 0)
+    struct wk_process *process = machine->process;
+    struct wk_linux_thread *thread =
+        id ? wk_thread_with_id(process, (uint32_t)id) : process->threads.items[0];
+    if (!thread || ((int32_t)receiver != WK_GUEST_PID && (int32_t)receiver != 0))
         return -ESRCH;
-    if (signal < 0 || signal >= WK_SIGNAL_COUNT)
+    if (cause.signal < 0 || cause.signal >= WK_SIGNAL_COUNT)
         return -EINVAL;
-    if (signal) {
-        machine->process->pending |= wk_signal_bit(signal);
-        machine->process->pending_codes[signal] = code;
-    }
-    return 0;
+    return cause.signal ? wk_signal_send(process, thread, id, cause) : 0;
 }
 
 static int64_t call_kill(struct wk_machine *machine, const uint64_t *arguments)
 {
-    return send(machine, arguments[0], arguments[1], SI_USER);
-}
-
-static int64_t call_tkill(struct wk_machine *machine, const uint64_t *arguments)
-{
-    return send(machine, arguments[0], arguments[1], SI_TKILL);
+    return send(machine, arguments[0], 0,
+                (struct wk_signal_cause){(int32_t)arguments[1], .code = SI_USER});
 }
 
 static int64_t call_tgkill(struct wk_machine *machine, const uint64_t *arguments)
 {
-    return send(machine, arguments[1], arguments[2], SI_TKILL);
+    if (!arguments[1])
+        return -EINVAL;
+    return send(machine, arguments[0], arguments[1],
+                (struct wk_signal_cause){(int32_t)arguments[2], .code = SI_TKILL});
+}
+
+static int64_t call_tkill(struct wk_machine *machine, const uint64_t *arguments)
+{
+    return call_tgkill(machine, (const uint64_t[]){0, arguments[0], arguments[1]});
+}
+
+static int64_t call_tgsigqueueinfo(struct wk_machine *machine, const uint64_t *arguments)
+{
+    const uint32_t word = wk_word_size(machine);
+    uint64_t code;
+    uint64_t value;
+    if (wk_integers_in(machine, arguments[3] + machine->process->abi->numbers->info_code, &code, 1,
+                       4) ||
+        wk_integers_in(machine, arguments[3] + 16 + word, &value, 1, word))
+        return -EFAULT;
+    return send(machine, arguments[0], arguments[1],
+                (struct wk_signal_cause){(int32_t)arguments[2], (int32_t)code, .value = value});
+}
+
+static int64_t call_sigqueueinfo(struct wk_machine *machine, const uint64_t *arguments)
+{
+    return call_tgsigqueueinfo(machine,
+                               (const uint64_t[]){arguments[0], 0, arguments[1], arguments[2]});
 }
 
 static int64_t call_rt_sigreturn(struct wk_machine *machine, const uint64_t *arguments)
@@ -238,10 +235,10 @@ const struct wk_call_handler wk_signal_calls[] = {
     {"sigprocmask", call_sigprocmask}, /* ia32's swapcontext, whose sets have room for all 64 */
     {"rt_sigpending", call_sigpending},
     {"rt_sigsuspend", call_sigsuspend},
-    {"poll", call_poll},
-    {"ppoll", call_ppoll},
+    {"rt_sigtimedwait", call_sigtimedwait},
+    {"rt_sigqueueinfo", call_sigqueueinfo},
+    {"rt_tgsigqueueinfo", call_tgsigqueueinfo},
     {"pause", call_pause},
-    {"alarm", call_alarm},
     {"sigaltstack", call_sigaltstack},
     {"kill", call_kill},
     {"tkill", call_tkill},

@@ -19,14 +19,15 @@ void wk_signal_put_set(const struct wk_target *target, uint8_t *bytes, uint64_t 
 
 bool wk_signal_on_alternate_stack(const struct wk_process *process, uint64_t sp)
 {
-    return sp > process->alternate_stack.start && sp <= process->alternate_stack.end;
+    return sp > process->thread->alternate_stack.start &&
+           sp <= process->thread->alternate_stack.end;
 }
 
 void wk_signal_put_stack(const struct wk_machine *machine, uint8_t *bytes, uint64_t sp)
 {
     const struct wk_process *process = machine->process;
     const struct wk_target *target = &machine->arch->target;
-    const struct wk_range stack = process->alternate_stack;
+    const struct wk_range stack = process->thread->alternate_stack;
     const uint32_t word = target->word_size;
     const uint64_t flags = !stack.end                                  ? SS_DISABLE
                            : wk_signal_on_alternate_stack(process, sp) ? SS_ONSTACK
@@ -54,7 +55,8 @@ uint64_t wk_signal_restorer(const struct wk_process *process, const struct wk_si
                : process->plain_trampoline;
 }
 
-static void put_info(const struct wk_machine *machine, uint8_t *info, struct wk_signal_cause cause)
+void wk_signal_put_info(const struct wk_machine *machine, uint8_t *info,
+                        struct wk_signal_cause cause)
 {
     const struct wk_target *target = &machine->arch->target;
     uint8_t *details = info + (target->word_size == 8 ? 16 : 12);
@@ -62,11 +64,13 @@ static void put_info(const struct wk_machine *machine, uint8_t *info, struct wk_
     wk_store_integer(target, info + machine->process->abi->numbers->info_code, 4,
                      (uint64_t)cause.code);
     if (cause.code > 0) {
-        wk_store_integer(target, details, target->word_size, cause.address);
-    } else {
-        wk_store_integer(target, details, 4, WK_GUEST_PID);
-        wk_store_integer(target, details + 4, 4, WK_GUEST_UID);
+        wk_store_integer(target, details, target->word_size, cause.value);
+        return;
     }
+    const bool is_timer = cause.code == machine->process->abi->numbers->timer_code;
+    wk_store_integer(target, details, 4, is_timer ? cause.timer : WK_GUEST_PID);
+    wk_store_integer(target, details + 4, 4, is_timer ? cause.overruns : WK_GUEST_UID);
+    wk_store_integer(target, details + 8, target->word_size, cause.value);
 }
 
 static void put_registers(const struct wk_machine *source, uint8_t *slot, uint64_t pc)
@@ -86,9 +90,9 @@ static uint64_t frame_address(const struct wk_machine *machine, uint64_t sp,
     const struct wk_process *process = machine->process;
     const struct wk_target *target = &machine->arch->target;
     uint64_t top = sp - target->red_zone;
-    if (action->flags & SA_ONSTACK && process->alternate_stack.end &&
+    if (action->flags & SA_ONSTACK && process->thread->alternate_stack.end &&
         !wk_signal_on_alternate_stack(process, sp))
-        top = process->alternate_stack.end;
+        top = process->thread->alternate_stack.end;
     return ((top - size) & ~(uint64_t)(FRAME_ALIGNMENT - 1)) -
            (target->link == WK_REG_NONE ? target->word_size : 0);
 }
@@ -142,9 +146,9 @@ uint64_t wk_signal_push_frame(struct wk_machine *machine, const struct wk_machin
     uint8_t *frame = wk_zalloc(layout->size, 1);
     put_registers(source, frame + layout->registers, pc);
     if (with_info) {
-        put_info(machine, frame + layout->info, cause);
+        wk_signal_put_info(machine, frame + layout->info, cause);
         wk_signal_put_stack(machine, frame + layout->stack, sp);
-        wk_signal_put_set(target, frame + layout->mask, process->blocked);
+        wk_signal_put_set(target, frame + layout->mask, process->thread->blocked);
     }
     link_frame(machine, layout, frame, address);
     const uint64_t context = address + layout->context;

@@ -1,8 +1,6 @@
 /* Entering and leaving signal handlers. */
 #include "machine/linux/signals.h"
 
-#define CLASSIC_SIGNALS 32
-
 /* Floating-point and vector registers wait here instead of in the frame. */
 struct interruption {
     struct wk_checkpoint *registers;
@@ -12,12 +10,12 @@ struct interruption {
 int32_t wk_signal_for_target(const struct wk_process *process, int32_t signal)
 {
     const uint8_t *numbers = process->abi->numbers->signals;
-    return numbers && signal > 0 && signal < CLASSIC_SIGNALS ? numbers[signal] : signal;
+    return numbers && signal > 0 && signal < WK_CLASSIC_SIGNALS ? numbers[signal] : signal;
 }
 
-static int32_t usual_number(const struct wk_process *process, int32_t signal)
+int32_t wk_signal_usual_number(const struct wk_process *process, int32_t signal)
 {
-    for (int32_t usual = 1; usual < CLASSIC_SIGNALS; usual++)
+    for (int32_t usual = 1; usual < WK_CLASSIC_SIGNALS; usual++)
         if (wk_signal_for_target(process, usual) == signal)
             return usual;
     return signal;
@@ -26,13 +24,10 @@ static int32_t usual_number(const struct wk_process *process, int32_t signal)
 bool wk_signal_deliverable(struct wk_machine *machine, uint64_t pc, int32_t signal)
 {
     const struct wk_process *process = machine->process;
-    if (signal <= 0 || signal >= WK_SIGNAL_COUNT || process->blocked & wk_signal_bit(signal) ||
-        process->actions[signal].handler <= WK_SIGNAL_IGNORED)
-        return false;
-    const struct wk_region *region = wk_machine_region(machine, pc);
-    return !region ||
-           wk_emulator_can_resume_at(machine->emulator, region->host + (pc - region->start),
-                                     pc - region->start);
+    return signal > 0 && signal < WK_SIGNAL_COUNT &&
+           !(process->thread->blocked & wk_signal_bit(signal)) &&
+           process->actions[signal].handler > WK_SIGNAL_IGNORED &&
+           wk_machine_can_resume_at(machine, pc);
 }
 
 static void release_interruption(void *value)
@@ -65,12 +60,12 @@ void wk_signal_deliver(struct wk_machine *machine, struct wk_signal_cause cause)
     if (machine->ended)
         return;
 
-    const uint64_t blocked = process->blocked;
-    if (process->suspended)
-        process->blocked = process->mask_before_suspending;
-    process->suspended = false;
+    const uint64_t blocked = process->thread->blocked;
+    if (process->thread->suspended)
+        process->thread->blocked = process->thread->mask_before_suspending;
+    process->thread->suspended = false;
     struct interruption *interruption = WK_NEW(struct interruption);
-    interruption->blocked = process->blocked;
+    interruption->blocked = process->thread->blocked;
     interruption->registers = wk_emulator_save(machine->emulator);
     /* A built image's stack is mapped as it is used. */
     wk_machine_extend_stack(machine, wk_machine_get(machine, machine->arch->target.sp) -
@@ -81,7 +76,7 @@ void wk_signal_deliver(struct wk_machine *machine, struct wk_signal_cause cause)
         wk_machine_give_up(machine, pc, "guest fault: the stack has no room for a signal frame");
         return;
     }
-    process->blocked =
+    process->thread->blocked =
         blocked | action.mask | (action.flags & SA_NODEFER ? 0 : wk_signal_bit(cause.signal));
     if (action.flags & SA_RESETHAND)
         process->actions[cause.signal].handler = WK_SIGNAL_DEFAULT;
@@ -90,34 +85,26 @@ void wk_signal_deliver(struct wk_machine *machine, struct wk_signal_cause cause)
                                                      machine->arch->target.code_mask);
 }
 
-static void take_default_action(struct wk_machine *machine, int32_t signal)
-{
-    const int32_t usual = usual_number(machine->process, signal);
-    if (usual != SIGCHLD && usual != SIGCONT && usual != SIGURG && usual != SIGWINCH)
-        wk_machine_give_up(machine, resume_pc(machine), "the guest was killed by signal %d (%s)",
-                           signal, strsignal(usual));
-}
-
 void wk_signal_deliver_pending(struct wk_machine *machine)
 {
     struct wk_process *process = machine->process;
-    if (process->alarm && process->clock >= process->alarm) {
-        process->pending |= wk_signal_bit(SIGALRM);
-        process->alarm = 0;
+    struct wk_linux_thread *thread = process->thread;
+    struct wk_signal_cause cause;
+    for (int32_t signal; !machine->ended && (signal = wk_signal_next(process));) {
+        wk_signal_take(process, wk_signal_bit(signal), &cause);
+        if (process->actions[signal].handler != WK_SIGNAL_DEFAULT)
+            wk_signal_deliver(machine, cause);
+        else
+            wk_machine_give_up(machine, resume_pc(machine),
+                               "the guest was killed by signal %d (%s)", signal,
+                               strsignal(wk_signal_usual_number(process, signal)));
     }
-    while (!machine->ended && process->pending & ~process->blocked) {
-        const int32_t signal = __builtin_ctzll(process->pending & ~process->blocked) + 1;
-        process->pending &= ~wk_signal_bit(signal);
-        const uint64_t handler = process->actions[signal].handler;
-        if (handler == WK_SIGNAL_DEFAULT)
-            take_default_action(machine, signal);
-        else if (handler != WK_SIGNAL_IGNORED)
-            wk_signal_deliver(machine,
-                              (struct wk_signal_cause){signal, process->pending_codes[signal], 0});
-    }
-    if (process->suspended)
-        process->blocked = process->mask_before_suspending;
-    process->suspended = false;
+    /* What is left and not blocked is ignored. */
+    while (wk_signal_take(process, ~thread->blocked, &cause))
+        continue;
+    if (thread->suspended)
+        thread->blocked = thread->mask_before_suspending;
+    thread->suspended = false;
 }
 
 /* Returns the pc. Only what the handler changed is written, since writing has side effects. */
@@ -151,11 +138,11 @@ void wk_signal_return(struct wk_machine *machine, const struct wk_signal_layout 
     struct interruption *interruption = wk_map_take(&process->interrupted, address);
     if (interruption) {
         wk_emulator_restore(machine->emulator, interruption->registers);
-        process->blocked = interruption->blocked;
+        process->thread->blocked = interruption->blocked;
     }
     release_interruption(interruption);
     if (layout == &process->abi->info_frame)
-        process->blocked = wk_signal_get_set(target, frame + layout->mask);
+        process->thread->blocked = wk_signal_get_set(target, frame + layout->mask);
     const uint64_t pc = take_registers(machine, frame + layout->registers);
     free(frame);
     wk_machine_jump(machine, pc | wk_machine_mode(machine)->mode_bit);

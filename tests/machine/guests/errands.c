@@ -1,7 +1,6 @@
 /* Does what its first argument says. Paths come from the environment, which names no file. */
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,7 +9,6 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -59,11 +57,6 @@ __attribute__((noinline)) static int recurse(int depth)
     return depth < 0 ? 0 : recurse(depth + 1) + locals[0];
 }
 
-static void *idle(void *nothing)
-{
-    return nothing;
-}
-
 int main(int count, char **arguments)
 {
     const char *errand = arguments[1];
@@ -80,10 +73,8 @@ int main(int count, char **arguments)
            *(long *)getauxval(AT_RANDOM));
     WHEN("heap") grow_heap();
     WHEN("fragment") fragment();
-    WHEN("thread") pthread_create(&(pthread_t){0}, NULL, idle, NULL);
     WHEN("fork") fork();
     WHEN("exec") execl("/bin/true", "true", NULL);
-    WHEN("timer") setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = 1}, NULL);
     WHEN("pause") pause();
     WHEN("alarm") alarm(5), pause();
     WHEN("abort") abort();
