@@ -175,7 +175,7 @@ static void collect(struct adviser *adviser, const struct wk_job *job, struct wk
 bool wk_advise(const struct wk_job *job, struct wk_run **runs, struct wk_error *error)
 {
     struct adviser adviser = {.formats = wk_formats_open()};
-    if (!job->settings.corruption)
+    if (!wk_judges_only_survival(&job->settings))
         collect(&adviser, job, runs);
 
     struct wk_walker walkers[WK_TABLE_FORMATS];

@@ -1,7 +1,6 @@
 /* --corrupt: damages the snapshot for the walks of one step, and then repairs it. */
 #include "base/random.h"
 #include "check/session.h"
-#include "result/run.h"
 
 enum {
     NEARBY_WORDS = 24,
@@ -122,18 +121,10 @@ static void repair(void *state, struct wk_session *session)
     session->thread->snapshot.pc = session->thread->truth.site->address;
 }
 
-static void report(const void *state, struct wk_run *run)
-{
-    (void)state;
-    char kind[] = "survival-only";
-    char text[] = "snapshots were damaged, so `exact` means only that the walker survived";
-    wk_run_add_note(run, &(struct wk_note){.kind = kind, .text = text, .count = 1});
-}
-
 void wk_add_corruption_hook(struct wk_session *session)
 {
     if (session->job->settings.corruption)
         WK_APPEND(&session->hooks,
                   (struct wk_step_hook){WK_NEW(struct damage), .before_walks = corrupt,
-                                        .after_walks = repair, .report = report});
+                                        .after_walks = repair});
 }

@@ -1,9 +1,11 @@
 #include "base/names.h"
 #include "base/runtimes.h"
-#include "check/snapshot.h"
+#include "check/verdict.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+
+#define UNREADABLE_REASON "gave a `reason` that cannot be read"
 
 /* Makes one call under the worker. False if it did not return. */
 static bool protect(struct wk_session *session, struct wk_instance *instance,
@@ -41,6 +43,19 @@ static void call_close(struct wk_instance *instance, void *argument)
     instance->walker->close(instance->state);
 }
 
+static void read_text(struct wk_instance *instance, void *text)
+{
+    (void)instance;
+    for (const volatile char *letter = text; *letter; letter++)
+        continue;
+}
+
+/* For text that a walker gives. NULL is in order. */
+static bool is_readable(struct wk_session *session, struct wk_instance *instance, const char *text)
+{
+    return !text || protect(session, instance, read_text, (void *)text);
+}
+
 static char *why_not_applicable(const struct wk_walker *walker, const struct wk_session *session)
 {
     const char *runtime = wk_session_runtime(session);
@@ -76,6 +91,8 @@ bool wk_instance_open(struct wk_session *session, struct wk_instance *instance,
                                      session->scratch.recovery.crash.detail);
         return true;
     }
+    if (opening.status != WK_OPEN_READY && !is_readable(session, instance, opening.setup.reason))
+        return wk_fail(error, "walker %s: `open` " UNREADABLE_REASON, config->name);
     const char *reason = opening.setup.reason ? opening.setup.reason : "no reason given";
     if (opening.status == WK_OPEN_NOT_APPLICABLE) {
         instance->reason = wk_strdup(reason);
@@ -163,6 +180,11 @@ static enum wk_verdict ending_of(struct wk_session *session, struct wk_instance 
         return session->scratch.recovery.crash.verdict;
     if (was_over_budget)
         return record_crash(session, WK_HANG, "used up its budget of frames");
+    if (status != WK_WALK_DONE && status != WK_WALK_PACKED &&
+        !is_readable(session, instance, walk->reason)) {
+        walk->reason = NULL;
+        return record_crash(session, WK_CRASH, UNREADABLE_REASON);
+    }
     if (status == WK_WALK_CRASHED)
         return record_crash(session, WK_CRASH, walk->reason);
     if (session->thread->snapshot.reads_left < 0)
@@ -187,5 +209,9 @@ enum wk_verdict wk_instance_accept(struct wk_session *session, struct wk_instanc
 {
     const enum wk_verdict ending = ending_of(session, instance, walk, status);
     wk_list_pcs(walk);
+    if (instance->config->conventions && ending != WK_DECLINED) {
+        wk_view_true_frames(session);
+        wk_undo_conventions(instance->config->conventions, &session->scratch.frames, walk);
+    }
     return ending;
 }

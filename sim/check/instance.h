@@ -4,6 +4,7 @@
 
 #include "check/job.h"
 #include "check/limits.h"
+#include "judge/conventions.h"
 #include "worker/worker.h"
 
 struct wk_session;
@@ -19,6 +20,7 @@ struct wk_instance {
     enum wk_run_status status;
     char *reason;
     struct wk_format_limits limits;
+    struct wk_convention_signs signs;
 };
 
 bool wk_instance_open(struct wk_session *session, struct wk_instance *instance,

@@ -3,6 +3,7 @@
 #include "check/scope.h"
 #include "check/scout.h"
 #include "judge/expectations.h"
+#include "result/run.h"
 #include "worker/interrupt.h"
 
 #include <inttypes.h>
@@ -76,7 +77,7 @@ static void apply_expectations(const struct wk_session *session,
     /* What a run did not look at, it cannot have failed to find. */
     const bool narrowed = run->sampled || settings->within || wk_excludes_code(settings) ||
                           (settings->only && *settings->only);
-    if (run->status == WK_RUN_COMPLETE && !narrowed)
+    if (run->status == WK_RUN_COMPLETE && !narrowed && !settings->safety_only)
         wk_list_unmet(session->scenario, sorted, &instance->ledger, run);
 }
 
@@ -96,6 +97,23 @@ static char *why_tables_unread(const struct wk_session *session, struct wk_insta
         }
     }
     return NULL;
+}
+
+static void note_survival(const struct wk_settings *settings, struct wk_run *run)
+{
+    char *text = wk_format("%sonly crashes, hangs and wild reads were judged",
+                           settings->corruption ? "snapshots were damaged, so " : "");
+    wk_run_add_note(run,
+                    &(struct wk_note){.kind = (char *)WK_NOTE_SURVIVAL, .text = text, .count = 1});
+    free(text);
+}
+
+static bool has_unexpected_finding(const struct wk_run *run)
+{
+    for (size_t i = 0; i < run->finding_count; i++)
+        if (!run->findings[i]->expected)
+            return true;
+    return false;
 }
 
 static void finish_run(const struct wk_session *session, struct wk_sorted_sites *sorted,
@@ -124,13 +142,17 @@ static void finish_run(const struct wk_session *session, struct wk_sorted_sites 
     if (detail == WK_DETAIL_ALL && saw_every_check)
         wk_fill_listing(sorted, &instance->ledger, run);
     wk_note_limits(&instance->limits, run);
-    if (!session->job->settings.corruption)
+    if (wk_judges_only_survival(&session->job->settings))
+        note_survival(&session->job->settings, run);
+    else
         wk_remarks_report(&session->remarks, sorted, run);
     for (size_t i = 0; i < run->finding_count; i++)
         wk_identify(&session->job->launch, session->machine, &sorted->blamed.items[i]->place,
                     run->findings[i]);
     wk_scope_leave_out(session, sorted, run);
     wk_report_process(session, run);
+    if (has_unexpected_finding(run))
+        wk_note_conventions(&instance->signs, instance->config->conventions, run);
     if (instance->walker->features & WK_READS_TABLES)
         wk_remark_missing_headers(session->machine, run);
 }

@@ -17,6 +17,7 @@ struct wk_walker_config {
     const char *name;      /* in reports and expectations */
     const char *options;   /* or NULL */
     const char *expect_as; /* whose lines it borrows as allowances, or NULL */
+    uint32_t conventions;  /* a set of `enum wk_walk_convention` */
 };
 
 enum wk_detail {
@@ -45,6 +46,7 @@ struct wk_settings {
     const char *signal_in;  /* ...the first arrival at this function... */
     uint64_t signal_offset; /* ...plus this offset */
     uint64_t corruption;    /* a seed: damage each snapshot, and judge only survival */
+    bool safety_only;
     bool ignore_expectations;
     bool general_step; /* take none of the short cuts, which must change no result */
     enum wk_detail detail;
@@ -53,6 +55,12 @@ struct wk_settings {
 static inline bool wk_excludes_code(const struct wk_settings *settings)
 {
     return settings->own_code || settings->modules || settings->except;
+}
+
+/* A walk that ends without a crash, a hang or a wild read is then counted as exact. */
+static inline bool wk_judges_only_survival(const struct wk_settings *settings)
+{
+    return settings->corruption || settings->safety_only;
 }
 
 struct wk_judgement {

@@ -71,7 +71,7 @@ WK_HOT void arrive(struct wk_session *session, struct wk_thread *thread, const s
 WK_HOT bool is_like(const struct wk_site *site, const struct wk_site *from)
 {
     return site != from && site->arch == from->arch && !wk_site_may_keep_stack(site) &&
-           site->usage.selected == from->usage.selected;
+           site->usage.selected == from->usage.selected && !site->usage.is_announcement;
 }
 
 /* Whether what was settled at the last general step still holds, now that the stack has changed. */

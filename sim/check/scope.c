@@ -3,6 +3,7 @@
 #include "base/demangle.h"
 #include "check/moment.h"
 #include "image/origin.h"
+#include "machine/jit/announcements.h"
 #include "result/run.h"
 
 #include <fnmatch.h>
@@ -57,7 +58,7 @@ enum wk_code_origin wk_origin_of(const struct wk_launch *launch, const struct wk
                                  uint64_t address)
 {
     const struct wk_loaded *loaded = place->loaded;
-    if (!loaded)
+    if (!loaded || strcmp(loaded->module.name, WK_JIT_MODULE) == 0)
         return WK_OWN_CODE;
     /* A module that has no file is the vDSO, or the stubs of a call. */
     if (loaded->image != launch->image &&

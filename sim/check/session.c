@@ -1,12 +1,21 @@
 #include "check/scope.h"
 #include "check/scout.h"
 #include "check/verdict.h"
+#include "machine/jit/announcements.h"
 
 static bool any_asked(const struct wk_session *session, uint32_t features)
 {
     for (size_t i = 0; i < session->instance_count; i++)
         if (session->instances[i].is_asked &&
             (session->instances[i].walker->features & features) == features)
+            return true;
+    return false;
+}
+
+static bool any_has_conventions(const struct wk_session *session)
+{
+    for (size_t i = 0; i < session->instance_count; i++)
+        if (session->instances[i].config->conventions)
             return true;
     return false;
 }
@@ -67,6 +76,7 @@ static void describe_site(void *context, struct wk_site *site)
 {
     const struct wk_session *session = context;
     wk_scope_describe(session, site);
+    site->usage.is_announcement = wk_is_announcement(&site->place, site->address);
     site->never_restores =
         (uintptr_t)wk_map_get(&session->foresight->never_restores, site->address);
 }
@@ -90,7 +100,7 @@ static void prepare_to_follow(struct wk_session *session, const struct wk_replay
     session->max_steps = settings->max_steps ? settings->max_steps : usual_steps;
 
     wk_add_signal_hook(session);
-    if ((any_asked(session, WK_HAS_GUARD) && !settings->corruption) ||
+    if ((any_asked(session, WK_HAS_GUARD) && !wk_judges_only_survival(settings)) ||
         (replay && replay->label_values))
         trace_values(session);
     wk_add_clobber_hook(session);
@@ -98,7 +108,8 @@ static void prepare_to_follow(struct wk_session *session, const struct wk_replay
         wk_add_sampling_hook(session);
     wk_add_corruption_hook(session);
     /* These add their work to the judging of a walk, which the quick step would leave out. */
-    if (settings->general_step || session->job->judged || !session->view_is_plain)
+    if (settings->general_step || settings->safety_only || session->job->judged ||
+        !session->view_is_plain || any_has_conventions(session))
         WK_APPEND(&session->hooks, (struct wk_step_hook){0});
     session->is_replay = replay;
     for (size_t i = 0;
@@ -151,6 +162,7 @@ void wk_session_destroy(struct wk_session *session)
         wk_instance_close(session, &session->instances[i]);
         wk_ledger_clear(&session->instances[i].ledger);
         wk_format_limits_clear(&session->instances[i].limits);
+        wk_map_clear(&session->instances[i].signs.sites, NULL);
         free(session->instances[i].reason);
     }
     if (session->machine) {

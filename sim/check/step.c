@@ -2,6 +2,7 @@
 
 #include "check/scope.h"
 #include "check/scout.h"
+#include "machine/jit/announcements.h"
 #include "worker/interrupt.h"
 
 enum {
@@ -33,8 +34,8 @@ static void check(struct wk_session *session)
         if (hook->skips && hook->skips(hook->state, session))
             return;
     WK_CALL_HOOKS(session, before_walks, session);
-    const bool is_partial =
-        session->thread->mirror.summary.is_partial && !session->job->settings.corruption;
+    const bool is_partial = session->thread->mirror.summary.is_partial &&
+                            !wk_judges_only_survival(&session->job->settings);
     session->thread->truth.site->usage.checks++;
     session->thread->truth.site->usage.partly_judged += is_partial;
     if (is_partial)
@@ -91,6 +92,8 @@ void wk_step_finish(struct wk_session *session, const struct wk_site *from, stru
         session->state = truth->failed ? WK_SESSION_STOPPED : WK_SESSION_OUT_OF_STEPS;
         return;
     }
+    if (site->usage.is_announcement)
+        wk_machine_hear(session->machine, &site->place);
     wk_scope_enter(truth->stack, site);
     /* Nothing is judged in a run that only looks ahead. */
     if (!session->instance_count && !session->hooks.count) {

@@ -15,7 +15,7 @@ void wk_diagnose_walk(struct wk_session *session, const struct wk_instance *inst
     const struct wk_truth *truth = &session->thread->truth;
     diagnosis->blame_count = 0;
     diagnosis->verdict = ending;
-    const bool only_survival_counts = session->job->settings.corruption != 0;
+    const bool only_survival_counts = wk_judges_only_survival(&session->job->settings);
     if (ending == WK_DECLINED || (only_survival_counts && ending == WK_EXACT))
         return;
     wk_view_true_frames(session);
@@ -61,8 +61,8 @@ struct wk_guard_event wk_judge_guard(struct wk_session *session, struct wk_insta
     const struct wk_guard_context context = {&session->thread->truth, session->provenance,
                                              session->annotations};
     struct wk_guard_event event = {.outcome = WK_GUARD_NONE, .count = 1, .step = session->step};
-    if (!(instance->walker->features & WK_HAS_GUARD) || session->job->settings.corruption ||
-        walk->guard == WK_GUARD_NOT_RUN)
+    if (!(instance->walker->features & WK_HAS_GUARD) ||
+        wk_judges_only_survival(&session->job->settings) || walk->guard == WK_GUARD_NOT_RUN)
         return event;
     if (walk->guard == WK_GUARD_SILENT) {
         if (ending != WK_DECLINED && wk_missed_entry_frame(&context, walk))
@@ -132,6 +132,10 @@ void wk_judge_walk_in_full(struct wk_session *session, struct wk_instance *insta
         wk_instance_accept(session, instance, &session->scratch.walk, status);
     struct wk_fault fault = {.count = 1};
     wk_diagnose_walk(session, instance, ending, &fault.diagnosis);
+    if (fault.diagnosis.verdict >= WK_MISSING_FRAME && fault.diagnosis.verdict <= WK_TRUNCATED &&
+        !(instance->walker->features & WK_IS_STRICT))
+        wk_look_for_conventions(&instance->signs, session->thread->truth.site,
+                                &session->scratch.frames, &session->scratch.walk);
     record(session, instance, ending, &fault);
 }
 
@@ -143,7 +147,8 @@ void wk_judge_walk(struct wk_session *session, struct wk_instance *instance,
     if (!session->hooks.count) {
         if (wk_judge_walk_quickly(session, instance, status))
             return;
-    } else if (session->view_is_plain && !settings->corruption && !settings->general_step &&
+    } else if (session->view_is_plain && !wk_judges_only_survival(settings) &&
+               !settings->general_step && !instance->config->conventions &&
                wk_walk_is_sound(session, walk, status) &&
                wk_is_plainly_exact(&session->thread->mirror, status, walk,
                                    instance->recovers_others)) {

@@ -1,5 +1,6 @@
 /* The order of findings, the exit status, and each way to pass without having checked enough. */
 #include "fuzz/results.h"
+#include "fuzz/symptoms.h"
 
 #include <inttypes.h>
 
@@ -16,8 +17,7 @@ int32_t wk_fuzz_compare_causes(const struct wk_fuzz_finding *a, const struct wk_
     int32_t order = strcmp(a->walker, b->walker);
     order = order ? order : strcmp(a->runtime, b->runtime);
     order = order ? order : compare_shapes(&a->shapes, &b->shapes);
-    order = order ? order : compare_shapes(&a->function_shapes, &b->function_shapes);
-    return order ? order : strcmp(a->symptom, b->symptom);
+    return order ? order : wk_compare_symptoms(a->symptom, b->symptom, a->shapes.count);
 }
 
 static int compare_findings(const void *left, const void *right)

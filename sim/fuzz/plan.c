@@ -77,6 +77,7 @@ static void add_lane(struct wk_fuzz_plan *plan, size_t walker, const char *runti
     const char *spec = plan->check->options.walkers.items[walker].spec;
     struct wk_lane lane = {
         .criteria = {.config = *config,
+                     .safety_only = plan->check->options.settings.safety_only,
                      .guard = plan->check->options.limits.fail_on_guard,
                      .ignored = options->ignored},
         .spec = spec ? spec : config->name,
@@ -134,6 +135,8 @@ static bool fill(struct wk_fuzz_plan *plan, struct wk_error *error)
         return wk_fail(error, "--out: the path is not UTF-8, so no report could name its files");
     if (options->corrupt && plan->check->options.limits.fail_on_guard)
         return wk_fail(error, "--corrupt leaves no truth to judge a guard by; drop --fail-on");
+    if (plan->check->options.settings.safety_only && plan->check->options.limits.fail_on_guard)
+        return wk_fail(error, "--safety-only judges no guard; drop --fail-on");
     if (!check_list(plan, options->runtimes, is_runtime, error) ||
         !check_list(plan, options->ignored, is_ignorable, error) ||
         !check_list(plan, options->shapes, is_shape, error) ||

@@ -1,6 +1,7 @@
 /* A finding as an ordinary scenario, which fails until the walker is fixed. */
 #include "base/names.h"
 #include "fuzz/triage.h"
+#include "judge/conventions.h"
 #include "result/text.h"
 #include "scenario/words.h"
 
@@ -141,6 +142,11 @@ static char *replay_options(const struct wk_fuzz_plan *plan, const struct wk_lan
     wk_put_shell_word(out, " --walker ", lane->spec);
     if (lane->criteria.config.options)
         wk_put_shell_word(out, " --walker-options ", lane->criteria.config.options);
+    for (uint32_t i = 0, given = 0; i < WK_WALK_CONVENTIONS; i++)
+        if (lane->criteria.config.conventions >> i & 1)
+            fprintf(out, "%s%s", given++ ? "," : " --conventions ", wk_walk_convention_names[i]);
+    if (lane->criteria.safety_only)
+        fputs(" --safety-only", out);
     if (is_of_guard(symptom))
         fputs(" --fail-on guard", out);
     if (corruption)

@@ -1,6 +1,7 @@
 #include "fuzz/results.h"
 
 #include "base/names.h"
+#include "fuzz/symptoms.h"
 #include "result/fields.h"
 #include "result/run.h"
 
@@ -40,6 +41,7 @@ static const struct wk_key finding_fields[] = {
     FIELD("functions", U64, functions, ALWAYS),
     FIELD("program", U64, program, ALWAYS),
     FIELD("shrunk", FLAG, shrunk, ALWAYS),
+    FIELD("by-shapes", FLAG, is_by_shapes),
     FIELD("cause", TEXT, seen.cause),
     FIELD("reason", TEXT, reason),
     FIELD("reproducer", TEXT, reproducer, ALWAYS),
@@ -152,10 +154,17 @@ static bool are_among(const wk_strings *few, const wk_strings *many)
     return true;
 }
 
+/* It must be transitive, or the order of adding would matter. */
 static bool explains(const struct wk_fuzz_finding *a, const struct wk_fuzz_finding *b)
 {
-    return SAME(a, b, symptom) && SAME_LANE(a, b) && are_among(&a->shapes, &b->shapes) &&
-           are_among(&a->function_shapes, &b->function_shapes);
+    if (!SAME_LANE(a, b) || !are_among(&a->shapes, &b->shapes))
+        return false;
+    if (!a->is_by_shapes || !b->is_by_shapes || !a->shrunk)
+        return SAME(a, b, symptom) && are_among(&a->function_shapes, &b->function_shapes) &&
+               !(a->is_by_shapes && b->shrunk);
+    /* Shapes that shrinking has left are needed, so a fault without any is another. */
+    return (a->shapes.count || !b->shapes.count || !b->shrunk) &&
+           wk_symptom_explains(a->symptom, a->shapes.count, b->symptom);
 }
 
 static bool is_smaller(const struct wk_fuzz_finding *a, const struct wk_fuzz_finding *b)

@@ -36,6 +36,7 @@ struct wk_fuzz_finding {
     uint64_t functions;
     uint64_t program;
     bool shrunk;
+    bool is_by_shapes; /* not so in a report of walkcheck 0.1.0, where each symptom is a cause */
     char *reproducer;
     char *replay;
     char *text;

@@ -71,16 +71,16 @@ static void write_cause(const struct wk_page *page, struct wk_fuzz_finding *cons
                         size_t count)
 {
     const struct wk_fuzz_finding *best = findings[0];
+    for (size_t i = 1; i < count; i++)
+        if (findings[i]->instructions < best->instructions)
+            best = findings[i];
     wk_end_line(page);
     PUT(page, "%s: %s", best->walker, best->symptom);
     write_shapes(page, ", with ", &best->function_shapes, NULL);
     write_shapes(page, "; elsewhere ", &best->shapes, &best->function_shapes);
     fputs("\n  on", page->out);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         PUT(page, " %s", findings[i]->arch);
-        if (findings[i]->instructions < best->instructions)
-            best = findings[i];
-    }
     PUT_LINE(page, "; %" PRIu64 " function%s, %" PRIu64 " instructions%s", best->functions,
              wk_plural(best->functions), best->instructions, best->shrunk ? "" : " (not shrunk)");
     if (best->reason)

@@ -3,6 +3,7 @@
 #include "base/names.h"
 #include "fuzz/compose.h"
 #include "fuzz/shrink.h"
+#include "fuzz/symptoms.h"
 
 /* These symptoms are told apart by their verdict alone: --corrupt damages other steps after every
  * edit of the program, and a run that ends early is blamed on no function. */
@@ -27,11 +28,11 @@ static struct wk_cause cause_of(const struct wk_triage *triage, const struct wk_
     if (!in_stub)
         cause.own = wk_shapes_of_function(shapes, scenario, routine);
     const bool has_cause = *symptom->cause;
-    const bool has_phase = !in_stub && symptom->phase != WK_PHASE_UNKNOWN;
     const bool of_guard = wk_name_index(wk_verdict_names, WK_VERDICT_COUNT, symptom->verdict) < 0;
+    const bool has_phase = !(in_stub && of_guard) && symptom->phase != WK_PHASE_UNKNOWN;
     snprintf(cause.symptom, sizeof cause.symptom, "%s%s%s%s%s in %s%s%s", of_guard ? "guard " : "",
              symptom->verdict, has_cause ? " (" : "", symptom->cause, has_cause ? ")" : "",
-             in_stub ? symptom->function : "a function", has_phase ? "'s " : "",
+             in_stub ? symptom->function : WK_PLAIN_PLACE, has_phase ? "'s " : "",
              has_phase ? wk_phase_names[symptom->phase] : "");
     return cause;
 }
@@ -40,7 +41,7 @@ static bool is_explained(const struct wk_triage *triage, const struct wk_cause *
 {
     WK_EACH (known, &triage->causes)
         if (!(known->own & ~cause->own) && !(known->all & ~cause->all) &&
-            strcmp(known->symptom, cause->symptom) == 0)
+            wk_symptom_explains(known->symptom, known->all != 0, cause->symptom))
             return true;
     return false;
 }
@@ -73,6 +74,7 @@ static void report(const struct wk_triage *triage, const struct wk_case *tried,
         .functions = tried->program->scenario->functions.count,
         .program = tried->number,
         .shrunk = is_shrunk,
+        .is_by_shapes = true,
     };
     finding.seen.cause = *symptom->cause ? symptom->cause : NULL;
     wk_add_reproducer(&finding, triage->plan, lane, tried, symptom);
@@ -87,6 +89,7 @@ static void report(const struct wk_triage *triage, const struct wk_case *tried,
 struct reduction {
     const struct wk_triage *triage;
     struct wk_symptom wanted;
+    bool takes_any_of_its_kind; /* and not just its verdict */
     uint64_t corruption;
     /* Of the last candidate, if `has_run`. */
     struct wk_image *image;
@@ -107,7 +110,9 @@ static void forget_candidate(struct reduction *reduction)
 static bool is_wanted(const struct reduction *reduction, const struct wk_symptom *symptom)
 {
     const struct wk_symptom *wanted = &reduction->wanted;
-    return strcmp(symptom->verdict, wanted->verdict) == 0 &&
+    return (reduction->takes_any_of_its_kind
+                ? wk_compare_symptoms(symptom->verdict, wanted->verdict, true)
+                : strcmp(symptom->verdict, wanted->verdict)) == 0 &&
            (is_placeless(reduction->triage, wanted) ||
             (symptom->phase == wanted->phase && strcmp(symptom->cause, wanted->cause) == 0 &&
              strcmp(symptom->function, wanted->function) == 0));
@@ -150,6 +155,32 @@ static char *rename_functions(struct wk_scenario *scenario, const char *symbol)
                      symbol + length);
 }
 
+/* 0 if the scenario does not fail. */
+static size_t count_shapes(struct reduction *reduction, const struct wk_scenario *scenario)
+{
+    uint8_t indexes[WK_MAX_SHAPES];
+    const struct wk_symptom *symptom = try_candidate(reduction, scenario);
+    return symptom ? wk_shape_indexes(cause_of(reduction->triage, scenario, symptom).own, indexes)
+                   : 0;
+}
+
+/* A shape may be there only to make the answer wrong in one particular way. If no shape at all is
+ * left without it, shrinking has slipped to another fault. */
+static struct wk_scenario *shrink_to_least_shapes(struct reduction *reduction,
+                                                  const struct wk_scenario *scenario)
+{
+    struct wk_scenario *small = wk_shrink(scenario, still_fails, reduction);
+    const size_t count = count_shapes(reduction, small);
+    if (count < 2)
+        return small;
+    reduction->takes_any_of_its_kind = true;
+    struct wk_scenario *smaller = wk_shrink(small, still_fails, reduction);
+    const size_t fewer = count_shapes(reduction, smaller);
+    reduction->takes_any_of_its_kind = fewer && fewer < count;
+    wk_scenario_destroy(reduction->takes_any_of_its_kind ? small : smaller);
+    return reduction->takes_any_of_its_kind ? smaller : small;
+}
+
 static void shrink_and_report(struct wk_triage *triage, const struct wk_case *tried,
                               const struct wk_symptom *symptom, struct wk_cause cause)
 {
@@ -158,7 +189,7 @@ static void shrink_and_report(struct wk_triage *triage, const struct wk_case *tr
 
     struct reduction reduction = {
         .triage = triage, .wanted = *symptom, .corruption = tried->corruption};
-    struct wk_scenario *small = wk_shrink(tried->program->scenario, still_fails, &reduction);
+    struct wk_scenario *small = shrink_to_least_shapes(&reduction, tried->program->scenario);
     char *function = rename_functions(small, symptom->function);
     reduction.wanted.function = function;
     const struct wk_symptom *again = try_candidate(&reduction, small);

@@ -1,8 +1,8 @@
 /* From symptoms to causes, in a worker.
  *
- * A cause is a symptom together with the shapes that are left once its program has been shrunk:
- * those of the blamed function or, if it is a plain one, those of the whole. It explains any equal
- * symptom that comes with those shapes too. */
+ * A cause is the set of shapes that is left once a program has been shrunk: those of the blamed
+ * function or, if it is a plain one, those of the whole. It explains any fault of its kind that
+ * comes with those shapes too: see symptoms.h. */
 #ifndef WK_FUZZ_TRIAGE_H
 #define WK_FUZZ_TRIAGE_H
 

@@ -19,6 +19,7 @@ struct wk_criteria {
     struct wk_walker_config config;
     /* Optional. Symptoms are then the steps at which the walker does worse than this walker. */
     const struct wk_walker_config *reference;
+    bool safety_only;
     bool guard;          /* false positives and misses count too */
     const char *ignored; /* verdicts, guard outcomes and phases, with commas; or NULL */
 };

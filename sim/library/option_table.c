@@ -287,6 +287,9 @@ static const struct wk_option table[] = {
     {"walkers", "expect-as", "WALKER",
      "allow those walkers whatever a scenario expects of, or allows, WALKER", RESULTS,
      OF_WALKERS(expect_as)},
+    {"walkers", "conventions", "LIST",
+     "what those walkers do by design: call-sites, no-frame-0, no-outermost", RESULTS,
+     OF_WALKERS(conventions)},
 
     {"scope", "within", "SYMBOL",
      "check only while SYMBOL is on the stack, and only as far as its caller", REPLAY,
@@ -306,6 +309,8 @@ static const struct wk_option table[] = {
      AS(positive_u64, settings.every)},
     {"scope", "max-visits", "N", "sample: check an instruction at most N times on each call path",
      RESULTS, AS(positive_u32, settings.max_visits)},
+    {"scope", "safety-only", NULL, "judge only crashes, hangs and wild reads", REPLAY,
+     AS(flag, settings.safety_only)},
     {"scope", "general-step", NULL, "take no short cuts: slower, with the same results", NOTHING,
      AS(flag, settings.general_step)},
     {"scope", "entry-stub", "SYMBOL", "what a walker's guard looks for, in a real program", REPLAY,

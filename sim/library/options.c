@@ -137,6 +137,8 @@ bool wk_options_validate(const struct wk_options *options, struct wk_error *erro
         (options->walker_presets.options || options->walker_presets.expect_as))
         return wk_fail(error, "--%s needs --walker",
                        options->walker_presets.options ? "walker-options" : "expect-as");
+    if (!options->walkers.count && options->walker_presets.conventions)
+        return wk_fail(error, "--conventions needs --walker");
     if (options->jobs > MAX_JOBS)
         return wk_fail(error, "--jobs: the maximum is %u", MAX_JOBS);
     return true;

@@ -20,6 +20,7 @@ struct wk_walker_request {
     const struct wk_walker *walker; /* NULL until it is resolved */
     const char *options;
     const char *expect_as;
+    const char *conventions; /* with commas; or NULL */
 };
 
 struct wk_given_option {

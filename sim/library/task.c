@@ -106,6 +106,8 @@ char *wk_replay_arguments(const struct wk_check *check, const struct wk_task *ta
     put_option(out, "walker", spec);
     if (walker->options)
         put_option(out, "walker-options", walker->options);
+    if (walker->conventions)
+        put_option(out, "conventions", options->walkers.items[config].conventions);
     WK_EACH (given, &options->given)
         if (given->option->reach == WK_AFFECTS_REPLAY)
             put_option(out, given->option->name, given->value);

@@ -1,4 +1,6 @@
 /* From what --walker says to walkers. */
+#include "base/names.h"
+#include "judge/conventions.h"
 #include "library/check.h"
 #include "walkers/builtin.h"
 
@@ -75,6 +77,25 @@ static bool options_have_a_taker(const struct wk_options *options,
            wk_fail(error, "--walker-options: %s is built in, and takes no options", request->spec);
 }
 
+static bool parse_conventions(const char *list, uint32_t *set, struct wk_error *error)
+{
+    char *names = wk_strdup(list ? list : "");
+    char *rest = NULL;
+    int32_t index = 0;
+    for (const char *name = strtok_r(names, ", ", &rest); name && index >= 0;
+         name = strtok_r(NULL, ", ", &rest)) {
+        index = wk_name_index(wk_walk_convention_names, WK_WALK_CONVENTIONS, name);
+        if (index >= 0)
+            *set |= 1U << index;
+        else
+            wk_fail(error, "--conventions: '%s' is not one of:", name);
+    }
+    for (size_t i = 0; index < 0 && i < WK_WALK_CONVENTIONS; i++)
+        wk_fail(error, "%s %s", error->message, wk_walk_convention_names[i]);
+    free(names);
+    return index >= 0;
+}
+
 bool wk_check_find_walker(struct wk_check *check, const struct wk_walker_request *request,
                           struct wk_walker_config *config, struct wk_error *error)
 {
@@ -82,9 +103,10 @@ bool wk_check_find_walker(struct wk_check *check, const struct wk_walker_request
         request->walker ? request->walker : walker_named(check, request->spec, error);
     if (!walker || !wk_walker_is_sound(walker, error))
         return false;
-    *config = (struct wk_walker_config){
-        walker, walker->name, is_built_in(request) ? NULL : request->options, request->expect_as};
-    return true;
+    *config = (struct wk_walker_config){walker, walker->name,
+                                        is_built_in(request) ? NULL : request->options,
+                                        request->expect_as, 0};
+    return parse_conventions(request->conventions, &config->conventions, error);
 }
 
 bool wk_check_resolve(struct wk_check *check, struct wk_error *error)

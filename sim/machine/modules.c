@@ -95,9 +95,12 @@ const struct wk_loaded *wk_machine_module(const struct wk_machine *machine, size
 
 const struct wk_loaded *wk_machine_module_at(const struct wk_machine *machine, uint64_t address)
 {
-    WK_EACH (entry, &machine->modules)
-        if (address >= (*entry)->loaded.module.start && address < (*entry)->loaded.module.end)
-            return &(*entry)->loaded;
+    /* Newest first, since generated code may lie in an older module's data. */
+    for (size_t i = machine->modules.count; i-- > 0;) {
+        const struct wk_loaded *loaded = &machine->modules.items[i]->loaded;
+        if (address >= loaded->module.start && address < loaded->module.end)
+            return loaded;
+    }
     return NULL;
 }
 

@@ -21,8 +21,13 @@ static size_t first_ending_after(const struct wk_machine *machine, uint64_t addr
     return low;
 }
 
-static void add_function(struct wk_machine *machine, struct wk_function function)
+void wk_machine_name_code(struct wk_machine *machine, const char *name, uint64_t start,
+                          uint64_t size)
 {
+    start &= machine->arch->target.code_mask;
+    if (start + size <= start)
+        return;
+    const struct wk_function function = {wk_machine_keep_text(machine, name), start, start + size};
     const size_t count = machine->generated.count;
     const size_t first = first_ending_after(machine, function.start);
     struct wk_range changed = {function.start, function.end};
@@ -60,10 +65,7 @@ bool wk_perf_map_add_line(struct wk_machine *machine, char *line)
         return true;
     if (!take_number(&line, &start) || !take_number(&line, &size) || start + size < start)
         return false;
-    start &= machine->arch->target.code_mask;
-    if (size)
-        add_function(machine, (struct wk_function){wk_machine_keep_text(machine, line), start,
-                                                   start + size});
+    wk_machine_name_code(machine, line, start, size);
     return true;
 }
 

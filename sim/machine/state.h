@@ -15,6 +15,9 @@ struct wk_process;
 struct wk_module_entry {
     struct wk_loaded loaded;
     struct wk_image *owned;
+    /* For a table made at run time: what the guest named it by. One of these is then not 0. */
+    uint64_t registered_table;
+    uint64_t jit_entry;
 };
 
 struct wk_machine {
@@ -32,7 +35,10 @@ struct wk_machine {
     WK_ARRAY(struct wk_module_entry *) unloaded;
     uint64_t generation;
     WK_ARRAY(struct wk_function) generated; /* by address, not overlapping */
-    struct wk_map texts;                    /* names handed out, by their hash */
+    struct {
+        uint64_t function, descriptor;
+    } jit_interface;     /* gdb's, as last used */
+    struct wk_map texts; /* names handed out, by their hash */
 
     struct wk_process *process; /* NULL for a built image */
     struct wk_console *console;

@@ -194,6 +194,7 @@ static void find_gone(struct wk_baseline *baseline, struct wk_report *report)
         const struct wk_run *run = *each;
         const bool is_whole = run->status == WK_RUN_COMPLETE && run->checked && !run->sampled &&
                               !run->partly_judged && !wk_run_has_note(run, "left-out") &&
+                              !wk_run_has_note(run, WK_NOTE_SURVIVAL) &&
                               (run->scenario || report->shard.count == 1);
         const struct wk_baseline_key key = key_of(run, 0, NULL, NULL);
         wk_baseline_add(is_whole ? whole : partial, &key);

@@ -1,6 +1,7 @@
 /* JUnit XML: a suite for each walker, and a case for each run. It fails when the command does. */
 #include "report/grid.h"
 #include "report/page.h"
+#include "result/run.h"
 #include "result/text.h"
 
 #include <inttypes.h>
@@ -98,8 +99,8 @@ static void put_output(FILE *out, struct wk_run *run, const struct wk_style *sty
     wk_page_notes(&page, &(struct wk_report){.runs = {&run, 1, 1}});
     char *remarks = wk_text_stream_close(&stream);
     fprintf(
-        out, "      <system-out>%" PRIu64 " checked, %" PRIu64 " exact, %" PRIu64 " declined%s%s",
-        run->checked, run->verdicts[WK_EXACT], run->verdicts[WK_DECLINED],
+        out, "      <system-out>%" PRIu64 " checked, %" PRIu64 " %s, %" PRIu64 " declined%s%s",
+        run->checked, run->verdicts[WK_EXACT], wk_word_for_exact(run), run->verdicts[WK_DECLINED],
         run->sampled ? "; sampled: not every instruction was checked" : "", *remarks ? "\n" : "");
     put_escaped(out, remarks);
     fputs("</system-out>\n", out);

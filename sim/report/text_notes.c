@@ -1,15 +1,25 @@
 /* The runs' notes as text. They fail nothing, so each kind gets less room than other lists. */
 #include "base/map.h"
 #include "report/page.h"
+#include "result/run.h"
 
 #include <inttypes.h>
 
 #define SHARE_OF_MAX_SHOWN 4
 
+static bool is_about_any_program(const struct wk_note *note)
+{
+    return strcmp(note->kind, WK_NOTE_CONVENTION) == 0 || strcmp(note->kind, WK_NOTE_SURVIVAL) == 0;
+}
+
 static void print_note(const struct wk_page *page, const struct wk_run *run,
                        const struct wk_note *note)
 {
     wk_say(page, WK_INK_WARNING, "note: %s: ", note->kind);
+    if (is_about_any_program(note)) {
+        wk_line(page, WK_INK_PLAIN, "%s", note->text);
+        return;
+    }
     wk_say(page, WK_INK_PLAIN, "%s: ", run->input);
     if (note->function) {
         wk_say_symbol(page, WK_INK_PLAIN, note->function);
@@ -29,6 +39,10 @@ static void print_note(const struct wk_page *page, const struct wk_run *run,
 /* Without the walker: the runs of one program repeat what is said of the program. */
 static uint64_t hash_note(const struct wk_run *run, const struct wk_note *note)
 {
+    if (is_about_any_program(note))
+        return wk_hash_text(0, note->text);
+    if (strcmp(note->kind, WK_NOTE_UNUSABLE) == 0)
+        return wk_hash_text(wk_hash_text(0, run->walker), run->arch);
     const char *const parts[] = {run->input, run->arch, note->function, note->module, note->text};
     uint64_t hash = 0;
     for (size_t i = 0; i < WK_COUNT(parts); i++)

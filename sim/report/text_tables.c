@@ -144,7 +144,7 @@ void wk_page_tables(const struct wk_page *page, const struct wk_report *report)
     bool only_survival = false;
     bool has_planted = false;
     WK_EACH (run, &report->runs) {
-        only_survival |= wk_run_has_note(*run, "survival-only");
+        only_survival |= wk_run_has_note(*run, WK_NOTE_SURVIVAL);
         for (size_t i = 0; i < (*run)->finding_count; i++)
             has_planted |= (*run)->findings[i]->expected && !(*run)->findings[i]->baselined;
     }

@@ -47,4 +47,15 @@ static inline uint64_t wk_run_faults(const struct wk_run *run)
     return faults;
 }
 
+/* Kinds of note that are about the walker or the check, and not about one program. */
+#define WK_NOTE_CONVENTION "convention"
+#define WK_NOTE_UNUSABLE "no-usable-walk"
+#define WK_NOTE_SURVIVAL "survival-only"
+
+/* What the run's count of WK_EXACT stands for: "exact", or "survived". */
+static inline const char *wk_word_for_exact(const struct wk_run *run)
+{
+    return wk_run_has_note(run, WK_NOTE_SURVIVAL) ? "survived" : "exact";
+}
+
 #endif

@@ -105,7 +105,7 @@ uint64_t wk_take_address(struct wk_cursor *cursor, uint8_t encoding, uint64_t bi
         base = cursor->data.address + cursor->offset;
     else if ((encoding & 0xf0) == DW_EH_PE_datarel)
         base = cursor->data.address;
-    else if ((encoding & 0xf0) != DW_EH_PE_absptr)
+    else if ((encoding & 0xf0) != DW_EH_PE_absptr && (encoding & 0xf0) != DW_EH_PE_textrel)
         cursor->failed = true;
     return (base + wk_take_encoded(cursor, encoding)) & wk_word_mask(cursor->target);
 }

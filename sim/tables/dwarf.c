@@ -1,5 +1,6 @@
 /* Finds the FDE for an address in .eh_frame or .debug_frame. libdw splits them into entries. */
 #include "tables/cursor.h"
+#include "tables/dwarf_extents.h"
 #include "tables/dwarf_rows.h"
 #include "tables/words.h"
 
@@ -108,6 +109,19 @@ static bool read_fde(const struct frame_section *section, const Dwarf_CFI_Entry 
                                                      : cie->fde_augmentation_data_size);
     fde->instructions = wk_take_bytes(&body, body.data.size - body.offset);
     return !body.failed && fde->start < fde->end;
+}
+
+void wk_dwarf_extents(const struct wk_target *target, struct wk_section table, bool is_eh_frame,
+                      uint64_t offset, void (*visit)(void *context, uint64_t start, uint64_t end),
+                      void *context)
+{
+    const struct frame_section section = {
+        .target = target, .data = table, .is_eh_frame = is_eh_frame};
+    Dwarf_CFI_Entry entry;
+    struct wk_fde fde;
+    for (Dwarf_Off next = 0; read_entry(&section, offset, &next, &entry) == 0; offset = next)
+        if (read_fde(&section, &entry, &fde))
+            visit(context, fde.start, fde.end);
 }
 
 /* Of two FDEs for one address, the first in the section comes last, where a search finds it. */

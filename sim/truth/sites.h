@@ -18,6 +18,7 @@ struct wk_site_usage {
     uint64_t partly_judged;          /* of those */
     bool in_anchor;                  /* inside the function that --within names */
     bool selected;                   /* by --only, and not left out */
+    bool is_announcement;            /* of generated code: see wk_is_announcement */
     bool has_repeats;                /* some walker's fault here is likely to come again */
     const char *excluder; /* the option that leaves it out, with all that is blamed on it */
 };

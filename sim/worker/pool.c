@@ -79,6 +79,7 @@ static void start(struct supervisor *supervisor, struct child *child, size_t res
     fcntl(ends[0], F_SETPIPE_SZ, CHANNEL_SIZE);
     child->heartbeat->task = resumed;
     child->heartbeat->walker = NULL;
+    child->heartbeat->has_forked = false;
     child->observed = (struct wk_observed_call){0};
     child->last_ended = NO_TASK;
     child->received = 0;

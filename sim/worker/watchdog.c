@@ -46,6 +46,12 @@ static uint64_t cpu_ms_of(pid_t process)
     return clock_getcpuclockid(process, &clock) == 0 ? read_ms(clock) : 0;
 }
 
+static bool is_stopped(pid_t process)
+{
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)process, &info, WSTOPPED | WNOHANG | WNOWAIT) == 0 && info.si_pid;
+}
+
 static struct record *record_of(struct wk_watchdog *watchdog, const void *walker)
 {
     struct record *record = wk_map_get(&watchdog->records, (uintptr_t)walker);
@@ -68,15 +74,22 @@ void wk_watchdog_inspect(struct wk_watchdog *watchdog, pid_t worker, struct wk_h
                          struct wk_observed_call *observed)
 {
     const void *walker = heartbeat->walker;
-    const struct wk_observed_call now = {heartbeat->task, walker ? heartbeat->call : 0,
-                                         wk_now_ms(),     cpu_ms_of(worker),
-                                         false,           false};
+    const struct wk_observed_call now = {heartbeat->task, walker ? heartbeat->call : 0, wk_now_ms(),
+                                         cpu_ms_of(worker),
+                                         .stopped = walker && is_stopped(worker)};
     if (observed->killed)
         return;
     if (!walker || now.task != observed->task || now.call != observed->call) {
         *observed = now;
         return;
     }
+    /* Twice in a row, since job control stops and continues a whole group one by one. */
+    if (now.stopped && observed->stopped) {
+        observed->killed = true;
+        kill(worker, SIGKILL);
+        return;
+    }
+    observed->stopped = now.stopped;
     const uint64_t timeout = observed->signalled ? GRACE_MS : timeout_for(watchdog, walker);
     if (now.cpu_ms < observed->cpu_ms + timeout &&
         now.wall_ms < observed->wall_ms + WALL_FACTOR * timeout)
@@ -114,11 +127,15 @@ struct wk_death wk_watchdog_death(struct wk_watchdog *watchdog,
     death.crash.give_up = nth >= MAX_DEATHS_IN_TASK || record->deaths >= MAX_DEATHS ||
                           record->replayed_calls >= MAX_REPLAYED_CALLS;
     wk_describe_wait_status(status, death.crash.detail, sizeof death.crash.detail);
+    if (heartbeat->has_forked)
+        snprintf(death.crash.detail, sizeof death.crash.detail, "forked, and the copy returned");
     if (observed->killed) {
         /* Each such death costs the whole grace period, so few are put up with. */
         record->hangs += MAX_HANGS / 10;
         death.crash =
             (struct wk_crash_record){WK_HANG, record->hangs >= MAX_HANGS, "no answer in time"};
+        if (observed->stopped)
+            snprintf(death.crash.detail, sizeof death.crash.detail, "stopped its own process");
     }
     return death;
 }

@@ -20,6 +20,7 @@ struct wk_observed_call {
     uint64_t cpu_ms;
     bool signalled;
     bool killed;
+    bool stopped;
 };
 
 uint64_t wk_now_ms(void);

@@ -4,6 +4,9 @@
 #include "base/exhaustion.h"
 #include "base/file.h"
 
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -12,7 +15,8 @@
 #include <unistd.h>
 
 enum {
-    SIGNAL_STACK_SIZE = 256 * 1024
+    SIGNAL_STACK_SIZE = 256 * 1024,
+    FORK_WAIT_MS = 250,
 };
 
 static const int caught_signals[] = {SIGSEGV, SIGBUS,  SIGILL,           SIGFPE,
@@ -23,12 +27,53 @@ static struct wk_worker *current_worker(void)
 {
     stack_t stack;
     sigaltstack(NULL, &stack);
-    return *(struct wk_worker **)stack.ss_sp;
+    return stack.ss_size == SIGNAL_STACK_SIZE ? *(struct wk_worker **)stack.ss_sp : NULL;
 }
 
-static void on_signal(int number)
+/* A walker may fork a helper, but the copy must not come back and go on as a second worker. It does
+ * not inherit the heartbeat, so it faults as soon as it does, and reports that through a pipe. */
+static void before_fork(void)
 {
     struct wk_worker *worker = current_worker();
+    if (worker && worker->process == getpid() && pipe2(worker->fork_pipe, O_CLOEXEC) != 0)
+        worker->fork_pipe[0] = worker->fork_pipe[1] = -1;
+}
+
+/* Waits for the copy to come back, to exit or to start a program. */
+static void after_fork(void)
+{
+    struct wk_worker *worker = current_worker();
+    if (!worker || worker->process != getpid() || worker->fork_pipe[0] < 0)
+        return;
+    close(worker->fork_pipe[1]);
+    struct pollfd copy = {worker->fork_pipe[0], POLLIN, 0};
+    worker->has_lasting_copies |=
+        poll(&copy, 1, worker->has_lasting_copies ? 0 : FORK_WAIT_MS) == 0;
+    if (copy.revents & POLLIN) {
+        worker->heartbeat->has_forked = true;
+        _exit(EXIT_FAILURE);
+    }
+    close(worker->fork_pipe[0]);
+    worker->fork_pipe[0] = worker->fork_pipe[1] = -1;
+}
+
+static _Noreturn void end_copy(const struct wk_worker *worker, int number, const void *address)
+{
+    if ((uintptr_t)address - (uintptr_t)worker->heartbeat < sizeof *worker->heartbeat) {
+        wk_write_all(worker->fork_pipe[1], "", 1);
+    } else {
+        signal(number, SIG_DFL);
+        raise(number);
+    }
+    _exit(EXIT_FAILURE);
+}
+
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    struct wk_worker *worker = current_worker();
+    if (worker->process != getpid())
+        end_copy(worker, number, info->si_addr);
     const struct wk_heartbeat *heartbeat = worker->heartbeat;
     const bool overdue = number == WK_OVERDUE_SIGNAL;
     if (overdue && (!heartbeat->walker || heartbeat->call != heartbeat->overdue_call))
@@ -77,6 +122,11 @@ void wk_worker_install(struct wk_worker *worker)
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     on_exit(exit_at_once, NULL);
+    worker->process = getpid();
+    worker->fork_pipe[0] = worker->fork_pipe[1] = -1;
+    const uintptr_t page = (uintptr_t)getpagesize();
+    madvise((char *)worker->heartbeat - (uintptr_t)worker->heartbeat % page, page, MADV_DONTFORK);
+    pthread_atfork(before_fork, after_fork, NULL);
     /* What a walker prints must stay out of the report. */
     dup2(STDERR_FILENO, STDOUT_FILENO);
     /* These are the parent's to handle, though they may be sent to its whole group. */
@@ -91,8 +141,8 @@ void wk_worker_install(struct wk_worker *worker)
     sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = SIGNAL_STACK_SIZE}, NULL);
     wk_on_out_of_memory(exit_for_want_of_memory);
     /* Not deferred, so that jumping out of the handler leaves nothing blocked. */
-    const struct sigaction action = {.sa_handler = on_signal,
-                                     .sa_flags = SA_ONSTACK | SA_NODEFER | SA_RESTART};
+    const struct sigaction action = {.sa_sigaction = on_signal,
+                                     .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTART};
     for (size_t i = 0; i < WK_COUNT(caught_signals); i++)
         sigaction(caught_signals[i], &action, &worker->displaced[caught_signals[i]]);
 }

@@ -46,6 +46,7 @@ struct wk_heartbeat {
     volatile uint64_t earlier_calls; /* in finished tasks */
     volatile uint64_t overdue_call;  /* set by the parent before it signals */
     volatile bool give_up;
+    volatile bool has_forked; /* the worker is ending because a copy of it came out of a walker */
 };
 
 #define WK_OVERDUE_SIGNAL SIGXCPU
@@ -59,6 +60,9 @@ struct wk_worker {
     size_t death_count;
     struct wk_recovery *recovery;
     int channel;
+    pid_t process;
+    bool has_lasting_copies; /* so waiting for each would take too long */
+    int fork_pipe[2];        /* from a copy that a walker has just forked; -1 at other times */
     struct sigaction displaced[NSIG];
 };
 

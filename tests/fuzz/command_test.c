@@ -87,6 +87,17 @@ static void it_rediscovers_the_smi_false_positive(void **state)
         shell(WALKCHECK " run %s --walker dart-precise", string_in(smi, "reproducer")).status, 0);
 }
 
+/* Without a frame, `fp` is wrong in several ways and at several places, for one reason. */
+static void one_set_of_shapes_is_one_cause(void **state)
+{
+    fuzz("cause",
+         "--walker fp --arch x64 --programs 30 --shapes frame=none,locals,saves,tail "
+         "--ignore prologue,epilogue",
+         1);
+    assert_string_equal(must_run("ls %s | wc -l", scratch_path("cause")), "1\n");
+    assert_contains(must_run("cat %s/*", scratch_path("cause")), " frame=none\n");
+}
+
 static void guard_findings_come_only_on_request(void **state)
 {
     const char *options = "--walker dart --arch x64 --programs 30 --shapes smi";
@@ -266,6 +277,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(right_walkers_have_no_finding_on_any_target),
         cmocka_unit_test(it_rediscovers_the_smi_false_positive),
+        cmocka_unit_test(one_set_of_shapes_is_one_cause),
         cmocka_unit_test(guard_findings_come_only_on_request),
         cmocka_unit_test(it_rediscovers_the_lost_caller_and_the_borrowed_frame_pointer),
         cmocka_unit_test(jobs_and_shards_change_nothing),

@@ -24,6 +24,10 @@ static void misbehaviour_is_a_verdict_at_its_step(void **state)
     assert_only_fault(run_unruly("loop"), "hang", 8, "no answer in time");
     assert_only_fault(run_unruly("flood"), "hang", 8, "frames");
     assert_only_fault(run_unruly("wild"), "wild-read", 8, "0x10");
+    assert_only_fault(run_unruly("stop"), "hang", 8, "stopped its own process");
+    assert_only_fault(run_unruly("fork"), "crash", 8, "forked");
+    assert_only_fault(run_unruly("reason"), "crash", 8, "`reason` that cannot be read");
+    assert_int_equal(run_unruly("helper").status, 0);
 }
 
 static void failing_at_every_step_is_counted_at_every_step(void **state)

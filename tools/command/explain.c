@@ -189,6 +189,7 @@ const struct command explain_command = {
     .examples = "  walkcheck explain calls --arch arm64 --walker fp --at next+0\n"
                 "  walkcheck explain ./prog --within main --step 48211 --core prog.core\n",
     .shared = "walker, walker-options, within, only, own-code, module, except, entry-stub, guest, "
+              "conventions, safety-only, "
               "limits, output, color",
     .options = options,
     .option_count = WK_COUNT(options),

@@ -164,7 +164,8 @@ const struct command fuzz_command = {
                 "  walkcheck fuzz --walker fp --arch x64 --shapes frame,scratch,saves\n"
                 "  walkcheck fuzz --walker dart --fail-on guard --programs 200\n"
                 "  walkcheck fuzz --walker ./mine.so --corrupt\n",
-    .shared = "arch, walker, walker-options, walk-timeout, fail-on, max-declined, scale, format, "
+    .shared = "arch, walker, walker-options, conventions, safety-only, walk-timeout, fail-on, "
+              "max-declined, scale, format, "
               "output, max-shown, progress",
     .options = options,
     .option_count = WK_COUNT(options),

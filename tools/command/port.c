@@ -136,7 +136,8 @@ const struct command port_command = {
         "each unexpected finding in the corpus. Exits 0 only when there is no gap.",
     .examples = "  walkcheck port --arch riscv64 --walker cfi\n"
                 "  walkcheck port --arch riscv64 --walker ./mine.so --against arm64 --out gaps\n",
-    .shared = "walker-options, expect-as, walk-timeout, jobs, output, max-shown, color, progress",
+    .shared = "walker-options, expect-as, conventions, walk-timeout, jobs, output, max-shown, "
+              "color, progress",
     .options = options,
     .option_count = WK_COUNT(options),
     .run = run,

@@ -141,7 +141,9 @@ function overviewPage() {
     body: [
       banner(),
       section(
-        "Exact walks, by walker and architecture",
+        report.runs.some((run) => run.notes?.some((note) => note.kind === "survival-only"))
+          ? "Walks survived, by walker and architecture"
+          : "Exact walks, by walker and architecture",
         table("numbers.shares", ["walker", ...archs], rows),
         element(
           "p.faint",

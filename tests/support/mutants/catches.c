@@ -30,8 +30,8 @@ static void try_scenario(void *context, size_t index, struct wk_worker *worker)
     const struct mutant *mutant = ((const struct sweep *)context)->mutant;
     const struct wk_walker walker = mutant_walker(mutant);
     const struct wk_walker_config parent = parent_of(mutant);
-    const struct wk_criteria criteria = {
-        {.walker = &walker, .name = walker.name}, &parent, false, NULL};
+    const struct wk_criteria criteria = {.config = {.walker = &walker, .name = walker.name},
+                                         .reference = &parent};
     const struct wk_corpus_file *file = &wk_corpus[index];
     struct wk_error error;
     struct wk_scenario *scenario = wk_scenario_parse(file->path, file->text, file->size, &error);
