@@ -208,7 +208,8 @@ static bool read_table(struct wk_image *image, Elf *elf, uint32_t type, candidat
 static uint64_t name_rank(const struct symbol_candidate *candidate)
 {
     const char *name = candidate->symbol.name;
-    return (uint64_t)!candidate->typed << 62 | (uint64_t)(strpbrk(name, ".@") != NULL) << 61 |
+    const bool is_decorated = strpbrk(name, ".@") || strncmp(name, "__GI_", strlen("__GI_")) == 0;
+    return (uint64_t)!candidate->typed << 62 | (uint64_t)is_decorated << 61 |
            (uint64_t)WK_MIN(strspn(name, "_"), 7U) << 58 | (uint64_t)candidate->binding << 56 |
            strlen(name);
 }

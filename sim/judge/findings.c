@@ -216,19 +216,18 @@ static const char *target_of(const struct wk_site *site)
     const struct wk_site *target = only_successor(site);
     if (target && (site->instruction.flags & WK_INSN_DELAY_SLOT))
         target = only_successor(target);
-    if (!target || target->address == site->after || target->place.start == site->place.start)
-        return target && wk_site_starts_function(target) && target->address != site->after
-                   ? target->place.function
-                   : NULL;
+    if (!target || target->address == site->after)
+        return NULL;
+    if (wk_site_starts_function(target))
+        return target->place.function;
+    if (target->place.is_function || target->place.start == site->place.start)
+        return NULL;
     const struct wk_site *callee = target;
     for (int i = 0; i < MAX_STUB_LENGTH && is_in_stub(callee); i++)
         callee = callee->successors[0];
     /* A PLT entry that ran only once led to the lazy resolver, which is exported by nobody. */
-    if (callee != target && callee->place.is_exported && wk_site_starts_function(callee))
-        return callee->place.function;
-    return target->address == target->place.start || !target->place.is_function
-               ? target->place.function
-               : NULL;
+    const bool is_bound = callee->place.is_exported && wk_site_starts_function(callee);
+    return (is_bound ? callee : target)->place.function;
 }
 
 char *wk_instruction_text(struct wk_sorted_sites *sorted, const struct wk_site *site)
