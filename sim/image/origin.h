@@ -13,4 +13,7 @@ enum wk_code_origin wk_image_origin(const struct wk_image *image, uint64_t addre
  */
 struct wk_range wk_image_unnamed_crt(const struct wk_image *image);
 
+/* The symbol that the PLT entry at this address leads to; NULL if that is not known. */
+const char *wk_image_plt_import(const struct wk_image *image, uint64_t address);
+
 #endif

@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-#define MAX_STUB_LENGTH 8
-
 /* Generated code, or a library that is loaded later, may put one function where another was. Each
  * keeps its own sites together. */
 static int by_place(const void *left, const void *right)
@@ -200,15 +198,8 @@ static const struct wk_site *only_successor(const struct wk_site *site)
                                                                                         : NULL;
 }
 
-static bool is_in_stub(const struct wk_site *site)
-{
-    const struct wk_loaded *loaded = site->place.loaded;
-    return loaded && !site->place.is_function &&
-           wk_image_origin(loaded->image, site->address - loaded->module.bias) == WK_TOOLCHAIN_CODE;
-}
-
 /* The function that a call or tail call has always led to, if that is known. It is taken from
- * execution, so it needs no disassembler, and holds for indirect calls and through a PLT. */
+ * execution, so it needs no disassembler, and holds for indirect calls. */
 static const char *target_of(const struct wk_site *site)
 {
     if (site->instruction.flow != WK_FLOW_CALL && !(site->instruction.flags & WK_INSN_JUMPS))
@@ -222,12 +213,10 @@ static const char *target_of(const struct wk_site *site)
         return target->place.function;
     if (target->place.is_function || target->place.start == site->place.start)
         return NULL;
-    const struct wk_site *callee = target;
-    for (int i = 0; i < MAX_STUB_LENGTH && is_in_stub(callee); i++)
-        callee = callee->successors[0];
-    /* A PLT entry that ran only once led to the lazy resolver, which is exported by nobody. */
-    const bool is_bound = callee->place.is_exported && wk_site_starts_function(callee);
-    return (is_bound ? callee : target)->place.function;
+    const struct wk_loaded *loaded = target->place.loaded;
+    const char *import =
+        loaded ? wk_image_plt_import(loaded->image, target->address - loaded->module.bias) : NULL;
+    return import ? import : target->place.function;
 }
 
 char *wk_instruction_text(struct wk_sorted_sites *sorted, const struct wk_site *site)

@@ -127,6 +127,17 @@ static void call_targets_are_named(void **state)
         "[\"direct\",\"indirect\"]");
 }
 
+static void a_call_into_the_plt_has_the_imports_name(void **state)
+{
+    const char *source =
+        scratch_file("plt.c", "int getpid(void), getuid(void);\n"
+                              "int main(void) { getuid(); getpid(); return 0; }\n");
+    assert_string_equal(
+        query(text_of("run %s --only main --detail all", cross_compile(*state, source, "")),
+              "[.runs[0].listing[].text | capture(\"<(?<name>[a-z]+)>\").name]"),
+        "[\"getuid\",\"getpid\"]");
+}
+
 static void two_functions_of_one_name_stay_two(void **state)
 {
     for (int i = 1; i <= 2; i++)
@@ -156,6 +167,12 @@ int main(void)
         ON("x64", call_targets_are_named),
         ON("riscv64", call_targets_are_named),
         ON("mips32", call_targets_are_named),
+        ON("x64", a_call_into_the_plt_has_the_imports_name),
+        ON("ia32", a_call_into_the_plt_has_the_imports_name),
+        ON("arm", a_call_into_the_plt_has_the_imports_name),
+        ON("arm64", a_call_into_the_plt_has_the_imports_name),
+        ON("riscv64", a_call_into_the_plt_has_the_imports_name),
+        ON("s390x", a_call_into_the_plt_has_the_imports_name),
         cmocka_unit_test(two_functions_of_one_name_stay_two),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
