@@ -47,6 +47,19 @@ static int by_start(const void *one, const void *other)
                     ((const struct wk_image_entry *)other)->start);
 }
 
+size_t wk_image_entries_up_to(const struct wk_image *image, uint64_t address)
+{
+    size_t low = 0;
+    for (size_t high = image->entries.count; low < high;) {
+        const size_t middle = (low + high) / 2;
+        if (image->entries.items[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 void wk_image_size_symbols(struct wk_image *image, wk_plain_symbols *symbols)
 {
     WK_SORT(&image->entries, by_start);
@@ -56,14 +69,7 @@ void wk_image_size_symbols(struct wk_image *image, wk_plain_symbols *symbols)
         const struct wk_image_section *section = wk_image_section_at(image, symbol->start);
         if (!section || !section->is_code || !symbol->name[0])
             continue;
-        size_t after = 0;
-        for (size_t high = image->entries.count; after < high;) {
-            const size_t middle = (after + high) / 2;
-            if (entries[middle].start <= symbol->start)
-                after = middle + 1;
-            else
-                high = middle;
-        }
+        const size_t after = wk_image_entries_up_to(image, symbol->start);
         symbol->end =
             WK_MIN(section->end, after < image->entries.count ? entries[after].start : UINT64_MAX);
         if (after && symbol->start < entries[after - 1].end) {

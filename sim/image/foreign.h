@@ -32,6 +32,9 @@ bool wk_image_is_cut(const struct wk_image *image, const char *part, struct wk_e
 void wk_image_add_section(struct wk_image *image, const char *name, struct wk_section contents,
                           bool is_code);
 
+/* How many of the entries start at or below the address. */
+size_t wk_image_entries_up_to(const struct wk_image *image, uint64_t address);
+
 /* Neither format gives its symbols a size. Once the sections and `entries` are known, this ends
  * each function where an entry starts or ends, or else with its section. It frees the items. */
 void wk_image_size_symbols(struct wk_image *image, wk_plain_symbols *symbols);

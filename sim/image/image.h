@@ -128,6 +128,7 @@ struct wk_image_entry {
     uint64_t start;
     uint64_t end;
     bool is_fragment; /* it goes on in the frame that another entry's code made */
+    uint64_t lsda;    /* its table of landing pads, in the form of gcc's personality; or 0 */
 };
 /* By address. */
 const struct wk_image_entry *wk_image_entries(const struct wk_image *image, size_t *count);

@@ -4,7 +4,7 @@
 
 #define PAGE 0x1000U
 #define THUNK_SIZE 16U
-#define MAX_SIZE ((uint64_t)1 << 30)
+#define MAX_SIZE ((uint64_t)256 << 20)
 
 static uint64_t next_page(const struct wk_linker *linker)
 {
@@ -37,8 +37,8 @@ bool wk_linker_open(struct wk_linker *linker, struct wk_error *error)
     linker->next_thunk = linker->thunks = next_page(linker);
     const uint64_t end = linker->thunks + THUNK_SIZE * linker->symbols.count;
     if (end - WK_OBJECT_BASE > MAX_SIZE)
-        return wk_fail(error, "%s: its sections take more than the limit of %d GiB",
-                       linker->image->name, (int)(MAX_SIZE >> 30));
+        return wk_fail(error, "%s: its sections take more than the limit of %d MiB",
+                       linker->image->name, (int)(MAX_SIZE >> 20));
     /* A field that starts at a section's last byte stays inside. */
     linker->memory = wk_zalloc(end - WK_OBJECT_BASE + sizeof(uint64_t), 1);
     return true;

@@ -13,7 +13,8 @@ enum {
 };
 
 static const char *const stub_sections[] = {
-    ".plt", ".plt.*", ".iplt", ".init", ".fini", ".glink", ".MIPS.stubs", ".got.plt",
+    ".plt",        ".plt.*",   ".iplt",   ".init",         ".fini",        ".glink",
+    ".MIPS.stubs", ".got.plt", "__stubs", "__stub_helper", "__objc_stubs",
 };
 
 /* What crt files and linkers add. */
@@ -41,6 +42,9 @@ static const char *const stub_symbols[] = {
     "__*_from_arm",
     "__*_from_thumb",
     "__*Thunk_*",
+    "___chkstk_ms",
+    "___chkstk",
+    "__alloca",
 };
 
 /* The user's own, in a file that was linked without the C library's start-up code. */

@@ -56,6 +56,16 @@ struct wk_compact_entry wk_compact_entry_at(struct wk_section unwind_info, uint6
                          wk_field(index, row, 4), offset);
 }
 
+uint64_t wk_compact_lsda_of(struct wk_section unwind_info, uint64_t function)
+{
+    const struct wk_section index = array_in(unwind_info, 20, 4, WK_COMPACT_INDEX_ROW);
+    const uint64_t start = wk_field(index, 8, 4);
+    const struct wk_section rows =
+        wk_slice(unwind_info, start, wk_field(index, index.size - 4, 4) - start);
+    const uint64_t at = 8 * (wk_rows_up_to(rows, 8, UINT32_MAX, function) - 1);
+    return wk_field(rows, at, 4) == function ? wk_field(rows, at + 4, 4) : 0;
+}
+
 /* The format numbers them from 1. */
 static const int32_t x64_columns[X64_REGISTERS] = {3, 12, 13, 14, 15, RBP};
 

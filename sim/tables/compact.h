@@ -30,5 +30,7 @@ struct wk_compact_entry {
 
 /* All zeros if nothing covers the offset. */
 struct wk_compact_entry wk_compact_entry_at(struct wk_section unwind_info, uint64_t offset);
+/* The offset of the LSDA of the function that starts at this one; 0 if it has none. */
+uint64_t wk_compact_lsda_of(struct wk_section unwind_info, uint64_t function);
 
 #endif

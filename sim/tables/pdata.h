@@ -20,7 +20,8 @@ struct wk_section wk_pdata_row(const struct wk_module *module, uint32_t row_size
 /* What a row, and the .xdata that it may point at, say of the code as a whole. */
 struct wk_pdata_outline {
     uint64_t size;
-    bool is_fragment; /* it has no prologue of its own, or goes on from another's */
+    bool is_fragment;      /* it has no prologue of its own, or goes on from another's */
+    uint64_t handler_data; /* its address; 0 if there is no exception handler */
 };
 struct wk_pdata_outline wk_pdata_outline_x64(struct wk_section row, struct wk_section info);
 struct wk_pdata_outline wk_pdata_outline_arm64(struct wk_section row, struct wk_section info);

@@ -281,22 +281,25 @@ struct arm64_record {
     uint32_t codes_size;
 };
 
+/* `words` are the record's first two. Returns the address of its codes. */
+static uint64_t take_header(uint64_t address, uint64_t words, struct arm64_record *record)
+{
+    const bool is_extended = !wk_bit_field(words, 22, 10);
+    record->length = wk_bit_field(words, 0, 18);
+    record->has_scopes = !wk_bit_field(words, 21, 1);
+    record->epilogues = is_extended ? wk_bit_field(words, 32, 16) : wk_bit_field(words, 22, 5);
+    record->codes_size =
+        4 * (is_extended ? wk_bit_field(words, 48, 8) : wk_bit_field(words, 27, 5));
+    record->scopes = address + (is_extended ? 8 : 4);
+    return record->scopes + (record->has_scopes ? 4 * (uint64_t)record->epilogues : 0);
+}
+
 static bool read_record(struct wk_snapshot *snapshot, uint64_t address, struct arm64_record *record)
 {
-    uint64_t header;
-    if (!wk_read_number(snapshot, address, 4, &header) || wk_bit_field(header, 18, 2))
+    uint64_t words;
+    if (!wk_read_number(snapshot, address, 8, &words) || wk_bit_field(words, 18, 2))
         return false;
-    const bool is_extended = !(header >> 22);
-    uint64_t extension = 0;
-    if (is_extended && !wk_read_number(snapshot, address + 4, 4, &extension))
-        return false;
-    record->length = wk_bit_field(header, 0, 18);
-    record->has_scopes = !wk_bit_field(header, 21, 1);
-    record->epilogues = wk_bit_field(header, 22, 5) | wk_bit_field(extension, 0, 16);
-    record->codes_size = 4 * (wk_bit_field(header, 27, 5) | wk_bit_field(extension, 16, 8));
-    record->scopes = address + (is_extended ? 8 : 4);
-    const uint64_t codes =
-        record->scopes + (record->has_scopes ? 4 * (uint64_t)record->epilogues : 0);
+    const uint64_t codes = take_header(address, words, record);
     return !record->codes_size ||
            snapshot->host->read(snapshot, codes, record->codes, record->codes_size);
 }
@@ -364,7 +367,15 @@ enum wk_pdata_result wk_pdata_draft_arm64(struct wk_snapshot *snapshot,
 struct wk_pdata_outline wk_pdata_outline_arm64(struct wk_section row, struct wk_section info)
 {
     const uint64_t word = wk_field(row, 4, 4);
-    const uint64_t length =
-        word & 3 ? wk_bit_field(word, 2, 11) : wk_bit_field(wk_field(info, 0, 4), 0, 18);
-    return (struct wk_pdata_outline){4 * length, (word & 3) == FRAGMENT};
+    if (word & 3)
+        return (struct wk_pdata_outline){4 * (uint64_t)wk_bit_field(word, 2, 11),
+                                         (word & 3) == FRAGMENT, 0};
+    struct arm64_record record;
+    const uint64_t words = wk_field(info, 0, 8);
+    const uint64_t codes = take_header(info.address, words, &record);
+    const uint64_t handler = codes + record.codes_size;
+    struct arm64_steps steps;
+    decode(wk_slice(info, codes - info.address, record.codes_size), 0, &steps);
+    return (struct wk_pdata_outline){4 * (uint64_t)record.length, length_of(&steps) < steps.count,
+                                     wk_bit_field(words, 20, 1) ? handler + 4 : 0};
 }

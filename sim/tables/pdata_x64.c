@@ -17,6 +17,7 @@ enum {
 };
 
 enum {
+    HANDLERS = 3,
     CHAINED = 4,
     MAX_CHAIN = 32,
     MAX_POPS = 32,
@@ -303,6 +304,9 @@ enum wk_pdata_result wk_pdata_draft_x64(struct wk_snapshot *snapshot,
 
 struct wk_pdata_outline wk_pdata_outline_x64(struct wk_section row, struct wk_section info)
 {
+    const uint64_t flags = wk_field(info, 0, 1) >> 3;
+    const uint64_t handler = info.address + 4 + 2 * ((wk_field(info, 2, 1) + 1) & ~UINT64_C(1));
     return (struct wk_pdata_outline){wk_field(row, 4, 4) - wk_field(row, 0, 4),
-                                     !info.size || (wk_field(info, 0, 1) >> 3 & CHAINED)};
+                                     !info.size || (flags & CHAINED),
+                                     flags & HANDLERS ? handler + 4 : 0};
 }

@@ -63,6 +63,16 @@ static void a_cut_file_gets_one_line(void **state)
     }
 }
 
+/* Each of the switch's cases runs, so all that is left of the function is its table. */
+static void a_jump_table_among_the_code_is_data(void **state)
+{
+    const char *object = foreign_object(*state, "-O2 -DSMALL " FRAMES_SOURCE);
+    assert_string_equal(
+        query(text_of("run %s --call all_frames --coverage", object),
+              ".runs[0].coverage[] | select(.function == \"chooses\") | .instructions - .checked"),
+        "0");
+}
+
 static void what_is_not_supported_is_named(void **state)
 {
     static const char *const cases[][2] = {
@@ -111,6 +121,8 @@ int main(void)
         ON_EACH(arguments_data_and_imports_reach_the_function),
         ON_EACH(compiled_frames_have_no_finding),
         ON_EACH(a_cut_file_gets_one_line),
+        ON(a_jump_table_among_the_code_is_data, "windows-x64"),
+        ON(a_jump_table_among_the_code_is_data, "apple-x64"),
         cmocka_unit_test(what_is_not_supported_is_named),
         cmocka_unit_test(a_plugin_is_told_the_convention_and_the_sections),
     };

@@ -1,5 +1,7 @@
 #include "image/macho/macho.h"
 
+#include "tables/compact.h"
+
 #define MAGIC_64 0xfeedfacfU
 #define MAGIC_UNIVERSAL 0xbebafecaU /* big-endian; its last byte varies */
 
@@ -187,12 +189,13 @@ static void list_entries(const struct wk_macho *macho)
     for (uint64_t size = 1; size && !in.failed; start += size) {
         size = wk_cursor_has_more(&in) ? wk_take_uleb(&in) : 0;
         const struct wk_image_section *section = wk_image_section_at(image, start);
+        const uint64_t lsda = wk_compact_lsda_of(image->unwind_info, start - image->base);
         if (section && section->is_code)
             WK_APPEND(&image->entries,
-                      (struct wk_image_entry){.start = start,
-                                              .end = size && size < section->end - start
-                                                         ? start + size
-                                                         : section->end});
+                      (struct wk_image_entry){
+                          .start = start,
+                          .end = size && size < section->end - start ? start + size : section->end,
+                          .lsda = lsda ? image->base + lsda : 0});
     }
 }
 

@@ -167,7 +167,8 @@ static compact_entries list_encodings(struct macho_object *object, struct wk_sec
         if (start >= end)
             continue;
         WK_APPEND(&object->linker.image->entries,
-                  (struct wk_image_entry){.start = start, .end = end});
+                  (struct wk_image_entry){
+                      .start = start, .end = end, .lsda = wk_field(records, at + 24, 8)});
         WK_APPEND(&entries, (struct wk_compact_entry){(uint32_t)(start - WK_OBJECT_BASE),
                                                       (uint32_t)wk_field(records, at + 12, 4)});
         WK_APPEND(&entries, (struct wk_compact_entry){(uint32_t)(end - WK_OBJECT_BASE), 0});

@@ -147,6 +147,14 @@ static void add_entry(struct wk_image *image, struct wk_image_entry entry)
         WK_APPEND(&image->entries, entry);
 }
 
+/* What a handler keeps is its own affair, and a stripped file does not name the handler. gcc's form
+ * starts with no base for its pads, and then with no types or indirect ones. */
+static uint64_t lsda_at(const struct wk_image *image, uint64_t address)
+{
+    const uint64_t start = wk_field(wk_image_from(image, address), 0, 3);
+    return address && (start == 0x01ffff || (start & 0xffff) == 0x9bff) ? address : 0;
+}
+
 static void list_entries(struct wk_image *image)
 {
     const bool is_x64 = image->arch->target.elf_machine == EM_X86_64;
@@ -159,7 +167,8 @@ static void list_entries(struct wk_image *image)
         const struct wk_pdata_outline outline =
             is_x64 ? wk_pdata_outline_x64(row, info) : wk_pdata_outline_arm64(row, info);
         const uint64_t start = image->base + wk_field(row, 0, 4);
-        add_entry(image, (struct wk_image_entry){start, start + outline.size, outline.is_fragment});
+        add_entry(image, (struct wk_image_entry){start, start + outline.size, outline.is_fragment,
+                                                 lsda_at(image, outline.handler_data)});
     }
 }
 
@@ -203,6 +212,8 @@ bool wk_image_read_pe(struct wk_image *image, struct wk_error *error)
                             : wk_coff_link_object(&coff, error);
     if (loaded) {
         list_entries(image);
+        if (image->arch->target.elf_machine == EM_X86_64)
+            wk_coff_mark_jump_tables(image);
         list_symbols(&coff, &symbols);
         wk_image_size_symbols(image, &symbols);
     }

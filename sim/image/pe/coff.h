@@ -51,4 +51,7 @@ struct wk_coff_symbol wk_coff_symbol(const struct wk_coff *coff, uint32_t index)
 bool wk_coff_load_linked(struct wk_coff *coff, wk_plain_symbols *exports, struct wk_error *error);
 bool wk_coff_link_object(struct wk_coff *coff, struct wk_error *error);
 
+/* Once the entries are listed. */
+void wk_coff_mark_jump_tables(struct wk_image *image);
+
 #endif
