@@ -1,8 +1,10 @@
 /* Pictures for the findings of a report. */
+#include "base/map.h"
 #include "base/names.h"
 #include "explain/picture.h"
 
-/* Pictures in one run. Further findings show only their two stacks and an `explain` command. */
+/* Of findings in one run, and again of their other instructions. The rest have `explain` commands.
+ */
 enum {
     MAX_PICTURES = 200
 };
@@ -32,13 +34,16 @@ static int at_address(const void *address, const void *item)
                     (*(const struct wk_listed_instruction *const *)item)->address);
 }
 
+static struct wk_listed_instruction **listed_at(const struct wk_run *run, uint64_t address)
+{
+    return run->listing_count ? bsearch(&address, run->listing, run->listing_count,
+                                        sizeof *run->listing, at_address)
+                              : NULL;
+}
+
 static uint32_t listed_verdicts(const void *context, uint64_t address)
 {
-    const struct wk_run *run = context;
-    struct wk_listed_instruction **listed =
-        run->listing_count
-            ? bsearch(&address, run->listing, run->listing_count, sizeof *run->listing, at_address)
-            : NULL;
+    struct wk_listed_instruction **listed = listed_at(context, address);
     uint32_t verdicts = 0;
     for (uint32_t verdict = 0; listed && verdict < WK_VERDICT_COUNT; verdict++)
         verdicts |= (uint32_t)((*listed)->verdicts[verdict] != 0) << verdict;
@@ -73,21 +78,53 @@ static bool visit(void *context, struct wk_moment *moment)
     return true;
 }
 
-static void order_pictures(struct studio *studio, size_t config, bool expected, size_t most)
+enum rank {
+    OWN,
+    NOT_OWN,
+    EXPECTED,
+    RANK_COUNT,
+};
+
+static enum rank rank_of(bool expected, enum wk_code_origin origin)
+{
+    return expected ? EXPECTED : origin == WK_OWN_CODE ? OWN : NOT_OWN;
+}
+
+static void order_pictures(struct studio *studio, size_t config, enum rank rank, size_t most)
 {
     struct wk_run *run = studio->runs[config];
     for (size_t i = 0; i < run->finding_count && studio->orders.count < most; i++) {
         struct wk_finding *finding = run->findings[i];
-        if (finding->expected == expected)
+        if (rank_of(finding->expected, finding->origin) == rank)
             WK_APPEND(&studio->orders,
                       (struct order){finding->step, config, finding, &finding->picture});
     }
     for (size_t i = 0; i < run->guard_finding_count && studio->orders.count < most; i++) {
         struct wk_guard_finding *finding = run->guard_findings[i];
-        if (finding->expected == expected)
+        if (rank_of(finding->expected, WK_OWN_CODE) == rank)
             WK_APPEND(&studio->orders,
                       (struct order){finding->step, config, NULL, &finding->picture});
     }
+}
+
+static void order_instructions(struct studio *studio, size_t config, size_t most)
+{
+    const struct wk_run *run = studio->runs[config];
+    struct wk_map ordered = {0}; /* findings can overlap */
+    for (size_t i = 0; i < run->finding_count; i++) {
+        const struct wk_finding *finding = run->findings[i];
+        const uint64_t start = finding->address - finding->offset;
+        struct wk_listed_instruction **line =
+            finding->expected ? NULL : listed_at(run, start + finding->first);
+        for (; line && line < run->listing + run->listing_count &&
+               (*line)->address <= start + finding->last && studio->orders.count < most;
+             line++)
+            if ((*line)->step && (*line)->address != finding->address &&
+                !wk_map_put(&ordered, (*line)->address, *line))
+                WK_APPEND(&studio->orders,
+                          (struct order){(*line)->step, config, NULL, &(*line)->picture});
+    }
+    wk_map_clear(&ordered, NULL);
 }
 
 bool wk_illustrate(const struct wk_job *job, struct wk_worker *worker, struct wk_run **runs,
@@ -96,8 +133,9 @@ bool wk_illustrate(const struct wk_job *job, struct wk_worker *worker, struct wk
     struct studio studio = {.runs = runs};
     for (size_t config = 0; config < job->config_count; config++) {
         const size_t most = studio.orders.count + MAX_PICTURES;
-        order_pictures(&studio, config, false, most);
-        order_pictures(&studio, config, true, most);
+        for (enum rank rank = OWN; rank < RANK_COUNT; rank++)
+            order_pictures(&studio, config, rank, most);
+        order_instructions(&studio, config, studio.orders.count + MAX_PICTURES);
     }
     if (!studio.orders.count)
         return true;

@@ -248,6 +248,15 @@ void wk_fill_details(struct wk_sorted_sites *sorted, bool all, struct wk_run *ru
     }
 }
 
+static uint64_t first_blame(const struct wk_tally *tally)
+{
+    uint64_t step = 0;
+    for (enum wk_verdict verdict = WK_MISSING_FRAME; tally && verdict < WK_VERDICT_COUNT; verdict++)
+        if (tally->blamed[verdict] && (!step || tally->blamed[verdict]->step < step))
+            step = tally->blamed[verdict]->step;
+    return step;
+}
+
 void wk_fill_listing(struct wk_sorted_sites *sorted, const struct wk_ledger *ledger,
                      struct wk_run *run)
 {
@@ -265,6 +274,7 @@ void wk_fill_listing(struct wk_sorted_sites *sorted, const struct wk_ledger *led
         line->text = wk_instruction_text(sorted, site);
         line->phase = site->phase;
         wk_ledger_verdicts_at(ledger, site, line->verdicts);
+        line->step = first_blame(wk_ledger_tally(ledger, site));
         run->listing[run->listing_count++] = line;
     }
 }

@@ -27,12 +27,18 @@ static char *data_of(const struct wk_report *report, const struct wk_style *styl
     FILE *out = wk_text_stream_open(&stream);
     char *word = wk_shell_word(style->program);
     json_t *program = wk_json_text(word);
+    char *lines = wk_summary_text(report, &(struct wk_style){.program = style->program});
+    json_t *summary = wk_json_text(lines);
     fputs("{\"program\": ", out);
     json_dumpf(program, out, JSON_ENCODE_ANY);
+    fputs(", \"summary\": ", out);
+    json_dumpf(summary, out, JSON_ENCODE_ANY);
     fputs(", \"report\": ", out);
     wk_write_json(out, report, style);
     fputs("}", out);
     json_decref(program);
+    json_decref(summary);
+    free(lines);
     free(word);
     return wk_text_stream_close(&stream);
 }

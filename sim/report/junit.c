@@ -65,7 +65,8 @@ static char *failure_text(const struct wk_report *report, struct wk_run *run,
                           const struct wk_style *style)
 {
     struct wk_text_stream stream;
-    const struct wk_style plain = {.program = style->program, .max_shown = style->max_shown};
+    const struct wk_style plain = {
+        .program = style->program, .max_shown = style->max_shown, .unfolds = true};
     const struct wk_page page = {wk_text_stream_open(&stream), &plain};
     wk_page_findings(&page, &(struct wk_report){.runs = {&run, 1, 1}, .limits = report->limits});
     for (size_t i = 0; i < run->unmet_count; i++)

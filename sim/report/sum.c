@@ -37,6 +37,9 @@ static int by_instruction(const void *left, const void *right)
 
 static void add_listing(struct wk_run *sum, struct wk_run *part)
 {
+    /* They count in a run that the sum's `replay` does not repeat. */
+    for (size_t i = 0; i < part->listing_count; i++)
+        part->listing[i]->step = 0;
     MOVE_ITEMS(sum, part, listing, listing_count);
     qsort(sum->listing, sum->listing_count, sizeof *sum->listing, by_instruction);
     size_t kept = 0;

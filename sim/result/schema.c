@@ -104,6 +104,8 @@ static const struct wk_key listing_fields[] = {
     FIELD("verdicts", TALLY, verdicts, NAMED(wk_verdict_names)),
     FIELD("module", TEXT, module),
     FIELD("which", TEXT, which),
+    FIELD("step", U64, step),
+    FIELD("picture", JSON, picture),
 };
 const struct wk_record wk_listing_record = RECORD(listing_fields);
 #undef OWNER

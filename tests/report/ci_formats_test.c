@@ -93,6 +93,16 @@ static void junit_has_only_attributes_that_jenkins_takes_and_text_for_gitlab(voi
     wk_report_destroy(report);
 }
 
+static void a_failure_outside_the_users_code_still_says_what_failed(void **state)
+{
+    struct wk_report *report = new_report();
+    add_finding(add_run(report, "a", "x64", "cfi", 5, 0), WK_TRUNCATED, "_init")->origin =
+        WK_TOOLCHAIN_CODE;
+    assert_contains(rendered(report, "junit"), "_init+0x4..0x8: truncated");
+    assert_contains(rendered(report, "sarif"), "_init+0x4..0x8: truncated");
+    wk_report_destroy(report);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -101,6 +111,7 @@ int main(void)
         cmocka_unit_test(a_name_is_neither_a_placeholder_nor_a_link),
         cmocka_unit_test(findings_without_a_line_stay_apart_and_within_githubs_limit),
         cmocka_unit_test(junit_has_only_attributes_that_jenkins_takes_and_text_for_gitlab),
+        cmocka_unit_test(a_failure_outside_the_users_code_still_says_what_failed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

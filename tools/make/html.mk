@@ -1,4 +1,5 @@
-# Builds the HTML report's page into the library. `make test-browser` tries it in Chromium.
+# Builds the HTML report's page into the library. `make test-browser` tries it in Chromium
+# and Firefox, and leaves screenshots in $(BUILD)/browser.
 
 PACKAGES += zlib
 GENERATED_OBJECTS += $(BUILD)/generated/html_page.o
@@ -18,4 +19,4 @@ $(BUILD)/generated/html_page.o: $(BUILD)/generated/html_page.c
 
 .PHONY: test-browser
 test-browser: $(BUILD)/walkcheck
-	python3 -B tests/report/browser/html_check.py $(BUILD)
+	BUILD=$(BUILD) python3 -B -m unittest discover -s tests/report/browser -p '*_check.py'

@@ -151,7 +151,9 @@ struct wk_listed_instruction {
     enum wk_phase phase;
     uint64_t verdicts[WK_VERDICT_COUNT];
     char *module;
-    char *which; /* as in wk_finding */
+    char *which;   /* as in wk_finding */
+    uint64_t step; /* of the first fault that is blamed on it; 0 if none is */
+    char *picture; /* of that step, if it belongs to an unexpected finding */
 };
 
 struct wk_function_coverage {

@@ -57,22 +57,38 @@ function section(title, ...children) {
   return element("section", element("h2", title), children);
 }
 
-/**
- * Nothing for no items. A long list shows its rest on request.
- * @template T @param {string} title @param {T[]} items @param {(item: T) => *} draw
- */
-function list(title, items, draw = (item) => item) {
-  const shown = 30;
-  const drawAll = (some) =>
-    element(
-      "ul",
-      some.map((item) => element("li", draw(item))),
-    );
-  const rest = element("details", element("summary", `${items.length - shown} more`));
-  rest.addEventListener("toggle", () => rest.append(drawAll(items.slice(shown))), { once: true });
-  return (
-    items.length > 0 && section(title, drawAll(items.slice(0, shown)), items.length > shown && rest)
-  );
+/** Long template arguments become <…>, in a name or in a sentence. @param {string} text */
+function withoutArguments(text) {
+  let [result, kept, start, depth] = ["", 0, 0, 0];
+  for (const { 0: sign, index } of text.matchAll(/operator[<>]+|->|[<>]/g)) {
+    if (sign === "<" && (depth || /\w/.test(text[index - 1] ?? "")) && !depth++) start = index;
+    if (sign === ">" && depth && !--depth && index - start > 40) {
+      result += `${text.slice(kept, start)}<…>`;
+      kept = index + 1;
+    }
+  }
+  return result + text.slice(kept);
+}
+
+/** A name that is still very long loses its middle, so that its start and offset stay in view. */
+function brief(text) {
+  const characters = [...withoutArguments(text)];
+  return characters.length <= 110
+    ? characters.join("")
+    : `${characters.slice(0, 70).join("")}…${characters.slice(-35).join("")}`;
+}
+
+/** A command that the keyboard can reach, and that is copied with its spaces as they are. */
+function commandBox(command) {
+  const code = Object.assign(element("code", command), { tabIndex: 0 });
+  const select = () => getSelection().selectAllChildren(code);
+  const copy = element("button", "Copy");
+  code.addEventListener("focus", select);
+  copy.addEventListener("click", () => {
+    select();
+    copy.textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl-C";
+  });
+  return element("div.command", code, copy);
 }
 
 /** @param {number} number */

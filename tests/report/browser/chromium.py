@@ -10,14 +10,15 @@ import sys
 from pathlib import Path
 from typing import Any
 
-PATIENCE_SECONDS = 60
+from browser import PATIENCE_SECONDS, Browser
+
 KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27}
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
 --disable-component-update --disable-sync --remote-debugging-pipe""".split()
 
 
-class Chromium:
-    """One tab. `complaints` gathers console output and exceptions, and `requests` every URL."""
+class Chromium(Browser):
+    """`complaints` gathers console output and exceptions, and `requests` every URL."""
 
     def __init__(self, profile: Path):
         program = shutil.which(os.environ.get("CHROMIUM", "chromium"))
@@ -83,19 +84,12 @@ class Chromium:
             raise RuntimeError(answer["exceptionDetails"])
         return answer["result"].get("value")
 
-    def wait_until(self, condition: str) -> None:
-        self.evaluate(
-            f"new Promise(done => {{ const look = () => ({condition}) ? done() :"
-            " setTimeout(look, 10); look(); })"
-        )
-
-    def open(self, path: Path) -> None:
-        self.call("Page.navigate", url=path.resolve().as_uri())
-        self.wait_until("document.querySelector('h1')")
+    def navigate(self, url: str) -> None:
+        self.call("Page.navigate", url=url)
 
     def press(self, key: str) -> None:
-        text = "\r" if key == "Enter" else ""
-        code = KEY_CODES[key]
+        text = "\r" if key == "Enter" else "" if key in KEY_CODES else key
+        code = KEY_CODES.get(key, 0)
         for kind in ("keyDown", "keyUp"):
             self.call(
                 "Input.dispatchKeyEvent", type=kind, key=key, text=text, windowsVirtualKeyCode=code
