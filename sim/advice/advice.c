@@ -192,10 +192,11 @@ bool wk_advise(const struct wk_job *job, struct wk_run **runs, struct wk_error *
                                  .foresight = job->foresight};
     const struct wk_replay first = {.context = &adviser, .visit = visit_first};
     const struct wk_replay second = {.context = &adviser, .visit = visit_again};
+    /* An audit needs no second replay, since each register has had a value of its own. */
     const bool done =
-        !adviser.requests.count ||
-        (wk_job_replay(&again, NULL, &first, error) &&
-         (!rewind_experiments(&adviser) || wk_job_replay(&again, NULL, &second, error)));
+        !adviser.requests.count || (wk_job_replay(&again, NULL, &first, error) &&
+                                    (job->launch.driver || !rewind_experiments(&adviser) ||
+                                     wk_job_replay(&again, NULL, &second, error)));
     WK_EACH (scheduled, &adviser.experiments)
         wk_experiment_conclude(scheduled->experiment);
     wk_formats_close(&adviser.formats);

@@ -1,6 +1,5 @@
 #include "advice/coverage.h"
 
-#include "tables/formats.h"
 #include "truth/sites.h"
 
 #include <inttypes.h>
@@ -13,14 +12,6 @@ struct measurer {
     struct wk_disassembler *disassembler;
     struct wk_formats formats;
     size_t *capacities; /* of each run's array */
-};
-
-struct tally {
-    uint64_t instructions;
-    uint64_t checked;
-    WK_ARRAY(struct wk_range) unreached; /* offsets of the first and the last instruction */
-    bool in_gap;
-    WK_ARRAY(uint8_t) missed; /* four offsets in each */
 };
 
 /* What assemblers align with. It counts only if it ran. */
@@ -46,7 +37,7 @@ static const struct wk_arch *instruction_set(const struct wk_image *image,
     return wk_arch_in_mode(wk_image_arch(image), mode_bit);
 }
 
-static void count(struct tally *tally, uint64_t offset, bool checked)
+void wk_tally_instruction(struct wk_coverage_tally *tally, uint64_t offset, bool checked)
 {
     tally->instructions++;
     tally->checked += checked;
@@ -62,10 +53,10 @@ static void count(struct tally *tally, uint64_t offset, bool checked)
     tally->missed.items[offset / 4] |= (uint8_t)(1U << offset % 4);
 }
 
-static struct tally sweep(struct measurer *measurer, const struct wk_loaded *loaded,
-                          const struct wk_symbol *function)
+static struct wk_coverage_tally sweep(struct measurer *measurer, const struct wk_loaded *loaded,
+                                      const struct wk_symbol *function)
 {
-    struct tally tally = {0};
+    struct wk_coverage_tally tally = {0};
     for (uint64_t address = function->start; address < function->end;) {
         const bool checked = wk_moment_checks_at(measurer->moment, address + loaded->module.bias);
         const enum wk_content content = wk_image_content_at(loaded->image, address);
@@ -82,13 +73,13 @@ static struct tally sweep(struct measurer *measurer, const struct wk_loaded *loa
         const uint32_t size = wk_disassemble(measurer->disassembler, arch, code, available, address,
                                              text, sizeof text);
         if (checked || !is_filler(text))
-            count(&tally, address - function->start, checked);
+            wk_tally_instruction(&tally, address - function->start, checked);
         address += size;
     }
     return tally;
 }
 
-static char *ranges_text(const struct tally *tally)
+static char *ranges_text(const struct wk_coverage_tally *tally)
 {
     char *text = NULL;
     size_t size = 0;
@@ -104,7 +95,7 @@ static char *ranges_text(const struct tally *tally)
     return text;
 }
 
-static char *missed_text(const struct tally *tally)
+static char *missed_text(const struct wk_coverage_tally *tally)
 {
     if (!tally->checked || !tally->missed.count)
         return NULL;
@@ -114,12 +105,35 @@ static char *missed_text(const struct tally *tally)
     return text;
 }
 
-static bool has_table(struct measurer *measurer, const struct wk_walker *walker, uint64_t address)
+bool wk_has_table(const struct wk_formats *formats, struct wk_moment *moment,
+                  const struct wk_walker *walker, uint64_t address)
 {
-    struct wk_snapshot *snapshot = wk_moment_snapshot(measurer->moment);
-    const size_t format = wk_format_read_by(&measurer->formats, walker, snapshot, address);
-    const struct wk_rule *rule = wk_rule_at(measurer->formats.tables[format], snapshot, address);
+    struct wk_snapshot *snapshot = wk_moment_snapshot(moment);
+    const size_t format = wk_format_read_by(formats, walker, snapshot, address);
+    const struct wk_rule *rule = wk_rule_at(formats->tables[format], snapshot, address);
     return rule && !rule->is_default;
+}
+
+struct wk_function_coverage *wk_coverage_from(const struct wk_coverage_tally *tally,
+                                              const struct wk_place *place, bool has_table)
+{
+    const struct wk_function_coverage coverage = {
+        .function = wk_strdup(place->function),
+        .module = wk_strdup(place->module),
+        .instructions = tally->instructions,
+        .checked = tally->checked,
+        .has_table = has_table,
+        .unreached = ranges_text(tally),
+        .which = wk_which_function(place),
+        .missed = missed_text(tally),
+    };
+    return wk_copy(&coverage, sizeof coverage);
+}
+
+void wk_tally_clear(struct wk_coverage_tally *tally)
+{
+    free(tally->unreached.items);
+    free(tally->missed.items);
 }
 
 static void measure(struct measurer *measurer, const struct wk_loaded *loaded,
@@ -127,27 +141,19 @@ static void measure(struct measurer *measurer, const struct wk_loaded *loaded,
 {
     const uint64_t start = function->start + loaded->module.bias;
     const struct wk_place place = wk_machine_place(wk_moment_machine(measurer->moment), start);
-    struct tally tally = sweep(measurer, loaded, function);
+    struct wk_coverage_tally tally = sweep(measurer, loaded, function);
     for (size_t i = 0; i < measurer->job->config_count && tally.instructions; i++) {
         struct wk_run *run = measurer->runs[i];
         if (run->status == WK_RUN_NOT_APPLICABLE)
             continue;
-        const struct wk_function_coverage coverage = {
-            .function = wk_strdup(function->name),
-            .module = wk_strdup(place.module),
-            .instructions = tally.instructions,
-            .checked = tally.checked,
-            .has_table = has_table(measurer, measurer->job->configs[i].walker, start),
-            .unreached = ranges_text(&tally),
-            .which = wk_which_function(&place),
-            .missed = missed_text(&tally),
-        };
         run->coverage = wk_make_room(run->coverage, run->coverage_count, &measurer->capacities[i],
                                      sizeof *run->coverage);
-        run->coverage[run->coverage_count++] = wk_copy(&coverage, sizeof coverage);
+        run->coverage[run->coverage_count++] =
+            wk_coverage_from(&tally, &place,
+                             wk_has_table(&measurer->formats, measurer->moment,
+                                          measurer->job->configs[i].walker, start));
     }
-    free(tally.unreached.items);
-    free(tally.missed.items);
+    wk_tally_clear(&tally);
 }
 
 static bool was_checked(const struct measurer *measurer, const struct wk_loaded *loaded,

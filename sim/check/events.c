@@ -1,4 +1,5 @@
 /* Runs a session's machine, and passes on what it reports. */
+#include "check/driver.h"
 #include "check/quick.h"
 #include "check/scout.h"
 #include "check/snapshot.h"
@@ -52,7 +53,11 @@ void wk_session_run(struct wk_session *session)
         .handler_left = on_handler_left,
         .remapped = on_remapped,
     };
-    wk_machine_run(session->machine, &events, &session->ending);
+    const struct wk_driver *driver = session->job->launch.driver;
+    if (!driver)
+        wk_machine_run(session->machine, &events, &session->ending);
+    else if (!driver->drive(driver->context, session, &session->ending.cause))
+        session->ending.kind = WK_ENDED_EARLY;
     session->foresight->furthest_step = WK_MAX(session->foresight->furthest_step, session->step);
     /* The guest may have ended only because the interruption cut its input short. */
     if (session->state == WK_SESSION_RUNNING && wk_is_interrupted())

@@ -126,7 +126,8 @@ static void finish_run(const struct wk_session *session, struct wk_sorted_sites 
     if (!run->reason)
         run->reason = why_incomplete(session);
     WK_CALL_HOOKS(session, report, run);
-    if (!run->reason && !instance->ledger.checked)
+    /* An audit's other parts may have checked something. */
+    if (!run->reason && !instance->ledger.checked && !session->job->launch.driver)
         run->reason = why_nothing_checked(session);
     run->status = run->reason ? WK_RUN_INCOMPLETE : WK_RUN_COMPLETE;
     run->steps = session->step;
@@ -192,7 +193,7 @@ static struct wk_session *run_until_sound(const struct wk_job *job, struct wk_wo
             return session;
         const bool has_run = run_guest(session, error);
         bool again = session->was_misled;
-        if (has_run && !again && !has_tried_restores && !session->scenario) {
+        if (has_run && !again && !has_tried_restores && !session->scenario && !job->launch.driver) {
             has_tried_restores = true;
             again = wk_try_restores(session);
             if (wk_urgency() > WK_WIND_UP) {

@@ -2,6 +2,7 @@
 
 #include "base/demangle.h"
 #include "base/names.h"
+#include "check/driver.h"
 #include "check/restores.h"
 #include "check/scope.h"
 #include "check/scout.h"
@@ -233,6 +234,10 @@ static char *label(struct wk_origin origin, const char *stale)
 
 char *wk_moment_label_slot(struct wk_moment *moment, uint64_t address)
 {
+    const struct wk_driver *driver = moment->session->job->launch.driver;
+    uint64_t value;
+    if (driver && wk_machine_read_word(moment->session->machine, address, &value))
+        return driver->label(driver->context, value);
     return moment->session->provenance
                ? label(wk_origin_of_slot(moment->session->provenance, address), "stale slot")
                : wk_strdup("unknown");
@@ -240,6 +245,9 @@ char *wk_moment_label_slot(struct wk_moment *moment, uint64_t address)
 
 char *wk_moment_label_register(struct wk_moment *moment, int32_t number)
 {
+    const struct wk_driver *driver = moment->session->job->launch.driver;
+    if (driver)
+        return driver->label(driver->context, wk_machine_get(moment->session->machine, number));
     if (!moment->session->provenance)
         return wk_strdup("unknown");
     struct wk_origin origin = wk_origin_of_register(moment->session->provenance, number);

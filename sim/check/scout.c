@@ -75,8 +75,9 @@ void wk_scout_transfers(void *context)
 void wk_scout_to_end(const struct wk_job *job, struct wk_foresight *foresight)
 {
     struct wk_job copy;
-    struct wk_session *scout =
-        foresight->has_seen_end ? NULL : wk_scout_create(&copy, job, foresight);
+    struct wk_session *scout = foresight->has_seen_end || job->launch.driver
+                                   ? NULL
+                                   : wk_scout_create(&copy, job, foresight);
     if (!scout)
         return;
     scout->is_scouting_to_end = true;

@@ -98,10 +98,12 @@ static void prepare_to_follow(struct wk_session *session, const struct wk_replay
     const uint64_t usual_steps =
         session->scenario ? WK_DEFAULT_SCENARIO_STEPS : WK_DEFAULT_MAX_STEPS;
     session->max_steps = settings->max_steps ? settings->max_steps : usual_steps;
+    if (session->job->launch.driver)
+        session->max_steps = UINT64_MAX;
 
     wk_add_signal_hook(session);
     if ((any_asked(session, WK_HAS_GUARD) && !wk_judges_only_survival(settings)) ||
-        (replay && replay->label_values))
+        (replay && replay->label_values && !session->job->launch.driver))
         trace_values(session);
     wk_add_clobber_hook(session);
     if (!replay)

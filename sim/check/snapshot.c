@@ -1,6 +1,7 @@
 /* The services of walker.h. Nothing that they answer depends on the truth. */
 #include "check/snapshot.h"
 
+#include "arch/decode.h"
 #include "tables/words.h"
 
 #include <inttypes.h>
@@ -183,7 +184,10 @@ static bool get_wide_register(struct wk_snapshot *snapshot, int32_t number, uint
 {
     const struct wk_registers *registers = &session_of(snapshot)->thread->registers;
     const int32_t dense = wk_dense_number(registers->arch, number);
+    value[0] = wk_vector_length_column(snapshot->target, number);
     value[1] = 0;
+    if (value[0])
+        return true;
     if (dense < (int32_t)registers->arch->register_count)
         return get_register(snapshot, number, value);
     wk_emulator_get_wide(registers->emulator, dense, value);

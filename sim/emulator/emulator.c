@@ -180,3 +180,24 @@ bool wk_emulator_hides_store(const struct wk_emulator *emulator, const uint8_t *
 {
     return emulator->cpu->hides_store && emulator->cpu->hides_store(code);
 }
+
+static uint64_t load_from_device(uc_engine *engine, uint64_t offset, unsigned size, void *context)
+{
+    (void)engine;
+    const struct wk_device *device = context;
+    return device->load(device->context, device->start + offset, size);
+}
+
+static void store_to_device(uc_engine *engine, uint64_t offset, unsigned size, uint64_t value,
+                            void *context)
+{
+    (void)engine;
+    const struct wk_device *device = context;
+    device->store(device->context, device->start + offset, size, value);
+}
+
+bool wk_emulator_map_device(struct wk_emulator *emulator, struct wk_device *device)
+{
+    return uc_mmio_map(emulator->engine, device->start, device->size, load_from_device, device,
+                       store_to_device, device) == UC_ERR_OK;
+}

@@ -154,6 +154,16 @@ bool wk_emulator_map(struct wk_emulator *emulator, uint64_t start, uint64_t size
                      uint32_t permissions, void *host);
 /* Whole mappings only. */
 void wk_emulator_unmap(struct wk_emulator *emulator, uint64_t start, uint64_t size);
+/* Memory whose loads and stores are calls. A wide access may come in parts. */
+struct wk_device {
+    uint64_t start;
+    uint64_t size;
+    void *context;
+    uint64_t (*load)(void *context, uint64_t address, uint32_t size);
+    void (*store)(void *context, uint64_t address, uint32_t size, uint64_t value);
+};
+/* `device` outlives the emulator. */
+bool wk_emulator_map_device(struct wk_emulator *emulator, struct wk_device *device);
 /* These ignore permissions. */
 bool wk_emulator_read(struct wk_emulator *emulator, uint64_t address, void *bytes, size_t size);
 bool wk_emulator_write(struct wk_emulator *emulator, uint64_t address, const void *bytes,

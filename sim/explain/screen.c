@@ -202,6 +202,17 @@ static void print_footnotes(const struct wk_page *page, const json_t *picture)
         wk_line(page, WK_INK_WARNING, "A run does not check this step: see --within and --only.");
 }
 
+/* Only an audit's picture has them. */
+static void print_branches(const struct wk_page *page, const json_t *branches)
+{
+    if (!branches)
+        return;
+    wk_line(page, WK_INK_BOLD, "From the function's entry%s",
+            json_array_size(branches) ? ":" : ", no branch leads here.");
+    for (size_t i = 0; i < json_array_size(branches); i++)
+        wk_line(page, WK_INK_PLAIN, "  %s", json_string_value(json_array_get(branches, i)));
+}
+
 void wk_page_picture(const struct wk_page *page, const json_t *picture)
 {
     const char *verdict = text_in(picture, "verdict");
@@ -230,4 +241,5 @@ void wk_page_picture(const struct wk_page *page, const json_t *picture)
     add_frames(&rows, picture);
     print_table(page, &rows);
     print_footnotes(page, picture);
+    print_branches(page, json_object_get(picture, "branches"));
 }

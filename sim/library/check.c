@@ -50,7 +50,15 @@ bool wk_check_set(struct wk_check *check, const char *name, const char *value)
 bool wk_check_add_input(struct wk_check *check, const char *path)
 {
     struct wk_error error;
-    return record(check, wk_inputs_add_path(&check->inputs, path, &error), &error);
+    if (!check->options.audit)
+        return record(check, wk_inputs_add_path(&check->inputs, path, &error), &error);
+    wk_inputs_add_audited(&check->inputs, path);
+    return true;
+}
+
+bool wk_check_add_audit(struct wk_check *check, const char *path)
+{
+    return wk_check_set(check, "audit", NULL) && wk_check_add_input(check, path);
 }
 
 bool wk_check_add_scenario(struct wk_check *check, const char *name, const char *text)

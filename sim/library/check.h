@@ -42,6 +42,7 @@ struct wk_task {
     const struct wk_arch *arch;
     wk_walker_configs configs;
     uint64_t order; /* of its first run */
+    size_t part;    /* of an audit */
 };
 
 struct wk_plan {
@@ -58,13 +59,17 @@ void wk_plan_destroy(struct wk_plan *plan);
 struct wk_prepared {
     struct wk_job job;
     struct wk_image *built;
-    char *not_applicable; /* why the scenario cannot run on this architecture; or NULL */
+    struct wk_audit *audit; /* may be NULL */
+    char *not_applicable;   /* why the scenario cannot run on this architecture; or NULL */
 };
 
 /* Builds the scenario, if it is one. False on bad input, with nothing to release. */
 bool wk_task_prepare(const struct wk_check *check, const struct wk_task *task,
                      struct wk_prepared *prepared, struct wk_error *error);
 void wk_prepared_release(struct wk_prepared *prepared);
+
+/* The report has the runs of every task, in order. Those of one file's audit become one. */
+void wk_add_up_parts(const struct wk_plan *plan, struct wk_report *report);
 
 /* From a worker to its parent. Takes over `json`. */
 void wk_send_json(struct wk_worker *worker, json_t *json);

@@ -37,6 +37,8 @@ static void disconnect(struct wk_input *input)
 static void destroy_input(struct wk_input *input)
 {
     disconnect(input);
+    wk_survey_destroy(input->survey);
+    free(input->refusal);
     if (input->scenario)
         wk_scenario_destroy(input->scenario);
     if (input->image)
@@ -261,13 +263,14 @@ const char *wk_input_scenario_name(const struct wk_input *input)
 {
     if (input->scenario)
         return input->scenario->name;
-    return wk_image_notes(input->image) ? wk_image_notes(input->image)->name : NULL;
+    return input->image && wk_image_notes(input->image) ? wk_image_notes(input->image)->name : NULL;
 }
 
 const char *wk_input_runtime(const struct wk_input *input)
 {
     if (input->scenario)
         return input->scenario->vocabulary->runtime;
-    return wk_image_notes(input->image) ? wk_image_notes(input->image)->annotations.runtime
-                                        : "native";
+    return input->image && wk_image_notes(input->image)
+               ? wk_image_notes(input->image)->annotations.runtime
+               : "native";
 }

@@ -2,6 +2,7 @@
 #ifndef WK_LIBRARY_INPUT_H
 #define WK_LIBRARY_INPUT_H
 
+#include "audit/audit.h"
 #include "library/options.h"
 #include "scenario/scenario.h"
 
@@ -17,6 +18,8 @@ struct wk_input {
     uint8_t *unread;              /* until then, the file's bytes */
     size_t unread_size;
     char *call;                 /* for raw code, what to call unless an option says otherwise */
+    struct wk_survey *survey;   /* for an audit; or else... */
+    char *refusal;              /* ...why the file cannot be audited */
     struct wk_console *console; /* for an image that is not a built scenario */
     int descriptor;             /* behind the console, if it was opened for it; otherwise -1 */
 };
@@ -35,6 +38,10 @@ void wk_inputs_clear(wk_inputs *inputs);
 /* Readies an image for one run under these options, linking it if --call needs that. */
 bool wk_input_open(struct wk_input *input, const struct wk_options *options,
                    struct wk_error *error);
+
+/* A file to audit is read only when it is opened, and one that is refused fails nothing else. */
+void wk_inputs_add_audited(wk_inputs *inputs, const char *path);
+void wk_input_open_for_audit(struct wk_input *input, const struct wk_options *options);
 
 /* NULL for a real program. */
 const char *wk_input_scenario_name(const struct wk_input *input);

@@ -346,6 +346,13 @@ static const struct wk_option table[] = {
     {"guest", "corrupt", "SEED", "damage each snapshot, and check only that the walker survives",
      REPLAY, AS(positive_u64, settings.corruption)},
 
+    {"forcing", "audit", NULL, "the input is audited, and not run", REPLAY, AS(flag, audit)},
+    {"forcing", "toolchain", NULL, "audit the toolchain's own stubs too", REPLAY,
+     AS(flag, toolchain)},
+    {"forcing", "suggest", NULL,
+     "list each faulty function with the directives that would be right", RESULTS,
+     AS(flag, suggest)},
+
     {"limits", "max-steps", "N",
      "stop a guest after N instructions (default: 1000000000; 10000000 for a scenario)", REPLAY,
      AS(positive_u64, settings.max_steps)},

@@ -48,6 +48,9 @@ struct wk_options {
 
     struct wk_limits limits;
     bool coverage;
+    bool audit;
+    bool toolchain;
+    bool suggest;
     const char *baseline;
     const char *write_baseline;
 

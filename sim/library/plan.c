@@ -55,20 +55,25 @@ static void add_default_walkers(struct wk_task *task)
     }
 }
 
+/* The parts of one file's audit stay in one shard. */
 static void add_task(struct planner *planner, const struct wk_input *input,
                      const struct wk_arch *arch)
 {
-    struct wk_task task = {.input = input, .arch = arch, .order = planner->runs};
-    WK_EACH (config, &planner->check->configs)
-        WK_APPEND(&task.configs, *config);
-    if (!task.configs.count)
-        add_default_walkers(&task);
-    planner->runs += task.configs.count;
+    const bool is_taken = wk_shard_takes(&planner->check->options.shard, planner->tasks++);
+    const size_t parts = input->survey ? wk_survey_part_count(input->survey) : 1;
     planner->plan->hash = wk_hash_text(planner->plan->hash ^ input->hash, arch->target.name);
-    if (wk_shard_takes(&planner->check->options.shard, planner->tasks++))
-        WK_APPEND(&planner->plan->tasks, task);
-    else
-        free(task.configs.items);
+    for (size_t part = 0; part < (planner->check->only_replays ? 1 : parts); part++) {
+        struct wk_task task = {.input = input, .arch = arch, .order = planner->runs, .part = part};
+        WK_EACH (config, &planner->check->configs)
+            WK_APPEND(&task.configs, *config);
+        if (!task.configs.count)
+            add_default_walkers(&task);
+        planner->runs += task.configs.count;
+        if (is_taken)
+            WK_APPEND(&planner->plan->tasks, task);
+        else
+            free(task.configs.items);
+    }
 }
 
 static bool is_mentioned(const struct planner *planner, const char *walker)
@@ -195,6 +200,20 @@ static bool plan_input(struct planner *planner, const struct wk_input *input,
                            : plan_image(planner, input, error);
 }
 
+/* A file that is refused gets a task all the same, which reports that. */
+static bool plan_audits(struct planner *planner, struct wk_error *error)
+{
+    const wk_inputs *inputs = &planner->check->inputs;
+    bool has_any = false;
+    WK_EACH (input, inputs) {
+        wk_input_open_for_audit(*input, &planner->check->options);
+        has_any |= (*input)->survey != NULL;
+        add_task(planner, *input,
+                 (*input)->survey ? wk_image_arch((*input)->image) : wk_arch_at(0));
+    }
+    return has_any || inputs->count > 1 || wk_fail(error, "%s", inputs->items[0]->refusal);
+}
+
 static bool check_borrowed_names(const struct planner *planner, struct wk_error *error)
 {
     WK_EACH (config, &planner->check->configs)
@@ -211,10 +230,10 @@ struct wk_plan *wk_plan_create(struct wk_check *check, struct wk_error *error)
         return NULL;
     struct planner planner = {.check = check, .plan = WK_NEW(struct wk_plan)};
     planner.plan->hash = wk_options_hash(&check->options);
-    bool sound = true;
+    bool sound = !check->options.audit || plan_audits(&planner, error);
     WK_EACH (input, &check->inputs)
-        sound = sound && wk_input_open(*input, &check->options, error) &&
-                plan_input(&planner, *input, error);
+        sound = sound && (check->options.audit || (wk_input_open(*input, &check->options, error) &&
+                                                   plan_input(&planner, *input, error)));
     sound = sound && check_borrowed_names(&planner, error);
     free(planner.mentioned.items);
     if (sound)

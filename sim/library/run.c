@@ -106,6 +106,8 @@ static bool gather(struct wk_check *check, const struct wk_plan *plan, struct wk
     const bool gathered = wk_pool_run(&pool, &check->error) && !check->failed;
     free(collector.received);
     wk_report_sort(report);
+    if (gathered && check->options.audit)
+        wk_add_up_parts(plan, report);
     return gathered;
 }
 

@@ -50,6 +50,8 @@ bool wk_task_prepare(const struct wk_check *check, const struct wk_task *task,
         prepared->job.settings.detail = WK_DETAIL_UNEXPECTED;
     if (options->show_expected || options->format == WK_FORMAT_HTML)
         prepared->job.settings.detail = WK_DETAIL_ALL;
+    if (input->survey)
+        prepared->audit = wk_audit_create(input->survey, task->part, &prepared->job);
     return true;
 }
 
@@ -57,6 +59,7 @@ void wk_prepared_release(struct wk_prepared *prepared)
 {
     if (prepared->built)
         wk_image_destroy(prepared->built);
+    wk_audit_destroy(prepared->audit);
     free(prepared->not_applicable);
 }
 
@@ -65,7 +68,7 @@ struct wk_run *wk_task_empty_run(const struct wk_task *task, size_t config,
 {
     struct wk_run *run = WK_NEW(struct wk_run);
     run->input = wk_strdup(task->input->name);
-    run->arch = wk_strdup(task->arch->target.name);
+    run->arch = wk_strdup(task->input->refusal ? "unknown" : task->arch->target.name);
     run->runtime = wk_strdup(wk_input_runtime(task->input));
     run->walker = wk_strdup(task->configs.items[config].name);
     run->status = status;

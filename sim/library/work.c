@@ -17,15 +17,37 @@ void wk_send_json(struct wk_worker *worker, json_t *json)
     json_decref(json);
 }
 
-static void list_unmatched(void *job, struct wk_moment *moment, struct wk_run **runs)
+struct finishing {
+    const struct wk_options *options;
+    const struct wk_prepared *prepared;
+};
+
+static void finish(void *context, struct wk_moment *moment, struct wk_run **runs)
 {
+    const struct finishing *finishing = context;
+    const struct wk_options *options = finishing->options;
+    const struct wk_job *job = &finishing->prepared->job;
     wk_list_unmatched(job, moment, runs);
+    if (finishing->prepared->audit)
+        wk_audit_report(finishing->prepared->audit, moment, runs, options->suggest);
+    else if (options->coverage || options->limits.min_coverage > 0)
+        wk_measure_coverage(job, moment, runs);
 }
 
-static void measure_coverage(void *job, struct wk_moment *moment, struct wk_run **runs)
+/* A report names the file itself. */
+static const char *without_name(const char *message, const char *name)
 {
-    wk_list_unmatched(job, moment, runs);
-    wk_measure_coverage(job, moment, runs);
+    const size_t length = strlen(name);
+    const bool has_name = !strncmp(message, name, length) && !strncmp(message + length, ": ", 2);
+    return has_name ? message + length + 2 : message;
+}
+
+static bool refuse(const struct wk_task *task, const char *message, struct wk_run **runs)
+{
+    for (size_t i = 0; i < task->configs.count; i++)
+        runs[i] =
+            wk_task_empty_run(task, i, WK_RUN_INCOMPLETE, without_name(message, task->input->name));
+    return true;
 }
 
 static bool run_prepared(const struct wk_options *options, const struct wk_task *task,
@@ -38,12 +60,15 @@ static bool run_prepared(const struct wk_options *options, const struct wk_task 
         return true;
     }
     struct wk_job *job = &prepared->job;
-    job->context = job;
-    job->finished =
-        options->coverage || options->limits.min_coverage > 0 ? measure_coverage : list_unmatched;
+    if (task->input->refusal)
+        return refuse(task, task->input->refusal, runs);
+    job->context = &(struct finishing){options, prepared};
+    job->finished = finish;
     if (!wk_job_run(job, worker, runs, error))
-        return false;
+        return prepared->audit && refuse(task, error->message, runs);
     job->finished = NULL;
+    if (prepared->audit)
+        wk_audit_narrow_to_findings(prepared->audit, runs);
     const bool wants_pictures =
         options->format == WK_FORMAT_HTML || options->settings.detail == WK_DETAIL_ALL;
     if (job->settings.detail != WK_DETAIL_NONE && !wk_advise(job, runs, error))

@@ -10,4 +10,7 @@
 struct wk_image *wk_image_for_call(const char *path, const char *symbol,
                                    const char *const *arguments, struct wk_error *error);
 
+/* The same for an audit. Every member of an archive is linked. The companion has the caller. */
+struct wk_image *wk_image_for_audit(const char *path, struct wk_error *error);
+
 #endif

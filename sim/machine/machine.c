@@ -12,7 +12,7 @@ static bool start_built_image(struct wk_machine *machine, struct wk_error *error
 {
     const struct wk_image *image = machine->launch->image;
     const struct wk_target *target = &machine->arch->target;
-    const uint64_t top = target->word_size == 8 ? BUILT_STACK_TOP_64 : BUILT_STACK_TOP_32;
+    const uint64_t top = wk_idle_stack_top(machine->arch);
     if (!wk_machine_load(machine, image, 0, error) ||
         !wk_machine_make_stack(machine, top, WK_READ_WRITE, error))
         return false;
@@ -23,6 +23,28 @@ static bool start_built_image(struct wk_machine *machine, struct wk_error *error
         if (span->flags & WK_SPAN_SIGNAL_HANDLER)
             return wk_process_catch_faults(machine, span->start | machine->arch->mode_bit, error);
     return true;
+}
+
+uint64_t wk_idle_bias(const struct wk_image *image)
+{
+    enum {
+        BASE = 0x10000000
+    };
+    const struct wk_image_layout *layout = wk_image_layout(image);
+    return layout->movable && layout->start < BASE ? BASE : 0;
+}
+
+uint64_t wk_idle_stack_top(const struct wk_arch *arch)
+{
+    return arch->target.word_size == 8 ? BUILT_STACK_TOP_64 : BUILT_STACK_TOP_32;
+}
+
+static bool start_idle(struct wk_machine *machine, struct wk_error *error)
+{
+    const struct wk_image *image = machine->launch->image;
+    return wk_machine_load(machine, image, wk_idle_bias(image), error) &&
+           wk_machine_load(machine, wk_image_companion(image), 0, error) &&
+           wk_machine_make_stack(machine, wk_idle_stack_top(machine->arch), WK_READ_WRITE, error);
 }
 
 static bool start(struct wk_machine *machine, struct wk_error *error)
@@ -36,6 +58,8 @@ static bool start(struct wk_machine *machine, struct wk_error *error)
     wk_memory_open(&machine->memory, machine->emulator);
     if (launch->perf_map && !wk_perf_map_read(machine, launch->perf_map, error))
         return false;
+    if (launch->driver)
+        return start_idle(machine, error);
     if (wk_image_notes(launch->image) && !launch->call)
         return start_built_image(machine, error);
     if (!machine->arch->linux_abi)

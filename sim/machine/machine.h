@@ -19,8 +19,12 @@ struct wk_console;
 struct wk_console *wk_console_create(int input, int output);
 void wk_console_destroy(struct wk_console *console);
 
+struct wk_driver;
+
 struct wk_launch {
     const struct wk_image *image;
+    /* With one, the machine is idle: the image and its companion are loaded, and nothing runs. */
+    const struct wk_driver *driver;
     const struct wk_annotations *annotations; /* NULL: those in the image's note, if any */
     const char *const *arguments;   /* after the program's name; ends with NULL, or is NULL */
     const char *const *environment; /* NAME=VALUE, likewise; nothing is inherited */
@@ -40,6 +44,10 @@ static inline const struct wk_annotations *wk_launch_annotations(const struct wk
     const struct wk_notes *notes = wk_image_notes(launch->image);
     return launch->annotations || !notes ? launch->annotations : &notes->annotations;
 }
+
+/* Where an idle machine loads an image, and where its stack ends. */
+uint64_t wk_idle_bias(const struct wk_image *image);
+uint64_t wk_idle_stack_top(const struct wk_arch *arch);
 
 /* Guest memory with one set of permissions, contiguous on the host. */
 struct wk_region {

@@ -31,7 +31,7 @@ static void add_replays(const struct wk_check *check, const struct wk_report *re
     for (size_t i = 0; i < check->inputs.count; i++) {
         struct wk_run *run = report->runs.items[2 * i];
         const struct wk_task task = {check->inputs.items[i], check->options.archs.items[0],
-                                     check->configs, 0};
+                                     check->configs, 0, 0};
         if (!run->replay)
             run->replay = wk_replay_arguments(check, &task, 0);
     }

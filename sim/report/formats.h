@@ -23,8 +23,9 @@ struct wk_style {
     const char *program; /* how to call the command, in lines that are meant for pasting */
     bool color;
     bool show_expected;
-    bool unfolds;       /* findings outside the user's own code were asked for */
-    uint64_t max_shown; /* of each list; 0 for no limit */
+    bool lists_coverage; /* by function, even for an audit */
+    bool unfolds;        /* findings outside the user's own code were asked for */
+    uint64_t max_shown;  /* of each list; 0 for no limit */
 };
 
 /* The caller frees the result. */

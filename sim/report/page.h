@@ -44,6 +44,9 @@ void wk_page_caveats(const struct wk_page *page, uint64_t checked, uint64_t part
 void wk_page_notes(const struct wk_page *page, const struct wk_report *report);
 void wk_page_tables(const struct wk_page *page, const struct wk_report *report);
 void wk_page_coverage(const struct wk_page *page, const struct wk_report *report);
+/* For audits. */
+void wk_page_unreached(const struct wk_page *page, const struct wk_run *run);
+void wk_page_suggestions(const struct wk_page *page, const struct wk_report *report);
 void wk_page_findings(const struct wk_page *page, const struct wk_report *report);
 /* Whether the finding is left to wk_page_folded. */
 bool wk_page_folds(const struct wk_page *page, const struct wk_finding *finding);

@@ -150,6 +150,7 @@ void wk_write_text(FILE *out, const struct wk_report *report, const struct wk_st
     wk_page_coverage(&page, report);
     wk_page_findings(&page, report);
     wk_page_folded(&page, report);
+    wk_page_suggestions(&page, report);
     wk_end_line(&page);
     wk_write_summary(out, report, style);
 }

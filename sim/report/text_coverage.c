@@ -20,6 +20,10 @@ static void print_function(const struct wk_page *page, const struct wk_function_
     else if (!whole && function->unreached)
         wk_say(page, WK_INK_FAINT, "  never reached: %s", function->unreached);
     wk_end_line(page);
+    for (size_t i = 0; i < function->stretch_count; i++)
+        wk_line(page, WK_INK_FAINT, "%18s0x%" PRIx64 "..0x%" PRIx64 ": %s", "",
+                function->stretches[i]->first, function->stretches[i]->last,
+                function->stretches[i]->reason);
 }
 
 static void print_run(const struct wk_page *page, const struct wk_run *run)
@@ -36,9 +40,14 @@ static void print_run(const struct wk_page *page, const struct wk_run *run)
             total.checked, total.instructions, run->coverage_count, wk_plural(run->coverage_count),
             without_table);
 
+    wk_page_unreached(page, run);
+    if (run->is_audit && !page->style->lists_coverage)
+        return;
+
     uint64_t reached = 0;
     for (size_t i = 0; i < run->coverage_count; i++)
-        if (run->coverage[i]->checked && wk_page_has_room(page, &reached))
+        if (run->coverage[i]->checked && (!run->is_audit || run->coverage[i]->stretch_count) &&
+            wk_page_has_room(page, &reached))
             print_function(page, run->coverage[i]);
     wk_page_mention_rest(page, reached, "functions that were reached");
     uint64_t unreached = 0;

@@ -12,6 +12,7 @@ extern const struct wk_record wk_run_record;
 extern const struct wk_record wk_finding_record;
 extern const struct wk_record wk_listing_record;
 extern const struct wk_record wk_coverage_record;
+extern const struct wk_record wk_unreached_record;
 extern const struct wk_record wk_note_record;
 
 /* Appends a copy, even if an equal note is there. */

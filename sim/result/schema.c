@@ -110,6 +110,16 @@ static const struct wk_key listing_fields[] = {
 const struct wk_record wk_listing_record = RECORD(listing_fields);
 #undef OWNER
 
+#define OWNER struct wk_unreached
+static const struct wk_key unreached_fields[] = {
+    FIELD("first", U64, first, ALWAYS),
+    FIELD("last", U64, last, ALWAYS),
+    FIELD("instructions", U64, instructions, ALWAYS),
+    FIELD("reason", TEXT, reason, ALWAYS),
+};
+const struct wk_record wk_unreached_record = RECORD(unreached_fields);
+#undef OWNER
+
 #define OWNER struct wk_function_coverage
 static const struct wk_key coverage_fields[] = {
     FIELD("function", TEXT, function, ALWAYS, .is_symbol = true),
@@ -120,6 +130,8 @@ static const struct wk_key coverage_fields[] = {
     FIELD("unreached", TEXT, unreached),
     FIELD("which", TEXT, which),
     FIELD("missed", TEXT, missed),
+    FIELD("stretches", RECORDS, stretches, LENGTH(stretch_count), .record = &wk_unreached_record),
+    FIELD("suggestion", TEXT, suggestion),
 };
 const struct wk_record wk_coverage_record = RECORD(coverage_fields);
 #undef OWNER
@@ -169,6 +181,7 @@ static const struct wk_key run_fields[] = {
     FIELD("scenario", TEXT, scenario),
     FIELD("unmatched", TEXTS, unmatched, LENGTH(unmatched_count)),
     FIELD("binary", TEXT, binary),
+    FIELD("audit", FLAG, is_audit),
 };
 const struct wk_record wk_run_record = RECORD(run_fields);
 #undef OWNER

@@ -2,6 +2,7 @@
 #include "tables/cursor.h"
 #include "tables/dwarf_extents.h"
 #include "tables/dwarf_rows.h"
+#include "tables/listing.h"
 #include "tables/words.h"
 
 #include <dwarf.h>
@@ -69,12 +70,13 @@ static bool read_augmentation(const struct frame_section *section, const Dwarf_C
     struct wk_cursor data = {.target = section->target,
                              .data = {cie->augmentation_data, cie->augmentation_data_size, 0}};
     for (; *letter; letter++) {
+        fde->has_lsda |= *letter == 'L';
         if (*letter == 'R')
             fde->address_encoding = (uint8_t)wk_take_unsigned(&data, 1);
         else if (*letter == 'P')
             wk_take_encoded(&data, (uint8_t)wk_take_unsigned(&data, 1));
         else if (*letter == 'L')
-            wk_take_unsigned(&data, 1);
+            fde->lsda_encoding = (uint8_t)wk_take_unsigned(&data, 1);
         else if (*letter == 'S')
             fde->signal_frame = true;
         else if (*letter == 'B')
@@ -105,8 +107,8 @@ static bool read_fde(const struct frame_section *section, const Dwarf_CFI_Entry 
     struct wk_cursor body = cursor_over(section, entry->fde.start, entry->fde.end);
     fde->start = wk_take_address(&body, fde->address_encoding, section->bias);
     fde->end = fde->start + wk_take_encoded(&body, fde->address_encoding);
-    wk_take_bytes(&body, cie->augmentation[0] == 'z' ? wk_take_uleb(&body)
-                                                     : cie->fde_augmentation_data_size);
+    fde->augmentation = wk_take_bytes(
+        &body, cie->augmentation[0] == 'z' ? wk_take_uleb(&body) : cie->fde_augmentation_data_size);
     fde->instructions = wk_take_bytes(&body, body.data.size - body.offset);
     return !body.failed && fde->start < fde->end;
 }
@@ -274,10 +276,9 @@ static const struct wk_rule *rule_in(const struct wk_dwarf_rows *fde, uint64_t a
     return low < fde->rows.count ? &fde->rows.items[low].rule : NULL;
 }
 
-static struct dwarf_index *open_index(struct wk_table *table, const struct wk_target *target)
+static void fill_index(struct dwarf_index *index, const struct wk_module *module,
+                       const struct wk_target *target)
 {
-    const struct wk_module *module = table->module;
-    struct dwarf_index *index = wk_table_keep(table, WK_NEW(struct dwarf_index));
     index->sections[0] = (struct frame_section){
         .target = target, .bias = module->bias, .data = module->signal_frames, .is_eh_frame = true};
     index->sections[1] = (struct frame_section){
@@ -285,14 +286,15 @@ static struct dwarf_index *open_index(struct wk_table *table, const struct wk_ta
     index->sections[2] =
         (struct frame_section){.target = target, .bias = module->bias, .data = module->debug_frame};
     read_header(module, &index->sections[1]);
-    return index;
 }
 
 static const struct wk_rule *rule_at(struct wk_table *table, struct wk_snapshot *snapshot,
                                      uint64_t address)
 {
-    if (!table->index)
-        table->index = open_index(table, snapshot->target);
+    if (!table->index) {
+        table->index = wk_table_keep(table, WK_NEW(struct dwarf_index));
+        fill_index(table->index, table->module, snapshot->target);
+    }
     struct dwarf_index *index = table->index;
     const struct wk_rule *rule = NULL;
     for (size_t i = 0; !rule && i < WK_COUNT(index->sections); i++)
@@ -300,4 +302,32 @@ static const struct wk_rule *rule_at(struct wk_table *table, struct wk_snapshot 
     return rule;
 }
 
-const struct wk_table_format wk_dwarf_format = {.name = "dwarf", .rule_at = rule_at};
+static void list_entry(const struct wk_listing *listing, const struct wk_fde *fde)
+{
+    listing->entry(listing->context, fde->start, fde->end);
+    struct wk_cursor data = {.target = listing->target, .data = fde->augmentation};
+    struct wk_cursor raw = data;
+    if (fde->has_lsda && wk_take_encoded(&raw, fde->lsda_encoding) && !raw.failed)
+        wk_list_landing_pads(listing, fde->start,
+                             wk_take_address(&data, fde->lsda_encoding, listing->module->bias));
+}
+
+/* An entry at address 0 is of code that the linker discarded. */
+static void list(const struct wk_listing *listing)
+{
+    struct dwarf_index index;
+    fill_index(&index, listing->module, listing->target);
+    for (size_t i = 0; i < WK_COUNT(index.sections); i++) {
+        Dwarf_CFI_Entry entry;
+        struct wk_fde fde;
+        int status;
+        for (Dwarf_Off offset = 0, next = 0;
+             (status = read_entry(&index.sections[i], offset, &next, &entry)) <= 0 && next > offset;
+             offset = next)
+            if (status == 0 && read_fde(&index.sections[i], &entry, &fde) &&
+                fde.start != listing->module->bias)
+                list_entry(listing, &fde);
+    }
+}
+
+const struct wk_table_format wk_dwarf_format = {.name = "dwarf", .rule_at = rule_at, .list = list};

@@ -29,6 +29,7 @@ struct interpreter {
     uint64_t address;
     struct state state;
     struct state initial;
+    uint64_t argument_size; /* libgcc does not remember it with the rest */
     WK_ARRAY(struct state) remembered;
     struct wk_dwarf_rows *result;
     struct wk_location *draft; /* room for MAX_COLUMNS */
@@ -160,6 +161,7 @@ static void advance_to(struct interpreter *in, uint64_t address)
                                  .signal_frame = in->fde->signal_frame,
                                  .is_signed = state.is_signed,
                                  .uses_b_key = in->fde->uses_b_key,
+                                 .argument_size = in->argument_size,
                                  .bias = in->table->module->bias};
     WK_APPEND(&in->result->rows, (struct wk_dwarf_row){address, rule});
     in->address = address;
@@ -263,7 +265,7 @@ static void run_extended(struct interpreter *in, uint8_t opcode)
             code->failed = true;
         break;
     case DW_CFA_GNU_args_size:
-        wk_take_uleb(code);
+        in->argument_size = wk_take_uleb(code);
         break;
     case DW_CFA_AARCH64_negate_ra_state:
         in->state.is_signed = !in->state.is_signed;

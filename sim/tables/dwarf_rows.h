@@ -14,6 +14,9 @@ struct wk_fde {
     int64_t data_alignment;
     int32_t return_column;
     uint8_t address_encoding;
+    bool has_lsda;
+    uint8_t lsda_encoding;
+    struct wk_section augmentation;
     bool signal_frame;
     bool uses_b_key;
 };

@@ -1,6 +1,7 @@
 /* ARM's exception-handling tables (EHABI): .ARM.exidx and the .ARM.extab entries it points at.
  * An entry is a program that moves a virtual sp, vsp, and pops registers. Run on symbols in place
  * of values, it gives a rule. */
+#include "tables/listing.h"
 #include "tables/reader.h"
 #include "tables/words.h"
 
@@ -339,4 +340,30 @@ static const struct wk_rule *rule_at(struct wk_table *table, struct wk_snapshot 
     return rule;
 }
 
-const struct wk_table_format wk_exidx_format = {.name = "exidx", .rule_at = rule_at};
+/* After the address of gcc's or clang's personality routine come the opcodes, and then its data. */
+static void list_landing_pads(const struct wk_listing *listing, uint64_t function, uint64_t entry)
+{
+    const struct wk_section words = listing->bytes_at(listing->context, entry);
+    if (words.size >= 8 && !(wk_load_integer(listing->target, words.bytes, 4) & compact_model))
+        wk_list_landing_pads(listing, function,
+                             entry + 8 +
+                                 4 * (wk_load_integer(listing->target, words.bytes + 4, 4) >> 24));
+}
+
+/* Linkers merge the equal entries of neighbours, so one may stand for many functions. */
+static void list(const struct wk_listing *listing)
+{
+    const struct wk_section *index = &listing->module->exidx;
+    for (uint64_t at = 0; index->bytes && at + ROW_SIZE <= index->size; at += ROW_SIZE) {
+        const uint64_t function =
+            relative_to(index->address + at,
+                        wk_load_integer(listing->target, index->bytes + at, 4)) &
+            listing->target->code_mask;
+        const uint64_t word = wk_load_integer(listing->target, index->bytes + at + 4, 4);
+        listing->entry(listing->context, function, 0);
+        if (word != CANNOT_UNWIND && !(word & compact_model))
+            list_landing_pads(listing, function, relative_to(index->address + at + 4, word));
+    }
+}
+
+const struct wk_table_format wk_exidx_format = {.name = "exidx", .rule_at = rule_at, .list = list};

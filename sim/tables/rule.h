@@ -42,7 +42,8 @@ struct wk_rule {
     bool is_for_body; /* it stands for a whole function, and ignores prologue and epilogue */
     uint64_t start;   /* the code of its DWARF entry; both 0 in other formats */
     uint64_t end;
-    uint64_t bias;    /* of the module, for addresses in expressions */
+    uint64_t argument_size; /* pushed for a call here; a landing pad finds them removed */
+    uint64_t bias;          /* of the module, for addresses in expressions */
     const char *text; /* the entry in its format's own notation, if that is not DWARF's; or NULL */
 };
 

@@ -6,6 +6,7 @@
 
 /* One module's table, as far as it has been read. See reader.h. */
 struct wk_table;
+struct wk_listing;
 
 struct wk_table_format {
     const char *name; /* as in wk_walker.table_format */
@@ -13,6 +14,8 @@ struct wk_table_format {
     const struct wk_rule *(*rule_at)(struct wk_table *table, struct wk_snapshot *snapshot,
                                      uint64_t address);
     bool has_only_fp; /* of the callee-saved registers, so that it says nothing of the rest */
+    /* Optional: gives the code of each entry, and its landing pads. See listing.h. */
+    void (*list)(const struct wk_listing *listing);
 };
 
 extern const struct wk_table_format wk_dwarf_format; /* .eh_frame, then .debug_frame */

@@ -51,6 +51,9 @@ void command_note(const char *note);
 /* Adds the operands to the check as its inputs. False once it has printed why not. */
 bool command_add_inputs(struct invocation *invocation);
 
+/* Adds the inputs, runs the check and reports on it. */
+enum wk_status command_check(struct invocation *invocation);
+
 /* How to show results, from --color, --output, NO_COLOR and the terminal. */
 struct wk_style command_style(const struct invocation *invocation);
 /* Spares the user a long run whose result has nowhere to go, or would replace a file that the

@@ -76,6 +76,27 @@ static bool apply_options(const struct invocation *invocation, struct wk_error *
            command_can_write(invocation, invocation->values[CORE], error);
 }
 
+static json_t *explain_audit(const struct explain_request *request, struct wk_prepared *prepared,
+                             struct wk_worker *worker, struct wk_error *error)
+{
+    if (request->instant.step)
+        wk_audit_narrow_to_step(prepared->audit, request->instant.step);
+    else
+        wk_audit_narrow_to_function(prepared->audit, request->instant.function);
+    json_t *picture = wk_explain(&prepared->job, worker, &request->instant,
+                                 request->invocation->values[CORE], error);
+    const uint64_t step = (uint64_t)json_integer_value(json_object_get(picture, "step"));
+    char *way = picture ? wk_audit_way_to(prepared->audit, step, error) : NULL;
+    if (!way)
+        return picture;
+    json_t *branches = json_array();
+    for (char *rest = way, *line; (line = strtok_r(rest, "\n", &rest));)
+        json_array_append_new(branches, wk_json_text(line));
+    json_object_set_new(picture, "branches", branches);
+    free(way);
+    return picture;
+}
+
 /* In a worker. It sends the picture, or a string that says why there is none. */
 static void work(void *context, size_t task, struct wk_worker *worker)
 {
@@ -88,6 +109,8 @@ static void work(void *context, size_t task, struct wk_worker *worker)
         if (prepared.not_applicable)
             wk_fail(&error, "%s: not applicable to %s: %s", prepared.job.input,
                     request->task->arch->target.name, prepared.not_applicable);
+        else if (prepared.audit)
+            answer = explain_audit(request, &prepared, worker, &error);
         else
             answer = wk_explain(&prepared.job, worker, &request->instant,
                                 request->invocation->values[CORE], &error);
@@ -189,8 +212,7 @@ const struct command explain_command = {
     .examples = "  walkcheck explain calls --arch arm64 --walker fp --at next+0\n"
                 "  walkcheck explain ./prog --within main --step 48211 --core prog.core\n",
     .shared = "walker, walker-options, within, only, own-code, module, except, entry-stub, guest, "
-              "conventions, safety-only, "
-              "limits, output, color",
+              "conventions, safety-only, audit, toolchain, limits, output, color",
     .options = options,
     .option_count = WK_COUNT(options),
     .least_operands = 1,

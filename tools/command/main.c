@@ -3,6 +3,7 @@
 
 #include <capstone/capstone.h>
 
+extern const struct command audit_command;
 extern const struct command run_command;
 extern const struct command explain_command;
 extern const struct command fuzz_command;
@@ -12,8 +13,8 @@ extern const struct command merge_command;
 extern const struct command list_command;
 
 static const struct command *const commands[] = {
-    &run_command,   &explain_command, &fuzz_command, &port_command,
-    &build_command, &merge_command,   &list_command,
+    &audit_command, &run_command,   &explain_command, &fuzz_command,
+    &port_command,  &build_command, &merge_command,   &list_command,
 };
 
 static void print_overview(FILE *out)
@@ -25,6 +26,7 @@ static void print_overview(FILE *out)
     for (size_t i = 0; i < WK_COUNT(commands); i++)
         fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nExamples:\n"
+          "  walkcheck audit libmine.so             every instruction's unwind rules\n"
           "  walkcheck run                              the built-in corpus\n"
           "  walkcheck run ./prog --within main         a program's unwind tables\n"
           "  walkcheck run --walker ./mine.so           your walker, on every architecture\n"

@@ -52,7 +52,9 @@ struct wk_style command_style(const struct invocation *invocation)
         .program = invocation->program,
         .color = options->color == WK_WHEN_AUTO ? fits : options->color == WK_WHEN_ALWAYS,
         .show_expected = options->show_expected,
-        .unfolds = options->only.count || options->modules.count || options->launch.call,
+        .lists_coverage = options->coverage,
+        .unfolds = options->toolchain || options->only.count || options->modules.count ||
+                   options->launch.call,
         .max_shown = options->max_shown};
 }
 

@@ -47,7 +47,7 @@ static enum wk_status introduce(const struct invocation *invocation, const struc
     return status;
 }
 
-static enum wk_status run(struct invocation *invocation)
+enum wk_status command_check(struct invocation *invocation)
 {
     struct wk_check *check = invocation->check;
     if (!command_add_inputs(invocation))
@@ -81,5 +81,5 @@ const struct command run_command = {
     .shared = "walkers, scope, guest, limits, gates, scale, report",
     .most_operands = SIZE_MAX,
     .takes_guest_arguments = true,
-    .run = run,
+    .run = command_check,
 };

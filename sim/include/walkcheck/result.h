@@ -156,6 +156,14 @@ struct wk_listed_instruction {
     char *picture; /* of that step, if it belongs to an unexpected finding */
 };
 
+/* Neighbouring instructions that an audit did not check, for one reason. */
+struct wk_unreached {
+    uint64_t first; /* offsets */
+    uint64_t last;
+    uint64_t instructions;
+    char *reason;
+};
+
 struct wk_function_coverage {
     char *function;
     char *module;
@@ -167,6 +175,11 @@ struct wk_function_coverage {
     /* If only some were checked: hexadecimal digits, in which bit n of digit d says that the
      * instruction at offset 4d+n was not. */
     char *missed;
+
+    /* The rest is for audits. */
+    size_t stretch_count;
+    struct wk_unreached **stretches;
+    char *suggestion; /* on request: its listing, with the directives that would be right */
 };
 
 /* Something that a reader of the run should know. It fails nothing. */
@@ -222,6 +235,8 @@ struct wk_run {
     size_t note_count;
     struct wk_note **notes;
     char *binary; /* a hash of a real program's file */
+
+    bool is_audit; /* `steps` then counts the states that were shown, whose numbers have gaps */
 };
 
 #endif

@@ -47,6 +47,10 @@ WK_API bool wk_check_set(struct wk_check *check, const char *name, const char *v
 /* A scenario, a folder of them, an ELF file, or a name in the built-in corpus. With no input at all
  * the whole corpus runs. */
 WK_API bool wk_check_add_input(struct wk_check *check, const char *path);
+/* A program, shared library, object or archive to audit. The check is then an audit of all its
+ * inputs, and takes the options of `walkcheck audit`. A file that cannot be read gives an
+ * incomplete run, unless it is the only one. */
+WK_API bool wk_check_add_audit(struct wk_check *check, const char *path);
 /* A scenario's text. `name` is for reports. */
 WK_API bool wk_check_add_scenario(struct wk_check *check, const char *name, const char *text);
 

@@ -29,7 +29,8 @@ static int run_linker(const struct linkage *linkage, const char *linker)
     /* Straight after the stubs, within reach of every target's branches. */
     char *placement =
         wk_format("%s=0x%" PRIx64, strstr(linker, "lld") ? "--image-base" : "-Ttext-segment", base);
-    char *wanted = wk_format("--undefined=%s", linkage->symbol);
+    char *wanted = linkage->symbol ? wk_format("--undefined=%s", linkage->symbol)
+                                   : wk_strdup("--whole-archive");
     char *stubs = wk_format("--just-symbols=%s", linkage->stubs_file);
     /* With "./" no linker takes the name for an option or a response file. */
     char *input = wk_format("%s%s", linkage->path[0] == '/' ? "" : "./", linkage->path);
@@ -57,8 +58,13 @@ static int run_linker(const struct linkage *linkage, const char *linker)
             WK_APPEND(&arguments, wk_call_symbol_in(*text));
         }
     }
+    if (!linkage->symbol) {
+        WK_APPEND(&arguments, "--allow-multiple-definition");
+        WK_APPEND(&arguments, "--noinhibit-exec");
+    }
     /* A group, since libgcc may need a member of the input in its turn. */
-    const char *const inputs[] = {"--start-group", input, stubs, linkage->library, "--end-group"};
+    const char *const inputs[] = {"--start-group",  input,        "--no-whole-archive", stubs,
+                                  linkage->library, "--end-group"};
     for (size_t i = 0; i < WK_COUNT(inputs); i++)
         if (inputs[i])
             WK_APPEND(&arguments, inputs[i]);

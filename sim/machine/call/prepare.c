@@ -1,5 +1,6 @@
 #include "machine/call.h"
 
+#include "image/reader.h"
 #include "machine/call/stubs.h"
 
 #include <elf.h>
@@ -19,11 +20,21 @@ static char *find_libgcc(const struct wk_arch *arch)
     return path;
 }
 
+/* An audit would take libgcc's code for the user's, so it gets only what builds and takes down
+ * frames. */
+static bool needs_libgcc(const struct wk_symbol_survey *survey)
+{
+    WK_EACH (name, &survey->wanted)
+        if (!wk_elf_symbol_is_public(&(GElf_Sym){.st_info = GELF_ST_INFO(STB_GLOBAL, 0)}, *name))
+            return true;
+    return survey->symbol != NULL;
+}
+
 static struct wk_image *prepare_object(struct wk_symbol_survey *survey, const char *path,
                                        struct wk_error *error)
 {
     const size_t own_exports = survey->exported.count;
-    char *libgcc = find_libgcc(survey->arch);
+    char *libgcc = needs_libgcc(survey) ? find_libgcc(survey->arch) : NULL;
     if (libgcc)
         wk_survey_file(survey, libgcc, error);
     struct wk_image *stubs = wk_stubs_build(survey, NULL, error);
@@ -39,6 +50,10 @@ static struct wk_image *prepare_linked(struct wk_symbol_survey *survey, const ch
                                        struct wk_error *error)
 {
     struct wk_image *image = wk_image_from_file(path, error);
+    if (image && !survey->symbol) {
+        struct wk_symbol_survey nothing = {.arch = survey->arch, .elf_flags = survey->elf_flags};
+        return wk_image_with_companion(image, wk_stubs_build(&nothing, NULL, error));
+    }
     if (!image || survey->type != ET_DYN || survey->is_pie ||
         wk_image_function_named(image, "_start"))
         return image;
@@ -85,7 +100,7 @@ struct wk_image *wk_image_for_call(const char *path, const char *symbol,
             wk_fail(error, "%s: unsupported architecture", path);
         else if (survey.lacking_abi)
             wk_fail(error, "%s: is for %s, which is not supported", path, survey.lacking_abi);
-        else if (survey.type == ET_REL && !survey.found)
+        else if (survey.type == ET_REL && symbol && !survey.found)
             wk_fail(error, "%s: has no function named %s", path, symbol);
         else if (survey.type == ET_REL)
             image = prepare_object(&survey, path, error);
@@ -94,4 +109,9 @@ struct wk_image *wk_image_for_call(const char *path, const char *symbol,
     }
     wk_survey_release(&survey);
     return image;
+}
+
+struct wk_image *wk_image_for_audit(const char *path, struct wk_error *error)
+{
+    return wk_image_for_call(path, NULL, NULL, error);
 }

@@ -12,7 +12,7 @@ typedef WK_ARRAY(char *) wk_name_list;
 
 /* What the symbol tables of a file, or of an archive's members, say. */
 struct wk_symbol_survey {
-    const char *symbol;           /* the function to call */
+    const char *symbol;           /* the function to call; NULL for an audit */
     const char *const *arguments; /* for it; may be NULL */
     bool is_pie;                  /* a program, though its type is a shared object's */
     const struct wk_arch *arch;   /* in that function's mode */
@@ -35,7 +35,7 @@ struct wk_image *wk_stubs_build(struct wk_symbol_survey *survey, const char *int
                                 struct wk_error *error);
 int32_t wk_stubs_register(const struct wk_arch *arch);
 
-/* `library` may be NULL. */
+/* `library` may be NULL. With no `symbol`, all of the file is linked, as far as it can be. */
 struct wk_image *wk_link(const char *path, const char *library, const char *symbol,
                          const char *const *arguments, const struct wk_image *stubs,
                          struct wk_error *error);

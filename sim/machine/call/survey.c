@@ -75,7 +75,10 @@ static void survey_member(struct wk_symbol_survey *survey, Elf *elf)
                 WK_APPEND(&survey->defined, wk_strdup(name));
             if (wk_elf_symbol_is_public(&entry, name))
                 WK_APPEND(&survey->exported, survey->defined.items[survey->defined.count - 1]);
-            if (wk_symbol_is(survey->symbol, name) &&
+            if (!survey->symbol && GELF_ST_TYPE(entry.st_info) == STT_FUNC &&
+                (entry.st_value & 1) && file.e_machine == EM_ARM)
+                survey->arch = wk_elf_arch(&file, entry.st_value);
+            if (survey->symbol && wk_symbol_is(survey->symbol, name) &&
                 (!survey->found ||
                  (strcmp(name, survey->symbol) == 0 && strcmp(name, survey->found) != 0))) {
                 free(survey->found);

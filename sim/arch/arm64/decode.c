@@ -1,0 +1,85 @@
+#include "arch/decode.h"
+
+enum {
+    LINK = 30,
+    SP = 31,
+    FIRST_VECTOR = 64,
+};
+
+static int64_t distance(uint32_t word, uint32_t high, uint32_t low)
+{
+    return 4 * wk_sign_extend(wk_bits(word, high, low), high - low + 1);
+}
+
+static void read_transfer(uint32_t word, uint64_t address, struct wk_course *decoded)
+{
+    if ((word & 0x7c000000) == 0x14000000) { /* b, bl */
+        wk_leads_to(decoded, word >> 31 ? WK_CONTROL_CALL : WK_CONTROL_JUMP, address,
+                    distance(word, 25, 0));
+    } else if (word >> 24 == 0x54 || (word & 0x7c000000) == 0x34000000) { /* b.cond, cbz, tbz */
+        wk_leads_to(decoded, WK_CONTROL_JUMP, address, distance(word, word >> 25 & 1 ? 18 : 23, 5));
+        decoded->is_conditional = true;
+    } else if ((word & 0xfe1f0000) == 0xd61f0000) {
+        decoded->control = wk_control_of(wk_arm64_classify((const uint8_t *)&word, 4, 4).flow);
+        decoded->through = wk_bits(word, 9, 5) == SP ? LINK : (int32_t)wk_bits(word, 9, 5);
+    } else if (word >> 16 == 0 || word >> 21 == 0x6a1 || word >> 21 == 0x6a2) { /* udf, brk, hlt */
+        decoded->control = WK_CONTROL_TRAP;
+    }
+    decoded->link = decoded->control == WK_CONTROL_CALL ? LINK : WK_REG_NONE;
+}
+
+/* Only the groups in which the low five bits are sure to name the result. */
+static bool writes_vector(uint32_t word)
+{
+    const uint32_t group = word >> 24;
+    return (group == 0x04 && wk_bits(word, 15, 13) != 7) || group == 0x44 || group == 0x64 ||
+           group == 0xa4 || group == 0xa5;
+}
+
+static void describe_sve(uint32_t word, struct wk_stand_in *stand_in)
+{
+    const int32_t result = (int32_t)wk_bits(word, 4, 0);
+    const int64_t lengths = WK_VECTOR_LENGTH * wk_sign_extend(wk_bits(word, 10, 5), 6);
+    const int64_t elements =
+        (int64_t)(WK_VECTOR_LENGTH >> wk_bits(word, 23, 22)) * (wk_bits(word, 19, 16) + 1);
+    if ((word & 0xffa0f000) == 0x04205000) { /* addvl, addpl, and their streaming forms */
+        wk_stands_in(stand_in, WK_EFFECT_SET, result, (int32_t)wk_bits(word, 20, 16),
+                     word >> 22 & 1 ? lengths / 8 : lengths);
+    } else if ((word & 0xfffff000) == 0x04bf5000 && result != SP) { /* rdvl */
+        wk_stands_in(stand_in, WK_EFFECT_SET, result, WK_REG_NONE, lengths);
+    } else if ((word & 0xff20f800) == 0x0420e000 && result != SP) { /* cntb, incb, decb, ... */
+        wk_stands_in(stand_in, WK_EFFECT_SET, result, word >> 20 & 1 ? result : WK_REG_NONE,
+                     word >> 10 & 1 ? -elements : elements);
+    } else if ((word & 0x9fc0e000) == 0x85804000 && (word >> 29 == 4 || word >> 29 == 7)) {
+        const uint32_t index = wk_bits(word, 21, 16) << 3 | wk_bits(word, 12, 10); /* ldr, str */
+        wk_stands_in(stand_in, word >> 29 == 7 ? WK_EFFECT_STORE : WK_EFFECT_LOAD,
+                     FIRST_VECTOR + result, (int32_t)wk_bits(word, 9, 5),
+                     WK_VECTOR_LENGTH * wk_sign_extend(index, 9));
+    } else if (writes_vector(word)) {
+        stand_in->first_wide = FIRST_VECTOR;
+        stand_in->clobbered_wide = UINT64_C(1) << result;
+    }
+}
+
+struct wk_course wk_arm64_decode(const uint8_t *code, uint64_t address,
+                                 struct wk_stand_in *stand_in)
+{
+    const uint32_t word = wk_little32(code);
+    const bool is_sve = wk_bits(word, 28, 25) == 2;
+    const bool is_system = word >> 22 == 0x354 && (word & 0xfffff01f) != 0xd503201f;
+    struct wk_course decoded = wk_plain(4);
+    read_transfer(word, address, &decoded);
+    decoded.is_filler = word == 0xd503201f || word == 0;
+    decoded.is_skipped = is_sve || is_system;
+    decoded.is_at_sp = wk_bits(word, 9, 5) == SP && (word & 0x3b200c00) != 0x38200800;
+    if ((word & 0xfffffc00) == 0x9e670000) /* fmov */
+        decoded.float_copy = FIRST_VECTOR + (int32_t)wk_bits(word, 4, 0);
+    if ((word & 0xbb000000) == 0x18000000 || word >> 24 == 0x9c) /* ldr */
+        decoded.literal = (struct wk_literal){address + (uint64_t)distance(word, 23, 5),
+                                              4U << (word >> 30), false};
+    if (stand_in && is_sve)
+        describe_sve(word, stand_in);
+    if (stand_in && is_system && (word >> 21 & 1)) /* mrs */
+        stand_in->clobbered = wk_register_bit(word, 4, 0) & ~(1U << SP);
+    return decoded;
+}
