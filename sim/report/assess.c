@@ -14,6 +14,15 @@ void wk_assess_declines(wk_strings *shortfalls, const char *walker, const char *
                             wk_percent(declined, checked).text, arch, max_percent));
 }
 
+static bool has_run_anything(const struct wk_report *report, const char *walker)
+{
+    WK_EACH (run, &report->runs)
+        if (strcmp((*run)->walker, walker) == 0 &&
+            ((*run)->steps || (*run)->status == WK_RUN_COMPLETE))
+            return true;
+    return false;
+}
+
 static void assess_walker(struct wk_report *report, const struct wk_grid *grid, size_t index)
 {
     const char *walker = grid->walkers.items[index];
@@ -27,7 +36,9 @@ static void assess_walker(struct wk_report *report, const struct wk_grid *grid, 
                            cell->checked, report->limits.max_declined);
     }
     if (row.runs && !row.checked)
-        WK_SHORTFALL(report, "%s checked nothing: no instruction that ran was in scope", walker);
+        WK_SHORTFALL(report, "%s checked nothing: %s", walker,
+                     has_run_anything(report, walker) ? "no instruction that ran was in scope"
+                                                      : "none of its runs got started");
 }
 
 static void assess_coverage(struct wk_report *report, const struct wk_run *run)

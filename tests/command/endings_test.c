@@ -57,6 +57,22 @@ static void what_never_started_is_reported_and_no_baseline_is_written(void **sta
     assert_int_equal(shell("test -e %s", known).status, 1);
 }
 
+/* A walker in Python would take minutes over the C library. */
+static void an_interrupted_audit_is_incomplete(void **state)
+{
+    need_program("python3");
+    need_program("x86_64-linux-gnu-gcc");
+    const char *walker =
+        scratch_file("slow.sh", "echo ready >&2; exec python3 walkers/examples/fp_walker.py\n");
+    const struct shell_result result =
+        interrupt("TERM", "ready",
+                  text_of("audit $(x86_64-linux-gnu-gcc -print-file-name=libc.so.6) --jobs 1 "
+                          "--walker 'exec:sh %s'",
+                          walker));
+    assert_true(result.status == 1 || result.status == 3);
+    assert_contains(result.out, "on x64: interrupted");
+}
+
 static void an_interrupted_port_is_incomplete_and_invents_no_gap(void **state)
 {
     const struct shell_result result = interrupt(
@@ -116,6 +132,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_interrupted_run_keeps_its_findings_and_their_advice),
         cmocka_unit_test(what_never_started_is_reported_and_no_baseline_is_written),
+        cmocka_unit_test(an_interrupted_audit_is_incomplete),
         cmocka_unit_test(an_interrupted_port_is_incomplete_and_invents_no_gap),
         cmocka_unit_test(a_descriptor_is_written_where_it_stands),
         cmocka_unit_test(a_replaced_file_keeps_its_mode),

@@ -83,10 +83,22 @@ function overviewPage() {
       (run) => [
         link(["functions", ...idOf(run)], `${run.input} (${run.walker} on ${run.arch})`),
         `: ${coverageOf(run)}`,
+        reasonsUnreached(run),
       ],
       (run) => idOf(run).join(" "),
     ),
     ...findingLists(report.runs),
+    list(
+      "Functions with suggested directives",
+      report.runs.flatMap((run) =>
+        (run.coverage ?? []).filter((each) => each.suggestion).map((place) => ({ run, place })),
+      ),
+      ({ run, place }) => [
+        link(functionRoute(run, place), brief(labelOfFunction(place))),
+        element("span.faint", ` (${run.walker} on ${run.arch}, ${run.input})`),
+      ],
+      ({ run, place }) => `${labelOfFunction(place)} ${run.input}`,
+    ),
   ].filter(Boolean);
   return {
     title: "walkcheck report",

@@ -110,6 +110,7 @@ function gapsOf({ coverage }) {
     coverage?.checked === 0
       ? "never reached"
       : coverage?.unreached && `not checked: ${coverage.unreached}`,
+    ...new Set(coverage?.stretches?.map(({ reason }) => reason)),
   ]
     .filter(Boolean)
     .join("; ");
@@ -120,6 +121,18 @@ function coverageCell({ checked, instructions }) {
     `td.${checked === instructions ? "good" : "warning"}`,
     `${percent(checked, instructions)} (${checked} of ${instructions})`,
   );
+}
+
+/** Of an audit, the commonest first. */
+function reasonsUnreached(run) {
+  const stretches = (run.coverage ?? []).flatMap((coverage) => coverage.stretches ?? []);
+  const totals = [...groupBy(stretches, ({ reason }) => reason)]
+    .map(([reason, alike]) => ({ reason, count: sumOf(alike, "instructions") }))
+    .sort((a, b) => b.count - a.count)
+    .map(({ reason, count }) =>
+      element("li", `${counted(count, "instruction")} not reached: ${reason}`),
+    );
+  return totals.length > 0 && element("ul.faint", totals);
 }
 
 /** @param {...string} id of a run @returns {Page | undefined} */
@@ -140,6 +153,7 @@ function functionsPage(...id) {
       trail: trailTo(run),
       body: [
         run.coverage && element("p", `Coverage: ${coverageOf(run)}.`),
+        reasonsUnreached(run),
         filterBox(),
         longTable(
           "Functions",

@@ -38,8 +38,14 @@ function verdictCell(run, instruction, findings) {
   );
 }
 
-/** The stretches that coverage gives as "0x4..0x10, 0x2c". */
+/** What was not checked. An audit gives reasons, and a run only "0x4..0x10, 0x2c". */
 function stretchesOf(coverage) {
+  if (coverage?.stretches)
+    return coverage.stretches.map(({ first, last, reason }) => ({
+      offset: first,
+      stretch: hex(first) + (last === first ? "" : `..${hex(last)}`),
+      reason,
+    }));
   return (coverage?.unreached?.split(/, (?=0x)/) ?? []).map((stretch) => ({
     offset: parseInt(stretch, 16),
     stretch,
@@ -64,7 +70,7 @@ function listingTable(columns) {
   ];
   const row = ([index, line]) => {
     if (line.stretch) {
-      const gap = element("td.label", "! not checked");
+      const gap = element("td.label", "! not checked", line.reason && `: ${line.reason}`);
       gap.colSpan = headings.length - 1;
       return element("tr.warning.unreached", element("td", `+${line.stretch}`), gap);
     }
@@ -88,7 +94,22 @@ function listingTable(columns) {
   );
 }
 
+function suggestionOf(coverage) {
+  const drawLine = (line) => element(line.startsWith("+") ? "div" : "div.good", line);
+  return (
+    coverage?.suggestion &&
+    section(
+      "Right directives",
+      element("code.suggestion", coverage.suggestion.split("\n").map(drawLine)),
+    )
+  );
+}
+
 function whatIsLeftOut(run, entry) {
+  if (run.audit)
+    return (
+      !entry.listing.length && "An audit lists the instructions of functions with findings only."
+    );
   if (!entry.listing.length && entry.coverage?.checked !== 0)
     return "This report has no listing of this function's instructions.";
   const reasons = [
@@ -128,6 +149,7 @@ function functionPage(...id) {
         "Findings",
         columns.flatMap((column) => column.entry.findings),
       ),
+      suggestionOf(coverage),
       elsewhere.length > 0 &&
         section(
           "On other architectures",

@@ -196,3 +196,22 @@ class Programs(Reader):
         for missing in (fragment.replace("/bad/", "/half/"), "#finding/0/0", "#%"):
             self.browser.open(wide, missing)
             self.assertEqual(self.text("h1"), "Not in this report")
+
+    def test_an_audit_gives_its_reasons_suggestions_and_pictures(self) -> None:
+        source = ".globl bad, jumpy\n" + assembly("bad", WRONG)
+        source += assembly("jumpy", "ret\ninc %eax\nret")
+        library = compile_guest("audited.o", {"audited.s": source}, "-c")
+        run = json.loads(walkcheck("audit", library, "--format", "json"))["runs"][0]
+        (reason,) = (gap["reason"] for f in run["coverage"] for gap in f.get("stretches", []))
+        self.browser.open(write_report("audit", "audit", library, "--suggest"))
+        self.look("audit")
+        self.assertIn(f"2 instructions not reached: {reason}", self.text("main"))
+        self.follow("bad+0x1")
+        self.assertIn("bad+0x1", self.text("tr.marked"))
+        self.assertIn("bad+0x1", walkcheck(*self.text("code").split()[1:]))
+        self.leave_by("Escape")
+        self.look("suggestion")
+        self.assertIn(".cfi_", self.text(".suggestion .good"))
+        self.leave_by("Escape")
+        self.follow("/jumpy")
+        self.assertIn(reason, self.text("tr.unreached"))
