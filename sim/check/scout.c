@@ -48,8 +48,7 @@ static bool learn(const struct wk_job *job, struct wk_foresight *foresight)
     struct wk_session *scout = wk_scout_create(&copy, job, foresight);
     if (!scout)
         return false;
-    scout->sites.are_for_learner = true;
-    struct wk_learner *learner = wk_learner_create(&scout->thread->truth);
+    struct wk_learner *learner = wk_learner_create(&scout->thread->truth, &scout->sites);
     wk_session_run(scout);
     foresight->decisions = wk_learner_finish(learner);
     wk_session_destroy(scout);

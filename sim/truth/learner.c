@@ -11,6 +11,7 @@ struct stack_top {
 
 struct wk_learner {
     struct wk_truth *truth;
+    const struct wk_sites *sites;
     struct wk_truth_observer observer;
     struct wk_questions questions;
     uint64_t sp;
@@ -33,13 +34,15 @@ static void on_departure(void *context, const struct wk_stack *stack, const stru
         wk_settle_activation(&learner->questions, call->serial, departure->kind == WK_RETURNED);
 }
 
-struct wk_learner *wk_learner_create(struct wk_truth *truth)
+struct wk_learner *wk_learner_create(struct wk_truth *truth, struct wk_sites *sites)
 {
     struct wk_learner *learner = WK_NEW(struct wk_learner);
     learner->truth = learner->questions.truth = truth;
     learner->sp = wk_machine_get(truth->machine, truth->target->sp);
     learner->observer =
         (struct wk_truth_observer){learner, .wants_departures = true, .departed = on_departure};
+    learner->sites = sites;
+    sites->are_for_learner = true;
     truth->learner = learner;
     truth->setup.observer = &learner->observer;
     return learner;
@@ -327,6 +330,12 @@ static void learn_from_indirect_jump(struct wk_learner *learner, const struct wk
 /* Stacks are full of old addresses of code. */
 static bool is_stale(const struct wk_learner *learner, const struct wk_jump *jump)
 {
+    /* What lies between a call by jump and its return address is padding, and never runs. */
+    const struct wk_site *next = wk_returns_past_jump(jump) && jump->planted.pc != jump->from->after
+                                     ? wk_map_get(&learner->sites->by_address, jump->from->after)
+                                     : NULL;
+    if (next && next->has_run)
+        return true;
     for (size_t i = 0; i < WK_COUNT(learner->tops); i++)
         if (learner->tops[i].sp == jump->sp)
             return !learner->tops[i].was_pushed && learner->tops[i].word == jump->planted.pc;

@@ -6,7 +6,7 @@
 #include "truth/jumps.h"
 
 /* Becomes the truth's learner and its observer. */
-struct wk_learner *wk_learner_create(struct wk_truth *truth);
+struct wk_learner *wk_learner_create(struct wk_truth *truth, struct wk_sites *sites);
 /* After wk_truth_finish. The caller clears the result. */
 struct wk_decisions wk_learner_finish(struct wk_learner *learner);
 

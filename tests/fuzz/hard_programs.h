@@ -38,4 +38,6 @@ static const char *const hard_programs[] = {
     "func main pops=3\nmove-stack\ntail f2\nfunc f2\ncall f3\nfunc f3 pops=1",
     "func main\ntry\ncall f1 by-jump\nend\nlongjmp\nfunc f1 pops=17\ntail main times=2",
     "func f1\nplant inside:f1 in=lr\nreturn after=1\nresume f2\nfunc f2",
+    "func main\nsetjmp\ncall f1\nend\nfunc f1\nloop 2\ndispatch\nwork 1\nend\nread-pc\nend\ncall "
+    "f2\nfunc f2\nthrow",
 };
