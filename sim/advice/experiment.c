@@ -271,12 +271,10 @@ void wk_experiment_conclude(struct wk_experiment *experiment)
     } else {
         wk_replace(&finding->right_rule,
                    experiment->varies ? NULL : wk_repair_text(&experiment->repair));
-        char *directives =
-            finding->right_rule
-                ? wk_repair_directives(&experiment->repair, wk_tables_format(experiment->tables))
-                : NULL;
-        if (directives)
-            wk_join(&finding->right_rule, "; in directives: ", directives);
+        if (finding->right_rule)
+            wk_replace(
+                &finding->directives,
+                wk_repair_directives(&experiment->repair, wk_tables_format(experiment->tables)));
         if (!finding->right_rule)
             explain_absence(experiment, finding);
         else if (experiment->other_rule_at && experiment->repair.clauses.count)

@@ -112,7 +112,7 @@ static void offer(struct surveyor *surveyor, struct wk_piece piece)
 {
     const struct wk_survey *survey = surveyor->survey;
     const struct wk_piece *known = wk_piece_at(survey, piece.start);
-    if (known && (!known->is_open_ended || known->start == piece.start))
+    if (known && (!(known->is_open_ended || known->may_hold_others) || known->start == piece.start))
         return;
     WK_EACH (code, &surveyor->code) {
         if (piece.start < code->start || piece.start >= code->end)
@@ -168,6 +168,7 @@ static void admit(struct surveyor *surveyor)
 static void offer_symbols(struct surveyor *surveyor)
 {
     const struct wk_survey *survey = surveyor->survey;
+    const struct wk_target *target = &survey->modes[0]->target;
     size_t count;
     const struct wk_symbol *symbols = wk_image_functions(survey->image, &count);
     for (const struct wk_symbol *symbol = symbols; count--; symbol++) {
@@ -176,11 +177,16 @@ static void offer_symbols(struct surveyor *surveyor)
         const enum wk_piece_kind kind = symbol->is_exported    ? WK_PIECE_FUNCTION
                                         : suffix && !suffix[5] ? WK_PIECE_FRAGMENT
                                                                : WK_PIECE_UNSURE;
-        offer(surveyor, (struct wk_piece){.start = symbol->start + survey->bias,
-                                          .end = symbol->end + survey->bias,
-                                          .mode_bit = symbol->mode_bit,
-                                          .kind = kind,
-                                          .is_named = true});
+        offer(surveyor,
+              (struct wk_piece){.start = symbol->start + survey->bias,
+                                .end = symbol->end + survey->bias,
+                                .mode_bit = symbol->mode_bit,
+                                .kind = kind,
+                                .is_named = true,
+                                .may_hold_others =
+                                    target->platform != WK_PLATFORM_LINUX &&
+                                    wk_image_stretch_at(survey->image, symbol->start).kind !=
+                                        WK_STRETCH_ENTRY});
     }
 }
 
@@ -235,11 +241,14 @@ static void offer_entries(struct surveyor *surveyor)
                                        .landing_pad = add_call_site};
     size_t count;
     for (const struct wk_image_entry *entry = wk_image_entries(survey->image, &count); count--;
-         entry++)
+         entry++) {
+        if (entry->lsda)
+            wk_list_landing_pads(&listing, entry->start + survey->bias, entry->lsda + survey->bias);
         offer(surveyor,
               (struct wk_piece){.start = entry->start + survey->bias,
                                 .end = entry->end + survey->bias,
                                 .kind = entry->is_fragment ? WK_PIECE_FRAGMENT : WK_PIECE_UNSURE});
+    }
     admit(surveyor);
     for (size_t i = 0; i < WK_TABLE_FORMATS; i++) {
         if (wk_table_formats[i]->list)

@@ -33,9 +33,10 @@ struct wk_piece {
     uint32_t mode_bit;
     enum wk_piece_kind kind;
     bool is_named;
-    bool is_open_ended; /* no symbol or entry gave its end */
-    bool is_jumped_to;  /* at its start, from another piece */
-    bool has_dispatch;  /* an indirect jump */
+    bool is_open_ended;   /* no symbol or entry gave its end */
+    bool may_hold_others; /* its symbol has no size, and reaches to the next one */
+    bool is_jumped_to;    /* at its start, from another piece */
+    bool has_dispatch;    /* an indirect jump */
     bool has_return;
     uint32_t popped; /* by that */
     uint32_t instructions;

@@ -72,10 +72,10 @@ void wk_image_size_symbols(struct wk_image *image, wk_plain_symbols *symbols)
         const size_t after = wk_image_entries_up_to(image, symbol->start);
         symbol->end =
             WK_MIN(section->end, after < image->entries.count ? entries[after].start : UINT64_MAX);
-        if (after && symbol->start < entries[after - 1].end) {
+        const bool has_entry = after && symbol->start < entries[after - 1].end;
+        if (has_entry)
             symbol->end = WK_MIN(symbol->end, entries[after - 1].end);
-            symbol->is_function |= symbol->start == entries[after - 1].start;
-        }
+        symbol->is_function |= !has_entry || symbol->start == entries[after - 1].start;
         symbols->items[kept++] = *symbol;
     }
     symbols->count = kept;

@@ -36,7 +36,8 @@ void wk_image_add_section(struct wk_image *image, const char *name, struct wk_se
 size_t wk_image_entries_up_to(const struct wk_image *image, uint64_t address);
 
 /* Neither format gives its symbols a size. Once the sections and `entries` are known, this ends
- * each function where an entry starts or ends, or else with its section. It frees the items. */
+ * each function where an entry starts or ends, or else with its section. Only inside an
+ * entry can a symbol be a mere label. It frees the items. */
 void wk_image_size_symbols(struct wk_image *image, wk_plain_symbols *symbols);
 
 #endif

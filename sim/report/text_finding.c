@@ -165,6 +165,7 @@ void wk_page_finding(const struct wk_page *page, const struct wk_run *run,
     print_fact(page, "detail", finding->detail);
     print_fact(page, "declared", finding->declared_rule);
     print_fact(page, "should be", finding->right_rule);
+    print_fact(page, "directives", finding->directives);
     print_fact(page, "at fault", culprit(finding));
     print_stacks(page, finding);
     print_command(page, wk_finding_command(run, finding, page->style));

@@ -53,6 +53,7 @@ static const struct wk_key finding_fields[] = {
     FIELD("source", TEXT, source),
     FIELD("declared-rule", TEXT, declared_rule),
     FIELD("right-rule", TEXT, right_rule),
+    FIELD("directives", TEXT, directives),
     FIELD("at-fault", TEXT, at_fault),
     FIELD("picture", JSON, picture),
     FIELD("origin", NAME, origin, NAMED(origin_names)),

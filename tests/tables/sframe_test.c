@@ -133,7 +133,7 @@ static void scenarios_carry_a_table_that_is_right_or_absent(void **state)
 {
     assert_command("run native --arch x64,arm64,s390x --walker sframe --expect-as cfi", 0,
                    "PASSED");
-    assert_command("run late --arch x64 --walker sframe", 1, "in directives: `.cfi_def_cfa %rsp,");
+    assert_command("run late --arch x64 --walker sframe", 1, "directives   `.cfi_def_cfa %rsp,");
     assert_command("run realigned-stack --arch x64 --walker sframe", 0, "format-limit");
     assert_command("run calls --arch arm --walker sframe", 3,
                    "only for ELF files on x64, arm64 and s390x");

@@ -148,11 +148,13 @@ static void add_entry(struct wk_image *image, struct wk_image_entry entry)
 }
 
 /* What a handler keeps is its own affair, and a stripped file does not name the handler. gcc's form
- * starts with no base for its pads, and then with no types or indirect ones. */
+ * starts with no base for its pads, and then with no types, or indirect or absolute ones. */
 static uint64_t lsda_at(const struct wk_image *image, uint64_t address)
 {
     const uint64_t start = wk_field(wk_image_from(image, address), 0, 3);
-    return address && (start == 0x01ffff || (start & 0xffff) == 0x9bff) ? address : 0;
+    const bool has_types =
+        (start & 0xffff) == 0x9bff || ((start & 0xffff) == 0x00ff && start >> 16);
+    return address && (start == 0x01ffff || has_types) ? address : 0;
 }
 
 static void list_entries(struct wk_image *image)

@@ -115,6 +115,8 @@ struct wk_finding {
     uint64_t next;            /* private: the offset of the next instruction that ran */
 
     uint32_t thread; /* the id of the one that ran `step`; 0 in a guest with only one */
+
+    char *directives; /* `right_rule` for the assembler, where the table is not DWARF or exidx */
 };
 
 /* Equal false positives, or misses, of an entry-stub guard over neighbouring instructions. */

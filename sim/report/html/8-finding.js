@@ -106,6 +106,7 @@ function advice(finding) {
     Detail: finding.detail,
     Declared: finding["declared-rule"],
     "Should be": finding["right-rule"],
+    Directives: finding.directives,
     "At fault": culprits.get(finding["at-fault"]) ?? finding["at-fault"],
     "Fired on":
       finding.location &&
