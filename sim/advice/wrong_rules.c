@@ -60,11 +60,11 @@ static void join(struct wk_finding *sum, struct wk_finding *part)
     wk_add_finding(sum, part);
 }
 
-void wk_group_by_rule(struct wk_run *run)
+void wk_group_by_rule(const struct wk_arch *arch, struct wk_run *run)
 {
     for (size_t i = 0; i < run->finding_count; i++)
         name_the_fault(run->findings[i]);
     wk_join_findings(run, false, join);
     for (size_t i = 0; i < run->finding_count; i++)
-        name_other_registers(wk_arch_named(run->arch), run->findings[i]);
+        name_other_registers(arch, run->findings[i]);
 }

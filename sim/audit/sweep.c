@@ -1,7 +1,10 @@
 #include "audit/sweep.h"
 
+#include "tables/cursor.h"
+
 enum {
     MAX_CASES = 4096,
+    COOKIE_FRAME = 16,
     /* An instruction may be shown under several frames, and from several functions. */
     STEPS_PER_INSTRUCTION = 16,
     SPARE_STEPS = 1024,
@@ -119,6 +122,20 @@ static void sweep_instruction(struct wk_code_sweep *sweep, struct wk_piece *piec
     at->address = next;
 }
 
+/* MSVC's __security_pop_cookie on arm64 takes down the 16 bytes that its twin left on the stack. It
+ * is known by its code, since files seldom name it. */
+static bool pops_cookie(const struct wk_survey *survey, const struct wk_piece *piece)
+{
+    size_t available;
+    const uint8_t *bytes =
+        wk_image_bytes_at(survey->image, piece->start - survey->bias, &available);
+    const struct wk_section code = {bytes, available, piece->start};
+    const struct wk_target *target = &survey->modes[0]->target;
+    return target->platform == WK_PLATFORM_WINDOWS && target->link != WK_REG_NONE &&
+           wk_field(code, 4, 4) == 0xf94007f0 && /* ldr x16, [sp, #8] */
+           wk_field(code, 12, 4) == 0xcb3063f0;  /* sub x16, sp, x16 */
+}
+
 void wk_sweep_piece(struct wk_code_sweep *sweep, struct wk_piece *piece)
 {
     struct wk_survey *survey = sweep->survey;
@@ -142,6 +159,8 @@ void wk_sweep_piece(struct wk_code_sweep *sweep, struct wk_piece *piece)
                                                              : content == WK_CONTENT_THUMB);
         }
     }
+    if (pops_cookie(survey, piece))
+        piece->popped = COOKIE_FRAME;
 }
 
 static struct wk_piece *piece_at(struct wk_survey *survey, uint64_t pc)

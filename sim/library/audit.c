@@ -22,6 +22,11 @@ static bool survey(struct wk_input *input, const struct wk_options *options, str
         return false;
     if (wk_image_notes(input->image))
         return wk_fail(error, "%s: is a built scenario, which `walkcheck run` checks", input->name);
+    if (options->suggest && wk_image_arch(input->image)->target.platform == WK_PLATFORM_WINDOWS)
+        return wk_fail(error,
+                       "%s: --suggest writes .cfi directives, which Windows does not use; without "
+                       "it, each finding gives its .seh ones",
+                       input->name);
     const struct wk_module module = wk_image_module(input->image, 0);
     input->hash = wk_hash_bytes(module.file_size, module.file,
                                 WK_MIN(module.file_size, (uint64_t)HASHED_BYTES));

@@ -75,7 +75,7 @@ static bool run_prepared(const struct wk_options *options, const struct wk_task 
         return false;
     for (size_t i = 0; i < task->configs.count; i++) {
         if (!wk_input_scenario_name(task->input))
-            wk_group_by_rule(runs[i]);
+            wk_group_by_rule(task->arch, runs[i]);
         wk_leave_out_ignored(options, runs[i]);
     }
     return !wants_pictures || wk_illustrate(job, worker, runs, error);

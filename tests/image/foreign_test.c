@@ -73,6 +73,52 @@ static void a_jump_table_among_the_code_is_data(void **state)
         "0");
 }
 
+/* The Windows targets are MinGW's here, whose handlers are reached as on other systems. */
+static void an_audit_reaches_every_case_and_landing_pad(void **state)
+{
+    const char *target = *state;
+    const char *flags = !strstr(target, "windows") ? ""
+                        : strstr(target, "x64")    ? "--target=x86_64-w64-mingw32"
+                                                   : "--target=aarch64-w64-mingw32";
+    const char *throws =
+        foreign_object(target, text_of("%s -O2 tests/tables/samples/throws.cc", flags));
+    assert_command(text_of("audit %s %s %s --min-coverage 100",
+                           foreign_object(target, "-O2 " FRAMES_SOURCE), throws,
+                           *flags ? "" : foreign_library(target, throws, "")),
+                   0, "PASSED");
+}
+
+static void registers_are_named_by_the_platforms_convention(void **state)
+{
+    const char *source =
+        ".globl f; f: .seh_proc f; sub $24, %rsp; .seh_stackalloc 24; .seh_endprologue\n"
+        "movups %xmm7, (%rsp); xorps %xmm7, %xmm7; movups (%rsp), %xmm7; add $24, %rsp; ret; "
+        ".seh_endproc\n";
+    const char *object = foreign_object("windows-x64", scratch_file("xmm.s", source));
+    assert_string_equal(
+        query(text_of("audit %s", object), ".runs[0].findings[] | [.wrong[], .directives] | @tsv"),
+        "xmm7 = same\t`.seh_savexmm %xmm7, 0`");
+    assert_command(text_of("audit %s --suggest", object), 2, "--suggest writes .cfi");
+}
+
+/* MSVC's helpers leave a cookie on their caller's stack, and take it off again. */
+static void an_audit_follows_the_stack_cookie_of_arm64(void **state)
+{
+    const char *source =
+        ".globl f; f: .seh_proc f; stp x29, x30, [sp, -16]!; .seh_save_fplr_x 16; mov x29, sp; "
+        ".seh_set_fp\n"
+        ".seh_endprologue; bl push; bl pop; .seh_startepilogue; ldp x29, x30, [sp], 16; "
+        ".seh_save_fplr_x 16\n"
+        ".seh_endepilogue; ret; .seh_endproc\n"
+        ".def push; .type 32; .endef; push: sub sp, sp, 16; str x17, [sp, 8]; ret\n"
+        ".def pop; .type 32; .endef; pop: adrp x17, f; ldr x16, [sp, 8]; ldr x17, [x17]; sub x16, "
+        "sp, x16\n"
+        "cmp x16, x17; b.ne 1f; add sp, sp, 16; ret; 1: brk 1\n";
+    assert_command(text_of("audit %s --only f --min-coverage 100",
+                           foreign_object("windows-arm64", scratch_file("cookie.s", source))),
+                   0, "PASSED");
+}
+
 static void what_is_not_supported_is_named(void **state)
 {
     static const char *const cases[][2] = {
@@ -123,6 +169,9 @@ int main(void)
         ON_EACH(a_cut_file_gets_one_line),
         ON(a_jump_table_among_the_code_is_data, "windows-x64"),
         ON(a_jump_table_among_the_code_is_data, "apple-x64"),
+        ON_EACH(an_audit_reaches_every_case_and_landing_pad),
+        cmocka_unit_test(registers_are_named_by_the_platforms_convention),
+        cmocka_unit_test(an_audit_follows_the_stack_cookie_of_arm64),
         cmocka_unit_test(what_is_not_supported_is_named),
         cmocka_unit_test(a_plugin_is_told_the_convention_and_the_sections),
     };

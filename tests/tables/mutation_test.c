@@ -184,7 +184,8 @@ static void exactly_the_wrong_mutants_are_caught(void **state)
         wrong += mutant->is_wrong;
     print_message("%zu mutants, of which %zu change a value\n", mutator.mutants.count - 1, wrong);
     assert_true(wrong >= 8);
-    const size_t count = misjudged(&mutator, text_of("run %s --call driver", object));
+    const size_t count = misjudged(&mutator, text_of("run %s --call driver", object)) +
+                         misjudged(&mutator, text_of("audit %s", object));
     free(mutator.mutants.items);
     assert_int_equal(count, 0);
 }
