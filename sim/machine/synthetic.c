@@ -100,6 +100,27 @@ static GElf_Shdr add_symbols(struct synthesis *out, const char *name, uint32_t t
     return header;
 }
 
+/* Adds .gnu.version and .gnu.version_d, with only the file's own version. Go does not start under a
+ * vDSO that has none. */
+static void add_versions(struct synthesis *out, uint64_t *of_symbols, uint64_t *definitions)
+{
+    for (size_t i = 0; i <= out->plan->routines.count; i++)
+        put(out, i ? VER_NDX_GLOBAL : VER_NDX_LOCAL, 2);
+    *of_symbols =
+        end_section(out, ".gnu.version", (GElf_Shdr){.sh_type = SHT_GNU_versym, .sh_link = SYMBOLS})
+            .sh_addr;
+    const uint64_t halves[] = {VER_DEF_CURRENT, VER_FLG_BASE, VER_NDX_GLOBAL, 1};
+    const uint64_t words[] = {elf_hash(out->plan->soname), sizeof(Elf32_Verdef), 0, SONAME, 0};
+    for (size_t i = 0; i < WK_COUNT(halves); i++)
+        put(out, halves[i], 2);
+    for (size_t i = 0; i < WK_COUNT(words); i++)
+        put(out, words[i], 4);
+    *definitions =
+        end_section(out, ".gnu.version_d",
+                    (GElf_Shdr){.sh_type = SHT_GNU_verdef, .sh_link = NAMES, .sh_info = 1})
+            .sh_addr;
+}
+
 /* Adds .dynsym, .hash, .got and .dynamic, and returns the last. */
 static GElf_Shdr add_dynamic(struct synthesis *out, const GElf_Shdr *names)
 {
@@ -118,7 +139,14 @@ static GElf_Shdr add_dynamic(struct synthesis *out, const GElf_Shdr *names)
     for (size_t i = 0; abi->describes_got && i < 2; i++)
         put(out, 0, word);
     const GElf_Shdr got = end_section(out, ".got", (GElf_Shdr){0});
+    uint64_t versions = 0;
+    uint64_t definitions = 0;
+    if (out->plan->has_version)
+        add_versions(out, &versions, &definitions);
     const uint64_t entries[][2] = {
+        {DT_VERSYM, versions},
+        {DT_VERDEF, definitions},
+        {DT_VERDEFNUM, 1},
         {DT_HASH, hash.sh_addr},
         {DT_STRTAB, names->sh_addr},
         {DT_STRSZ, names->sh_size},
@@ -131,7 +159,8 @@ static GElf_Shdr add_dynamic(struct synthesis *out, const GElf_Shdr *names)
         {DT_MIPS_SYMTABNO, count},
         {DT_NULL, 0},
     };
-    for (size_t i = 0; i == 0 || entries[i - 1][0] != DT_NULL; i++) {
+    const size_t first = versions ? 0 : 3;
+    for (size_t i = first; i == first || entries[i - 1][0] != DT_NULL; i++) {
         put(out, entries[i][0], word);
         put(out, entries[i][1], word);
     }

@@ -22,6 +22,7 @@ struct wk_synthetic_routine {
 struct wk_synthetic {
     const char *name;
     const char *soname; /* or NULL */
+    bool has_version;   /* named like the soname */
     const struct wk_arch *arch;
     uint32_t elf_flags;
     uint64_t base;           /* 0 for a shared object; otherwise a program, writable throughout */

@@ -78,6 +78,7 @@ uint64_t wk_process_map_vdso(struct wk_machine *machine, struct wk_error *error)
     struct wk_synthetic plan = {
         .name = "[vdso]",
         .soname = "linux-vdso.so.1",
+        .has_version = true,
         .arch = wk_arch_in_mode(machine->arch, 0),
         .elf_flags = machine->arch->elf_flags,
         .spacing = ROUTINE_SPACING,
