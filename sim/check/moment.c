@@ -120,6 +120,7 @@ void wk_moment_set_preserved(struct wk_moment *moment, int bit, uint64_t value, 
 {
     struct wk_registers *registers = &moment->session->thread->registers;
     struct wk_call *call = wk_newest_call(moment->session->thread->truth.stack);
+    wk_machine_mute(moment->session->machine);
     wk_write_preserved(registers, bit, value);
     if (!at_entry || !call)
         return;

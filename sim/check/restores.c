@@ -130,6 +130,7 @@ bool wk_try_restores(const struct wk_session *session)
             &copy, session->job, session->foresight->has_decisions ? session->foresight : &nothing);
         if (!scout)
             break;
+        wk_machine_mute(scout->machine);
         struct experiments *state = &experiments;
         experiments.open.count = 0;
         WK_APPEND(&scout->hooks,

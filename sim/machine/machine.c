@@ -93,6 +93,11 @@ void wk_machine_destroy(struct wk_machine *machine)
     free(machine);
 }
 
+void wk_machine_mute(struct wk_machine *machine)
+{
+    machine->is_muted = true;
+}
+
 struct wk_emulator *wk_machine_emulator(const struct wk_machine *machine)
 {
     return machine->emulator;

@@ -136,6 +136,8 @@ bool wk_machine_interrupt(struct wk_machine *machine, uint64_t pc, int32_t signa
  * thread can run. If it is taken, the hook fires again for that instruction. A turn is drawn out a
  * little to end at a good place. */
 bool wk_machine_pause(struct wk_machine *machine, uint64_t pc, bool is_good_place);
+/* Drops the guest's output from now on, since it is about to be tampered with. */
+void wk_machine_mute(struct wk_machine *machine);
 /* The id of the running thread. */
 uint32_t wk_machine_thread(const struct wk_machine *machine);
 /* Whether the guest has started a second thread. */

@@ -42,6 +42,7 @@ struct wk_machine {
 
     struct wk_process *process; /* NULL for a built image */
     struct wk_console *console;
+    bool is_muted;
     struct wk_machine *probe; /* a second machine that runs walkers inside the guest, or NULL */
 
     const struct wk_machine_events *events;

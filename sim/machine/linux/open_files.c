@@ -141,7 +141,8 @@ int64_t wk_open_write(struct wk_machine *machine, struct wk_open_file *open, uin
     struct wk_process *process = machine->process;
     switch (open->kind) {
     case WK_OPEN_OUTPUT:
-        wk_console_write(machine->console, process->output_position, bytes, size);
+        if (!machine->is_muted)
+            wk_console_write(machine->console, process->output_position, bytes, size);
         process->output_position += size;
         break;
     case WK_OPEN_PERF_MAP:
