@@ -262,6 +262,16 @@ def depth() -> None:
     table("Ten times the depth, ns a check", ["walker", *map(str, depths)], rows)
 
 
+def threads() -> None:
+    def shared_by(count: int) -> Trial:
+        program = guest("x64", "tools/bench/threads.c", f"-DTHREADS={count}")
+        return Trial([WALKCHECK, "run", program, "--within", "work", "--format", "json"], checks_in, (0, 1))
+
+    samples = medians({str(count): shared_by(count) for count in (1, 100)})
+    rows = [[name, rate(each), f"{each.rate / samples['1'].rate:.2f}x"] for name, each in samples.items()]
+    table("The same work on more threads", ["threads", "checks/s", "of one"], rows)
+
+
 def fuzzing() -> None:
     def fuzz(jobs: int) -> Trial:
         command = f"fuzz --walker cfi --arch x64 --seed 1 --programs 4000 --jobs {jobs} --format json"
@@ -279,7 +289,7 @@ def fuzzing() -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (programs, peers, architectures, growth, depth, fuzzing)}
+    parts = {part.__name__: part for part in (programs, peers, architectures, growth, depth, threads, fuzzing)}
     chosen = sys.argv[2].split(",") if len(sys.argv) > 2 else list(parts)
     if not set(chosen) <= set(parts):
         sys.exit(f"BENCH takes any of {', '.join(parts)}")
