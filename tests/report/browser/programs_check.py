@@ -144,7 +144,7 @@ class Programs(Reader):
         for warning, *options in (
             ("exited with status 7", "--", "a", "b"),
             ("Shard 1/2", "--shard", "1/2"),
-            ("survived", "--corrupt", "1"),
+            ("survival-only", "--corrupt", "1"),
             ("not every instruction was checked", "--every", "2"),
         ):
             self.open_run("warnings", "--only", "half", *options)
