@@ -4,18 +4,18 @@
 #include "support/table_mutants.h"
 
 /* Prints each mutant that is misjudged, and returns their number. */
-static size_t misjudged(const struct table_mutants *mutants, bool signals)
+static size_t misjudged(const struct table_mutants *mutants, const char *command, bool signals)
 {
-    const char *blamed = query(text_of("run %s --call " MUTANT_DRIVER " %s", mutants->object,
-                                       signals ? "--clobber-below-sp" : ""),
-                               ".runs[] | if .status == \"complete\" then . else error(.reason) end"
-                               " | [.findings[].function] | unique | join(\" \")");
+    const char *blamed =
+        query(text_of("%s %s %s", command, mutants->object, signals ? "--clobber-below-sp" : ""),
+              ".runs[] | if .status == \"complete\" then . else error(.reason) end"
+              " | [.findings[].function] | unique | join(\" \")");
     size_t count = 0;
     WK_EACH (mutant, &mutants->list) {
         const bool is_wrong = signals ? mutant->is_wrong_under_signals : mutant->is_wrong;
         if (is_wrong == (strstr(blamed, mutant->function) != NULL))
             continue;
-        print_error("%s%s: %s: %s\n", is_wrong ? "missed" : "false alarm",
+        print_error("%s: %s%s: %s: %s\n", command, is_wrong ? "missed" : "false alarm",
                     signals ? " under signals" : "", mutant->function, mutant->change);
         count++;
     }
@@ -35,7 +35,10 @@ static void exactly_the_wrong_mutants_are_caught(void **state)
     print_message("%zu mutants, of which %zu change a value\n", mutants.list.count - 1, wrong);
     assert_false(mutants.list.items[0].is_wrong_under_signals);
     assert_in_range(wrong, mutants.list.count / 2, mutants.list.count - 5);
-    const size_t count = misjudged(&mutants, false) + misjudged(&mutants, true);
+    const char *const commands[] = {"run --call " MUTANT_DRIVER, "audit"};
+    size_t count = 0;
+    for (size_t i = 0; i < WK_COUNT(commands); i++)
+        count += misjudged(&mutants, commands[i], false) + misjudged(&mutants, commands[i], true);
     free(mutants.list.items);
     assert_int_equal(count, 0);
 }

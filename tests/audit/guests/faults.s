@@ -1,0 +1,74 @@
+/* The functions whose names start with `wrong` have a wrong rule. The rest have none. */
+.macro function name
+    .globl \name; .type \name, @function
+\name: .cfi_startproc
+.endm
+.macro end name
+    .cfi_endproc; .size \name, . - \name
+.endm
+
+function wrong_on_a_rare_way
+    cmpq $123456789, 8(%rsi)
+    je 1f
+    ret
+1:  push %rcx
+    pop %rcx
+    ret
+end wrong_on_a_rare_way
+
+function wrong_in_a_case
+    push %rbx; .cfi_adjust_cfa_offset 8; .cfi_offset rbx, -16
+    jmp *(%rsi,%rdi,8)
+    pop %rbx; .cfi_remember_state; .cfi_adjust_cfa_offset -8; .cfi_restore rbx
+    ret
+    .cfi_restore_state
+    push %r12; .cfi_adjust_cfa_offset 8
+    xor %r12d, %r12d
+    pop %r12; .cfi_adjust_cfa_offset -8
+    pop %rbx; .cfi_adjust_cfa_offset -8; .cfi_restore rbx
+    ret
+end wrong_in_a_case
+
+/* The rule at the nop is right on the way that saves rbx, and on no other. */
+function wrong_on_the_second_way_in
+    test %rdi, %rdi
+    jz 1f
+    mov %rbx, -8(%rsp)
+1:  .cfi_offset rbx, -16
+    nop
+    ret
+end wrong_on_the_second_way_in
+
+function wrong_in_the_second_round
+    lea -16384(%rsp), %rax
+1:  sub $4096, %rsp; .cfi_adjust_cfa_offset 4096
+    cmp %rax, %rsp
+    jne 1b
+    .cfi_def_cfa_offset 16392
+    add $16384, %rsp; .cfi_def_cfa_offset 8
+    ret
+end wrong_in_the_second_round
+
+/* Only the instruction that is not run changes rbx. */
+function wrong_after_vector_code
+    mov %rbx, %rax
+    vpmovmskb %ymm1, %ebx
+    vpternlogd $0xff, %zmm0, %zmm0, %zmm0
+    mov %rax, %rbx
+    ret
+end wrong_after_vector_code
+
+function right_though_it_switches_stacks
+    mov 8(%rdi), %rbx
+    mov (%rdi), %rsp
+    .cfi_def_cfa rdi, 0
+    jmp *16(%rdi)
+end right_though_it_switches_stacks
+
+function right_with_dead_code
+    ret
+    push %rax
+    ud2
+end right_with_dead_code
+
+.section .note.GNU-stack, "", @progbits
