@@ -184,6 +184,17 @@ static bool passes_condition(struct wk_explorer *explorer)
     return path->assumed == condition;
 }
 
+/* The emulator would translate the code that a branch leads to, though that has run already. */
+static bool leads_to_old_code(const struct wk_explorer *explorer)
+{
+    const struct wk_course *decoded = &explorer->decoded;
+    const struct wk_sandbox *sandbox = explorer->sandbox;
+    const uint32_t known = *wk_visits_at(explorer, decoded->target);
+    return known && !explorer->loop_head && decoded->condition == WK_ALWAYS &&
+           wk_node(explorer, known)->shape.sp == wk_sandbox_sp(sandbox) &&
+           !(sandbox->general & ~explorer->instruction.preserved);
+}
+
 static bool is_for_emulator(const struct wk_explorer *explorer)
 {
     const struct wk_course *decoded = &explorer->decoded;
@@ -191,7 +202,8 @@ static bool is_for_emulator(const struct wk_explorer *explorer)
         return false;
     if (decoded->is_direct)
         return wk_piece_holds(explorer, decoded->target) &&
-               wk_mode_of(explorer->survey, decoded->target ^ explorer->path.pc) == 0;
+               wk_mode_of(explorer->survey, decoded->target ^ explorer->path.pc) == 0 &&
+               !leads_to_old_code(explorer);
     /* ARM returns by loading pc, along with other registers. */
     return explorer->survey->modes[1]->mode_bit && decoded->through == WK_REG_NONE &&
            (decoded->control == WK_CONTROL_RETURN || decoded->is_at_sp);

@@ -253,6 +253,21 @@ static void read_others(struct wk_sandbox *sandbox)
     }
 }
 
+/* Such a register is followed for as long as it holds what a rule could want. */
+static void read_float_copies(struct wk_sandbox *sandbox, int32_t newest)
+{
+    int32_t dense = wk_dense_number(sandbox->arch, newest);
+    if (dense != WK_REG_NONE)
+        read_register(sandbox, dense);
+    WK_EACH (known, &sandbox->float_copies) {
+        dense = *known == dense ? WK_REG_NONE : dense;
+        if (rank_of(sandbox, sandbox->values[*known][0]))
+            read_register(sandbox, *known);
+    }
+    if (dense != WK_REG_NONE && sandbox->heirloom_in[dense] < 0)
+        WK_APPEND(&sandbox->float_copies, dense);
+}
+
 void wk_sandbox_settle(struct wk_sandbox *sandbox, const struct wk_instruction *instruction,
                        int32_t float_copy, bool is_at_sp)
 {
@@ -269,8 +284,7 @@ void wk_sandbox_settle(struct wk_sandbox *sandbox, const struct wk_instruction *
         read_register(sandbox, sandbox->link);
     if (sandbox->convention->other_count && !instruction->preserves_others)
         read_others(sandbox);
-    if (float_copy != WK_REG_NONE)
-        read_register(sandbox, wk_dense_number(sandbox->arch, float_copy));
+    read_float_copies(sandbox, float_copy);
     settle_stores(sandbox, is_at_sp);
 }
 
@@ -368,7 +382,7 @@ static bool map_memory(struct wk_sandbox *sandbox, struct wk_machine *machine)
                     UINT64_C(1) << (sandbox->target->word_size == 8 ? ADDRESS_BITS : 32));
 }
 
-static void bequeath(struct wk_sandbox *sandbox, int bit, int32_t number, uint64_t promised)
+static void bequeath(struct wk_sandbox *sandbox, int bit, int32_t number)
 {
     const int32_t dense = wk_dense_number(sandbox->arch, number);
     const uint32_t size = bit < WK_MAX_SAVED ? sandbox->target->word_size
@@ -377,8 +391,9 @@ static void bequeath(struct wk_sandbox *sandbox, int bit, int32_t number, uint64
     for (uint32_t quarter = 0; quarter < size / 4; quarter++)
         value[quarter / 2] |= (uint64_t)(PATTERN + 16 * (QUARTERS * (uint32_t)bit + quarter))
                               << 32 * (quarter % 2);
-    if (promised != UINT64_MAX) {
-        value[0] = ~PATTERN & promised;
+    if (sandbox->convention->partly_saved.bits &&
+        number == sandbox->convention->partly_saved.dwarf) {
+        value[0] = ~PATTERN & sandbox->convention->partly_saved.bits;
         sandbox->partly_saved = bit;
     }
     if (number == sandbox->target->fp)
@@ -402,10 +417,9 @@ static void make_call(struct wk_sandbox *sandbox)
         wk_sandbox_set(sandbox, number, sandbox->invented);
     }
     for (uint32_t i = 0; i < convention->saved_count; i++)
-        bequeath(sandbox, (int)i, convention->saved[i], UINT64_MAX);
+        bequeath(sandbox, (int)i, convention->saved[i]);
     for (uint32_t i = 0; i < convention->other_count; i++)
-        bequeath(sandbox, WK_MAX_SAVED + (int)i, convention->others[i].number,
-                 wk_promised_bits(convention, i));
+        bequeath(sandbox, WK_MAX_SAVED + (int)i, convention->others[i].number);
     sandbox->all_heirlooms |= WK_BIT_PC;
     sandbox->heirlooms[WK_RETURN_ADDRESS_BIT][0] = return_address;
     sandbox->link = WK_REG_NONE;
@@ -453,6 +467,7 @@ void wk_sandbox_reset(struct wk_sandbox *sandbox)
 {
     wk_sandbox_go_to(sandbox, sandbox->entry_state);
     sandbox->history.changes.count = sandbox->entry_state + 1;
+    sandbox->float_copies.count = 0;
     wk_emulator_restore(sandbox->emulator, sandbox->blank);
 }
 
@@ -468,6 +483,7 @@ void wk_sandbox_destroy(struct wk_sandbox *sandbox)
     free(sandbox->history.changes.items);
     free(sandbox->history.route.items);
     free(sandbox->touched.items);
+    free(sandbox->float_copies.items);
     free(sandbox->stack_bytes);
     free(sandbox);
 }

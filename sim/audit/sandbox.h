@@ -56,6 +56,7 @@ struct wk_sandbox {
     int8_t heirloom_in[WK_MAX_REGISTERS];     /* -1 for a scratch register */
     int32_t link;                             /* its dense number */
     uint64_t known_registers[2];              /* the dense numbers that `values` has */
+    WK_ARRAY(int32_t) float_copies; /* scratch registers that general ones have been copied to */
     struct wk_checkpoint *blank;
     WK_ARRAY(struct wk_device *) devices;
 };

@@ -358,8 +358,12 @@ enum wk_move wk_leave_for(struct wk_explorer *explorer, uint64_t target, bool is
         return wk_sandbox_sp(sandbox) == sandbox->entrance.caller_sp
                    ? finish(explorer, true)
                    : stray_from(explorer, sandbox->entrance.caller_sp);
-    if (is_return && !is_as_at_entry(explorer))
+    /* A return may stand for a tail call, but more often shows that sp is wrong. */
+    if (is_return && (!is_as_at_entry(explorer) || changed_registers(sandbox) ||
+                      wk_node(explorer, explorer->path.parent)->nearest_doubt))
         return stray_from(explorer, sandbox->entrance.caller_sp);
+    if (is_return && wk_blame_popping(explorer, explorer->path.parent))
+        return WK_MOVE_END;
     /* A far jump, as RISC-V makes them. */
     const struct wk_piece *piece =
         wk_piece_at(explorer->survey, wk_code_address(explorer->survey, target));

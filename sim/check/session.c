@@ -114,8 +114,8 @@ static void prepare_to_follow(struct wk_session *session, const struct wk_replay
         !session->view_is_plain || any_has_conventions(session))
         WK_APPEND(&session->hooks, (struct wk_step_hook){0});
     session->is_replay = replay;
-    for (size_t i = 0;
-         !replay && !session->hooks.count && !session->incremental && i < session->instance_count;
+    for (size_t i = 0; !replay && !session->job->launch.driver && !session->hooks.count &&
+                       !session->incremental && i < session->instance_count;
          i++) {
         struct wk_instance *instance = &session->instances[i];
         if (instance->is_asked)

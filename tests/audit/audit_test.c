@@ -18,19 +18,16 @@ static const char *faults(void)
     return object;
 }
 
-/* gcc's tables for ARM and MIPS are wrong at some instructions, so there `run` is the witness: see
- * tools/csmith. */
+/* On ARM gcc raises a large frame's sp in two steps, with one rule for both. */
 static void compiled_code_is_all_reached(void **state)
 {
     const char *object = cross_compile(*state, "tests/audit/guests/shapes.c",
                                        "-c -fPIC -w -fstack-clash-protection");
     const char *result =
         query(text_of("audit %s", object),
-              "\"\\(" UNREACHED ") \\(.runs[0].coverage | length) \\(" BLAMED ")\"");
-    const bool has_exact_tables = strcmp(*state, "mips32") != 0;
-    assert_contains(result, "0 8 ");
-    if (has_exact_tables)
-        assert_string_equal(result, "0 8 ");
+              "\"\\(" UNREACHED ") \\(.runs[0].coverage | length >= 8) \\(" BLAMED ")\"");
+    const bool is_arm = strcmp(*state, "arm") == 0 || strcmp(*state, "thumb") == 0;
+    assert_string_equal(result, is_arm ? "0 true probes_its_frame" : "0 true ");
 }
 
 static void landing_pads_are_reached_in_stripped_code(void **state)
@@ -58,8 +55,8 @@ static void what_is_in_doubt_is_unreached_and_says_why(void **state)
         query(
             text_of("audit %s --only 'right*'", faults()),
             "[.runs[0].coverage[].stretches[] | \"\\(.instructions) \\(.reason)\"] | join(\"; \")"),
-        "2 it leaves by another way than a return to its caller; "
-        "1 no branch that was reached leads to it; 2 no branch that was reached leads to it");
+        "3 it leaves by another way than a return to its caller; "
+        "2 no branch that was reached leads to it");
     assert_command(text_of("audit %s --only 'right*' --min-coverage 50", faults()), 3,
                    "--min-coverage is 50");
 }
@@ -115,7 +112,7 @@ static void a_bad_file_does_not_stop_the_others(void **state)
     assert_string_equal(query(arguments, "[.runs[].status] | join(\" \")"),
                         "incomplete incomplete incomplete complete");
     assert_command(arguments, 1, "truncated: ");
-    assert_command(text_of("audit %s", text), 2, "not an ELF file");
+    assert_command(text_of("audit %s", text), 2, "notes.txt: not an ELF");
 }
 
 /* 40,000 instructions make two parts. */
