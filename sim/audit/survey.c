@@ -73,14 +73,12 @@ static int against_call_site(const void *key, const void *element)
     return address < site->start ? -1 : address >= site->end;
 }
 
-uint64_t wk_landing_pad_of(const struct wk_survey *survey, uint64_t address)
+const struct wk_call_site *wk_call_site_at(const struct wk_survey *survey, uint64_t address)
 {
-    const struct wk_call_site *site =
-        survey->call_sites.count
-            ? bsearch(&address, survey->call_sites.items, survey->call_sites.count, sizeof *site,
-                      against_call_site)
-            : NULL;
-    return site ? site->pad : 0;
+    if (!survey->call_sites.count)
+        return NULL;
+    return bsearch(&address, survey->call_sites.items, survey->call_sites.count,
+                   sizeof *survey->call_sites.items, against_call_site);
 }
 
 static void find_code(struct surveyor *surveyor)
@@ -393,7 +391,7 @@ struct wk_survey *wk_survey_create(const struct wk_image *image, bool has_toolch
     offer_symbols(&surveyor);
     admit(&surveyor);
     offer_entries(&surveyor);
-    struct wk_code_sweep sweep = {.survey = survey};
+    struct wk_code_sweep sweep = {.survey = survey, .has_toolchain = has_toolchain};
     sweep_all(&surveyor, &sweep);
     wk_sweep_conclude(&sweep);
     count_what_is_left_out(&surveyor);

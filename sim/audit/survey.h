@@ -37,6 +37,7 @@ struct wk_piece {
     bool may_hold_others; /* its symbol has no size, and reaches to the next one */
     bool is_jumped_to;    /* at its start, from another piece */
     bool has_dispatch;    /* an indirect jump */
+    bool is_veneer;       /* the linker has moved an instruction here, and jumps back */
     bool has_return;
     uint32_t popped; /* by that */
     uint32_t instructions;
@@ -112,8 +113,8 @@ const struct wk_piece *wk_piece_at(const struct wk_survey *survey, uint64_t addr
 /* The first address from this one on that is not padding, up to the piece's end. */
 uint64_t wk_past_filler(const struct wk_survey *survey, const struct wk_piece *piece,
                         uint64_t address);
-/* 0 if an exception from the call at this address goes past the function. */
-uint64_t wk_landing_pad_of(const struct wk_survey *survey, uint64_t address);
+/* NULL if an exception from the call at this address goes past the function. */
+const struct wk_call_site *wk_call_site_at(const struct wk_survey *survey, uint64_t address);
 
 /* What the code after its calls, all over the file, says of a callee. From likeliest to return. */
 enum wk_repute {

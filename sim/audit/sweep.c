@@ -2,8 +2,11 @@
 
 #include "tables/cursor.h"
 
+#include <elf.h>
+
 enum {
     MAX_CASES = 4096,
+    LONGEST_STUB = 32, /* in instructions */
     COOKIE_FRAME = 16,
     /* An instruction may be shown under several frames, and from several functions. */
     STEPS_PER_INSTRUCTION = 16,
@@ -67,7 +70,9 @@ static uint64_t note_references(struct wk_code_sweep *sweep, struct wk_piece *pi
     } else if (decoded->control == WK_CONTROL_CALL) {
         if (decoded->is_direct && to != after)
             WK_APPEND(&sweep->calls, (struct wk_transfer){after, decoded->target});
-        return piece->is_open_ended ? wk_landing_pad_of(survey, address) : 0;
+        const struct wk_call_site *site =
+            piece->is_open_ended ? wk_call_site_at(survey, address) : NULL;
+        return site ? site->pad : 0;
     } else if (decoded->control == WK_CONTROL_JUMP && decoded->is_direct) {
         wk_mark(survey, to, WK_AT_TARGET);
         if (!stays)
@@ -199,6 +204,46 @@ enum wk_repute wk_repute_of(const struct wk_survey *survey, uint64_t callee)
     return dead_ends > returns ? WK_NEVER_COMES_BACK : WK_MAY_COME_BACK;
 }
 
+/* For an erratum of the Cortex-A53, GNU ld moves loads away, each with a jump back. */
+static bool is_veneer(const struct wk_survey *survey, const struct wk_piece *piece)
+{
+    const struct wk_symbol *symbol =
+        wk_image_function_at(survey->image, piece->start - survey->bias);
+    if (survey->modes[0]->target.elf_machine != EM_AARCH64 || !piece->is_open_ended)
+        return symbol && strncmp(symbol->name, "e843419@", strlen("e843419@")) == 0;
+    uint32_t plain = 0;
+    bool has_load = false;
+    for (uint64_t address = piece->start; address < piece->end && plain < 2; address += 4) {
+        uint8_t code[WK_DECODED_BYTES];
+        const struct wk_course course = wk_decode_at(survey, address, code, NULL);
+        if (course.control == WK_CONTROL_JUMP && course.is_direct && !course.is_conditional)
+            plain = 0;
+        else if (!course.is_filler)
+            plain += course.control == WK_CONTROL_NEXT ? 1 : 2;
+        has_load |= plain == 1 && (code[3] & 0x3b) == 0x39;
+    }
+    return has_load && !plain;
+}
+
+/* In a stripped file some of the toolchain's code shows only by its shape, or by who calls it. */
+static void find_unnamed_stubs(const struct wk_code_sweep *sweep)
+{
+    struct wk_survey *survey = sweep->survey;
+    WK_EACH (piece, &survey->pieces) {
+        piece->is_veneer = is_veneer(survey, piece);
+        piece->kind = piece->is_veneer ? WK_PIECE_TOOLCHAIN : piece->kind;
+    }
+    WK_EACH (call, &sweep->calls) {
+        struct wk_piece *callee = piece_at(survey, call->to);
+        const struct wk_image_section *section =
+            callee && callee->is_open_ended && callee->instructions <= LONGEST_STUB
+                ? wk_image_section_at(survey->image, call->from - 1 - survey->bias)
+                : NULL;
+        if (section && strcmp(section->name, ".init") == 0)
+            callee->kind = WK_PIECE_TOOLCHAIN;
+    }
+}
+
 static uint32_t leader_of(struct wk_piece *pieces, uint32_t index)
 {
     while (pieces[index].group != index)
@@ -261,6 +306,8 @@ void wk_sweep_conclude(struct wk_code_sweep *sweep)
     struct wk_survey *survey = sweep->survey;
     for (uint32_t i = 0; i < survey->pieces.count; i++)
         survey->pieces.items[i].group = i;
+    if (!sweep->has_toolchain)
+        find_unnamed_stubs(sweep);
     WK_EACH (call, &sweep->calls)
         weigh_call(survey, call);
     WK_EACH (jump, &sweep->jumps)

@@ -11,6 +11,7 @@ struct wk_transfer {
 
 struct wk_code_sweep {
     struct wk_survey *survey;
+    bool has_toolchain; /* its code is audited like any other */
     WK_ARRAY(struct wk_transfer) calls;
     WK_ARRAY(struct wk_transfer) jumps; /* that leave their piece */
 };

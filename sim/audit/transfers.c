@@ -136,7 +136,7 @@ bool wk_cross(struct wk_explorer *explorer)
     const struct wk_arrival *last = wk_node(explorer, explorer->path.parent);
     const bool ran_off = last->pc + last->size == explorer->path.pc && !explorer->decoded.is_direct;
     /* Some of the toolchain's routines take down their caller's frame. */
-    const bool is_foreign = !piece || (piece->kind == WK_PIECE_TOOLCHAIN &&
+    const bool is_foreign = !piece || (piece->kind == WK_PIECE_TOOLCHAIN && !piece->is_veneer &&
                                        (!piece->is_named || is_as_at_entry(explorer)));
     if (explorer->loop_steps)
         return false;
@@ -293,19 +293,33 @@ static bool is_helper(struct wk_explorer *explorer, uint64_t callee)
     return known == IS_HELPER;
 }
 
+/* Compilers join the ranges of neighbouring calls, over any between that cannot throw. Only the
+ * last call of a range is sure to be one that the pad was compiled for. */
+static bool is_last_call(const struct wk_survey *survey, uint64_t after, uint64_t end)
+{
+    while (wk_code_address(survey, after) < end) {
+        uint8_t code[WK_DECODED_BYTES];
+        const struct wk_course next = wk_decode_at(survey, after, code, NULL);
+        if (!next.size || next.control == WK_CONTROL_CALL)
+            return false;
+        after += next.size;
+    }
+    return true;
+}
+
 /* The unwinder removes the arguments that were pushed for the call, by the table's count. */
 static void queue_landing_pad(struct wk_explorer *explorer)
 {
     struct wk_sandbox *sandbox = explorer->sandbox;
     const uint64_t call = wk_code_address(explorer->survey, explorer->path.pc) - 1;
-    const uint64_t pad = wk_landing_pad_of(explorer->survey, call);
-    if (!pad)
+    const struct wk_call_site *site = wk_call_site_at(explorer->survey, call);
+    if (!site || !is_last_call(explorer->survey, explorer->path.pc, site->end))
         return;
     const uint32_t state = sandbox->state;
     const struct wk_rule *rule = wk_rule_at(explorer->rules, explorer->snapshot, call);
     move_sp(sandbox, rule ? rule->argument_size : 0);
     const struct wk_path path = wk_path_to(
-        explorer, pad | wk_mode_of(explorer->survey, explorer->path.pc), WK_EDGE_EXCEPTION);
+        explorer, site->pad | wk_mode_of(explorer->survey, explorer->path.pc), WK_EDGE_EXCEPTION);
     WK_APPEND(&explorer->queue, path);
     wk_sandbox_go_to(sandbox, state);
 }

@@ -14,6 +14,7 @@ from pathlib import Path
 ROUNDS = int(os.environ.get("ROUNDS") or 5)
 WALKERS = ["cfi", "fp"]
 WORKLOAD = "corpora/programs/workload.c"
+AUDITED = "tests/audit/guests/shapes.c"
 RECURSION = "tools/bench/recursion.c"
 COMPILERS = {
     "ia32": "i686-linux-gnu-gcc",
@@ -272,6 +273,31 @@ def threads() -> None:
     table("The same work on more threads", ["threads", "checks/s", "of one"], rows)
 
 
+def library_of(copies: int) -> str:
+    """Copies of one object, whose symbols are made local so that they can be linked together."""
+    path = BUILD / "bench" / f"copies-{copies}.so"
+    one = BUILD / "bench" / "copy.o"
+    subprocess.run(["gcc", "-O2", "-fPIC", "-w", "-c", "-o", one, AUDITED], check=True)
+    subprocess.run(["objcopy", "-w", "-L", "*", one], check=True)
+    subprocess.run(["gcc", "-shared", "-o", path, *[one] * copies], check=True)
+    return str(path)
+
+
+def audits() -> None:
+    def audit(path: str, jobs: int = 1) -> Trial:
+        command = [WALKCHECK, "audit", path, "--jobs", str(jobs), "--format", "json"]
+        return Trial(command, checks_in, (0, 1), jobs)
+
+    libraries = {"x64": "/lib/x86_64-linux-gnu", "arm64": "/usr/aarch64-linux-gnu/lib"}
+    trials = {f"{arch} libstdc++": audit(f"{at}/libstdc++.so.6") for arch, at in libraries.items()}
+    trials["x64 libstdc++, two jobs"] = audit(f"{libraries['x64']}/libstdc++.so.6", 2)
+    rows = [[name, rate(sample), f"{sample.megabytes:.0f}"] for name, sample in medians(trials).items()]
+    table("Audits", ["file", "instructions/s", "MB"], rows)
+    small, large = medians({str(n): audit(library_of(n)) for n in (200, 2000)}).values()
+    ratios = [f"{large.seconds / small.seconds:.1f}x", f"{large.megabytes / small.megabytes:.2f}x"]
+    table("Ten times the code", ["", "time", "memory"], [["audit", *ratios]])
+
+
 def fuzzing() -> None:
     def fuzz(jobs: int) -> Trial:
         command = f"fuzz --walker cfi --arch x64 --seed 1 --programs 4000 --jobs {jobs} --format json"
@@ -289,7 +315,8 @@ def fuzzing() -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (programs, peers, architectures, growth, depth, threads, fuzzing)}
+    every = (programs, peers, architectures, growth, depth, threads, audits, fuzzing)
+    parts = {part.__name__: part for part in every}
     chosen = sys.argv[2].split(",") if len(sys.argv) > 2 else list(parts)
     if not set(chosen) <= set(parts):
         sys.exit(f"BENCH takes any of {', '.join(parts)}")
