@@ -290,9 +290,25 @@ static void each_gap(struct surveyor *surveyor,
     }
 }
 
+/* Constants betray themselves, if they start with a branch that leads out of all the code. */
+static bool starts_astray(struct surveyor *surveyor, struct wk_range gap)
+{
+    const struct wk_survey *survey = surveyor->survey;
+    const uint32_t mode_bit = guess_mode(surveyor, gap.start);
+    for (uint64_t at = gap.start; at < gap.end;) {
+        uint8_t code[WK_DECODED_BYTES];
+        const struct wk_course decoded = wk_decode_at(survey, at | mode_bit, code, NULL);
+        if (!decoded.size || decoded.control != WK_CONTROL_NEXT)
+            return decoded.is_direct && !wk_is_surveyed(survey, decoded.target);
+        at += decoded.size;
+    }
+    return false;
+}
+
 static void offer_gap(struct surveyor *surveyor, struct wk_range gap)
 {
-    offer_entry(surveyor, gap.start, 0);
+    if (!starts_astray(surveyor, gap))
+        offer_entry(surveyor, gap.start, 0);
 }
 
 static void count_gap(struct surveyor *surveyor, struct wk_range gap)

@@ -119,6 +119,17 @@ static void an_audit_follows_the_stack_cookie_of_arm64(void **state)
                    0, "PASSED");
 }
 
+/* As instructions these branch far away, or else change x20 and trap. */
+static void constants_among_the_code_are_no_function(void **state)
+{
+    const char *source = ".globl f; f: .seh_proc f; sub sp, sp, 16; .seh_stackalloc 16; "
+                         ".seh_endprologue; brk 1; .seh_endproc\n"
+                         ".long 0xb4900008, 0x4a010014, 0xd503201f, 0x4a010014, 0xd4200020\n";
+    assert_command(
+        text_of("audit %s", foreign_object("windows-arm64", scratch_file("guid.s", source))), 0,
+        "unclaimed");
+}
+
 static void what_is_not_supported_is_named(void **state)
 {
     static const char *const cases[][2] = {
@@ -172,6 +183,7 @@ int main(void)
         ON_EACH(an_audit_reaches_every_case_and_landing_pad),
         cmocka_unit_test(registers_are_named_by_the_platforms_convention),
         cmocka_unit_test(an_audit_follows_the_stack_cookie_of_arm64),
+        cmocka_unit_test(constants_among_the_code_are_no_function),
         cmocka_unit_test(what_is_not_supported_is_named),
         cmocka_unit_test(a_plugin_is_told_the_convention_and_the_sections),
     };
