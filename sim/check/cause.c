@@ -44,8 +44,7 @@ static uint64_t needed_for(const struct wk_target *target, const struct wk_rule 
     return needed;
 }
 
-static void diagnose_strictly(struct wk_session *session, struct wk_tables *tables,
-                              struct wk_diagnosis *diagnosis)
+const struct wk_walk *wk_walk_by_tables(struct wk_session *session, struct wk_tables *tables)
 {
     struct wk_walk *walk = &session->scratch.strict;
     struct wk_unwind_state state;
@@ -54,8 +53,7 @@ static void diagnose_strictly(struct wk_session *session, struct wk_tables *tabl
     wk_unwind_start(&state, &session->thread->snapshot);
     wk_walk_strictly(tables, &state, walk);
     wk_list_pcs(walk);
-    wk_diagnose(&session->thread->truth, &session->scratch.frames, walk, false, WK_EXACT,
-                diagnosis);
+    return walk;
 }
 
 /* Leaves in each blame of `strict` the values that lead to `effect`. */
@@ -92,7 +90,8 @@ void wk_blame_cause(struct wk_session *session, const struct wk_walker *walker,
     struct wk_tables *tables = formats->tables[wk_format_read_by(
         formats, walker, &session->thread->snapshot, diagnosis->blames[0].site->address)];
     struct wk_diagnosis strict;
-    diagnose_strictly(session, tables, &strict);
+    wk_diagnose(&session->thread->truth, &session->scratch.frames,
+                wk_walk_by_tables(session, tables), false, WK_EXACT, &strict);
     if (strict.verdict == WK_WRONG_REGISTER && diagnosis->verdict != WK_WRONG_REGISTER)
         return;
     trace_back(session, tables, &diagnosis->blames[0], &strict);

@@ -9,4 +9,7 @@
 void wk_blame_cause(struct wk_session *session, const struct wk_walker *walker,
                     struct wk_diagnosis *diagnosis);
 
+/* The strict walk of this step, with its `pcs`. It lasts until the next one. */
+const struct wk_walk *wk_walk_by_tables(struct wk_session *session, struct wk_tables *tables);
+
 #endif

@@ -1,5 +1,6 @@
 #include "check/limits.h"
 
+#include "check/cause.h"
 #include "check/verdict.h"
 #include "result/run.h"
 #include "tables/sframe.h"
@@ -100,19 +101,28 @@ static bool needs_lost_register(const struct wk_target *target, struct wk_locati
            place.reg != target->sp && place.reg != wk_sframe_abi_of(target)->fp;
 }
 
-/* An assembler leaves out a function if any of its DWARF rules is beyond the format. An
- * entry may name any register, but in a caller only sp and fp are known. */
+/* Only a whole walk can be excused for foreseeing a non-local jump. So one that strays and is then
+ * cut short gets the benefit of the doubt, if .eh_frame leads the same way and further. */
+static bool dwarf_goes_further(struct wk_session *session, const struct wk_walk *walk)
+{
+    const struct wk_walk *whole = wk_walk_by_tables(session, tables_of(session, &wk_dwarf_format));
+    return whole->pc_count > walk->pc_count && wk_same_pcs(whole->pcs, walk->pcs, walk->pc_count);
+}
+
+/* An assembler leaves out a function if any of its DWARF rules is beyond the format. An entry may
+ * name any register, but in a caller only sp and fp are known. */
 static const char *sframe_limit(struct wk_session *session, struct wk_format_limits *limits,
                                 const struct wk_fault *fault)
 {
     struct wk_snapshot *snapshot = &session->thread->snapshot;
-    const struct wk_blame *blame = fault->diagnosis.blames;
-    if (fault->diagnosis.verdict != WK_TRUNCATED || !blame->frame ||
+    const struct wk_walk *walk = &session->scratch.walk;
+    if (!(fault->diagnosis.blames[0].wrong & WK_BIT_PC) || !walk->pc_count ||
         !wk_sframe_abi_of(snapshot->target))
         return NULL;
-    const struct wk_call *call = wk_frame_call(&session->scratch.frames, blame->frame - 1);
-    const bool is_first = blame->frame == 1;
-    const uint64_t address = is_first ? snapshot->pc : call->frame.pc - !call->interrupted;
+    if (fault->diagnosis.verdict != WK_TRUNCATED && !dwarf_goes_further(session, walk))
+        return NULL;
+    const bool is_first = walk->pc_count == 1;
+    const uint64_t address = walk->pcs[walk->pc_count - 1] - !is_first;
     const struct wk_rule *rule =
         wk_rule_at(tables_of(session, &wk_sframe_format), snapshot, address);
     if (rule)

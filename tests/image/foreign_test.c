@@ -166,7 +166,7 @@ static void a_plugin_is_told_the_convention_and_the_sections(void **state)
 
 #define ON(test, target)                                                                           \
     {                                                                                              \
-#test " on " target, test, .initial_state = (void *)target                                 \
+#test " on " target, test, .initial_state = (void *)(target)                               \
     }
 #define ON_EACH(test)                                                                              \
     ON(test, "windows-x64"), ON(test, "windows-arm64"), ON(test, "apple-x64"),                     \

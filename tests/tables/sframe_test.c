@@ -135,6 +135,9 @@ static void scenarios_carry_a_table_that_is_right_or_absent(void **state)
                    "PASSED");
     assert_command("run late --arch x64 --walker sframe", 1, "directives   `.cfi_def_cfa %rsp,");
     assert_command("run realigned-stack --arch x64 --walker sframe", 0, "format-limit");
+    assert_command(text_of("fuzz --walker sframe --arch x64,s390x --programs 8 --out %s",
+                           scratch_path("found")),
+                   0, "No findings");
     assert_command("run calls --arch arm --walker sframe", 3,
                    "only for ELF files on x64, arm64 and s390x");
 }
