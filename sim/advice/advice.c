@@ -3,12 +3,16 @@
 #include "advice/experiment.h"
 #include "advice/notation.h"
 #include "base/names.h"
+#include "result/run.h"
 #include "tables/formats.h"
 #include "tables/strict.h"
+#include "worker/interrupt.h"
 
 struct request {
     struct wk_finding *finding;
     const struct wk_walker *walker;
+    struct wk_run *run;
+    bool was_met; /* by the replay */
 };
 
 struct scheduled {
@@ -107,10 +111,12 @@ static bool visit_first(void *context, struct wk_moment *moment)
 {
     struct adviser *adviser = context;
     for (; adviser->next < adviser->requests.count; adviser->next++) {
-        const struct request *request = &adviser->requests.items[adviser->next];
+        struct request *request = &adviser->requests.items[adviser->next];
         if (request->finding->step > wk_moment_step(moment))
             break;
-        if (request->finding->step == wk_moment_step(moment))
+        request->was_met = request->finding->step == wk_moment_step(moment) &&
+                           wk_moment_has_instruction(moment, request->finding->address);
+        if (request->was_met)
             advise(adviser, moment, request);
     }
     const bool is_open = follow_experiments(adviser, moment);
@@ -167,9 +173,27 @@ static void collect(struct adviser *adviser, const struct wk_job *job, struct wk
         const struct wk_walker *walker = job->configs[i].walker;
         for (size_t j = 0; (walker->features & WK_READS_TABLES) && j < runs[i]->finding_count; j++)
             if (!runs[i]->findings[j]->expected || job->settings.detail == WK_DETAIL_ALL)
-                WK_APPEND(&adviser->requests, (struct request){runs[i]->findings[j], walker});
+                WK_APPEND(&adviser->requests,
+                          (struct request){runs[i]->findings[j], walker, runs[i], false});
     }
     WK_SORT(&adviser->requests, by_step);
+}
+
+static void note_unmet(const struct adviser *adviser)
+{
+    WK_EACH (request, &adviser->requests) {
+        if (request->was_met || wk_run_has_note(request->run, "replay-differs"))
+            continue;
+        struct wk_note note = {
+            .kind = (char *)"replay-differs",
+            .text = (char *)"some findings have no advice, since a replay did not come back to "
+                            "them: a file that the guest reads has changed during the check",
+            .step = request->finding->step,
+        };
+        WK_EACH (other, &adviser->requests)
+            note.count += other->run == request->run && !other->was_met;
+        wk_run_add_note(request->run, &note);
+    }
 }
 
 bool wk_advise(const struct wk_job *job, struct wk_run **runs, struct wk_error *error)
@@ -199,6 +223,8 @@ bool wk_advise(const struct wk_job *job, struct wk_run **runs, struct wk_error *
                                      wk_job_replay(&again, NULL, &second, error)));
     WK_EACH (scheduled, &adviser.experiments)
         wk_experiment_conclude(scheduled->experiment);
+    if (!wk_is_interrupted())
+        note_unmet(&adviser);
     wk_formats_close(&adviser.formats);
     free(adviser.requests.items);
     free(adviser.experiments.items);

@@ -159,6 +159,16 @@ const struct wk_true_frame *wk_moment_truth(struct wk_moment *moment, size_t *co
     return moment->true_frames.items;
 }
 
+bool wk_moment_has_instruction(struct wk_moment *moment, uint64_t address)
+{
+    size_t depth;
+    const struct wk_true_frame *frames = wk_moment_truth(moment, &depth);
+    bool found = moment->session->thread->snapshot.pc == address;
+    for (size_t i = 0; i < depth; i++)
+        found |= frames[i].instruction == address;
+    return found;
+}
+
 static char *describe(struct wk_moment *moment, const struct wk_instance *instance,
                       enum wk_verdict ending, const struct wk_diagnosis *diagnosis)
 {

@@ -60,6 +60,9 @@ const struct wk_convention *wk_moment_convention(const struct wk_moment *moment)
 struct wk_snapshot *wk_moment_snapshot(struct wk_moment *moment);
 /* The frames that a walker should report, innermost first. */
 const struct wk_true_frame *wk_moment_truth(struct wk_moment *moment, size_t *count);
+/* Whether the instruction at an address is about to run, or is the call of a frame, as one that a
+ * finding of this step is blamed on must be. */
+bool wk_moment_has_instruction(struct wk_moment *moment, uint64_t address);
 /* False if the walker does not apply to this program. */
 bool wk_moment_walk(struct wk_moment *moment, size_t config, struct wk_attempt *attempt);
 

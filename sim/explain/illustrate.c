@@ -11,6 +11,7 @@ enum {
 
 struct order {
     uint64_t step;
+    uint64_t address;
     size_t config;
     const struct wk_finding *finding;
     char **picture;
@@ -64,6 +65,8 @@ static bool visit(void *context, struct wk_moment *moment)
         const struct order *order = &studio->orders.items[studio->done];
         if (order->step > wk_moment_step(moment))
             break;
+        if (!wk_moment_has_instruction(moment, order->address))
+            continue;
         const struct wk_run *run = studio->runs[order->config];
         const struct wk_review review = {.config = order->config,
                                          .walker = run->walker,
@@ -96,14 +99,14 @@ static void order_pictures(struct studio *studio, size_t config, enum rank rank,
     for (size_t i = 0; i < run->finding_count && studio->orders.count < most; i++) {
         struct wk_finding *finding = run->findings[i];
         if (rank_of(finding->expected, finding->origin) == rank)
-            WK_APPEND(&studio->orders,
-                      (struct order){finding->step, config, finding, &finding->picture});
+            WK_APPEND(&studio->orders, (struct order){finding->step, finding->address, config,
+                                                      finding, &finding->picture});
     }
     for (size_t i = 0; i < run->guard_finding_count && studio->orders.count < most; i++) {
         struct wk_guard_finding *finding = run->guard_findings[i];
         if (rank_of(finding->expected, WK_OWN_CODE) == rank)
-            WK_APPEND(&studio->orders,
-                      (struct order){finding->step, config, NULL, &finding->picture});
+            WK_APPEND(&studio->orders, (struct order){finding->step, finding->address, config, NULL,
+                                                      &finding->picture});
     }
 }
 
@@ -121,8 +124,8 @@ static void order_instructions(struct studio *studio, size_t config, size_t most
              line++)
             if ((*line)->step && (*line)->address != finding->address &&
                 !wk_map_put(&ordered, (*line)->address, *line))
-                WK_APPEND(&studio->orders,
-                          (struct order){(*line)->step, config, NULL, &(*line)->picture});
+                WK_APPEND(&studio->orders, (struct order){(*line)->step, (*line)->address, config,
+                                                          NULL, &(*line)->picture});
     }
     wk_map_clear(&ordered, NULL);
 }

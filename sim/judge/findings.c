@@ -164,6 +164,7 @@ static void merge_guard_events(struct merger *merger, const struct wk_site *site
             free(finding->location);
             finding->location = event->cause ? wk_strdup(event->location) : NULL;
             finding->step = event->step;
+            finding->address = site->address;
             finding->value = event->value;
         }
     }

@@ -160,7 +160,7 @@ static char *explain_command(const struct wk_sweep *sweep, const struct wk_run *
 {
     const struct wk_style style = {.program = sweep->port->program};
     if (!run->replay || site->step)
-        return wk_explain_command(run, site->step, &style);
+        return wk_explain_command(run, site->step, 0, &style);
     char *program = wk_shell_word(style.program);
     char *command = wk_format("%s explain --at %s+0x%" PRIx64 " %s", program, site->function,
                               site->offset, run->replay);

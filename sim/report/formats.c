@@ -49,20 +49,22 @@ static char *command_for(const char *replay, uint64_t step, uint64_t blamed,
     FILE *out = wk_text_stream_open(&stream);
     wk_put_shell_word(out, "", style->program);
     fprintf(out, " explain --step %" PRIu64, step);
-    if (blamed)
+    /* A built-in scenario cannot change. */
+    if (blamed && strncmp(replay, "corpus:", strlen("corpus:")) != 0)
         fprintf(out, " --blamed 0x%" PRIx64, blamed);
     fprintf(out, " %s", replay);
     return wk_text_stream_close(&stream);
 }
 
-char *wk_explain_command(const struct wk_run *run, uint64_t step, const struct wk_style *style)
+char *wk_explain_command(const struct wk_run *run, uint64_t step, uint64_t blamed,
+                         const struct wk_style *style)
 {
-    return command_for(run->replay, step, 0, style);
+    return command_for(run->replay, step, blamed, style);
 }
 
 char *wk_finding_command(const struct wk_run *run, const struct wk_finding *finding,
                          const struct wk_style *style)
 {
     return command_for(finding->replay ? finding->replay : run->replay, finding->step,
-                       run->scenario ? 0 : finding->address, style);
+                       finding->address, style);
 }

@@ -50,9 +50,11 @@ void wk_write_sarif(FILE *out, const struct wk_report *report, const struct wk_s
 struct wk_report *wk_report_from_shards(const json_t *shards, struct wk_error *error);
 
 /* The command that explains one step of a run, which the caller frees; NULL if the run's input or
- * walker exists only in a library user's memory. */
-char *wk_explain_command(const struct wk_run *run, uint64_t step, const struct wk_style *style);
-/* The same for a finding. A real program may run otherwise by then, so it says what to look for. */
+ * walker exists only in a library user's memory. The input may have changed by then, so the command
+ * says which address to look for, unless `blamed` is 0. */
+char *wk_explain_command(const struct wk_run *run, uint64_t step, uint64_t blamed,
+                         const struct wk_style *style);
+/* The same for a finding. */
 char *wk_finding_command(const struct wk_run *run, const struct wk_finding *finding,
                          const struct wk_style *style);
 

@@ -185,5 +185,5 @@ void wk_page_guard_finding(const struct wk_page *page, const struct wk_run *run,
                 finding->location, finding->value, finding->cause ? finding->cause : "unknown");
     if (finding->outcome == WK_GUARD_MISSED)
         wk_line(page, WK_INK_PLAIN, "  it stayed silent, and the walk missed the entry frame");
-    print_command(page, wk_explain_command(run, finding->step, page->style));
+    print_command(page, wk_explain_command(run, finding->step, finding->address, page->style));
 }

@@ -32,9 +32,10 @@ static void print_frames(const struct wk_page *page, enum wk_ink ink, const char
     wk_end_line(page);
 }
 
-static void print_command(const struct wk_page *page, const struct wk_run *run, uint64_t step)
+static void print_command(const struct wk_page *page, const struct wk_run *run, uint64_t step,
+                          uint64_t blamed)
 {
-    char *command = wk_explain_command(run, step, page->style);
+    char *command = wk_explain_command(run, step, blamed, page->style);
     wk_line(page, WK_INK_FAINT, "  %s", command);
     free(command);
 }
@@ -56,7 +57,7 @@ static void print_lost_caller(const struct wk_page *page, const struct wk_run *r
             lost->instruction, lost->function);
     print_frames(page, WK_INK_GOOD, "true stack", &lost->truth);
     print_frames(page, WK_INK_BAD, "walked", &lost->walked);
-    print_command(page, run, lost->step);
+    print_command(page, run, lost->step, lost->address);
 }
 
 static void print_false_positive(const struct wk_page *page, const struct wk_run *run)
@@ -74,7 +75,7 @@ static void print_false_positive(const struct wk_page *page, const struct wk_run
                 found->location, found->value);
         wk_line(page, WK_INK_PLAIN, "  but that was a %s.",
                 strcmp(found->cause, "Smi") == 0 ? "small integer" : found->cause);
-        print_command(page, run, found->step);
+        print_command(page, run, found->step, found->address);
         return;
     }
 }

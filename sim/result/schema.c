@@ -79,6 +79,7 @@ static const struct wk_key guard_finding_fields[] = {
     FIELD("step", U64, step, ALWAYS),
     FIELD("expected", FLAG, expected, ALWAYS),
     FIELD("baselined", FLAG, baselined),
+    FIELD("address", ADDRESS, address),
     FIELD("location", TEXT, location),
     FIELD("value", ADDRESS, value),
     FIELD("cause", TEXT, cause),

@@ -1,5 +1,9 @@
 /* What a finding says to mend. Late changes of the CFA are in moved_directive_test.c. */
+#include "advice/advice.h"
+#include "builtin.h"
+#include "result/run.h"
 #include "support/guests.h"
+#include "support/linux.h"
 #include "support/walkers.h"
 
 static const char *guest(const char *body)
@@ -99,6 +103,37 @@ static void a_walker_without_tables_gets_no_advice(void **state)
     assert_string_equal(advice_in(text_of("%s --walker fp", path), "f"), "null: null -> null\n");
 }
 
+/* With a longer file, the step of the finding falls in main's loop, whose table is right. */
+static void a_replay_that_goes_another_way_gives_no_advice(void **state)
+{
+    const char *source = scratch_file(
+        "reader.c", "#include <fcntl.h>\n#include <unistd.h>\nvoid bad(void);\n"
+                    "__asm__(\"bad: .cfi_startproc; push %rax; pop %rax; ret; .cfi_endproc\");\n"
+                    "int main(int argc, char **argv) { char c; int in = open(argv[1], O_RDONLY);\n"
+                    "while (read(in, &c, 1) > 0); bad(); return 0; }\n");
+    struct wk_error error;
+    struct wk_image *image = wk_image_from_file(cross_compile("x64", source, "-static"), &error);
+    const struct wk_walker_config config = {.walker = wk_builtin_named("cfi"), .name = "cfi"};
+    const struct wk_job job = {
+        .input = "reader",
+        .launch = {.image = image, .arguments = WORDS(scratch_file("input", "x"))},
+        .settings.only = WORDS("bad"),
+        .configs = &config,
+        .config_count = 1};
+    for (int is_changed = 0; is_changed <= 1; is_changed++) {
+        struct wk_run *run;
+        assert_true(wk_job_run(&job, NULL, &run, &error));
+        assert_int_equal(run->finding_count, 1);
+        if (is_changed)
+            scratch_file("input", "a longer text");
+        assert_true(wk_advise(&job, &run, &error));
+        assert_int_equal(!run->findings[0]->at_fault, is_changed);
+        assert_int_equal(wk_run_has_note(run, "replay-differs"), is_changed);
+        wk_run_destroy(run);
+    }
+    wk_image_destroy(image);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -112,6 +147,7 @@ int main(void)
         cmocka_unit_test(a_frame_pointer_that_is_not_declared),
         cmocka_unit_test(a_function_with_no_entry),
         cmocka_unit_test(a_rule_that_is_wrong_only_during_a_call),
+        cmocka_unit_test(a_replay_that_goes_another_way_gives_no_advice),
         cmocka_unit_test(an_outside_walker_is_excused_by_a_wrong_table),
         cmocka_unit_test(a_walker_without_tables_gets_no_advice),
     };

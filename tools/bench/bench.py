@@ -218,6 +218,21 @@ def architectures() -> None:
     table("workload.c", ["target", "limit", "cfi", "of limit", "fp", "of limit"], rows)
 
 
+def vectors() -> None:
+    builds = {"SSE4.1": ["-msse4.1", "-DROUNDS=2000"], "AVX2": ["-mavx2", "-DROUNDS=4000"]}
+    samples = medians(
+        {
+            name: check(guest("x64", "tools/bench/vectors.c", "-O3", *flags), "cfi")
+            for name, flags in builds.items()
+        }
+    )
+    rows = [
+        [name, rate(sample), f"{sample.rate / samples['SSE4.1'].rate:.2f}x"]
+        for name, sample in samples.items()
+    ]
+    table("A vectorised loop on x64", ["build", "checks/s", "of SSE"], rows)
+
+
 def growth() -> None:
     rows = []
     for title, walker, flag in [
@@ -315,7 +330,7 @@ def fuzzing() -> None:
 
 
 def main() -> None:
-    every = (programs, peers, architectures, growth, depth, threads, audits, fuzzing)
+    every = (programs, peers, architectures, vectors, growth, depth, threads, audits, fuzzing)
     parts = {part.__name__: part for part in every}
     chosen = sys.argv[2].split(",") if len(sys.argv) > 2 else list(parts)
     if not set(chosen) <= set(parts):

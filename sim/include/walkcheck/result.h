@@ -137,6 +137,7 @@ struct wk_guard_finding {
 
     char *picture;
     bool baselined;
+    uint64_t address; /* of the instruction at `step` */
 };
 
 struct wk_decline {

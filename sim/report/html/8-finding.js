@@ -164,7 +164,7 @@ function whyNoPicture(run) {
 /** As wk_finding_command words it. */
 function replayOf(finding, { step, address }) {
   const replay = finding.replay ?? finding.run.replay;
-  const blamed = address && !finding.run.scenario ? ` --blamed ${address}` : "";
+  const blamed = address && !replay?.startsWith("corpus:") ? ` --blamed ${address}` : "";
   return (
     replay && section("Replay", commandBox(`${program} explain --step ${step}${blamed} ${replay}`))
   );
