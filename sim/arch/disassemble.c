@@ -1,8 +1,8 @@
 #include "arch/arch.h"
 
+#include "arch/families/x86_read.h"
 #include "base/map.h"
 
-#include <Zydis/Zydis.h>
 #include <capstone/capstone.h>
 #include <stdio.h>
 
@@ -80,25 +80,21 @@ static uint32_t write_raw(const struct wk_arch *arch, const uint8_t *code, size_
 static uint32_t write_modern_x86(const struct wk_arch *arch, const uint8_t *code, size_t available,
                                  char *text, size_t text_size)
 {
-    const bool is_wide = arch->target.word_size == 8;
-    ZydisDecoder decoder;
-    ZydisDecodedInstruction found;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-    ZydisDecoderInit(&decoder, is_wide ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
-                     is_wide ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
-    if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code, available, &found, operands)) ||
-        (found.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
-         found.meta.isa_set != ZYDIS_ISA_SET_GFNI))
+    struct wk_x86_instruction found;
+    if (!wk_x86_read(arch->target.word_size == 8, code, available, &found) ||
+        (found.info.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
+         found.info.meta.isa_set != ZYDIS_ISA_SET_GFNI))
         return 0;
     ZydisFormatter formatter;
     ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
     ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_FORCE_SIZE, ZYAN_TRUE);
     ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
     char whole[160];
-    ZydisFormatterFormatInstruction(&formatter, &found, operands, found.operand_count_visible,
-                                    whole, sizeof whole, ZYDIS_RUNTIME_ADDRESS_NONE, NULL);
+    ZydisFormatterFormatInstruction(&formatter, &found.info, found.operands,
+                                    found.info.operand_count_visible, whole, sizeof whole,
+                                    ZYDIS_RUNTIME_ADDRESS_NONE, NULL);
     snprintf(text, text_size, "%s", whole);
-    return found.length;
+    return found.info.length;
 }
 
 uint32_t wk_disassemble(struct wk_disassembler *disassembler, const struct wk_arch *arch,

@@ -63,10 +63,16 @@ static bool extend_stack(void *machine, uint64_t address)
     return wk_machine_extend_stack(machine, address);
 }
 
+static uint64_t read_clock(void *machine)
+{
+    return wk_machine_now(machine);
+}
+
 static void execute(struct wk_machine *machine, const struct wk_machine_events *events)
 {
     machine->events = events;
     wk_emulator_on_instruction(machine->emulator, events->instruction, events->context);
+    wk_emulator_set_clock(machine->emulator, read_clock, machine);
     if (machine->stack_ready > machine->stack.start)
         wk_emulator_map_on_demand(machine->emulator, extend_stack, machine);
     if (machine->process)

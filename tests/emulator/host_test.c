@@ -80,7 +80,6 @@ static struct {
     uint8_t *arena;
     struct wk_emulator *emulator;
     struct wk_random random;
-    ZydisDecoder decoder;
     size_t used;
     struct wk_map seen;
     size_t forms, faults, mismatches;
@@ -301,8 +300,7 @@ static uint64_t form_of(const struct wk_x86_instruction *instruction)
 static void try_bytes(const uint8_t *bytes, size_t repeats)
 {
     struct wk_x86_instruction instruction;
-    if (ZYAN_FAILED(ZydisDecoderDecodeFull(&rig.decoder, bytes, 16, &instruction.info,
-                                           instruction.operands)))
+    if (!wk_x86_read(true, bytes, 16, &instruction))
         return;
     const uint64_t form = form_of(&instruction);
     if (wk_map_get(&rig.seen, form))
@@ -400,7 +398,6 @@ static void open_rig(void)
     }
     memcpy(rig.arena + HARNESS, harness, (size_t)(harness_end - harness));
     wk_emulator_enter_linux(rig.emulator);
-    ZydisDecoderInit(&rig.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     rig.random.state = getenv("SEED") ? strtoull(getenv("SEED"), NULL, 0) : SEED;
 
     static uint8_t stack[1 << 16];

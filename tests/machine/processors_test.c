@@ -8,13 +8,14 @@ static struct guest program(const char *target, const char *name, const char *so
     return (struct guest){.path = cross_compile(target, scratch_file(name, source), flags)};
 }
 
+/* A thousand rounds of a loop lie between the readings, and each step takes a nanosecond. */
 static void counters_rise_and_repeat(void **state)
 {
     const struct guest guest = {.path = cross_compile(*state, GUESTS "counters.c", "-static")};
     const char *output = output_of(guest);
     char *rest;
     const uint64_t first = strtoull(output, &rest, 10);
-    assert_true(first > 0 && strtoull(rest, NULL, 10) > first);
+    assert_true(first > 0 && strtoull(rest, NULL, 10) > first + 1000);
     assert_string_equal(output_of(guest), output);
 }
 

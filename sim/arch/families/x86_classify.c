@@ -1,4 +1,5 @@
 #include "arch/families/x86.h"
+#include "arch/families/x86_read.h"
 
 /* How far a call may skip inline data and still be a way of taking that data's address. */
 #define MAX_INLINE_DATA 1024
@@ -213,6 +214,33 @@ static void describe_registers(const struct wk_x86_mode *mode, uint8_t rex, stru
     instruction->operands.registers = by_dwarf_number(mode, instruction->operands.registers);
 }
 
+/* For VEX and EVEX instructions, which are too many for a table here. */
+static void describe_vex(const struct wk_x86_mode *mode, const uint8_t *code, size_t available,
+                         struct wk_instruction *instruction)
+{
+    struct wk_x86_instruction found;
+    if (!wk_x86_read(mode->word_size == 8, code, available, &found) ||
+        found.info.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY)
+        return;
+    uint32_t written = 0;
+    for (const ZydisDecodedOperand *operand = found.operands;
+         operand < found.operands + found.info.operand_count; operand++) {
+        const ZydisRegister whole =
+            operand->type == ZYDIS_OPERAND_TYPE_REGISTER
+                ? ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value)
+                : ZYDIS_REGISTER_NONE;
+        if (ZydisRegisterGetClass(whole) == ZYDIS_REGCLASS_GPR64 &&
+            operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+            written |= 1U << (whole - ZYDIS_REGISTER_RAX);
+    }
+    instruction->preserved = by_dwarf_number(mode, ~written);
+    /* Those of BMI compute from general registers; the rest fetch from vectors and masks. */
+    if (written >> (ZYDIS_REGISTER_RSP - ZYDIS_REGISTER_RAX) & 1 &&
+        found.info.meta.isa_set != ZYDIS_ISA_SET_BMI1 &&
+        found.info.meta.isa_set != ZYDIS_ISA_SET_BMI2)
+        instruction->flags |= WK_INSN_LOADS_SP;
+}
+
 struct wk_instruction wk_x86_classify(const struct wk_x86_mode *mode, const uint8_t *code,
                                       size_t available, uint32_t size)
 {
@@ -235,6 +263,8 @@ struct wk_instruction wk_x86_classify(const struct wk_x86_mode *mode, const uint
                                                    false, loads_sp(&prefixes, bytes));
     if (available >= size && is_orderly)
         describe_registers(mode, prefixes.rex, bytes, &instruction);
+    if ((byte_at(bytes, 0) & 0xfe) == 0xc4 || byte_at(bytes, 0) == 0x62)
+        describe_vex(mode, code, available, &instruction);
     instruction.preserves_others =
         true; /* Linux's conventions have no such callee-saved register */
     return instruction;

@@ -228,18 +228,6 @@ static bool suspects(const uint8_t *code)
     return code[at] == ESCAPE && (at + 1 == size || memchr(escaped, code[at + 1], sizeof escaped));
 }
 
-static ZyanStatus read_instruction(const struct wk_emulator *emulator, const uint8_t *code,
-                                   size_t available, struct wk_x86_instruction *instruction)
-{
-    const bool is_wide = wk_x86_is_64_bit(emulator);
-    ZydisDecoder decoder;
-    ZydisDecoderInit(&decoder,
-                     is_wide ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LONG_COMPAT_32,
-                     is_wide ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
-    return ZydisDecoderDecodeFull(&decoder, code, available, &instruction->info,
-                                  instruction->operands);
-}
-
 static bool is_illegal(struct wk_emulator *emulator, struct wk_substitute *substitute)
 {
     return wk_substitute_raises(emulator, substitute, SIGILL, NULL);
@@ -249,7 +237,7 @@ static struct wk_substitute *decode(struct wk_emulator *emulator, const uint8_t 
                                     size_t available)
 {
     struct wk_x86_instruction instruction;
-    if (ZYAN_FAILED(read_instruction(emulator, code, available, &instruction))) {
+    if (!wk_x86_read(wk_x86_is_64_bit(emulator), code, available, &instruction)) {
         /* Unicorn would run many a malformed VEX instruction as an SSE one. */
         const size_t at = skip_prefixes(code, available, wk_x86_is_64_bit(emulator));
         const struct wk_substitute illegal = {.size = 1, .run = is_illegal};
@@ -268,7 +256,7 @@ const char *wk_x86_vet(struct wk_emulator *emulator, const uint8_t *code, uint32
     (void)variants;
     struct wk_x86_instruction instruction;
     if (emulator->substitutes || !suspects(code) ||
-        ZYAN_FAILED(read_instruction(emulator, code, WK_LONGEST_INSTRUCTION, &instruction)) ||
+        !wk_x86_read(wk_x86_is_64_bit(emulator), code, WK_LONGEST_INSTRUCTION, &instruction) ||
         (unicorn_is_right(&instruction) && !routine_for(&instruction)))
         return NULL;
     return " (it is emulated only in Linux programs)";

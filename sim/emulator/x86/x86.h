@@ -4,9 +4,8 @@
 #ifndef WK_EMULATOR_X86_X86_H
 #define WK_EMULATOR_X86_X86_H
 
+#include "arch/families/x86_read.h"
 #include "emulator/cpu.h"
-
-#include <Zydis/Zydis.h>
 
 /* Features: what cpuid reports, and what a host needs. */
 
@@ -128,11 +127,6 @@ void wk_x86_set_flags(struct wk_emulator *emulator, uint32_t changed, uint32_t v
 #define WK_X86_ARITHMETIC_FLAGS 0x8d5U
 
 /* Instructions. */
-
-struct wk_x86_instruction {
-    ZydisDecodedInstruction info;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
 
 /* A memory operand, with Unicorn's ids. An id of 0 adds nothing. */
 struct wk_x86_address {
