@@ -57,8 +57,15 @@ bool wk_stack_was_copied(struct wk_truth *truth, struct wk_landing at, uint64_t 
     const bool is_near = wk_in_same_mapping(truth, old_sp, new_sp);
     if (is_near && !at.stack->starter && wk_in_same_mapping(truth, old_sp, at.stack->base.frame.sp))
         return false;
-    /* On s390x and PowerPC a function saves its return address in its caller's frame. */
+    /* Arithmetic on sp may only have popped arguments, so then all of the frames must be there. A
+     * tail call may have moved the newest up past `end`, but it has at least a record's two words.
+     */
     const uint32_t word = truth->target->word_size;
+    const uint64_t least_end = old_sp + 2 * (uint64_t)word;
+    if (is_near && !(truth->registers->maybe_written & WK_LOADED_SP))
+        return (new_sp < old_sp || new_sp > least_end) &&
+               is_mirrored(truth, old_sp, WK_MAX(end, least_end), new_sp - old_sp);
+    /* On s390x and PowerPC a function saves its return address in its caller's frame. */
     const uint64_t header = (uint64_t)truth->target->cfa_offset + 2 * (uint64_t)word;
     for (size_t depth = at.depth; depth > outermost_in_memory(at); depth--) {
         const struct wk_frame *frame = &wk_activation(at.stack, depth)->frame;
@@ -72,12 +79,8 @@ bool wk_stack_was_copied(struct wk_truth *truth, struct wk_landing at, uint64_t 
         if (was_on_stack)
             return false;
     }
-    /* The addresses are in registers, or the old stack is gone. A tail call may have moved the
-     * frame up past `end`, and then all that is known is that it has a record's two words. */
-    const uint64_t least_end = old_sp + 2 * (uint64_t)word;
-    return !is_near || (truth->registers->maybe_written & WK_LOADED_SP) ||
-           ((new_sp < old_sp || new_sp > least_end) &&
-            is_mirrored(truth, old_sp, WK_MAX(end, least_end), new_sp - old_sp));
+    /* The addresses are in registers, or the old stack is gone. */
+    return true;
 }
 
 /* Whether a runtime adjusts pointers into the stack is its own affair, so they are known no more.

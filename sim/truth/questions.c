@@ -104,7 +104,8 @@ void wk_note_landing_pad(struct wk_questions *questions, uint64_t pc)
 
 void wk_ask_if_call(struct wk_questions *questions, const struct wk_jump *jump)
 {
-    if ((evidence_at(questions, jump->planted.pc) & IS_LANDING_PAD) && !wk_returns_past_jump(jump))
+    if ((evidence_at(questions, jump->planted.pc) & IS_LANDING_PAD) &&
+        jump->planted.pc != jump->from->after)
         return;
     struct wk_open_questions *open = wk_questions_of(questions, wk_running(questions->truth), true);
     const struct wk_question question = {jump->from, jump->step, jump->planted,

@@ -40,4 +40,6 @@ static const char *const hard_programs[] = {
     "func f1\nplant inside:f1 in=lr\nreturn after=1\nresume f2\nfunc f2",
     "func main\nsetjmp\ncall f1\nend\nfunc f1\nloop 2\ndispatch\nwork 1\nend\nread-pc\nend\ncall "
     "f2\nfunc f2\nthrow",
+    "func f2 return=pop\ncall f2 times=1\ndispatch\nwork 1\nend\ndeopt lazy\nend",
+    "func main pops=7\ntail f1\nfunc f1 split\ncall main times=1\nmove-stack",
 };
