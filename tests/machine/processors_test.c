@@ -101,8 +101,8 @@ static void a_model_fixes_what_cpuid_says(void **state)
         [WK_MODEL_V2] = " sse2 popcnt",
         [WK_MODEL_V3] = " sse2 popcnt avx2 fma",
         [WK_MODEL_V4] = " sse2 popcnt avx2 fma avx512vl",
-        [WK_MODEL_ZEN3] = " sse2 popcnt avx2 fma vaes",
-        [WK_MODEL_ICELAKE] = " sse2 popcnt avx2 fma avx512vl vaes gfni",
+        [WK_MODEL_ZEN3] = " sse2 popcnt avx2 fma vpclmulqdq",
+        [WK_MODEL_ICELAKE] = " sse2 popcnt avx2 fma avx512vl vpclmulqdq gfni",
     };
     for (enum wk_model model = 0; model < WK_MODEL_COUNT; model++)
         if (host_serves(model))

@@ -2,6 +2,9 @@
 #include <stdint.h>
 
 #define LENGTH 4096
+#ifndef ROUNDS
+#define ROUNDS 2000
+#endif
 
 uint32_t one[LENGTH], other[LENGTH], result[LENGTH];
 

@@ -20,7 +20,8 @@ static void print_lanes(const int32_t *lanes)
 static void features(void)
 {
 #define SAY(name) printf("%s", __builtin_cpu_supports(name) ? " " name : "")
-    SAY("sse2"), SAY("popcnt"), SAY("avx2"), SAY("fma"), SAY("avx512vl"), SAY("vaes"), SAY("gfni");
+    SAY("sse2"), SAY("popcnt"), SAY("avx2"), SAY("fma"), SAY("avx512vl"), SAY("vpclmulqdq"),
+        SAY("gfni");
 }
 
 static void clobber(int signal)
