@@ -103,7 +103,7 @@ APART void step_after_transfer(struct wk_session *session, uint64_t address, uin
     if (from->plain && !truth->delayed) {
         const bool is_lasting = !site->unsettled && site->usage.in_anchor == from->usage.in_anchor;
         from->onward = site;
-        from->onward_address = is_lasting ? address : WK_NO_ADDRESS;
+        wk_site_lead_to(&session->sites, from, is_lasting ? address : WK_NO_ADDRESS);
         arrive(session, thread, from, site);
         return;
     }

@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    CHUNK_BITS = 14,
+    CHUNK_BITS = 12,
     SITES_PER_BLOCK = 64,
 };
 
@@ -135,6 +135,16 @@ static struct wk_site *new_site(const struct wk_sites *sites)
     return memset(site, 0, sizeof *site);
 }
 
+static void add_to_chunk(struct wk_sites *sites, struct wk_site *site)
+{
+    wk_site_list *list = wk_map_get(&sites->code_chunks, site->address >> CHUNK_BITS);
+    if (!list) {
+        list = WK_NEW(wk_site_list);
+        wk_map_put(&sites->code_chunks, site->address >> CHUNK_BITS, list);
+    }
+    WK_APPEND(list, site);
+}
+
 struct wk_site *wk_sites_at(struct wk_sites *sites, const struct wk_site *from, uint64_t address,
                             uint32_t size)
 {
@@ -156,7 +166,7 @@ struct wk_site *wk_sites_at(struct wk_sites *sites, const struct wk_site *from, 
         locate(sites, site);
         WK_APPEND(&sites->all, site);
         wk_map_put(&sites->by_address, address, site);
-        wk_map_put(&sites->code_chunks, address >> CHUNK_BITS, site);
+        add_to_chunk(sites, site);
     }
     if (!site->has_run && size) {
         site->predecessor = from == site ? NULL : from;
@@ -166,26 +176,36 @@ struct wk_site *wk_sites_at(struct wk_sites *sites, const struct wk_site *from, 
     return site;
 }
 
-/* Most changes are to a heap, where no code has run. */
-static bool may_hold_sites(const struct wk_sites *sites, uint64_t start, uint64_t end)
+static bool unsettle_among(const wk_site_list *list, uint64_t start, uint64_t end)
 {
-    if ((end - start) >> CHUNK_BITS > sites->all.count)
-        return true;
-    for (uint64_t chunk = start >> CHUNK_BITS; chunk <= end >> CHUNK_BITS; chunk++)
-        if (wk_map_get(&sites->code_chunks, chunk))
-            return true;
-    return false;
+    bool found = false;
+    for (size_t i = 0; list && i < list->count; i++) {
+        if (list->items[i]->address >= start && list->items[i]->address < end)
+            found = list->items[i]->unsettled = true;
+    }
+    return found;
 }
 
+/* A JIT does this for each function that it writes, so it must not cost a pass over every site. */
 void wk_sites_unsettle(struct wk_sites *sites, uint64_t start, uint64_t end)
 {
-    if (!may_hold_sites(sites, start, end))
-        return;
-    WK_EACH (site, &sites->all) {
-        (*site)->onward_address = WK_NO_ADDRESS;
-        if ((*site)->address >= start && (*site)->address < end)
-            (*site)->unsettled = true;
+    bool found = false;
+    if ((end - start) >> CHUNK_BITS > sites->all.count)
+        found = unsettle_among(&sites->all, start, end);
+    else
+        for (uint64_t chunk = start >> CHUNK_BITS; chunk <= end >> CHUNK_BITS; chunk++)
+            found |= unsettle_among(wk_map_get(&sites->code_chunks, chunk), start, end);
+    while (found && sites->leading.count) {
+        struct wk_site *site = sites->leading.items[--sites->leading.count];
+        site->onward_address = WK_NO_ADDRESS;
+        site->is_leading = false;
     }
+}
+
+static void destroy_list(void *list)
+{
+    free(((wk_site_list *)list)->items);
+    free(list);
 }
 
 void wk_sites_clear(struct wk_sites *sites)
@@ -194,5 +214,6 @@ void wk_sites_clear(struct wk_sites *sites)
         free(sites->all.items[i]);
     free(sites->all.items);
     wk_map_clear(&sites->by_address, NULL);
-    wk_map_clear(&sites->code_chunks, NULL);
+    wk_map_clear(&sites->code_chunks, destroy_list);
+    free(sites->leading.items);
 }

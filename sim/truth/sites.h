@@ -51,6 +51,7 @@ struct wk_site {
     bool unsettled; /* its memory is writable or was remapped, so the code may have changed */
     bool retired;   /* other code has taken its address */
     bool has_run;
+    bool is_leading;    /* it is in wk_sites.leading */
     bool is_watched;    /* the look-ahead has decided on some of its steps */
     bool shows_learner; /* it may move sp or use the link register, or is a transfer */
     bool hides_store;   /* see wk_emulator_hides_store */
@@ -75,6 +76,8 @@ struct wk_site {
     uint8_t code[WK_LONGEST_INSTRUCTION];
 } __attribute__((aligned(64)));
 
+typedef WK_ARRAY(struct wk_site *) wk_site_list;
+
 struct wk_sites {
     struct wk_machine *machine;
     const struct wk_arch *arch;
@@ -85,8 +88,9 @@ struct wk_sites {
     bool are_for_learner;         /* which must see more instructions than a truth alone */
     const struct wk_map *watched; /* addresses; may be NULL */
     struct wk_map by_address;
-    struct wk_map code_chunks;
-    WK_ARRAY(struct wk_site *) all; /* by index */
+    struct wk_map code_chunks; /* a wk_site_list for each page */
+    wk_site_list leading;      /* those that may have an `onward_address` */
+    wk_site_list all;          /* by index */
 };
 
 /* The site of the instruction that is about to run, after `from` if that is not NULL. A `size` of 0
@@ -107,6 +111,14 @@ int wk_compare_names(const struct wk_place *a, const struct wk_place *b);
 static inline bool wk_site_may_keep_stack(const struct wk_site *site)
 {
     return site->sp_source > WK_SP_FETCHED;
+}
+
+static inline void wk_site_lead_to(struct wk_sites *sites, struct wk_site *from, uint64_t address)
+{
+    from->onward_address = address;
+    if (!from->is_leading)
+        WK_APPEND(&sites->leading, from);
+    from->is_leading = true;
 }
 
 static inline bool wk_site_starts_function(const struct wk_site *site)

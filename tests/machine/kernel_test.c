@@ -67,6 +67,34 @@ static void refused_calls_are_named_and_counted(void **state)
     wk_run_destroy(run);
 }
 
+static void a_library_is_found_by_origin_and_known_once_unloaded(void **state)
+{
+    const char *top = scratch_path("bundle");
+    const char *library = scratch_file("task.c", "int task(void) { return 0; }");
+    const char *user = scratch_file(
+        "user.c",
+        "#include <dlfcn.h>\nint main(void) { void *library = dlopen(\"task.so\", RTLD_NOW);"
+        "((int (*)(void))dlsym(library, \"task\"))(); return dlclose(library); }");
+    must_run("mkdir -p %s/parts && cd %s && cc -shared -fPIC %s -o parts/task.so && cc %s "
+             "'-Wl,-rpath,$ORIGIN/parts' -o user",
+             top, top, library, user);
+    assert_contains(must_run(WALKCHECK " run %s/user --read %s --within task", top, top), "PASSED");
+}
+
+static void a_misaligned_pc_raises_sigbus_each_time(void **state)
+{
+    const char *source = scratch_file(
+        "odd.c",
+        "#include <setjmp.h>\n#include <signal.h>\nstatic sigjmp_buf back; static int caught;"
+        "static void on_signal(int signal) { caught++; siglongjmp(back, 1); }"
+        "int main(void) { signal(SIGBUS, on_signal); sigsetjmp(back, 1); char *volatile code = "
+        "(char *)on_signal;"
+        "if (caught < 2) ((void (*)(void))(code + 2))(); return caught - 2; }");
+    const char *output;
+    wk_run_destroy(follow_guest((struct guest){.path = cross_compile("arm64", source, "-static")},
+                                "cfi", (struct wk_settings){.only = WORDS("main")}, &output));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -74,6 +102,8 @@ int main(void)
         ON_LIBC_TARGETS(calls_do_what_linux_does),
         cmocka_unit_test(a_folder_lists_only_what_may_be_read),
         cmocka_unit_test(refused_calls_are_named_and_counted),
+        cmocka_unit_test(a_library_is_found_by_origin_and_known_once_unloaded),
+        cmocka_unit_test(a_misaligned_pc_raises_sigbus_each_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -154,8 +154,9 @@ static const char *after_number(const char *path, const char *prefix, uint32_t *
 
 static void move_under_self(char *path, const char *rest)
 {
-    memmove(path + strlen(SELF), rest, strlen(rest) + 1);
-    memcpy(path, SELF, strlen(SELF));
+    char *moved = wk_format(SELF "%s", rest);
+    snprintf(path, PATH_MAX, "%s", moved);
+    free(moved);
 }
 
 /* The process's folder also goes by its id, and by those of its threads. */
