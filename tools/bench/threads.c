@@ -1,7 +1,7 @@
 /* The same work, shared among THREADS threads that all run at once. */
 #include <pthread.h>
 
-#define CALLS 4000000
+#define CALLS 2000000
 #ifndef THREADS
 #define THREADS 1
 #endif
