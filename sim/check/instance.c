@@ -211,7 +211,8 @@ enum wk_verdict wk_instance_accept(struct wk_session *session, struct wk_instanc
     wk_list_pcs(walk);
     if (instance->config->conventions && ending != WK_DECLINED) {
         wk_view_true_frames(session);
-        wk_undo_conventions(instance->config->conventions, &session->scratch.frames, walk);
+        wk_undo_conventions(instance->config->conventions, &session->sites,
+                            &session->scratch.frames, walk);
     }
     return ending;
 }

@@ -19,6 +19,7 @@ struct wk_instance {
     bool is_asked;
     enum wk_run_status status;
     char *reason;
+    char *explanation; /* see wk_snapshot_explain_walker */
     struct wk_format_limits limits;
     struct wk_convention_signs signs;
 };

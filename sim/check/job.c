@@ -154,6 +154,10 @@ static void finish_run(const struct wk_session *session, struct wk_sorted_sites 
     wk_report_process(session, run);
     if (has_unexpected_finding(run))
         wk_note_conventions(&instance->signs, instance->config->conventions, run);
+    if (has_unexpected_finding(run) && instance->explanation)
+        wk_run_add_note(run, &(struct wk_note){.kind = (char *)WK_NOTE_UNUSABLE,
+                                               .text = instance->explanation,
+                                               .count = 1});
     if (instance->walker->features & WK_READS_TABLES)
         wk_remark_missing_headers(session->machine, run);
 }
@@ -178,6 +182,8 @@ static bool run_guest(struct wk_session *session, struct wk_error *error)
     if (!may_load_more && !names_exist(session, error))
         return false;
     wk_session_run(session);
+    if (session->bad_input)
+        return wk_fail(error, "%s", session->bad_input);
     return session->ending.kind != WK_ENDED_BY_EXIT || session->state == WK_SESSION_INTERRUPTED ||
            names_exist(session, error);
 }

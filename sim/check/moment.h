@@ -95,5 +95,14 @@ struct wk_machine *wk_snapshot_machine(struct wk_snapshot *snapshot);
 /* For an adapter whose walker costs too much to restart. Called in a walk that does not end with
  * WK_WALK_DONE: that walk gets its verdict, no more are asked for, and the run is incomplete. */
 void wk_snapshot_give_up(struct wk_snapshot *snapshot);
+/* For an adapter that finds, in a walk, that its walker is bad input. The job fails with `error`.
+ */
+void wk_snapshot_fail(struct wk_snapshot *snapshot, const struct wk_error *error);
+/* Does work of the adapter's own, in a walk, without the limit on the walk's time. */
+bool wk_snapshot_unwatched(struct wk_snapshot *snapshot, bool (*work)(void *context),
+                           void *context);
+/* Takes over a text for the report on a walker that has given nothing usable. NULL takes it back.
+ */
+void wk_snapshot_explain_walker(struct wk_snapshot *snapshot, char *text);
 
 #endif

@@ -166,6 +166,7 @@ void wk_session_destroy(struct wk_session *session)
         wk_format_limits_clear(&session->instances[i].limits);
         wk_map_clear(&session->instances[i].signs.sites, NULL);
         free(session->instances[i].reason);
+        free(session->instances[i].explanation);
     }
     if (session->machine) {
         wk_machine_destroy(session->machine);
@@ -184,6 +185,7 @@ void wk_session_destroy(struct wk_session *session)
     free(session->elsewhere.inside.items);
     free(session->judgements.items);
     free(session->instances);
+    free(session->bad_input);
     wk_walk_clear(&session->scratch.walk);
     wk_walk_clear(&session->scratch.unguarded);
     wk_walk_clear(&session->scratch.strict);

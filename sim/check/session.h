@@ -76,6 +76,7 @@ struct wk_session {
 
     enum wk_session_state state;
     struct wk_ending ending;
+    char *bad_input; /* from wk_snapshot_fail */
     uint64_t max_steps;
     struct wk_remarks remarks;
     struct wk_elsewhere elsewhere;

@@ -31,6 +31,34 @@ void wk_snapshot_give_up(struct wk_snapshot *snapshot)
     session_of(snapshot)->scratch.adapter_gave_up = true;
 }
 
+void wk_snapshot_fail(struct wk_snapshot *snapshot, const struct wk_error *error)
+{
+    struct wk_session *session = session_of(snapshot);
+    free(session->bad_input);
+    session->bad_input = wk_strdup(error->message);
+    wk_session_stop(session);
+}
+
+bool wk_snapshot_unwatched(struct wk_snapshot *snapshot, bool (*work)(void *context), void *context)
+{
+    struct wk_heartbeat *heartbeat = session_of(snapshot)->worker->heartbeat;
+    const void *walker = heartbeat->walker;
+    heartbeat->walker = NULL;
+    const bool result = work(context);
+    heartbeat->walker = walker;
+    return result;
+}
+
+void wk_snapshot_explain_walker(struct wk_snapshot *snapshot, char *text)
+{
+    const struct wk_session *session = session_of(snapshot);
+    struct wk_instance *instance = session->instances;
+    while (instance->walker != session->worker->heartbeat->walker)
+        instance++;
+    free(instance->explanation);
+    instance->explanation = text;
+}
+
 static _Noreturn void leave(struct wk_snapshot *snapshot, enum wk_verdict verdict,
                             const char *detail)
 {

@@ -105,6 +105,7 @@ struct wk_emulator {
     wk_instruction_hook *on_instruction;
     void *instruction_context;
     uc_hook instruction_hook;
+    bool hook_is_coarse;
     uint64_t last_pc; /* these three are kept only where pc goes stale */
     uint32_t last_size;
     bool jumped; /* to last_pc */
@@ -120,6 +121,9 @@ struct wk_emulator {
     struct wk_mappings mappings;
     bool (*map_on_demand)(void *context, uint64_t address);
     void *map_context;
+    wk_store_guard *guard;
+    void *guard_context;
+    bool maps_read_only; /* so that every store comes to the guard as a fault */
     WK_ARRAY(struct wk_memory_watch *) watches;
     bool has_run;
     bool was_watched_late; /* only after that */

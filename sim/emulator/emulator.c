@@ -79,8 +79,11 @@ void wk_emulator_close(struct wk_emulator *emulator)
     uc_close(emulator->engine);
     wk_mappings_remove(&emulator->mappings, 0, UINT64_MAX);
     free(emulator->mappings.list.items);
-    if (emulator->substitutes)
+    if (emulator->substitutes) {
         wk_substitutes_forget(emulator);
+        wk_map_clear(&emulator->substitutes->all_screened, NULL);
+        wk_map_clear(&emulator->substitutes->hooked_chunks, NULL);
+    }
     free(emulator->substitutes);
     free(emulator->extra);
     WK_EACH (watch, &emulator->watches)
@@ -111,13 +114,14 @@ uc_err wk_run_setup_code(uc_engine *engine, uint64_t page, const void *code, siz
 bool wk_emulator_map(struct wk_emulator *emulator, uint64_t start, uint64_t size,
                      uint32_t permissions, void *host)
 {
+    const uint32_t withheld = emulator->maps_read_only ? WK_PROT_WRITE : 0;
     const bool is_owned = !host;
     if (is_owned)
         host = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (host == MAP_FAILED)
         return false;
     const bool mapped =
-        uc_mem_map_ptr(emulator->engine, start, size, permissions, host) == UC_ERR_OK;
+        uc_mem_map_ptr(emulator->engine, start, size, permissions & ~withheld, host) == UC_ERR_OK;
     if (mapped)
         wk_mappings_add(&emulator->mappings,
                         (struct wk_mapping){start, start + size, host, permissions, is_owned});
@@ -147,6 +151,10 @@ bool wk_emulator_write(struct wk_emulator *emulator, uint64_t address, const voi
 
 void wk_emulator_forget_code(struct wk_emulator *emulator, uint64_t start, uint64_t end)
 {
+    if (emulator->hook_is_coarse && emulator->substitutes) {
+        memset(emulator->substitutes->screened, 0, sizeof emulator->substitutes->screened);
+        wk_map_clear(&emulator->substitutes->all_screened, NULL);
+    }
     uc_ctl_remove_cache(emulator->engine, start, end);
 }
 

@@ -71,6 +71,11 @@ typedef void wk_instruction_hook(struct wk_engine *unused, uint64_t pc, uint32_t
 void wk_emulator_on_instruction(struct wk_emulator *emulator, wk_instruction_hook *hook,
                                 void *context);
 
+/* Before wk_emulator_enter_linux: lets that hook be called only before each straight run of
+ * instructions, with the size of them all. That is much quicker, but a trap's pc is then right only
+ * for a system call, and code must not change unless it is forgotten. */
+void wk_emulator_coarsen_hook(struct wk_emulator *emulator);
+
 /* Whether a stop from the instruction hook would lose no state, such as a condition code. */
 bool wk_emulator_can_pause(const struct wk_emulator *emulator);
 /* Whether a run can start at `code`, before which `before` bytes can be read: it cannot in a delay
@@ -192,5 +197,11 @@ void wk_emulator_on_start(struct wk_emulator *emulator, void (*hook)(void *conte
 /* Makes stores to a page that is writable and not executable quicker for a while, and changes
  * nothing else. False if that cannot be done. */
 bool wk_emulator_quicken_stores(struct wk_emulator *emulator, uint64_t address);
+
+/* Called before a store. It says whether the memory is mapped as writable. */
+typedef bool wk_store_guard(void *context, uint64_t address, uint32_t size);
+/* Before anything is mapped: has `guard` see every store that has not been quickened. Unlike a
+ * watch, this does not slow other accesses. */
+void wk_emulator_guard_stores(struct wk_emulator *emulator, wk_store_guard *guard, void *context);
 
 #endif

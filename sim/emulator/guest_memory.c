@@ -102,6 +102,8 @@ bool wk_guest_store(struct wk_emulator *emulator, uint64_t address, const void *
     if (!wk_guest_may(emulator, WK_PROT_WRITE, address, size))
         return false;
     tell_watches(emulator, address, bytes, size);
+    if (emulator->maps_read_only)
+        emulator->guard(emulator->guard_context, address, (uint32_t)size);
     for (size_t done = 0; done < size;) {
         const uint64_t at = address + done;
         const struct wk_mapping *mapping = wk_mapping_at(&emulator->mappings, at);

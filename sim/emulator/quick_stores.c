@@ -41,3 +41,23 @@ bool wk_emulator_quicken_stores(struct wk_emulator *emulator, uint64_t address)
     emulator->quick_stores.set_dirty(emulator->quick_stores.cpu, address);
     return true;
 }
+
+static void pass_to_guard(void *context, bool writing, uint64_t address, uint32_t size,
+                          uint64_t stored)
+{
+    (void)writing, (void)stored;
+    const struct wk_emulator *emulator = context;
+    emulator->guard(emulator->guard_context, address, size);
+}
+
+/* With any memory hook, that version sends every load and store down its slow path. But only that
+ * path checks permissions, and it carries out a store once the hook for faults has allowed it. */
+void wk_emulator_guard_stores(struct wk_emulator *emulator, wk_store_guard *guard, void *context)
+{
+    emulator->guard = guard;
+    emulator->guard_context = context;
+    look_for_functions(emulator);
+    emulator->maps_read_only = emulator->quick_stores.cpu;
+    if (!emulator->maps_read_only)
+        wk_emulator_watch(emulator, WK_PROT_WRITE, pass_to_guard, emulator);
+}

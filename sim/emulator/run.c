@@ -80,8 +80,11 @@ static void on_call_instruction(uc_engine *engine, void *context)
 static bool on_bad_access(uc_engine *engine, uc_mem_type type, uint64_t address, int size,
                           int64_t value, void *context)
 {
-    (void)engine, (void)size, (void)value;
+    (void)engine, (void)value;
     struct wk_emulator *emulator = context;
+    if (type == UC_MEM_WRITE_PROT && emulator->maps_read_only &&
+        emulator->guard(emulator->guard_context, address, (uint32_t)size))
+        return true;
     if (emulator->map_on_demand && emulator->map_on_demand(emulator->map_context, address))
         return true;
     if (emulator->trap.kind != WK_TRAP_NONE)
@@ -127,7 +130,9 @@ void wk_emulator_enter_linux(struct wk_emulator *emulator)
     emulator->substitutes = WK_NEW(struct wk_substitutes);
     if (emulator->on_instruction && !cpu->stale_pc)
         uc_hook_del(emulator->engine, emulator->instruction_hook);
-    if (!cpu->stale_pc)
+    if (!cpu->stale_pc && emulator->hook_is_coarse)
+        uc_hook_add(emulator->engine, &hook, UC_HOOK_BLOCK, wk_screen_block, emulator, 1, 0);
+    else if (!cpu->stale_pc)
         uc_hook_add(emulator->engine, &hook, UC_HOOK_CODE, wk_screen_instruction, emulator, 1, 0);
     if (cpu->call_instruction)
         uc_hook_add(emulator->engine, &hook, UC_HOOK_INSN, on_call_instruction, emulator, 1, 0,
@@ -156,6 +161,11 @@ void wk_emulator_on_start(struct wk_emulator *emulator, void (*hook)(void *conte
 {
     emulator->on_start = hook;
     emulator->start_context = context;
+}
+
+void wk_emulator_coarsen_hook(struct wk_emulator *emulator)
+{
+    emulator->hook_is_coarse = true;
 }
 
 void wk_emulator_map_on_demand(struct wk_emulator *emulator,

@@ -4,6 +4,7 @@
 
 /* Past this many, as under a JIT that never rests, all are forgotten. */
 #define MAX_SUBSTITUTES (1 << 17)
+#define CHUNK_SIZE 256
 
 static const struct wk_pattern *pattern_of(struct wk_emulator *emulator, const uint8_t *code,
                                            uint32_t mode_bit, uint32_t *word)
@@ -177,10 +178,64 @@ void wk_screen_instruction(struct wk_engine *engine, uint64_t pc, uint32_t size,
         emulator->on_instruction(engine, pc, size, emulator->instruction_context);
 }
 
+/* Of the instruction at pc, or less where taking a part of it for another does no harm. */
+static uint32_t stride_at(struct wk_emulator *emulator, uint64_t pc)
+{
+    struct wk_substitutes *all = emulator->substitutes;
+    if (!emulator->cpu->decoder)
+        return wk_emulator_mode(emulator)->instruction_alignment;
+    if (!all->disassembler)
+        all->disassembler = wk_disassembler_create();
+    uint8_t code[WK_LONGEST_INSTRUCTION];
+    char text[8];
+    fetch_slowly(emulator, pc, code);
+    return wk_disassemble(all->disassembler, emulator->arch, code, sizeof code, pc, text,
+                          sizeof text);
+}
+
+/* Only code around a substitute gets the hook that sees each instruction. A block ends at its first
+ * substitute, so no later one matters. True if the block has to be translated again. */
+static __attribute__((noinline)) bool hook_substitute(struct wk_emulator *emulator, uint64_t start,
+                                                      uint32_t size)
+{
+    uint64_t pc = start;
+    if (wk_map_put(&emulator->substitutes->all_screened, start, emulator))
+        return false;
+    while (!substitute_at(emulator, pc)) {
+        pc += stride_at(emulator, pc);
+        if (pc >= start + size)
+            return false;
+    }
+    const uint64_t chunk = pc - pc % CHUNK_SIZE;
+    if (wk_map_put(&emulator->substitutes->hooked_chunks, chunk, emulator))
+        return false;
+    uc_hook hook;
+    uc_hook_add(emulator->engine, &hook, UC_HOOK_CODE, wk_screen_instruction, emulator, chunk,
+                chunk + CHUNK_SIZE - 1);
+    uc_ctl_remove_cache(emulator->engine, chunk, chunk + CHUNK_SIZE);
+    const uint64_t again = start | wk_emulator_mode(emulator)->mode_bit;
+    uc_reg_write(emulator->engine, emulator->ids[emulator->pc_number], &again);
+    return true;
+}
+
+void wk_screen_block(struct wk_engine *engine, uint64_t pc, uint32_t size, void *context)
+{
+    struct wk_emulator *emulator = context;
+    uint64_t *slot =
+        &emulator->substitutes->screened[(uint32_t)pc * 0x9e3779b1U >> (32 - WK_CLEARED_BITS)];
+    if (*slot != pc && hook_substitute(emulator, pc, size))
+        return;
+    *slot = pc;
+    if (emulator->on_instruction)
+        emulator->on_instruction(engine, pc, size, emulator->instruction_context);
+}
+
 void wk_substitutes_forget(struct wk_emulator *emulator)
 {
     wk_map_clear(&emulator->substitutes->by_address, free);
     emulator->substitutes->made = 0;
+    wk_disassembler_destroy(emulator->substitutes->disassembler);
+    emulator->substitutes->disassembler = NULL;
     if (emulator->cpu->decoder)
         emulator->cpu->decoder->forget(emulator);
 }

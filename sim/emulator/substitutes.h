@@ -50,10 +50,18 @@ struct wk_substitutes {
     size_t made;
     /* First words that need no substitute, by their hash. Zero is one on every target. */
     uint32_t cleared[1 << WK_CLEARED_BITS];
+    /* For a coarse hook: blocks that need no more screening, and the chunks that have a code hook.
+     */
+    uint64_t screened[1 << WK_CLEARED_BITS];
+    struct wk_map all_screened; /* of which those are the recent ones */
+    struct wk_map hooked_chunks;
+    struct wk_disassembler *disassembler;
 };
 
 /* The code hook of a Linux process, whose context is the emulator. */
 void wk_screen_instruction(struct wk_engine *engine, uint64_t pc, uint32_t size, void *context);
+/* The block hook that stands in for it: see wk_emulator_coarsen_hook. */
+void wk_screen_block(struct wk_engine *engine, uint64_t pc, uint32_t size, void *context);
 void wk_substitutes_forget(struct wk_emulator *emulator);
 
 /* For substitutes. Notes that the instruction raises a signal, and returns false. */

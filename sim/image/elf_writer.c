@@ -21,6 +21,8 @@ static const struct {
     [WK_PART_EH_FRAME_HDR] = {".eh_frame_hdr", 0, PF_R},
     [WK_PART_EH_FRAME] = {".eh_frame", 0, PF_R},
     [WK_PART_SFRAME] = {".sframe", 0, PF_R},
+    [WK_PART_EXTAB] = {".ARM.extab", 0, PF_R},
+    [WK_PART_EXIDX] = {".ARM.exidx", 0, PF_R},
     [WK_PART_DATA] = {".data", SHF_WRITE, PF_R | PF_W},
     [WK_PART_BSS] = {".bss", SHF_WRITE, PF_R | PF_W},
 };
@@ -129,6 +131,7 @@ static GElf_Half add_parts(struct wk_elf_writer *writer, const struct wk_elf_pla
 {
     GElf_Half count = 0;
     GElf_Phdr search_table = {0};
+    GElf_Phdr arm_index = {0};
     GElf_Phdr sframe = {0};
     for (enum wk_part part = 0; part < WK_PART_COUNT; part++) {
         const struct wk_section *contents = &plan->parts[part];
@@ -160,12 +163,16 @@ static GElf_Half add_parts(struct wk_elf_writer *writer, const struct wk_elf_pla
             wk_elf_add_section(writer, part_kinds[part].name, &header, contents->bytes);
         if (part == WK_PART_EH_FRAME_HDR)
             search_table = wk_elf_segment(PT_GNU_EH_FRAME, PF_R, &header, 4);
+        if (part == WK_PART_EXIDX)
+            arm_index = wk_elf_segment(PT_ARM_EXIDX, PF_R, &header, 4);
         if (part == WK_PART_SFRAME)
             sframe = wk_elf_segment(WK_SFRAME_SEGMENT, PF_R, &header, 4);
     }
     qsort(segments, count, sizeof *segments, compare_segments);
     if (search_table.p_memsz)
         segments[count++] = search_table;
+    if (arm_index.p_memsz)
+        segments[count++] = arm_index;
     if (sframe.p_memsz)
         segments[count++] = sframe;
     return count;

@@ -12,17 +12,19 @@
 #define WK_IMAGE_BASE 0x400000U
 #define WK_TEXT_ADDRESS 0x400200U
 
-/* The read-only four make up one segment, in this order. No two segments share a page. */
+/* The read-only six make up one segment, in this order. No two segments share a page. */
 enum wk_part {
     WK_PART_TEXT,
     WK_PART_RODATA,
     WK_PART_EH_FRAME_HDR,
     WK_PART_EH_FRAME,
     WK_PART_SFRAME,
+    WK_PART_EXTAB,
+    WK_PART_EXIDX,
     WK_PART_DATA,
     WK_PART_BSS, /* has no bytes */
 };
-#define WK_PART_COUNT 7
+#define WK_PART_COUNT 9
 
 struct wk_elf_symbol {
     char *name;

@@ -43,12 +43,26 @@ static bool is_call_site(const struct wk_frames *frames, size_t index, uint64_t 
 {
     const struct wk_call *call = wk_frame_call(frames, index);
     const uint64_t back = frames->pcs[index] - pc;
-    if (!index || call->interrupted || call->site->after != frames->pcs[index])
+    if (!index || call->interrupted || call->site->after != frames->pcs[index] ||
+        call->site->after == call->site->address)
         return back <= (index ? sizeof(uint32_t) : 1);
     return back <= call->site->after - call->site->address;
 }
 
-static void undo_call_sites(const struct wk_frames *frames, struct wk_walk *walk)
+/* For a pc in no true frame, which may yet be excused: as on the stack that a switch is going to.
+ */
+static uint64_t return_address_for(const struct wk_sites *sites, uint64_t pc)
+{
+    for (uint64_t back = 0; sites && back < WK_LONGEST_INSTRUCTION; back++) {
+        const struct wk_site *site = wk_map_get(&sites->by_address, pc - back);
+        if (site && site->instruction.flow == WK_FLOW_CALL && pc <= site->after)
+            return site->after;
+    }
+    return pc + 1;
+}
+
+static void undo_call_sites(const struct wk_sites *sites, const struct wk_frames *frames,
+                            struct wk_walk *walk)
 {
     size_t next = 0;
     for (uint32_t i = 0; i < walk->pc_count; i++) {
@@ -56,23 +70,26 @@ static void undo_call_sites(const struct wk_frames *frames, struct wk_walk *walk
         size_t index = next;
         while (index < end && !is_call_site(frames, index, walk->pcs[i]))
             index++;
-        if (index == end)
-            continue;
-        walk->pcs[i] = frames->pcs[index];
+        if (index < end) {
+            walk->pcs[i] = frames->pcs[index];
+            next = index + 1;
+        } else if (i) {
+            walk->pcs[i] = return_address_for(sites, walk->pcs[i]);
+        }
         if (walk->count)
-            walk->frames[i].pc = frames->pcs[index];
-        next = index + 1;
+            walk->frames[i].pc = walk->pcs[i];
     }
 }
 
-void wk_undo_conventions(uint32_t set, const struct wk_frames *frames, struct wk_walk *walk)
+void wk_undo_conventions(uint32_t set, const struct wk_sites *sites, const struct wk_frames *frames,
+                         struct wk_walk *walk)
 {
     if (!frames->count)
         return;
     if (set & 1U << WK_NO_FRAME_0)
         insert(walk, 0, frames->pcs[0]);
     if (set & 1U << WK_CALL_SITES)
-        undo_call_sites(frames, walk);
+        undo_call_sites(sites, frames, walk);
     const size_t last = frames->count - 1;
     if (set & 1U << WK_NO_OUTERMOST && walk->pc_count == last &&
         (!last || walk->pcs[last - 1] == frames->pcs[last - 1]))
@@ -98,7 +115,7 @@ void wk_look_for_conventions(struct wk_convention_signs *signs, struct wk_site *
     for (uint32_t convention = 0; convention < WK_WALK_CONVENTIONS; convention++) {
         copy.pc_count = walk->pc_count;
         memcpy(copy.pcs, walk->pcs, walk->pc_count * sizeof *copy.pcs);
-        wk_undo_conventions(helpful | 1U << convention, frames, &copy);
+        wk_undo_conventions(helpful | 1U << convention, NULL, frames, &copy);
         /* A first frame that is only a byte short is there. */
         if (agreement(frames, &copy) <= best || (convention == WK_NO_FRAME_0 && walk->pc_count &&
                                                  is_call_site(frames, 0, walk->pcs[0])))

@@ -14,8 +14,10 @@ enum wk_walk_convention {
 
 extern const char *const wk_walk_convention_names[WK_WALK_CONVENTIONS];
 
-/* Rewrites a walk, which has its `pcs`, as the same walker would give it without these. */
-void wk_undo_conventions(uint32_t set, const struct wk_frames *frames, struct wk_walk *walk);
+/* Rewrites a walk, which has its `pcs`, as the same walker would give it without these. `sites` may
+ * be NULL. */
+void wk_undo_conventions(uint32_t set, const struct wk_sites *sites, const struct wk_frames *frames,
+                         struct wk_walk *walk);
 
 /* What a walker's faults have shown of conventions that were not declared. Each instruction counts
  * once, so that short cuts change nothing. */

@@ -279,7 +279,8 @@ static const struct wk_option table[] = {
     {"walkers", "arch", "LIST", "architectures, or `all` (default: all; an ELF file's own)",
      RESULTS, BY(archs), ADDS},
     {"walkers", "walker", "LIST",
-     "built-in names, ./plugin.so, guest:SYMBOL or exec:COMMAND (default: a scenario's usual "
+     "built-in names, ./plugin.so, guest:SYMBOL[@LIBRARY], guest-frames:SYMBOL[@LIBRARY] or "
+     "exec:COMMAND (default: a scenario's usual "
      "walkers; cfi for a program)",
      RESULTS, BY(walkers), ADDS},
     {"walkers", "walker-options", "TEXT", "passed to the walkers of the --walker before it",
@@ -326,7 +327,8 @@ static const struct wk_option table[] = {
      REPLAY, BY(environment), ADDS},
     {"guest", "stdin", "FILE", "the guest's standard input (default: walkcheck's)", REPLAY,
      AS(text, standard_input)},
-    {"guest", "perf-map", "FILE", "names for code that the guest generates", REPLAY,
+    {"guest", "perf-map", "FILE",
+     "names for code that the guest generates: a perf map or a jitdump", REPLAY,
      AS(text, launch.perf_map)},
     {"guest", "stack-fill", "FILL", "what unwritten stack holds: zero, poison or stale", REPLAY,
      CHOICE(fills, launch.stack_fill)},

@@ -8,8 +8,9 @@
 
 static bool unknown_walker(const char *name, struct wk_error *error)
 {
-    wk_fail(error,
-            "--walker: '%s' is not ./plugin.so, exec:COMMAND, guest:SYMBOL or one of:", name);
+    wk_fail(
+        error,
+        "--walker: '%s' is not ./plugin.so, exec:COMMAND, guest:SYMBOL[@LIBRARY] or one of:", name);
     for (size_t i = 0; i < wk_builtin_count(); i++)
         wk_fail(error, "%s %s", error->message, wk_builtin_at(i)->name);
     return false;
@@ -19,8 +20,10 @@ static bool has_guest_walker(const struct wk_input *input, const char *symbol,
                              struct wk_error *error)
 {
     if (wk_input_scenario_name(input))
-        return wk_fail(error, "%s: is a scenario, but guest:%s must be linked into a program",
-                       input->name, symbol);
+        return wk_fail(error,
+                       "%s: is a scenario, but guest:%s must be linked into a program; or name its "
+                       "shared library: guest:%s@LIBRARY",
+                       input->name, symbol, symbol);
     /* In a dynamically linked program it may come with a library. */
     const struct wk_image_layout *layout = wk_image_layout(input->image);
     return layout->interpreter || wk_image_function_named(input->image, symbol) ||
@@ -32,7 +35,10 @@ static bool guest_walker_can_run(const struct wk_check *check, const char *symbo
                                  struct wk_error *error)
 {
     if (!check->inputs.count)
-        return wk_fail(error, "--walker guest:%s needs a program that it is linked into", symbol);
+        return wk_fail(error,
+                       "--walker guest:%s needs a program that it is linked into; or name its "
+                       "shared library: guest:%s@LIBRARY",
+                       symbol, symbol);
     WK_EACH (input, &check->inputs)
         if (!wk_input_open(*input, &check->options, error) ||
             !has_guest_walker(*input, symbol, error))
@@ -57,7 +63,7 @@ static const struct wk_walker *walker_named(struct wk_check *check, const char *
     if (!adapter)
         return NULL;
     WK_APPEND(&check->adapters, adapter);
-    const char *symbol = wk_guest_symbol(spec);
+    const char *symbol = wk_linked_symbol(spec);
     return !symbol || guest_walker_can_run(check, symbol, error) ? adapter->walker : NULL;
 }
 

@@ -16,11 +16,18 @@ void wk_memory_open(struct wk_memory *memory, struct wk_emulator *emulator)
     *memory = (struct wk_memory){.emulator = emulator, .banks = WK_NEW(struct wk_map)};
 }
 
-void wk_memory_borrow(struct wk_memory *memory, struct wk_emulator *emulator,
-                      struct wk_memory *lender)
+void wk_memory_borrow(struct wk_memory *memory, struct wk_memory *lender, struct wk_range own)
 {
-    *memory = (struct wk_memory){
-        .emulator = emulator, .banks = lender->banks, .journal = WK_NEW(struct wk_journal)};
+    memory->lender = lender;
+    memory->own[0] = own;
+}
+
+bool wk_memory_owns(const struct wk_memory *memory, uint64_t address)
+{
+    for (size_t i = 0; i < WK_COUNT(memory->own); i++)
+        if (address >= memory->own[i].start && address < memory->own[i].end)
+            return true;
+    return !memory->lender;
 }
 
 static void release_bank(void *bank)
@@ -37,7 +44,8 @@ void wk_memory_close(struct wk_memory *memory)
         free(memory->journal->entries.items);
         free(memory->journal->bytes.items);
         free(memory->journal);
-    } else if (memory->banks) {
+    }
+    if (memory->banks) {
         wk_map_clear(memory->banks, release_bank);
         free(memory->banks);
     }
@@ -45,6 +53,8 @@ void wk_memory_close(struct wk_memory *memory)
 
 static uint8_t *host_address(struct wk_memory *memory, uint64_t address)
 {
+    while (!wk_memory_owns(memory, address))
+        memory = memory->lender;
     uint8_t *bank = wk_map_get(memory->banks, address / BANK_SIZE);
     if (!bank) {
         bank = mmap(NULL, BANK_SIZE, PROT_READ | PROT_WRITE,
@@ -241,16 +251,19 @@ static bool has_region(const struct wk_memory *memory, const struct wk_region *w
            found->permissions == wanted->permissions;
 }
 
-bool wk_memory_mirror(struct wk_memory *memory, const struct wk_memory *lender)
+bool wk_memory_mirror(struct wk_memory *memory)
 {
+    struct wk_memory *lender = memory->lender;
+    if (lender->lender && !wk_memory_mirror(lender))
+        return false;
     if (memory->mirrored == memory->version + lender->version)
         return true;
     for (size_t i = memory->regions.count; i-- > 0;)
-        if (memory->regions.items[i]->start != memory->own &&
+        if (!wk_memory_owns(memory, memory->regions.items[i]->start) &&
             !has_region(lender, memory->regions.items[i]))
             detach(memory, i);
     WK_EACH (region, &lender->regions)
-        if (!has_region(memory, *region) &&
+        if (!wk_memory_owns(memory, (*region)->start) && !has_region(memory, *region) &&
             !attach(memory, (*region)->start, (*region)->end, (*region)->permissions))
             return false;
     memory->mirrored = memory->version + lender->version;

@@ -13,6 +13,8 @@
 /* The emulator is not told of memory without any, so that costs next to nothing. */
 #define WK_MAX_RESERVED ((uint64_t)1 << 40)
 
+#define WK_MAX_BUSY_PAGES 64
+
 struct wk_old_bytes {
     uint8_t *host;
     uint64_t size;
@@ -23,6 +25,8 @@ struct wk_old_bytes {
 struct wk_journal {
     WK_ARRAY(struct wk_old_bytes) entries;
     WK_ARRAY(uint8_t) bytes;
+    uint64_t busy_pages[WK_MAX_BUSY_PAGES]; /* see wk_memory_remember_store */
+    size_t busy_count;
 };
 
 struct wk_memory {
@@ -33,11 +37,12 @@ struct wk_memory {
     uint64_t mapped;
     uint64_t reserved;
     size_t mapped_regions;
-    bool has_shared;            /* some pages have been given to wk_memory_share */
-    uint64_t version;           /* changes with the regions */
-    struct wk_journal *journal; /* only where the banks are another memory's */
-    uint64_t own;               /* for borrowed memory: the start of its one unmirrored region */
+    bool has_shared;          /* some pages have been given to wk_memory_share */
+    uint64_t version;         /* changes with the regions */
+    struct wk_memory *lender; /* of all but `own`; or NULL */
+    struct wk_range own[2];
     uint64_t mirrored;          /* its version plus the lender's, at the last mirroring */
+    struct wk_journal *journal; /* where writes are to be undone */
 };
 
 static inline uint64_t wk_page_down(uint64_t address)
@@ -51,9 +56,9 @@ static inline uint64_t wk_page_up(uint64_t address)
 }
 
 void wk_memory_open(struct wk_memory *memory, struct wk_emulator *emulator);
-/* A second view of `lender`'s bytes, empty until wk_memory_mirror, whose writes can be undone. */
-void wk_memory_borrow(struct wk_memory *memory, struct wk_emulator *emulator,
-                      struct wk_memory *lender);
+/* Makes an open memory a second view of `lender`'s bytes outside `own`: see wk_memory_mirror. */
+void wk_memory_borrow(struct wk_memory *memory, struct wk_memory *lender, struct wk_range own);
+bool wk_memory_owns(const struct wk_memory *memory, uint64_t address);
 /* Comes after the emulator is closed. */
 void wk_memory_close(struct wk_memory *memory);
 
@@ -90,9 +95,16 @@ bool wk_memory_read(struct wk_memory *memory, uint64_t address, void *bytes, siz
 bool wk_memory_write(struct wk_memory *memory, uint64_t address, const void *bytes, size_t size,
                      uint32_t needed);
 
-/* For borrowed memory: copy the lender's regions, note bytes about to change, put those back. */
-bool wk_memory_mirror(struct wk_memory *memory, const struct wk_memory *lender);
-void wk_memory_remember(struct wk_memory *memory, uint64_t address, uint64_t size);
+/* For borrowed memory: takes over the lender's regions, as they are now. */
+bool wk_memory_mirror(struct wk_memory *memory);
+
+/* With a journal, what is changed between these two is put back. */
+void wk_memory_begin(struct wk_memory *memory);
 void wk_memory_undo(struct wk_memory *memory);
+/* Notes bytes that are about to change. */
+void wk_memory_remember(struct wk_memory *memory, uint64_t address, uint64_t size);
+/* The same for a guest's store, or false if it is not allowed. Its whole page may be noted, now and
+ * by each wk_memory_begin, so that later stores there can go unseen, which is much quicker. */
+bool wk_memory_remember_store(struct wk_memory *memory, uint64_t address, uint32_t size);
 
 #endif

@@ -94,31 +94,3 @@ bool wk_memory_write(struct wk_memory *memory, uint64_t address, const void *byt
     }
     return true;
 }
-
-void wk_memory_remember(struct wk_memory *memory, uint64_t address, uint64_t size)
-{
-    struct wk_journal *journal = memory->journal;
-    while (journal && size && wk_memory_find(memory, address)) {
-        size_t part = size;
-        uint8_t *host = stretch_at(memory, address, &part);
-        WK_APPEND(&journal->entries, (struct wk_old_bytes){host, part, journal->bytes.count});
-        if (journal->bytes.count + part > journal->bytes.capacity) {
-            journal->bytes.capacity = 2 * (journal->bytes.count + part);
-            journal->bytes.items = wk_resize(journal->bytes.items, journal->bytes.capacity, 1);
-        }
-        memcpy(journal->bytes.items + journal->bytes.count, host, part);
-        journal->bytes.count += part;
-        address += part;
-        size -= part;
-    }
-}
-
-void wk_memory_undo(struct wk_memory *memory)
-{
-    struct wk_journal *journal = memory->journal;
-    while (journal->entries.count) {
-        const struct wk_old_bytes *old = &journal->entries.items[--journal->entries.count];
-        memcpy(old->host, journal->bytes.items + old->offset, old->size);
-    }
-    journal->bytes.count = 0;
-}

@@ -1,6 +1,7 @@
 #include "machine/perf_map.h"
 
 #include "base/file.h"
+#include "machine/jit/jitdump.h"
 
 #include <ctype.h>
 
@@ -75,6 +76,12 @@ bool wk_perf_map_read(struct wk_machine *machine, const char *path, struct wk_er
     char *text = (char *)wk_read_file(path, MAX_FILE_SIZE, &size, error);
     if (!text)
         return false;
+    if (wk_is_jitdump(&machine->arch->target, (uint8_t *)text, size)) {
+        const size_t end = wk_jitdump_read(machine, (uint8_t *)text, size);
+        free(text);
+        return end == size ||
+               wk_fail(error, "%s: the jitdump's record at byte %zu is cut off", path, end);
+    }
     bool good = strlen(text) == size ||
                 wk_fail(error, "%s: holds NUL bytes; a perf map is UTF-8 text", path);
     char *rest = text + (strncmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0);

@@ -3,6 +3,8 @@
 #include "machine/linux/scheduler.h"
 #include "machine/linux/signals.h"
 
+#define USUAL_INSTRUCTION_SIZE 4U
+
 static void deliver_at(struct wk_machine *machine, uint64_t pc, struct wk_signal_cause cause)
 {
     machine->resume = pc | wk_machine_mode(machine)->mode_bit;
@@ -112,6 +114,34 @@ bool wk_machine_run_unseen(struct wk_machine *machine, uint64_t stop, uint64_t s
     machine->reached_stop = false;
     execute(machine, &(struct wk_machine_events){.context = machine,
                                                  .instruction = count_step,
+                                                 .steps = &machine->unseen_steps});
+    machine->ended = false;
+    return machine->ending.kind != WK_ENDED_BY_REQUEST;
+}
+
+static void count_brief_step(struct wk_engine *unused, uint64_t pc, uint32_t size, void *context)
+{
+    (void)unused;
+    struct wk_machine *machine = context;
+    machine->unseen_steps += WK_MAX(size / USUAL_INSTRUCTION_SIZE, 1U);
+    if (pc == machine->brief_stop) {
+        machine->reached_stop = true;
+        wk_machine_exit(machine, 0);
+        wk_emulator_stop(machine->emulator);
+    } else if (machine->unseen_steps > machine->unseen_limit) {
+        wk_machine_stop(machine);
+    }
+}
+
+/* Given an address to stop at, Unicorn would translate the code there again in every run. */
+bool wk_machine_run_briefly(struct wk_machine *machine, uint64_t stop, uint64_t steps)
+{
+    machine->brief_stop = stop;
+    machine->unseen_steps = 0;
+    machine->unseen_limit = steps;
+    machine->reached_stop = false;
+    execute(machine, &(struct wk_machine_events){.context = machine,
+                                                 .instruction = count_brief_step,
                                                  .steps = &machine->unseen_steps});
     machine->ended = false;
     return machine->ending.kind != WK_ENDED_BY_REQUEST;

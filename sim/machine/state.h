@@ -27,6 +27,7 @@ struct wk_machine {
     struct wk_emulator *emulator;
     struct wk_memory memory;
 
+    struct wk_range area; /* for a walker's process: all that it may use. Otherwise empty. */
     struct wk_range stack;
     uint64_t stack_ready; /* the stack below this is mapped and filled on first use */
     uint64_t fill[WK_FILL_WORDS];
@@ -44,12 +45,15 @@ struct wk_machine {
     struct wk_console *console;
     bool is_muted;
     struct wk_machine *probe; /* a second machine that runs walkers inside the guest, or NULL */
+    uint64_t restorer;        /* of a probe: the C library's signal trampoline, or 0 */
+    bool probes_precisely;    /* with a hook that sees every instruction */
 
     const struct wk_machine_events *events;
     uint64_t resume;       /* where the emulator starts next, with its mode bit */
     uint64_t stop;         /* reaching this ends the run; 0 for nowhere */
     uint64_t unseen_steps; /* these two in wk_machine_run_unseen */
     uint64_t unseen_limit;
+    uint64_t brief_stop;
     struct wk_trap trap; /* the newest */
     struct {
         uint64_t pc;
@@ -94,7 +98,9 @@ bool wk_machine_extend_stack(struct wk_machine *machine, uint64_t address);
 /* Runs from `resume` to `stop`, with no events, for at most `steps` instructions. False if
  * they ran out; otherwise `ending` says how it went. The machine can then run again. */
 bool wk_machine_run_unseen(struct wk_machine *machine, uint64_t stop, uint64_t steps);
-/* Comes between that and wk_machine_run. */
+/* The same for a probe, and quicker: steps are only estimated, and no timer rings. */
+bool wk_machine_run_briefly(struct wk_machine *machine, uint64_t stop, uint64_t steps);
+/* Comes between wk_machine_run_unseen and wk_machine_run. */
 void wk_machine_stop_counting(struct wk_machine *machine);
 void wk_machine_exit(struct wk_machine *machine, int32_t status);
 /* Ends the run early; the place of `pc` is added to the message. */

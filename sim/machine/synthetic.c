@@ -305,7 +305,8 @@ static uint8_t *write_file(struct synthesis *out, size_t *size, struct wk_error 
         wk_elf_segment(PT_DYNAMIC, flags, &dynamic, 1),
         wk_elf_segment(PT_GNU_EH_FRAME, flags, &search_table, 1),
         wk_elf_segment(exidx.sh_size ? PT_ARM_EXIDX : PT_NULL, flags, &exidx, 1),
-        wk_elf_segment(PT_GNU_STACK, PF_R | PF_W, &empty, 1),
+        wk_elf_segment(PT_GNU_STACK, PF_R | PF_W | (plan->has_executable_stack ? PF_X : 0U), &empty,
+                       1),
     };
     const GElf_Ehdr header = {.e_type = plan->base ? ET_EXEC : ET_DYN,
                               .e_entry = out->symbols[1].st_value,

@@ -27,7 +27,8 @@ struct wk_synthetic {
     uint32_t elf_flags;
     uint64_t base;           /* 0 for a shared object; otherwise a program, writable throughout */
     const char *interpreter; /* or NULL */
-    uint32_t spacing;        /* routines start at multiples of this */
+    bool has_executable_stack;
+    uint32_t spacing;                               /* routines start at multiples of this */
     WK_ARRAY(struct wk_synthetic_routine) routines; /* the first is the entry */
 };
 

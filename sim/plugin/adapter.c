@@ -14,25 +14,29 @@ static const char *after(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
-const char *wk_guest_symbol(const char *spec)
+static bool names_guest(const char *spec)
 {
-    return after(spec, "guest:");
+    return after(spec, WK_GUEST_PREFIX) || after(spec, WK_GUEST_FRAMES_PREFIX);
+}
+
+const char *wk_linked_symbol(const char *spec)
+{
+    return names_guest(spec) && !strchr(spec, '@') ? strchr(spec, ':') + 1 : NULL;
 }
 
 bool wk_names_adapter(const char *spec)
 {
-    return after(spec, "exec:") || wk_guest_symbol(spec) || strchr(spec, '/') ||
-           strstr(spec, ".so");
+    return after(spec, "exec:") || names_guest(spec) || strchr(spec, '/') || strstr(spec, ".so");
 }
 
 struct wk_adapter *wk_adapter_create(const char *spec, uint32_t timeout_ms, struct wk_error *error)
 {
     const uint32_t timeout = timeout_ms ? timeout_ms : DEFAULT_TIMEOUT_MS;
     const char *command = after(spec, "exec:");
-    const char *symbol = wk_guest_symbol(spec);
-    struct wk_adapter *adapter = command  ? wk_exec_create(command, timeout, error)
-                                 : symbol ? wk_guest_create(symbol, timeout, error)
-                                          : wk_shared_object_create(spec, timeout, error);
+    struct wk_adapter *adapter = command ? wk_exec_create(command, timeout, error)
+                                 : names_guest(spec)
+                                     ? wk_guest_create(spec, timeout, error)
+                                     : wk_shared_object_create(spec, timeout, error);
     if (!adapter)
         wk_fail(error, "--walker %s: %s", spec, error->message);
     return adapter;

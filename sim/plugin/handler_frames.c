@@ -1,18 +1,23 @@
 #include "plugin/handler_frames.h"
 
+/* How far short of the trampoline a walker that gives call sites may put it. */
+#define CALL_SITE_SLACK 4
+
 /* `count` if it is not there. */
-static size_t index_of(uint64_t pc, uint64_t mask, const uint64_t *pcs, size_t count)
+static size_t index_of(uint64_t pc, uint64_t slack, uint64_t mask, const uint64_t *pcs,
+                       size_t count)
 {
     size_t index = 0;
-    while (index < count && (pcs[index] & mask) != pc)
+    while (index < count && pc - (pcs[index] & mask) > slack)
         index++;
     return index;
 }
 
 size_t wk_handler_frames(const struct wk_handler *handler, const uint64_t *pcs, size_t count)
 {
-    const size_t trampoline = index_of(handler->trampoline, handler->code_mask, pcs, count);
-    const size_t interrupted = index_of(handler->interrupted, handler->code_mask, pcs, count);
+    const size_t trampoline =
+        index_of(handler->trampoline, CALL_SITE_SLACK, handler->code_mask, pcs, count);
+    const size_t interrupted = index_of(handler->interrupted, 0, handler->code_mask, pcs, count);
     if (trampoline + 1 < count &&
         (pcs[trampoline + 1] & handler->code_mask) == handler->interrupted)
         return trampoline + 1;

@@ -4,6 +4,7 @@
 
 #include "image/eh_frame_writer.h"
 #include "image/elf_writer.h"
+#include "image/exidx_writer.h"
 #include "image/sframe_writer.h"
 #include "runtime/builder.h"
 
@@ -46,6 +47,7 @@ struct wk_assembly {
     WK_ARRAY(struct wk_step) steps; /* one for each instruction */
     WK_ARRAY(struct wk_procedure) procedures;
     WK_ARRAY(struct wk_elf_symbol) symbols;
+    wk_exidx_writer exidx; /* on ARM, from wk_derive_tables */
     wk_bytes rodata;
     wk_bytes data;
     uint64_t reserved;

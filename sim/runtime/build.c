@@ -53,6 +53,7 @@ static void clear_pass(struct pass *pass)
     free(a->steps.items);
     free(a->procedures.items);
     free(a->symbols.items);
+    wk_exidx_clear(&a->exidx);
     free(a->rodata.items);
     free(a->data.items);
     wk_code_clear(&a->code);
@@ -105,6 +106,10 @@ static uint8_t *write_image(struct wk_builder *b, struct wk_eh_frame *frame,
     const bool any = frame->entries.count;
     const uint64_t sframe_address = wk_round_up(tables + header.count + frame->bytes.count, 8);
     const wk_bytes simple = wk_sframe_finish(sframe, sframe_address);
+    const uint64_t extab_address = wk_round_up(sframe_address + simple.count, 4);
+    wk_bytes extab;
+    wk_bytes exidx;
+    wk_exidx_write(&a->exidx, extab_address, &extab, &exidx);
     const struct wk_elf_plan plan = {
         .arch = b->arch,
         .entry = a->entry,
@@ -116,6 +121,8 @@ static uint8_t *write_image(struct wk_builder *b, struct wk_eh_frame *frame,
                 [WK_PART_EH_FRAME] = {frame->bytes.items, any ? frame->bytes.count : 0,
                                       tables + header.count},
                 [WK_PART_SFRAME] = {simple.items, simple.count, sframe_address},
+                [WK_PART_EXTAB] = {extab.items, extab.count, extab_address},
+                [WK_PART_EXIDX] = {exidx.items, exidx.count, extab_address + extab.count},
                 [WK_PART_DATA] = {a->data.items, a->data.count, WK_DATA_ADDRESS},
                 [WK_PART_BSS] = {NULL, a->reserved, WK_BSS_ADDRESS},
             },
@@ -125,12 +132,14 @@ static uint8_t *write_image(struct wk_builder *b, struct wk_eh_frame *frame,
     };
     uint8_t *elf = NULL;
     struct wk_error cause = {"the unwind tables are too large"};
-    if (sframe_address + simple.count <= WK_DATA_ADDRESS)
+    if (extab_address + extab.count + exidx.count <= WK_DATA_ADDRESS)
         elf = wk_elf_write(&plan, size, &cause);
     if (!elf)
         wk_build_fail(b, (struct wk_position){0}, "%s", cause.message);
     free(header.items);
     free(simple.items);
+    free(extab.items);
+    free(exidx.items);
     return elf;
 }
 

@@ -149,6 +149,32 @@ static bool write_rows(const struct derivation *d, const struct wk_procedure *pr
     return is_right;
 }
 
+/* As a compiler does, this describes only the body: its first rule holds from the function's start.
+ * It is right even where the scenario has asked for wrong DWARF. */
+static void write_exidx(const struct derivation *d, const struct wk_procedure *procedure)
+{
+    wk_exidx_writer *writer = &d->b->assembly->exidx;
+    const uint64_t start = d->a->symbols.items[procedure->symbol].address;
+    if (procedure->flags & (WK_CODE_NO_TABLE | WK_CODE_OUTERMOST)) {
+        wk_exidx_add(writer, start, NULL);
+        return;
+    }
+    const struct wk_rule *last = NULL;
+    for (size_t i = procedure->first; i < procedure->end; i++) {
+        const uint64_t pc = d->a->code.instructions.items[i];
+        const struct wk_span *span = wk_span_at(&d->b->notes->annotations, pc);
+        const struct wk_rule *row = &d->rules.items[d->rules_of[i]].row;
+        if (!d->rules_of[i] || (span && span->phase != WK_PHASE_BODY) ||
+            (last && wk_same_rule(last, row)))
+            continue;
+        wk_exidx_add(writer, last ? pc : start, row);
+        last = row;
+    }
+    const struct wk_rule at_entry = wk_entry_row(d->b->arch);
+    if (!last)
+        wk_exidx_add(writer, start, &at_entry);
+}
+
 static bool write_entry(const struct derivation *d, const struct wk_procedure *procedure,
                         struct wk_eh_frame *frame)
 {
@@ -199,6 +225,9 @@ bool wk_derive_tables(struct wk_builder *b, struct wk_eh_frame *frame,
     WK_EACH (procedure, &d.a->procedures)
         if (!write_entry(&d, procedure, frame))
             b->notes->provides &= ~(uint32_t)WK_NEEDS_RIGHT_TABLES;
+    WK_EACH (procedure, &d.a->procedures)
+        if (b->arch->target.elf_machine == EM_ARM)
+            write_exidx(&d, procedure);
     free(d.first_effect);
     free(d.in);
     free(d.rules_of);

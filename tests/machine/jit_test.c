@@ -38,12 +38,28 @@ static void other_walkers_see_it_as_a_module(void **state)
     assert_int_equal(outcome.status, 0);
 }
 
+static void a_jitdump_gives_names(void **state)
+{
+    assert_contains(findings_in(announce(*state, "--within afterwards", "jitdump").run),
+                    "truncated dumped+");
+    const char *saved = scratch_path("saved.dump");
+    shell(WALKCHECK " run %s --within afterwards -- %s jitdump 2>%s",
+          cross_compile(*state, GUESTS "announcer.c", "-static"), generated(*state), saved);
+    assert_contains(
+        findings_in(
+            announce(*state, text_of("--within afterwards --perf-map %s", saved), "table").run),
+        "truncated dumped+");
+    must_run("truncate -s 90 %s", saved);
+    assert_refused(text_of("%s --perf-map %s", generated(*state), saved), "at byte 40 is cut off");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON("x64", a_table_counts_until_it_is_taken_back),
         ON("ia32", a_table_counts_until_it_is_taken_back),
         ON("ppc32", a_table_counts_until_it_is_taken_back),
+        ON("ppc32", a_jitdump_gives_names),
         cmocka_unit_test(other_walkers_see_it_as_a_module),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,7 +1,7 @@
 /* Signals at chosen instructions, and walkers that run inside the guest. */
 #include "base/file.h"
 #include "emulator/cpu.h"
-#include "machine/probe.h"
+#include "machine/probe/probe.h"
 #include "result/run.h"
 #include "support/linux.h"
 
@@ -133,7 +133,8 @@ static void probe_sampled(struct wk_machine *machine, uint64_t pc, void *context
     if (!is_in(machine, pc, "sampled"))
         return;
     uint64_t pcs[32];
-    struct wk_probe_call call = {.pc = pc, .pcs = pcs, .max = 32, .max_steps = 1000};
+    struct wk_probe_call call = {
+        .pc = pc, .words = pcs, .frame_words = 1, .max = 32, .max_steps = 1000};
     assert_int_equal(probe(machine, "spin", &call), WK_PROBE_HUNG);
     const enum wk_probe_ending wild = probe(machine, "read_wildly", &call);
     /* On s390x Unicorn 2.1 does not say that the fault was a read, so it can only be a crash. */

@@ -46,9 +46,19 @@ static void wrong_entries_are_found(void **state)
 static void it_is_not_applicable_elsewhere(void **state)
 {
     assert_string_equal(
-        query(text_of("run %s --arch x64,arm --walker exidx", two_frames("a.wk", "")),
+        query(text_of("run %s --arch x64,arm64 --walker exidx", two_frames("a.wk", "")),
               "[.runs[] | .status, (.reason | contains(\".ARM.exidx\"))]"),
         "[\"not-applicable\",true,\"not-applicable\",true]");
+}
+
+/* The table that scenarios carry on ARM, against execution. */
+static void scenarios_describe_their_bodies(void **state)
+{
+    assert_string_equal(
+        query("run calls floats large-frame realigned-stack every-register push-ahead recursion "
+              "--arch arm,thumb --walker exidx",
+              "[([.runs[].findings[].phase] | unique), all(.runs[]; .verdicts.exact > 10)]"),
+        "[[\"epilogue\",\"prologue\"],true]");
 }
 
 int main(void)
@@ -56,6 +66,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(right_entries_are_followed),
         cmocka_unit_test(wrong_entries_are_found),
+        cmocka_unit_test(scenarios_describe_their_bodies),
         cmocka_unit_test(it_is_not_applicable_elsewhere),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

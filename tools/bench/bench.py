@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -329,8 +329,26 @@ def fuzzing() -> None:
     subprocess.run([BUILD / "fuzz-rate", "x64", "arm64", "riscv64"], check=True)
 
 
+def guests() -> None:
+    """BEFORE names another walkcheck to set beside this one, such as the last release."""
+    wrapper = "walkers/examples/guest_backtrace.c"
+    program = str(BUILD / "bench/with-backtrace")
+    sources = [WORKLOAD, wrapper, "tools/bench/warm_backtrace.c"]
+    subprocess.run(["gcc", "-O2", "-DROUNDS=100", "-o", program, *sources], check=True)
+    library = f"{program}.so"
+    subprocess.run(["gcc", "-O2", "-shared", "-fPIC", "-o", library, wrapper], check=True)
+    linked = check(program, "guest:backtrace_walk")
+    trials = {"linked in": linked, "from a library": check(program, f"guest:backtrace_walk@{library}")}
+    if before := os.environ.get("BEFORE"):
+        trials["linked in, before"] = replace(linked, command=[before, *linked.command[1:]])
+    samples = medians(trials)
+    slowest = min(sample.rate for sample in samples.values())
+    rows = [[name, rate(each), f"{each.rate / slowest:.1f}x"] for name, each in samples.items()]
+    table("glibc's backtrace in the guest, on x64", ["walker", "walks/s", "of the slowest"], rows)
+
+
 def main() -> None:
-    every = (programs, peers, architectures, vectors, growth, depth, threads, audits, fuzzing)
+    every = (programs, peers, architectures, vectors, growth, depth, threads, audits, guests, fuzzing)
     parts = {part.__name__: part for part in every}
     chosen = sys.argv[2].split(",") if len(sys.argv) > 2 else list(parts)
     if not set(chosen) <= set(parts):

@@ -18,6 +18,10 @@ lint-scripts:
 
 lint-tidy: $(TIDY_STAMPS)
 
+# backtrace.h comes with gcc.
+$(BUILD)/tidy/walkers/examples/guest_libbacktrace.c.ok: \
+	CPPFLAGS += -idirafter $(shell gcc -print-file-name=include)
+
 $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(COMPILE) -Isim -Iwalkers -Itests -I. -DBUILD_DIR='"$(BUILD)"' \

@@ -1,7 +1,9 @@
-/* libgcc's unwinder, unchanged, as a walker inside the guest. Link this file into a program:
+/* _Unwind_Backtrace: libgcc's, or LLVM's if its libunwind is linked first.
  *
- *     cc -O2 -static -funwind-tables prog.c guest_libgcc.c -o prog
- *     walkcheck run ./prog --within main --walker guest:libgcc_walk
+ *     cc -O2 -shared -fPIC guest_libgcc.c -o walker.so
+ *     walkcheck run --walker guest:libgcc_walk@walker.so
+ *
+ * It can also be linked into a program, and is then guest:libgcc_walk.
  */
 #include <stddef.h>
 #include <unwind.h>
@@ -31,7 +33,7 @@ size_t libgcc_walk(void *ucontext, void **pcs, size_t max)
     return trace.count;
 }
 
-/* Nothing that a walk writes is kept, so without this libgcc would sort its tables in each one. */
+/* Only a walker that is linked in needs this: libgcc would sort its tables in every walk. */
 __attribute__((constructor)) static void warm_up(void)
 {
     void *pcs[4];

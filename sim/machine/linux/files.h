@@ -15,9 +15,11 @@ struct wk_file {
     bool is_folder;
     struct wk_image *image;
 
-    struct wk_memory_files *home; /* NULL for a file of the host's */
-    uint64_t place;               /* of its bytes in the store there */
-    uint32_t users;               /* its name, its openings, and its mappings for good */
+    const struct wk_loaded *stands_for; /* see machine/probe/stand_in.h; usually NULL */
+    struct wk_memory_files *home;       /* NULL for a file of the host's */
+    uint64_t place;                     /* of its bytes in the store there */
+    uint64_t followed;                  /* how much of a jitdump has been taken in */
+    uint32_t users;                     /* its name, its openings, and its mappings for good */
 };
 
 typedef WK_ARRAY(char *) wk_file_names;

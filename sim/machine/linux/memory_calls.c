@@ -2,6 +2,7 @@
 #include "machine/linux/file_mappings.h"
 #include "machine/linux/open_files.h"
 #include "machine/linux/scheduler.h"
+#include "machine/probe/stand_in.h"
 
 #include <sys/mman.h>
 
@@ -78,7 +79,9 @@ static int64_t place(struct wk_machine *machine, uint64_t hint, uint64_t size, u
                      struct wk_range *pages)
 {
     const bool possible = pages_of(machine, hint, size, pages);
-    if (possible && (flags & MAP_FIXED || wk_memory_is_free(&machine->memory, *pages)))
+    const bool is_free = possible && wk_memory_is_free(&machine->memory, *pages) &&
+                         (!machine->area.end || wk_memory_owns(&machine->memory, hint));
+    if (is_free || (possible && flags & MAP_FIXED))
         return 0;
     if (flags & (MAP_FIXED | MAP_FIXED_NOREPLACE))
         return possible ? -EEXIST : -EINVAL;
@@ -116,6 +119,8 @@ static int64_t map(struct wk_machine *machine, const uint64_t *arguments, uint64
             return -EBADF;
         if (open->kind != WK_OPEN_FILE && open->kind != WK_OPEN_ZERO)
             return -ENODEV;
+        if (open->file && open->file->stands_for)
+            return (int64_t)wk_stand_in_map(machine, open->file);
         mapping.file = open->file;
         if (mapping.file && flags & MAP_SHARED && permissions & WK_PROT_WRITE &&
             !(open->modes & WK_WRITABLE))

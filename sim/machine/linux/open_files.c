@@ -2,6 +2,7 @@
 #include "machine/linux/open_files.h"
 
 #include "machine/console.h"
+#include "machine/jit/jitdump.h"
 #include "machine/perf_map.h"
 
 #include <poll.h>
@@ -150,9 +151,11 @@ int64_t wk_open_write(struct wk_machine *machine, struct wk_open_file *open, uin
             add_to_perf_map(machine, bytes, size);
         break;
     case WK_OPEN_FILE:
-        if (!wk_machine_is_probe(machine) &&
-            wk_memory_file_write(open->file, position, bytes, size))
+        if (wk_machine_is_probe(machine))
+            break;
+        if (wk_memory_file_write(open->file, position, bytes, size))
             return -ENOSPC;
+        wk_jitdump_follow(machine, open->file);
         break;
     case WK_OPEN_PIPE:
     case WK_OPEN_SOCKET:

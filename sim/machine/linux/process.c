@@ -21,9 +21,14 @@ static const struct address_plan plan_64 = {0x555555550000, 0x7ffff7ff0000, 0x7f
 #define LOWEST_MAPPING 0x10000
 #define USUAL_UMASK 022
 
-static const struct address_plan *plan_for(const struct wk_machine *machine)
+#define STACK_AND_PROBE ((uint64_t)32 << 20)
+
+static struct address_plan plan_for(const struct wk_machine *machine)
 {
-    return wk_word_size(machine) == 8 ? &plan_64 : &plan_32;
+    const struct wk_range area = machine->area;
+    if (area.end)
+        return (struct address_plan){area.start, area.end - STACK_AND_PROBE, area.end};
+    return wk_word_size(machine) == 8 ? plan_64 : plan_32;
 }
 
 uint64_t wk_process_allocate(struct wk_machine *machine, uint64_t size, uint32_t permissions)
@@ -63,15 +68,16 @@ static bool load_interpreter(struct wk_machine *machine, const struct wk_module 
     return true;
 }
 
-static bool load_program(struct wk_machine *machine, const struct wk_image *program,
-                         const struct address_plan *plan, struct wk_error *error)
+bool wk_process_load(struct wk_machine *machine, const struct wk_image *program,
+                     struct wk_error *error)
 {
+    const struct address_plan plan = plan_for(machine);
     const struct wk_image_layout *layout = wk_image_layout(program);
-    const uint64_t bias = layout->movable ? plan->program - wk_page_down(layout->start) : 0;
+    const uint64_t bias = layout->movable ? plan.program - wk_page_down(layout->start) : 0;
     const uint32_t stack_permissions =
         WK_READ_WRITE | (layout->executable_stack ? WK_PROT_EXEC : 0U);
     if (!wk_machine_load(machine, program, bias, error) ||
-        !wk_machine_make_stack(machine, plan->stack_top, stack_permissions, error))
+        !wk_machine_make_stack(machine, plan.stack_top, stack_permissions, error))
         return false;
     const struct wk_module *module = &wk_machine_module(machine, 0)->module;
     struct wk_process *process = machine->process;
@@ -87,7 +93,8 @@ bool wk_process_create(struct wk_machine *machine, struct wk_error *error)
 {
     struct wk_process *process = machine->process = WK_NEW(struct wk_process);
     process->abi = machine->arch->linux_abi;
-    process->mappings = (struct wk_range){LOWEST_MAPPING, plan_for(machine)->mappings_top};
+    process->mappings = (struct wk_range){WK_MAX(machine->area.start, (uint64_t)LOWEST_MAPPING),
+                                          plan_for(machine).mappings_top};
     process->umask = USUAL_UMASK;
     process->schedule.state = machine->launch->schedule;
     process->newest_id = WK_GUEST_PID - 1;
@@ -113,8 +120,7 @@ bool wk_process_start(struct wk_machine *machine, const struct wk_image *program
                       const char *const *arguments, const char *const *environment,
                       struct wk_error *error)
 {
-    if (!wk_process_create(machine, error) ||
-        !load_program(machine, program, plan_for(machine), error))
+    if (!wk_process_create(machine, error) || !wk_process_load(machine, program, error))
         return false;
     const uint64_t vdso = wk_process_map_vdso(machine, error);
     if (!vdso || !wk_process_fill_stack(machine, arguments, environment, vdso, error))

@@ -156,6 +156,9 @@ bool wk_process_start(struct wk_machine *machine, const struct wk_image *program
                       struct wk_error *error);
 /* Gives the machine a process with nothing loaded: its files, and any kernel page. */
 bool wk_process_create(struct wk_machine *machine, struct wk_error *error);
+/* Then maps a program, its dynamic loader and its stack. */
+bool wk_process_load(struct wk_machine *machine, const struct wk_image *program,
+                     struct wk_error *error);
 /* For a built image: a process whose only use is to run `handler` at each bad access. */
 bool wk_process_catch_faults(struct wk_machine *machine, uint64_t handler, struct wk_error *error);
 void wk_process_destroy(struct wk_machine *machine);

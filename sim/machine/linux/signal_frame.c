@@ -75,7 +75,7 @@ void wk_signal_put_info(const struct wk_machine *machine, uint8_t *info,
 
 static void put_registers(const struct wk_machine *source, uint8_t *slot, uint64_t pc)
 {
-    const struct wk_linux_abi *abi = source->process->abi;
+    const struct wk_linux_abi *abi = source->arch->linux_abi;
     for (uint32_t i = 0; i < abi->frame_register_count; i++, slot += abi->frame_slot_size) {
         const int32_t number = abi->frame_registers[i];
         wk_store_integer(&source->arch->target, slot, abi->frame_slot_size,

@@ -66,11 +66,30 @@ static void tell_gdb(struct entry *entry, uint32_t action)
     __jit_debug_register_code();
 }
 
+/* It names the code, and gives no table. */
+static void write_jitdump(void)
+{
+    struct {
+        uint32_t magic, version, header_size, machine, padding, process;
+        uint64_t time, flags;
+        uint32_t kind, record_size;
+        uint64_t record_time, ids, mapping, address, size, index;
+        char name[8];
+    } dump = {0x4a695444,      1, 40, .record_size = 64, .address = file.header.e_entry, .size = 64,
+              .name = "dumped"};
+    const int descriptor = open("/tmp/jit-1.dump", O_CREAT | O_RDWR, 0600);
+    for (size_t i = 0; i < sizeof dump; i += 8)
+        write(descriptor, (char *)&dump + i, 8);
+    write(STDOUT_FILENO, &dump, sizeof dump);
+}
+
 int main(int count, char **arguments)
 {
     struct entry entry = {.file = &file};
     entry.size = read(open(arguments[1], O_RDONLY), &file, sizeof file);
     load();
+    if (strcmp(arguments[2], "jitdump") == 0)
+        write_jitdump();
     const int is_for_gdb = strcmp(arguments[2], "gdb") == 0;
     char *table = eh_frame();
     if (strcmp(arguments[2], "fde") == 0)
