@@ -74,7 +74,7 @@ static void allow_other_guard_findings(struct wk_scenario *scenario, const struc
     }
 }
 
-static bool is_of_guard(const struct wk_symptom *symptom)
+bool wk_is_of_guard(const struct wk_symptom *symptom)
 {
     return wk_name_index(wk_guard_outcome_names, WK_GUARD_OUTCOME_COUNT, symptom->verdict) >= 0;
 }
@@ -126,7 +126,7 @@ static void add_claims(struct wk_scenario *scenario, const struct wk_lane *lane,
     if (!scenario->claims.count)
         claim(scenario, walker,
               (struct wk_expectation){.required = true, .kind = WK_EXPECT_NO_FAULT});
-    if (is_of_guard(symptom))
+    if (wk_is_of_guard(symptom))
         allow_other_guard_findings(scenario, tried->trial->run, symptom);
     if (*symptom->cause)
         expect_no_false_positive(scenario, walker, tried, symptom);
@@ -147,7 +147,7 @@ static char *replay_options(const struct wk_fuzz_plan *plan, const struct wk_lan
             fprintf(out, "%s%s", given++ ? "," : " --conventions ", wk_walk_convention_names[i]);
     if (lane->criteria.safety_only)
         fputs(" --safety-only", out);
-    if (is_of_guard(symptom))
+    if (wk_is_of_guard(symptom))
         fputs(" --fail-on guard", out);
     if (corruption)
         fprintf(out, " --corrupt %" PRIu64, corruption);

@@ -28,7 +28,7 @@ static struct wk_cause cause_of(const struct wk_triage *triage, const struct wk_
     if (!in_stub)
         cause.own = wk_shapes_of_function(shapes, scenario, routine);
     const bool has_cause = *symptom->cause;
-    const bool of_guard = wk_name_index(wk_verdict_names, WK_VERDICT_COUNT, symptom->verdict) < 0;
+    const bool of_guard = wk_is_of_guard(symptom);
     const bool has_phase = !(in_stub && of_guard) && symptom->phase != WK_PHASE_UNKNOWN;
     snprintf(cause.symptom, sizeof cause.symptom, "%s%s%s%s%s in %s%s%s", of_guard ? "guard " : "",
              symptom->verdict, has_cause ? " (" : "", symptom->cause, has_cause ? ")" : "",
@@ -197,8 +197,8 @@ static void shrink_and_report(struct wk_triage *triage, const struct wk_case *tr
         const struct wk_program program = {small, reduction.image};
         cause = cause_of(triage, small, again);
         /* Other functions then only decide how the fault shows. */
-        if (cause.own ||
-            (*again->function && wk_routine_of_symbol(small, again->function) == WK_NO_ROUTINE))
+        if (cause.own || (wk_is_of_guard(again) && *again->function &&
+                          wk_routine_of_symbol(small, again->function) == WK_NO_ROUTINE))
             cause.all = cause.own;
         report(triage,
                &(struct wk_case){&program, &reduction.trial, tried->corruption, tried->number},

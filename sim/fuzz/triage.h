@@ -36,6 +36,8 @@ struct wk_case {
 void wk_triage_case(struct wk_triage *triage, const struct wk_case *tried);
 void wk_triage_clear(struct wk_triage *triage);
 
+bool wk_is_of_guard(const struct wk_symptom *symptom);
+
 /* Sets the finding's `reproducer`, a path that depends on the contents alone; `replay`, a command;
  * and `text`, the contents. The caller frees them. Writes no file. */
 void wk_add_reproducer(struct wk_fuzz_finding *finding, const struct wk_fuzz_plan *plan,

@@ -172,8 +172,9 @@ static void add_frames(const struct visit *visit, struct wk_snapshot *snapshot,
 static void account_for(struct visit *visit, struct wk_snapshot *snapshot,
                         const struct wk_walk *walk, enum wk_probe_ending ending)
 {
-    visit->is_usable = walk->count >= 2 && snapshot->host->is_code(snapshot, walk->frames[0].pc) &&
-                       snapshot->host->is_code(snapshot, walk->frames[1].pc);
+    for (uint32_t i = 0; i < walk->count; i++)
+        visit->is_usable |= walk->frames[i].pc != snapshot->pc &&
+                            snapshot->host->is_code(snapshot, walk->frames[i].pc);
     if (visit->is_usable)
         wk_snapshot_explain_walker(snapshot, NULL);
     else if (!visit->is_explained)

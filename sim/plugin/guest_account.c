@@ -25,7 +25,7 @@ char *wk_guest_account(const char *walker, struct wk_machine *machine,
 {
     struct wk_text_stream stream;
     FILE *out = wk_text_stream_open(&stream);
-    fprintf(out, "%s never gave two frames of the program. At ", walker);
+    fprintf(out, "%s never gave a caller in the program. At ", walker);
     put_pc(out, machine, call, call->pc);
     if (ending != WK_PROBE_RETURNED)
         fprintf(out, " it did not return: %s", call->detail);
