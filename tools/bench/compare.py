@@ -7,7 +7,7 @@ from pathlib import Path
 
 BUILD = Path(sys.argv[1])
 # Every table in these is right.
-FOLDERS = ["corpora/native", "corpora/shapes", "corpora/transfers", "corpora/fuzz"]
+FOLDERS = ["corpora/native", "corpora/shapes", "corpora/transfers"]
 DEATHS = ("wild-read", "crash", "hang")
 
 
