@@ -2,6 +2,11 @@
 
 #include "truth/stack.h"
 
+/* A back chain and a saved link register, with their padding. */
+enum {
+    LINKAGE_BYTES = 16
+};
+
 /* The depth of the outermost activation that shares its memory with the one at `at`. */
 static size_t outermost_in_memory(struct wk_landing at)
 {
@@ -108,9 +113,12 @@ void wk_stack_move(struct wk_truth *truth, uint64_t old_sp, uint64_t new_sp)
     /* The outermost function's own frame has moved too, unless it came here from elsewhere. */
     const struct wk_range old = {
         old_sp, (base->has_switched || !stack->is_guest_made ? end : base->frame.sp) + 1};
+    /* With it goes the part of that frame which its callee may write. */
+    const struct wk_range copied = {old_sp,
+                                    old.end + (uint64_t)truth->target->cfa_offset + LINKAGE_BYTES};
     for (size_t depth = at.depth; depth > outermost; depth--) {
         struct wk_call *call = wk_activation(stack, depth);
-        const uint64_t changed = WK_BIT_SP | forget_pointers(truth, call, old);
+        const uint64_t changed = WK_BIT_SP | forget_pointers(truth, call, copied);
         call->frame.sp += shift;
         call->stack_top += shift;
         call->away_sp += call->away_sp ? shift : 0;

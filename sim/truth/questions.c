@@ -366,6 +366,16 @@ static void dismiss_unpopped(struct wk_questions *questions, const struct wk_jum
     }
 }
 
+/* An address that only happened to be in place is reached by a real call's return, or, since a link
+ * register is scratch within a frame, by a mere jump. */
+static bool is_coincidence(struct wk_truth *truth, const struct wk_jump *jump)
+{
+    struct wk_landing caller;
+    return (!jump->is_return && truth->target->link != WK_REG_NONE) ||
+           wk_stacks_find_return(truth, (struct wk_return){jump->to->address, jump->sp}, true,
+                                 &caller);
+}
+
 bool wk_settle_call(struct wk_questions *questions, const struct wk_jump *jump)
 {
     struct wk_truth *truth = questions->truth;
@@ -374,10 +384,7 @@ bool wk_settle_call(struct wk_questions *questions, const struct wk_jump *jump)
     const struct wk_question *found = wk_map_get(&questions->planted, jump->to->address)
                                           ? find_call_anywhere(questions, jump, &at)
                                           : NULL;
-    struct wk_landing caller;
-    if (!found || (found->presumption == WK_PRESUME_NO &&
-                   wk_stacks_find_return(truth, (struct wk_return){jump->to->address, jump->sp},
-                                         true, &caller)))
+    if (!found || (found->presumption == WK_PRESUME_NO && is_coincidence(truth, jump)))
         return false;
     const struct wk_question call = *found;
     const struct wk_call *owner = wk_activation(at.stack, at.depth);

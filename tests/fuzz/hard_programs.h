@@ -42,4 +42,6 @@ static const char *const hard_programs[] = {
     "f2\nfunc f2\nthrow",
     "func f2 return=pop\ncall f2 times=1\ndispatch\nwork 1\nend\ndeopt lazy\nend",
     "func main pops=7\ntail f1\nfunc f1 split\ncall main times=1\nmove-stack",
+    "func main\nresume f1\nfunc f1\ndispatch\nplant inside:f1 in=lr\nsetjmp\nend\nend\nplant "
+    "&fiber_entry",
 };

@@ -250,6 +250,15 @@ static void random_programs_keep_their_promises(void **state)
     assert_promise(WK_NEEDS_FRAME_POINTERS, "fp-prologue");
 }
 
+/* The mover adjusts a pointer to just above the outermost frame, so its old value is not asked for.
+ */
+static void a_pointer_into_a_moved_stack_is_no_finding(void **state)
+{
+    must_run(WALKCHECK " run %s --walker cfi --jobs 1",
+             scratch_file("moved.wk", "func main\nplant sp+6 in=fp\ncall f\nfunc "
+                                      "f\nmove-stack\ncall g\nfunc g\nmove-stack\n"));
+}
+
 static void assert_build(const char *text, const char *arch, enum wk_build_status status,
                          const char *message)
 {
@@ -296,6 +305,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(loops_and_conditions_count),
+        cmocka_unit_test(a_pointer_into_a_moved_stack_is_no_finding),
         cmocka_unit_test(a_condition_reaches_over_a_large_block),
         cmocka_unit_test(return_and_exit_leave_early),
         cmocka_unit_test(cold_blocks_come_back),
