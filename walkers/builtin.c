@@ -29,7 +29,7 @@ static const struct {
     {&wk_dart_walker, true},       {&wk_dart_precise_walker, true},
     {&wk_ruby_walker, true},       {&wk_ruby_profile_walker, true},
     {&wk_ruby_event_walker, true}, {&wk_beam_walker, true},
-    {&wk_beam_stack_walker, true},
+    {&wk_beam_stack_walker, true}, {&wk_beam_cp_walker, false},
 };
 
 size_t wk_builtin_count(void)

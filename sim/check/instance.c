@@ -60,7 +60,9 @@ static char *why_not_applicable(const struct wk_walker *walker, const struct wk_
 {
     const char *runtime = wk_session_runtime(session);
     const uint32_t lacking = session->scenario ? walker->needs & ~session->scenario->provides : 0;
-    if (!wk_list_has(wk_runtimes_of(walker), runtime))
+    /* A walker that names no runtime, as one in the guest cannot, is taken to be the file's. */
+    const bool is_taken = session->job->runtime_file && !walker->runtimes;
+    if (!is_taken && !wk_list_has(wk_runtimes_of(walker), runtime))
         return wk_format("does not walk the %s runtime", runtime);
     if (lacking & WK_NEEDS_FRAME_POINTERS)
         return wk_strdup("needs frame pointers");

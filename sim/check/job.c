@@ -1,3 +1,4 @@
+#include "check/described.h"
 #include "check/identity.h"
 #include "check/restores.h"
 #include "check/scope.h"
@@ -129,6 +130,8 @@ static void finish_run(const struct wk_session *session, struct wk_sorted_sites 
     /* An audit's other parts may have checked something. */
     if (!run->reason && !instance->ledger.checked && !session->job->launch.driver)
         run->reason = why_nothing_checked(session);
+    if (!run->reason && session->described)
+        run->reason = wk_described_why_empty(session);
     run->status = run->reason ? WK_RUN_INCOMPLETE : WK_RUN_COMPLETE;
     run->steps = session->step;
     run->guest_exited = session->ending.kind == WK_ENDED_BY_EXIT && !session->scenario;
@@ -152,9 +155,12 @@ static void finish_run(const struct wk_session *session, struct wk_sorted_sites 
                     run->findings[i]);
     wk_scope_leave_out(session, sorted, run);
     wk_report_process(session, run);
+    if (session->described)
+        wk_described_report(session, instance, run);
     if (has_unexpected_finding(run))
         wk_note_conventions(&instance->signs, instance->config->conventions, run);
-    if (has_unexpected_finding(run) && instance->explanation)
+    /* Under a runtime file a right walk need not have two frames of machine code. */
+    if (has_unexpected_finding(run) && instance->explanation && !session->described)
         wk_run_add_note(run, &(struct wk_note){.kind = (char *)WK_NOTE_UNUSABLE,
                                                .text = instance->explanation,
                                                .count = 1});
@@ -185,7 +191,8 @@ static bool run_guest(struct wk_session *session, struct wk_error *error)
     if (session->bad_input)
         return wk_fail(error, "%s", session->bad_input);
     return session->ending.kind != WK_ENDED_BY_EXIT || session->state == WK_SESSION_INTERRUPTED ||
-           names_exist(session, error);
+           (names_exist(session, error) &&
+            (!session->described || wk_described_names_exist(session, error)));
 }
 
 /* NULL on bad input. The future can show twice that a session judged wrongly: when it settles a

@@ -9,6 +9,7 @@
 #define WK_DEFAULT_MAX_DEPTH 50000U
 
 struct wk_moment;
+struct wk_runtime_file;
 struct wk_worker;
 
 /* A walker under test. */
@@ -79,6 +80,7 @@ void wk_foresight_destroy(struct wk_foresight *foresight);
 struct wk_job {
     const char *input; /* its name in reports */
     struct wk_launch launch;
+    const struct wk_runtime_file *runtime_file; /* or NULL; the launch has its annotations */
     struct wk_settings settings;
     const struct wk_walker_config *configs;
     size_t config_count;

@@ -1,3 +1,4 @@
+#include "check/described.h"
 #include "check/scope.h"
 #include "check/scout.h"
 #include "check/verdict.h"
@@ -28,8 +29,9 @@ static struct wk_thread *create_thread(struct wk_session *session)
     wk_snapshot_init(thread, &session->sites.arch->target);
     wk_registers_init(&thread->registers, &thread->snapshot, wk_machine_emulator(session->machine),
                       session->sites.arch, wk_machine_convention(session->machine));
-    /* A scenario's functions keep their runtime's convention by construction. */
-    const bool remarks = session->instance_count && !session->scenario;
+    /* A scenario keeps its runtime's convention by construction, and a VM has one of its own. */
+    const bool remarks =
+        session->instance_count && !session->scenario && !session->job->runtime_file;
     wk_truth_init(&thread->truth,
                   &(struct wk_truth_setup){
                       .machine = session->machine,
@@ -76,6 +78,8 @@ static void describe_site(void *context, struct wk_site *site)
 {
     const struct wk_session *session = context;
     wk_scope_describe(session, site);
+    if (session->described)
+        wk_described_site(session, site);
     site->usage.is_announcement = wk_is_announcement(&site->place, site->address);
     site->never_restores =
         (uintptr_t)wk_map_get(&session->foresight->never_restores, site->address);
@@ -89,7 +93,7 @@ static void prepare_to_follow(struct wk_session *session, const struct wk_replay
                                        .annotations = session->annotations,
                                        .created = describe_site,
                                        .context = session};
-    session->view_is_plain = wk_view_is_plain(session->annotations);
+    session->view_is_plain = !session->job->runtime_file && wk_view_is_plain(session->annotations);
     session->thread = create_thread(session);
     for (size_t i = 0; i < session->instance_count; i++)
         session->instances[i].recovers_others =
@@ -102,6 +106,7 @@ static void prepare_to_follow(struct wk_session *session, const struct wk_replay
         session->max_steps = UINT64_MAX;
 
     wk_add_signal_hook(session);
+    wk_add_runtime_file_hook(session);
     if ((any_asked(session, WK_HAS_GUARD) && !wk_judges_only_survival(settings)) ||
         (replay && replay->label_values && !session->job->launch.driver))
         trace_values(session);

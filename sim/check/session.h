@@ -67,6 +67,7 @@ struct wk_session {
     const struct wk_job *job;
     const struct wk_annotations *annotations; /* may be NULL */
     const struct wk_notes *scenario;          /* NULL for a real program */
+    struct wk_described *described;           /* NULL without a runtime file */
     struct wk_machine *machine;
     struct wk_sites sites;
     struct wk_provenance *provenance; /* NULL unless values are traced */

@@ -2,11 +2,14 @@
 
 #include "base/names.h"
 #include "check/cause.h"
+#include "check/described.h"
 
 void wk_view_true_frames(struct wk_session *session)
 {
     wk_view_frames(&session->thread->mirror, session->view_is_plain ? NULL : session->annotations,
                    &session->scratch.frames);
+    if (session->described)
+        wk_described_cut_view(session);
 }
 
 void wk_diagnose_walk(struct wk_session *session, const struct wk_instance *instance,
@@ -24,6 +27,8 @@ void wk_diagnose_walk(struct wk_session *session, const struct wk_instance *inst
             (struct wk_blame){.site = truth->site, .wrong = WK_BIT_PC};
         return;
     }
+    if (session->described)
+        wk_described_fit_view(session, instance);
     wk_diagnose(truth, &session->scratch.frames, &session->scratch.walk, instance->recovers_others,
                 ending, diagnosis);
     wk_blame_cause(session, instance->walker, diagnosis);
@@ -133,7 +138,8 @@ void wk_judge_walk_in_full(struct wk_session *session, struct wk_instance *insta
     struct wk_fault fault = {.count = 1};
     wk_diagnose_walk(session, instance, ending, &fault.diagnosis);
     if (fault.diagnosis.verdict >= WK_MISSING_FRAME && fault.diagnosis.verdict <= WK_TRUNCATED &&
-        !(instance->walker->features & WK_IS_STRICT))
+        !(instance->walker->features & WK_IS_STRICT) &&
+        !(session->described && session->annotations->view.logical))
         wk_look_for_conventions(&instance->signs, session->thread->truth.site,
                                 &session->scratch.frames, &session->scratch.walk);
     record(session, instance, ending, &fault);

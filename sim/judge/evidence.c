@@ -54,6 +54,20 @@ static void keep(struct kept_stack *stack, const struct wk_frame *frame, size_t 
     };
 }
 
+/* A walk that has lost or gained a frame has the true pcs in other places. Their code may be gone
+ * by the time of the report, and its names with it. */
+static const struct wk_call *true_frame_near(const struct wk_frames *frames, size_t index,
+                                             uint64_t pc)
+{
+    if (index < frames->judged && frames->pcs[index] == pc)
+        return wk_frame_call(frames, index);
+    for (size_t i = index - WK_MIN(index, (size_t)SHOWN_BEFORE);
+         i < WK_MIN(frames->judged, index + SHOWN_BEFORE); i++)
+        if (frames->pcs[i] == pc)
+            return wk_frame_call(frames, i);
+    return NULL;
+}
+
 static void keep_stacks(struct wk_evidence *evidence, const struct wk_frames *frames,
                         const struct wk_walk *walk)
 {
@@ -65,11 +79,9 @@ static void keep_stacks(struct wk_evidence *evidence, const struct wk_frames *fr
     evidence->truth.count = evidence->walked.count = 0;
     for (size_t i = evidence->first; i < WK_MIN(end, frames->judged); i++)
         keep(&evidence->truth, &wk_frame_call(frames, i)->frame, i, wk_frame_call(frames, i));
-    for (size_t i = evidence->first; i < WK_MIN(end, walked); i++) {
-        const struct wk_call *call = i < frames->judged ? wk_frame_call(frames, i) : NULL;
+    for (size_t i = evidence->first; i < WK_MIN(end, walked); i++)
         keep(&evidence->walked, &walk->frames[i], i,
-             call && call->frame.pc == walk->frames[i].pc ? call : NULL);
-    }
+             true_frame_near(frames, i, walk->frames[i].pc));
 }
 
 /* Of a vector register, the half that is wrong. */

@@ -1,6 +1,8 @@
 /* The public face of a check. */
 #include "library/check.h"
 
+#include "runtime/runtime_file.h"
+
 const char *wk_version(void)
 {
     return WK_VERSION;
@@ -72,6 +74,20 @@ bool wk_check_add_code(struct wk_check *check, const struct wk_raw_code *code)
 {
     struct wk_error error;
     return record(check, wk_inputs_add_code(&check->inputs, code, &error), &error);
+}
+
+bool wk_check_set_runtime(struct wk_check *check, const char *name, const char *text)
+{
+    struct wk_error error;
+    struct wk_options *options = &check->options;
+    if (strlen(text) > WK_MAX_RUNTIME_FILE)
+        return record(
+            check,
+            wk_fail(&error, "%s: is longer than the limit of %zu bytes", name, WK_MAX_RUNTIME_FILE),
+            &error);
+    options->runtime_file = (struct wk_runtime_text){
+        wk_options_keep(options, name), wk_options_keep(options, text), strlen(text), true};
+    return true;
 }
 
 void wk_check_add_argument(struct wk_check *check, const char *argument)

@@ -60,8 +60,13 @@ struct wk_prepared {
     struct wk_job job;
     struct wk_image *built;
     struct wk_audit *audit; /* may be NULL */
-    char *not_applicable;   /* why the scenario cannot run on this architecture; or NULL */
+    struct wk_runtime_file *runtime_file;
+    char *not_applicable; /* why the scenario cannot run on this architecture; or NULL */
 };
+
+/* Reads the runtime file that the task runs under; `*file` is NULL if there is none. */
+bool wk_task_runtime_file(const struct wk_options *options, const struct wk_task *task,
+                          struct wk_runtime_file **file, struct wk_error *error);
 
 /* Builds the scenario, if it is one. False on bad input, with nothing to release. */
 bool wk_task_prepare(const struct wk_check *check, const struct wk_task *task,

@@ -1,6 +1,8 @@
 /* Every option of a check, and how each kind reads its value. */
+#include "base/file.h"
 #include "base/names.h"
 #include "library/options.h"
+#include "runtime/runtime_file.h"
 
 #include <strings.h>
 
@@ -183,6 +185,16 @@ static bool parse_readable(const struct wk_option_use *use)
     return true;
 }
 
+static bool parse_runtime_file(const struct wk_option_use *use)
+{
+    size_t size = 0;
+    char *text = (char *)wk_read_file(use->value, WK_MAX_RUNTIME_FILE, &size, use->error);
+    if (text)
+        use->options->runtime_file = (struct wk_runtime_text){
+            use->value, WK_APPEND(&use->options->strings, text), size, false};
+    return text;
+}
+
 static bool parse_environment(const struct wk_option_use *use)
 {
     if (*use->value == '=' || !strchr(use->value, '='))
@@ -316,6 +328,8 @@ static const struct wk_option table[] = {
      AS(flag, settings.general_step)},
     {"scope", "entry-stub", "SYMBOL", "what a walker's guard looks for, in a real program", REPLAY,
      AS(text, settings.entry_stub)},
+    {"scope", "runtime-file", "FILE",
+     "which frames of a real program its VM's walkers should report", REPLAY, BY(runtime_file)},
 
     {"guest", "call", "SYMBOL", "call this function, with the arguments after --", REPLAY,
      AS(text, launch.call)},

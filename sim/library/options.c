@@ -153,6 +153,8 @@ uint64_t wk_options_hash(const struct wk_options *options)
         WK_EACH (given, &options->given)
             if (given->option == option && option->reach != WK_AFFECTS_NOTHING)
                 hash = wk_hash_text(wk_hash_text(hash, option->name), given->value);
+    if (options->runtime_file.name)
+        hash = wk_hash_bytes(hash, options->runtime_file.text, options->runtime_file.size);
     WK_EACH (argument, &options->arguments)
         hash = wk_hash_text(hash, *argument);
     return hash;

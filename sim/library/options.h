@@ -28,6 +28,13 @@ struct wk_given_option {
     const char *value;
 };
 
+struct wk_runtime_text {
+    const char *name; /* NULL if there is none */
+    const char *text;
+    size_t size;
+    bool is_in_memory;
+};
+
 struct wk_options {
     WK_ARRAY(const struct wk_arch *) archs; /* empty: every one, or an ELF file's own */
     WK_ARRAY(struct wk_walker_request) walkers;
@@ -45,6 +52,7 @@ struct wk_options {
     wk_words environment;
     wk_words arguments;
     const char *standard_input;
+    struct wk_runtime_text runtime_file;
 
     struct wk_limits limits;
     bool coverage;

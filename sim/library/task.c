@@ -1,6 +1,7 @@
 /* From a task to a job. */
 #include "library/check.h"
 #include "result/text.h"
+#include "runtime/runtime_file.h"
 
 #include <sys/stat.h>
 
@@ -28,6 +29,11 @@ bool wk_task_prepare(const struct wk_check *check, const struct wk_task *task,
                                              .settings = options->settings,
                                              .configs = task->configs.items,
                                              .config_count = task->configs.count}};
+    if (!wk_task_runtime_file(options, task, &prepared->runtime_file, error))
+        return false;
+    prepared->job.runtime_file = prepared->runtime_file;
+    if (prepared->runtime_file)
+        prepared->job.launch.annotations = &prepared->runtime_file->annotations;
     const enum wk_build_status status =
         input->scenario ? wk_build_named_image(input->name, input->scenario, task->arch,
                                                &prepared->built, error)
@@ -60,6 +66,7 @@ void wk_prepared_release(struct wk_prepared *prepared)
     if (prepared->built)
         wk_image_destroy(prepared->built);
     wk_audit_destroy(prepared->audit);
+    wk_runtime_file_destroy(prepared->runtime_file);
     free(prepared->not_applicable);
 }
 
@@ -99,7 +106,7 @@ char *wk_replay_arguments(const struct wk_check *check, const struct wk_task *ta
     const struct wk_walker_config *walker = &task->configs.items[config];
     const char *spec = options->walkers.count ? options->walkers.items[config].spec : walker->name;
     const char *source = task->input->source;
-    if (!spec || !source)
+    if (!spec || !source || options->runtime_file.is_in_memory)
         return NULL;
     struct wk_text_stream stream;
     FILE *out = wk_text_stream_open(&stream);

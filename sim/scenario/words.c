@@ -69,7 +69,7 @@ static bool keep(struct reader *reader, uint32_t code, size_t length)
                                 "byte 0x%02x is not UTF-8; save the file as UTF-8", *reader->at);
     if (is_control(code))
         return wk_scenario_fail(reader->scenario, reader->position, reader->error,
-                                "control character 0x%02x; a scenario is plain text", code);
+                                "control character 0x%02x; the file must be plain text", code);
     reader->storage = mempcpy(reader->storage, reader->at, length);
     advance(reader, length);
     return true;

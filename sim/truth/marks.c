@@ -2,11 +2,22 @@
 
 #include "truth/jumps.h"
 
-static void throw_to(struct wk_truth *truth, const struct wk_site *to)
+/* A throw in two hops goes to a stub first. Its mark's `value` is then one more than the number of
+ * the register that holds the handler's address. */
+static bool catches(const struct wk_truth *truth, const struct wk_site *call,
+                    const struct wk_site *to, const struct wk_mark *mark)
+{
+    if (!mark->value)
+        return wk_in_same_function(call, to);
+    const uint64_t handler = wk_registers_get(truth->registers, (int32_t)(mark->value - 1));
+    return handler >= call->place.start && handler < call->place.end;
+}
+
+static void throw_to(struct wk_truth *truth, const struct wk_site *to, const struct wk_mark *mark)
 {
     struct wk_stack *stack = truth->stack;
     for (size_t depth = stack->calls.count; depth-- > 0;) {
-        if (wk_in_same_function(stack->calls.items[depth].site, to)) {
+        if (catches(truth, stack->calls.items[depth].site, to, mark)) {
             wk_stacks_land(truth, (struct wk_landing){stack, depth}, to->address);
             return;
         }
@@ -58,7 +69,7 @@ static bool follow_mark(struct wk_truth *truth, struct wk_site *from, const stru
     case WK_MARK_JUMP:
         return true;
     case WK_MARK_THROW:
-        throw_to(truth, to);
+        throw_to(truth, to, mark);
         return true;
     case WK_MARK_START_STACK:
         wk_stacks_start(truth, *truth->setup.step, to->address,

@@ -124,7 +124,10 @@ static void hold_precise_against_the_profiler(const char *scenario, const struct
     assert_int_equal(precise.count, profiler.count);
     for (size_t i = 0; i < precise.count; i++) {
         const struct vm_sample *sample = &precise.items[i];
-        if (sample->verdict != WK_EXACT &&
+        /* The profiler does sample this stub, and is wrong there if nothing catches. */
+        const bool is_landing =
+            sample->verdict == WK_DECLINED && !strcmp(sample->function, "RunExceptionHandler");
+        if (sample->verdict != WK_EXACT && !is_landing &&
             !(is_transition(sample) && profiler.items[i].verdict == WK_DECLINED))
             fail_msg("%s on %s: %s in %s", scenario, arch->target.name,
                      wk_verdict_names[sample->verdict], sample->function);

@@ -74,6 +74,30 @@ static enum wk_walk_status walk_with_cp(void *state, struct wk_snapshot *snapsho
     return WK_WALK_DONE;
 }
 
+/* The VM's own backtrace. It relies on CP being 0 whenever it is not the newest return address. */
+static enum wk_walk_status walk_with_set_cp(void *state, struct wk_snapshot *snapshot,
+                                            struct wk_walk *walk)
+{
+    (void)state;
+    struct wk_vm_code code;
+    if (!add_running_code(snapshot, walk, &code))
+        return WK_WALK_DONE;
+    const uint64_t cp = vm_register(snapshot, PROCESS_CP_REGISTER);
+    if (cp)
+        wk_add_frame(snapshot, walk, cp);
+    scan_stack(snapshot, walk, 0);
+    return WK_WALK_DONE;
+}
+
+const struct wk_walker wk_beam_cp_walker = {
+    .abi = WK_WALKER_ABI,
+    .size = sizeof(struct wk_walker),
+    .name = "beam-cp",
+    .summary = "an Erlang process's CP unless it is 0, then its stack; for `set clear-cp`",
+    .runtimes = "beam",
+    .walk = walk_with_set_cp,
+};
+
 const struct wk_walker wk_beam_walker = {
     .abi = WK_WALKER_ABI,
     .size = sizeof(struct wk_walker),

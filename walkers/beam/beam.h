@@ -4,6 +4,7 @@
 #include <walkcheck/walker.h>
 
 extern const struct wk_walker wk_beam_walker;
+extern const struct wk_walker wk_beam_cp_walker;
 extern const struct wk_walker wk_beam_stack_walker;
 
 #endif

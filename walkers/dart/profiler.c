@@ -64,8 +64,7 @@ static bool insert_lost_caller(struct wk_dart_sample *sample)
         return true;
     const uint64_t caller = wk_vm_field(sample->snapshot, sample->sp, word);
     struct wk_vm_code code;
-    if (!wk_vm_code_at(sample->snapshot, sample->code_table, caller, &code) ||
-        code.kind != WK_DART_CODE_FUNCTION)
+    if (!wk_dart_code_at(sample, caller, &code) || code.kind != WK_DART_CODE_FUNCTION)
         return true;
     return wk_dart_record(sample, caller);
 }
@@ -77,8 +76,10 @@ static void walk_from_registers(struct wk_dart_sample *sample)
         wk_dart_walk_from(sample, pc, sample->fp);
         return;
     }
-    const bool in_stub = sample->pc_is_known && sample->code.kind != WK_DART_CODE_FUNCTION;
-    if (!in_stub && !wk_dart_record(sample, pc))
+    /* The real VM keeps Dart's tag during a leaf call, so there pc may be in native code. */
+    const bool is_hidden =
+        sample->pc_is_known ? sample->code.kind != WK_DART_CODE_FUNCTION : sample->aot != NULL;
+    if (!is_hidden && !wk_dart_record(sample, pc))
         return;
     if (calls_push(sample) && !insert_lost_caller(sample))
         return;
@@ -89,7 +90,7 @@ static enum wk_walk_status walk_as_profiler(void *state, struct wk_snapshot *sna
                                             struct wk_walk *walk)
 {
     struct wk_dart_sample sample;
-    const char *refusal = wk_dart_begin(&sample, state, snapshot, walk);
+    const char *refusal = wk_dart_take(&sample, state, snapshot, walk);
     if (refusal)
         return wk_decline(walk, refusal);
     if ((sample.tag == WK_DART_TAG_DART) == (sample.exit_frame != 0))
@@ -103,7 +104,7 @@ static enum wk_walk_status walk_as_profiler(void *state, struct wk_snapshot *sna
         return WK_WALK_DECLINED;
     else
         walk_from_registers(&sample);
-    return WK_WALK_DONE;
+    return wk_dart_end(&sample);
 }
 
 const struct wk_walker wk_dart_walker = {
@@ -115,4 +116,5 @@ const struct wk_walker wk_dart_walker = {
     .features = WK_HAS_GUARD,
     .open = wk_dart_open,
     .walk = walk_as_profiler,
+    .close = wk_dart_close,
 };

@@ -1,5 +1,7 @@
 #include "dart/sample.h"
 
+#include "dart/aot.h"
+
 #include <elf.h>
 #include <stdlib.h>
 
@@ -23,17 +25,43 @@ static const struct wk_dart_frames layouts[] = {
     {EM_RISCV, 8, .sp = 2, .fp = 8, .saved_pc = -1, .saved_fp = -2, .exit_link = -30},
 };
 
+struct dart_walker {
+    struct wk_dart_frames layout;
+    struct wk_dart_aot aot;
+    bool has_looked;     /* for a snapshot... */
+    uint64_t generation; /* ...among these modules */
+};
+
 enum wk_open_status wk_dart_open(struct wk_setup *setup, void **state)
 {
     for (size_t i = 0; i < sizeof layouts / sizeof layouts[0]; i++) {
         if (layouts[i].elf_machine == setup->target->elf_machine &&
             layouts[i].word_size == setup->target->word_size) {
-            *state = (void *)&layouts[i];
+            struct dart_walker *walker = *state = wk_walker_alloc(1, sizeof *walker);
+            walker->layout = layouts[i];
             return WK_OPEN_READY;
         }
     }
     setup->reason = "the Dart VM has no port to this architecture";
     return WK_OPEN_NOT_APPLICABLE;
+}
+
+void wk_dart_close(void *state)
+{
+    wk_dart_aot_clear(&((struct dart_walker *)state)->aot);
+    free(state);
+}
+
+const char *wk_dart_take(struct wk_dart_sample *sample, void *state, struct wk_snapshot *snapshot,
+                         struct wk_walk *walk)
+{
+    struct dart_walker *walker = state;
+    if (!walker->has_looked || walker->generation != snapshot->generation)
+        wk_dart_aot_find(&walker->aot, &walker->layout, snapshot);
+    walker->has_looked = true;
+    walker->generation = snapshot->generation;
+    return walker->aot.module ? wk_dart_aot_begin(sample, &walker->aot, snapshot, walk)
+                              : wk_dart_begin(sample, &walker->layout, snapshot, walk);
 }
 
 const char *wk_dart_begin(struct wk_dart_sample *sample, const struct wk_dart_frames *layout,
@@ -58,8 +86,19 @@ const char *wk_dart_begin(struct wk_dart_sample *sample, const struct wk_dart_fr
     if (wk_vm_field(snapshot, thread, THREAD_DEOPTIMIZING))
         return "deoptimizing";
     if (sample->pc_is_known && sample->code.kind == WK_DART_CODE_JUMP_STUB)
-        return "jumping to an exception handler";
+        return WK_DART_THROWING;
     return NULL;
+}
+
+enum wk_walk_status wk_dart_end(const struct wk_dart_sample *sample)
+{
+    return sample->refusal ? wk_decline(sample->walk, sample->refusal) : WK_WALK_DONE;
+}
+
+bool wk_dart_code_at(const struct wk_dart_sample *sample, uint64_t pc, struct wk_vm_code *code)
+{
+    return sample->aot ? wk_dart_aot_code_at(sample->aot, sample->snapshot, pc, code)
+                       : wk_vm_code_at(sample->snapshot, sample->code_table, pc, code);
 }
 
 bool wk_dart_in_entry_stub(const struct wk_dart_sample *sample, uint64_t address)
@@ -69,6 +108,16 @@ bool wk_dart_in_entry_stub(const struct wk_dart_sample *sample, uint64_t address
 
 bool wk_dart_record(struct wk_dart_sample *sample, uint64_t pc)
 {
+    /* In the real VM, stubs have frames between Dart's own. */
+    struct wk_vm_code code;
+    if (sample->aot && wk_dart_code_at(sample, pc, &code)) {
+        if (code.kind != WK_DART_CODE_FUNCTION)
+            return true;
+        if (wk_dart_aot_is_made_up(sample->snapshot, pc)) {
+            sample->refusal = "under an FFI call, whose exit frame has no true return address";
+            return false;
+        }
+    }
     if (sample->to_skip > 0) {
         sample->to_skip--;
         return true;

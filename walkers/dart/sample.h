@@ -14,7 +14,10 @@ enum wk_dart_code_kind {
     WK_DART_CODE_ENTRY_STUB,
     WK_DART_CODE_STUB,
     WK_DART_CODE_JUMP_STUB,
+    WK_DART_CODE_HANDLER_STUB,
 };
+
+#define WK_DART_THROWING "jumping to an exception handler"
 
 struct wk_dart_frames {
     uint32_t elf_machine;
@@ -31,6 +34,8 @@ struct wk_dart_sample {
     struct wk_snapshot *snapshot;
     struct wk_walk *walk;
     const struct wk_dart_frames *layout;
+    struct wk_dart_aot *aot; /* NULL in the model */
+    const char *refusal;     /* set if the walk has met a frame that it cannot report */
     uint64_t sp;
     uint64_t fp;
     uint64_t tag;
@@ -44,16 +49,25 @@ struct wk_dart_sample {
     struct wk_vm_code code; /* at pc, if it is known */
 };
 
-/* The `open` of both walkers. The state is the target's constant layout. */
+/* The `open` and `close` of both walkers. The state starts with the model's wk_dart_frames. */
 enum wk_open_status wk_dart_open(struct wk_setup *setup, void **state);
+void wk_dart_close(void *state);
 
 /* Fills in `sample`. Returns why the VM cannot be sampled just now, or NULL if it can. */
+const char *wk_dart_take(struct wk_dart_sample *sample, void *state, struct wk_snapshot *snapshot,
+                         struct wk_walk *walk);
+/* The same, where the VM is known to be the model. */
 const char *wk_dart_begin(struct wk_dart_sample *sample, const struct wk_dart_frames *layout,
                           struct wk_snapshot *snapshot, struct wk_walk *walk);
 
+/* The status of a walk that has been made. */
+enum wk_walk_status wk_dart_end(const struct wk_dart_sample *sample);
+
+/* False if the VM has no code at pc. */
+bool wk_dart_code_at(const struct wk_dart_sample *sample, uint64_t pc, struct wk_vm_code *code);
 bool wk_dart_in_entry_stub(const struct wk_dart_sample *sample, uint64_t address);
 
-/* Reports a frame, unless it is one to skip. False once the cap is reached. */
+/* Reports a frame, unless it is one to skip. False once the walk is to stop. */
 bool wk_dart_record(struct wk_dart_sample *sample, uint64_t pc);
 
 /* Walks on from the code at `pc`, whose frame is at `fp`. Like the VM, checks nothing. */

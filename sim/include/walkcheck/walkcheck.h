@@ -68,6 +68,9 @@ struct wk_raw_code {
 
 /* The function that the option "call" names is called; without it, the first. */
 WK_API bool wk_check_add_code(struct wk_check *check, const struct wk_raw_code *code);
+/* As the option "runtime-file" does, with the file's text. `name` is for messages. Errors in the
+ * text fail wk_check_run, since they depend on each input's architecture. */
+WK_API bool wk_check_set_runtime(struct wk_check *check, const char *name, const char *text);
 /* The next argument of the program, or of the function that the option "call" names. */
 WK_API void wk_check_add_argument(struct wk_check *check, const char *argument);
 

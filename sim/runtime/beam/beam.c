@@ -42,6 +42,12 @@ static void store_slot(struct beam *beam, int64_t slot)
     wk_emit_store(beam->b, beam->b->t0, beam->e, (slot + 1) * beam->b->word);
 }
 
+static void clear_cp(struct beam *beam)
+{
+    if (beam->b->scenario->settings[WK_BEAM_CLEAR_CP].number)
+        wk_emit_constant(beam->b, beam->cp, 0);
+}
+
 /* The caller's return address goes on top of the callee's slots. */
 static void allocate(struct beam *beam)
 {
@@ -56,6 +62,7 @@ static void allocate(struct beam *beam)
         store_slot(beam, slot);
     wk_emit_store(b, beam->cp, beam->e, 0);
     wk_window_close(&beam->table, b);
+    clear_cp(beam);
     wk_set_phase(b, WK_PHASE_BODY);
 }
 
@@ -107,6 +114,7 @@ static void emit_call(struct beam *beam, int32_t callee, wk_label next)
     if (wk_here(b) & TAG_MASK)
         wk_not_applicable(b, "%s cannot align a return address", b->arch->target.name);
     wk_place(b, next);
+    clear_cp(beam);
 }
 
 static void emit_catch(struct beam *beam, int32_t callee, int64_t slot)

@@ -7,6 +7,10 @@
 extern const struct wk_runtime wk_beam_runtime;
 extern const struct wk_vocabulary wk_beam_vocabulary;
 
+enum wk_beam_setting {
+    WK_BEAM_CLEAR_CP,
+};
+
 enum wk_beam_attribute {
     WK_BEAM_CODE, /* enum wk_beam_code */
     WK_BEAM_SLOTS,

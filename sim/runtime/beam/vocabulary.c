@@ -3,6 +3,8 @@
 /* Few enough that every target moves the stack's top in one instruction. */
 #define MAX_SLOTS 200
 
+static const struct wk_field settings[] = {[WK_BEAM_CLEAR_CP] = {"clear-cp", WK_FIELD_FLAG}};
+
 static const char *const codes[] = {"erlang", "builtin", NULL};
 
 static const struct wk_field attributes[] = {
@@ -67,7 +69,7 @@ static bool validate(const struct wk_scenario *scenario, struct wk_error *error)
 
 const struct wk_vocabulary wk_beam_vocabulary = {
     .runtime = "beam",
-    .settings = {.keyword = "set"},
+    .settings = {"set", WK_FIELDS(settings)},
     .function = {"func", WK_FIELDS(attributes)},
     .statements = statements,
     .statement_count = WK_COUNT(statements),

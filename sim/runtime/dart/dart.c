@@ -155,6 +155,9 @@ static void emit_statement(struct wk_builder *b, const struct wk_statement *stat
     case WK_DART_DEOPTIMIZE:
         wk_emit_call(b, wk_function_label(b, WK_DART_DEOPTIMIZE_STUB));
         break;
+    case WK_DART_STACK_CHECK:
+        wk_emit_call(b, wk_function_label(b, WK_DART_OVERFLOW_STUB));
+        break;
     case WK_DART_RETURN:
         emit_return(f);
         break;

@@ -10,6 +10,7 @@ extern const struct wk_vocabulary wk_dart_vocabulary;
 enum wk_dart_setting {
     WK_DART_CAP,
     WK_DART_SKIP,
+    WK_DART_TWO_HOPS,
 };
 
 enum wk_dart_attribute {
@@ -45,6 +46,7 @@ enum wk_dart_statement {
     WK_DART_THROW,
     WK_DART_DEOPTIMIZE,
     WK_DART_RETURN,
+    WK_DART_STACK_CHECK,
 };
 
 enum wk_dart_stub {
@@ -53,6 +55,8 @@ enum wk_dart_stub {
     WK_DART_DEOPTIMIZE_STUB = WK_STUB(2),
     WK_DART_JUMP_STUB = WK_STUB(3),
     WK_DART_THROW_ROUTINE = WK_STUB(4),
+    WK_DART_HANDLER_STUB = WK_STUB(5),
+    WK_DART_OVERFLOW_STUB = WK_STUB(6),
 };
 
 static inline bool wk_dart_is_native(const struct wk_routine *function)

@@ -32,6 +32,7 @@ enum wk_dart_entry_kind {
     WK_KIND_ENTRY_STUB,
     WK_KIND_STUB,
     WK_KIND_JUMP_STUB,
+    WK_KIND_HANDLER_STUB,
 };
 
 struct wk_dart {

@@ -2,6 +2,8 @@
  * decides which samples a profiler can take. */
 #include "runtime/dart/emitter.h"
 
+#define OVERFLOW_WORDS 12
+
 static const struct wk_dart_frame bare_frame = {0};
 
 /* What the entry stub keeps of the thread, from the exit link upwards. */
@@ -180,9 +182,53 @@ static void emit_jump_stub(struct wk_dart *dart)
     wk_emit_load(b, b->t2, b->t2, 0);
     set_field(dart, WK_THREAD_TAG, WK_TAG_DART);
     set_field(dart, WK_THREAD_EXIT_FRAME, 0);
-    wk_emit_jump_register(b, b->t2);
-    wk_mark(b, WK_MARK_THROW, 0, 0, NULL);
+    if (b->scenario->settings[WK_DART_TWO_HOPS].number) {
+        wk_emit_jump(b, wk_function_label(b, WK_DART_HANDLER_STUB));
+        wk_mark(b, WK_MARK_THROW, 0, (uint64_t)b->t2 + 1, NULL);
+    } else {
+        wk_emit_jump_register(b, b->t2);
+        wk_mark(b, WK_MARK_THROW, 0, 0, NULL);
+    }
     end_stub(dart, WK_KIND_JUMP_STUB);
+}
+
+/* It runs in the handler's frame, and fetches the exception for it. */
+static void emit_handler_stub(struct wk_dart *dart)
+{
+    struct wk_builder *b = dart->b;
+    begin_stub(dart, WK_DART_HANDLER_STUB, WK_CODE_NO_TABLE);
+    wk_emit_plain(b, WK_OP_NOP);
+    wk_emit_jump_register(b, b->t2);
+    wk_mark(b, WK_MARK_JUMP, 0, 0, NULL);
+    end_stub(dart, WK_KIND_HANDLER_STUB);
+}
+
+/* It saves every register before it makes its frame. Where a call pushes the return address, the
+ * last word is a copy of that, so that the frame looks like any other. */
+static void emit_overflow_stub(struct wk_dart *dart)
+{
+    struct wk_builder *b = dart->b;
+    const struct wk_dart_layout *layout = dart->layout;
+    const int64_t words = OVERFLOW_WORDS + (b->link == WK_REG_NONE ? 1 : 2);
+    begin_stub(dart, WK_DART_OVERFLOW_STUB, WK_CODE_NO_TABLE);
+    wk_set_phase(b, WK_PHASE_PROLOGUE);
+    wk_dart_frameless(dart, 0);
+    wk_emit_constant(b, b->t0, 0);
+    for (int64_t pushed = 1; pushed <= OVERFLOW_WORDS; pushed++) {
+        if (pushed == OVERFLOW_WORDS && b->link == WK_REG_NONE)
+            wk_emit_load(b, b->t0, layout->sp, (pushed - 1) * b->word);
+        wk_emit_push(b, layout->sp, &b->t0, 1);
+        wk_dart_frameless(dart, pushed);
+    }
+    wk_dart_enter(dart, &bare_frame);
+    wk_emit_plain(b, WK_OP_NOP);
+    wk_set_phase(b, WK_PHASE_EPILOGUE);
+    wk_emit_load(b, layout->fp, layout->sp, 0);
+    wk_dart_frameless(dart, words);
+    wk_emit_add(b, layout->sp, layout->sp, words * b->word);
+    wk_dart_frameless(dart, 0);
+    wk_emit_plain(b, WK_OP_RETURN);
+    end_stub(dart, WK_KIND_STUB);
 }
 
 /* Native code, and so not in the code table. */
@@ -203,4 +249,6 @@ void wk_dart_emit_stubs(struct wk_dart *dart)
     emit_deoptimize_stub(dart);
     emit_jump_stub(dart);
     emit_throw_routine(dart);
+    emit_handler_stub(dart);
+    emit_overflow_stub(dart);
 }

@@ -6,6 +6,7 @@
 static const struct wk_field settings[] = {
     [WK_DART_CAP] = {"cap", WK_FIELD_NUMBER, .least = 1, .most = 10000, .preset = 128},
     [WK_DART_SKIP] = {"skip", WK_FIELD_NUMBER, .most = 10000},
+    [WK_DART_TWO_HOPS] = {"two-hop-throw", WK_FIELD_FLAG},
 };
 
 static const char *const codes[] = {"aot", "jit", "native", NULL};
@@ -37,10 +38,12 @@ static const struct wk_form statements[] = {
     [WK_DART_THROW] = {.keyword = "throw"},
     [WK_DART_DEOPTIMIZE] = {.keyword = "deoptimize"},
     [WK_DART_RETURN] = {.keyword = "return"},
+    [WK_DART_STACK_CHECK] = {.keyword = "stack-check"},
 };
 
 static const char *const stubs[] = {
-    "InvokeDartCode", "CallToRuntime", "Deoptimize", "JumpToFrame", "Throw", NULL,
+    "InvokeDartCode", "CallToRuntime",       "Deoptimize",          "JumpToFrame",
+    "Throw",          "RunExceptionHandler", "StackOverflowShared", NULL,
 };
 
 struct dart_inspection {

@@ -5,8 +5,7 @@
 
 /* From docs/runtimes.md. */
 enum {
-    PROCESS_SAVED_PC = 1,
-    PROCESS_CP_REGISTER = 4
+    PROCESS_SAVED_PC = 1
 };
 
 static void the_published_trace_comes_out(void **state)
@@ -34,7 +33,7 @@ static void the_stack_alone_runs_a_frame_late(void **state)
 static void beam_is_exact_whatever_unwritten_slots_hold(void **state)
 {
     const char *const scenarios[] = {
-        "beam-trace", "beam-stale-cp", "beam-catches",
+        "beam-trace", "beam-stale-cp", "beam-catches", "beam-clear-cp",
         "runtime beam\nfunc f slots=200\n  catch g slot=199\nfunc g\n"};
     for (const struct wk_arch *arch = NULL; next_arch(&arch);) {
         for (size_t i = 0; i < WK_COUNT(scenarios); i++) {
@@ -68,25 +67,10 @@ static void the_saved_pc_is_right_only_where_the_process_was_scheduled_out(void 
     }
 }
 
-static enum wk_walk_status walk_trusting_cp(void *state, struct wk_snapshot *snapshot,
-                                            struct wk_walk *walk)
-{
-    const enum wk_walk_status status = wk_beam_stack_walker.walk(state, snapshot, walk);
-    if (walk->count == 0)
-        return status;
-    wk_add_frame(snapshot, walk, 0);
-    memmove(&walk->frames[2], &walk->frames[1], (walk->count - 2) * sizeof *walk->frames);
-    const uint64_t cp = wk_vm_field(snapshot, snapshot->thread, PROCESS_CP_REGISTER);
-    walk->frames[1] = (struct wk_frame){.pc = wk_reg(snapshot, (int32_t)cp)};
-    return status;
-}
-
 static void a_walker_that_always_trusts_cp_doubles_a_frame(void **state)
 {
-    struct wk_walker walker = wk_beam_walker;
-    walker.walk = walk_trusting_cp;
     for (const struct wk_arch *arch = NULL; next_arch(&arch);) {
-        struct vm_trace trace = vm_follow("beam-stale-cp", arch, &walker);
+        struct vm_trace trace = vm_follow("beam-stale-cp", arch, &wk_beam_cp_walker);
         size_t before_call = 0;
         size_t after_call = 0;
         WK_EACH (sample, &trace) {
@@ -96,6 +80,27 @@ static void a_walker_that_always_trusts_cp_doubles_a_frame(void **state)
         assert_on(arch, before_call >= 2 && after_call >= 2);
         assert_on(arch, vm_first_in(&trace, "leaf")->verdict == WK_EXACT);
         free(trace.items);
+    }
+}
+
+static size_t faults_with_work(const struct wk_arch *arch, const char *setting, int work)
+{
+    struct vm_trace trace = vm_follow(
+        text_of("runtime beam\n%s\nfunc f\n  work %d\n  call g\n  work %d\nfunc g\n  work %d\n",
+                setting, work, work, work),
+        arch, &wk_beam_cp_walker);
+    const size_t faults = vm_count_faults(&trace);
+    free(trace.items);
+    return faults;
+}
+
+/* What faults remain lie inside the VM's own instructions, and so do not grow with the work. */
+static void a_cleared_cp_can_be_trusted(void **state)
+{
+    for (const struct wk_arch *arch = NULL; next_arch(&arch);) {
+        assert_on(arch, faults_with_work(arch, "set clear-cp", 11) ==
+                            faults_with_work(arch, "set clear-cp", 1));
+        assert_on(arch, faults_with_work(arch, "", 11) >= faults_with_work(arch, "", 1) + 20);
     }
 }
 
@@ -117,6 +122,7 @@ int main(void)
         cmocka_unit_test(beam_is_exact_whatever_unwritten_slots_hold),
         cmocka_unit_test(the_saved_pc_is_right_only_where_the_process_was_scheduled_out),
         cmocka_unit_test(a_walker_that_always_trusts_cp_doubles_a_frame),
+        cmocka_unit_test(a_cleared_cp_can_be_trusted),
         cmocka_unit_test(impossible_code_is_refused_at_its_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -119,6 +119,17 @@ static void each_decline_of_the_precise_walker_avoids_a_fault(void **state)
     }
 }
 
+/* The second stub then runs in the entry frame, which the walk steps over. */
+static void the_profiler_is_wrong_in_an_uncaught_throw_of_two_hops(void **state)
+{
+    for (const struct wk_arch *arch = NULL; next_dart_arch(&arch);) {
+        struct vm_trace trace = vm_follow("runtime dart\nset two-hop-throw\nfunc main\n  throw\n",
+                                          arch, &wk_dart_walker);
+        assert_on(arch, wk_is_fault(vm_first_in(&trace, "RunExceptionHandler")->verdict));
+        free(trace.items);
+    }
+}
+
 static void a_scenario_fails_without_its_shape(void **state)
 {
     static const char *const cases[][3] = {
@@ -235,6 +246,7 @@ int main(void)
         cmocka_unit_test(an_exception_lands_in_the_newest_handler_or_entry_frame),
         cmocka_unit_test(a_smi_is_even_and_lies_in_the_stub),
         cmocka_unit_test(each_decline_of_the_precise_walker_avoids_a_fault),
+        cmocka_unit_test(the_profiler_is_wrong_in_an_uncaught_throw_of_two_hops),
         cmocka_unit_test(a_scenario_fails_without_its_shape),
         cmocka_unit_test(unwind_tables_are_right_where_dart_keeps_the_machines_sp),
         cmocka_unit_test(dart_is_not_applicable_where_it_has_no_port),

@@ -17,6 +17,7 @@ static enum wk_open_status open_walker(struct wk_setup *setup, void **state)
     if (wk_dart_open(setup, &layout) != WK_OPEN_READY)
         return WK_OPEN_NOT_APPLICABLE;
     struct walker walker = {slip_of(setup), *(const struct wk_dart_frames *)layout};
+    wk_dart_close(layout);
     walker.layout.exit_link += walker.slip == DART_EXIT_LINK_OFF;
     if (walker.slip == DART_FP_FOR_SP)
         walker.layout.sp = walker.layout.fp;
