@@ -160,15 +160,27 @@ static void mark_rest(struct wk_audit *audit, const struct wk_piece *piece,
         note_outcome(audit, at & ~(uint64_t)piece->mode_bit, outcome);
 }
 
-/* The kernel jumps to a program's entry and to a signal's trampoline, with no call. */
-static bool has_no_caller(struct presenter *presenter, uint64_t address,
-                          const struct wk_exploration *trace)
+static bool is_rule_of_entry(const struct wk_sandbox *sandbox, const struct wk_rule *rule)
+{
+    const struct wk_target *target = sandbox->target;
+    const int64_t pushed = (int64_t)(sandbox->entrance.caller_sp - sandbox->entry_sp);
+    return rule->cfa.kind == WK_LOCATION_REGISTER && rule->cfa.reg == target->sp &&
+           rule->cfa.offset == target->cfa_offset + pushed;
+}
+
+/* The kernel jumps to a program's entry and to a signal's trampoline, with no call. And where only
+ * a guess says that code is called, a table that starts it under a frame is reason for doubt. */
+static bool may_be_called(struct presenter *presenter, const struct wk_piece *piece,
+                          uint64_t address, const struct wk_exploration *trace, bool is_sure)
 {
     const struct wk_survey *survey = presenter->audit->survey;
     const uint64_t entry = wk_image_layout(survey->image)->entry + survey->bias;
     const struct wk_rule *rule = wk_rule_at(presenter->bench.rules, presenter->snapshot, address);
-    return (rule && rule->signal_frame) || (wk_code_address(survey, entry) == address &&
-                                            !(trace->nodes.items[0].fate & WK_FATE_RETURNS));
+    if ((rule && rule->signal_frame) ||
+        (wk_code_address(survey, entry) == address && !trace->has_return))
+        return false;
+    return is_sure || (trace->is_plausible && (!rule || (piece->is_named && trace->has_return) ||
+                                               is_rule_of_entry(presenter->bench.sandbox, rule)));
 }
 
 static void try_entry(struct presenter *presenter, const struct wk_piece *piece, uint64_t entry,
@@ -184,7 +196,7 @@ static void try_entry(struct presenter *presenter, const struct wk_piece *piece,
         mark_rest(audit, piece, WK_CUT_OFF);
         wk_map_put(&audit->cut_off, piece->start, audit);
     }
-    if (has_no_caller(presenter, address, trace) || (!is_sure && !trace->is_plausible)) {
+    if (!may_be_called(presenter, piece, address, trace, is_sure)) {
         note_outcome(audit, entry, WK_NO_KNOWN_CALLER);
         return;
     }

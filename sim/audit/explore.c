@@ -204,6 +204,7 @@ static void conclude(struct wk_explorer *explorer)
         if (!node->is_trusted)
             continue;
         *(node->fate & WK_FATE_RETURNS ? &trace->unrestored : &lost) |= node->changed;
+        trace->has_return |= node->is_return;
         if (node->is_return && node->changed && !trace->changing_return)
             trace->changing_return = i;
         trace->handed_back_changed |= node->is_return ? node->changed : 0;

@@ -30,7 +30,7 @@ enum wk_doubt {
 /* What a rule could depend on. */
 struct wk_frame_shape {
     uint64_t sp;
-    uint64_t anchor;   /* fp, if it points into the frame */
+    uint64_t anchor;   /* fp, if it is in use as a frame pointer */
     uint64_t slots;    /* a hash of where heirlooms are saved */
     uint64_t saved;    /* which those are */
     uint64_t in_place; /* the heirlooms that are in their own registers */
@@ -65,6 +65,7 @@ struct wk_exploration {
     WK_ARRAY(struct wk_arrival) nodes;
     WK_ARRAY(const struct wk_piece *) tail_callees;
     bool was_cut_off;
+    bool has_return; /* and not only tail calls */
     /* It behaves as a function does. A fragment that is entered as one does not. */
     bool is_plausible;
     uint64_t unrestored; /* registers that no rule is required to recover */

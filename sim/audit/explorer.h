@@ -138,6 +138,8 @@ enum wk_move wk_stray(struct wk_explorer *explorer);
 
 /* visits.c */
 
+/* 0 unless fp points into the frame. */
+uint64_t wk_frame_pointer(const struct wk_explorer *explorer);
 struct wk_frame_shape wk_shape_now(const struct wk_explorer *explorer);
 bool wk_frames_agree(const struct wk_frame_shape *a, const struct wk_frame_shape *b);
 /* Gives the path's instruction a node, if it needs one. False if the path ends there. */

@@ -31,7 +31,7 @@ static enum wk_move go_on(struct wk_explorer *explorer)
 
 static bool is_anchored(const struct wk_explorer *explorer)
 {
-    return explorer->path.sp_varies || wk_shape_now(explorer).anchor;
+    return explorer->path.sp_varies || wk_frame_pointer(explorer);
 }
 
 /* False if sp has gone where the function cannot be followed. */

@@ -319,6 +319,15 @@ static void count_gap(struct surveyor *surveyor, struct wk_range gap)
     *(is_toolchain ? &survey->toolchain_bytes : &survey->unclaimed) += gap.end - gap.start;
 }
 
+/* A jump to the padding after a piece is to a label that is never reached. */
+static bool is_new_code(const struct wk_survey *survey, uint64_t pc)
+{
+    const uint64_t address = wk_code_address(survey, pc);
+    uint8_t code[WK_DECODED_BYTES];
+    return !wk_piece_at(survey, address) &&
+           !(wk_piece_at(survey, address - 1) && wk_decode_at(survey, pc, code, NULL).is_filler);
+}
+
 /* What is called may call more. Each round sweeps what the one before found. */
 static void sweep_all(struct surveyor *surveyor, struct wk_code_sweep *sweep)
 {
@@ -338,7 +347,7 @@ static void sweep_all(struct surveyor *surveyor, struct wk_code_sweep *sweep)
             const bool is_call = calls < sweep->calls.count;
             const uint64_t to =
                 is_call ? sweep->calls.items[calls++].to : sweep->jumps.items[jumps++].to;
-            if (is_call || !wk_piece_at(survey, wk_code_address(survey, to)))
+            if (is_call || is_new_code(survey, to))
                 offer(surveyor, (struct wk_piece){.start = wk_code_address(survey, to),
                                                   .mode_bit = wk_mode_of(survey, to)});
         }

@@ -129,6 +129,17 @@ static bool is_tail_call(const struct wk_explorer *explorer, const struct wk_pie
             (explorer->path.had_frame || !(sandbox->in_slots & ~WK_BIT_PC)));
 }
 
+/* Compilers put a label that is never reached at the very end of a function or of its fragment,
+ * where something else may start. */
+static bool is_empty_block(const struct wk_explorer *explorer, const struct wk_piece *piece,
+                           uint64_t address)
+{
+    const struct wk_piece *before = wk_piece_at(explorer->survey, address - 1);
+    return before && before->end == address && before->group == explorer->piece->group &&
+           !before->is_open_ended && !is_as_at_entry(explorer) &&
+           !(piece && piece->is_named && piece->kind != WK_PIECE_FUNCTION);
+}
+
 bool wk_cross(struct wk_explorer *explorer)
 {
     const uint64_t address = wk_code_address(explorer->survey, explorer->path.pc);
@@ -144,7 +155,8 @@ bool wk_cross(struct wk_explorer *explorer)
         if (!is_foreign)
             WK_APPEND(&explorer->trace.tail_callees, piece);
         finish(explorer, false);
-    } else if (ran_off && (is_foreign || !piece->is_named || piece->kind != WK_PIECE_UNSURE)) {
+    } else if (ran_off ? is_foreign || !piece->is_named || piece->kind != WK_PIECE_UNSURE
+                       : is_empty_block(explorer, piece, address)) {
         wk_dead_end(explorer);
     } else if (is_foreign || (piece->kind == WK_PIECE_FUNCTION && piece->start == address &&
                               (last->nearest_doubt || last->callee_may_pop))) {
@@ -378,10 +390,11 @@ enum wk_move wk_leave_for(struct wk_explorer *explorer, uint64_t target, bool is
         return stray_from(explorer, sandbox->entrance.caller_sp);
     if (is_return && wk_blame_popping(explorer, explorer->path.parent))
         return WK_MOVE_END;
-    /* A far jump, as RISC-V makes them. */
+    /* A far jump, as RISC-V makes them. What an invented index finds in a table has no name. */
     const struct wk_piece *piece =
         wk_piece_at(explorer->survey, wk_code_address(explorer->survey, target));
-    if (!piece || piece == explorer->piece ||
+    if (!piece || piece == explorer->piece || !piece->is_named ||
+        piece->kind == WK_PIECE_FRAGMENT ||
         piece->start != wk_code_address(explorer->survey, target) || is_as_at_entry(explorer))
         return dispatch(explorer);
     explorer->path.pc = target;

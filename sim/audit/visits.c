@@ -7,6 +7,13 @@ enum {
     MAX_LOOP_STEPS = 20000, /* enough to probe the whole stack */
 };
 
+uint64_t wk_frame_pointer(const struct wk_explorer *explorer)
+{
+    const uint32_t mode = wk_mode_of(explorer->survey, explorer->path.pc);
+    const uint64_t fp = explorer->sandbox->values[explorer->survey->modes[mode]->target.fp][0];
+    return wk_points_into_frame(explorer->sandbox, fp) ? fp : 0;
+}
+
 struct wk_frame_shape wk_shape_now(const struct wk_explorer *explorer)
 {
     const struct wk_sandbox *sandbox = explorer->sandbox;
@@ -14,9 +21,12 @@ struct wk_frame_shape wk_shape_now(const struct wk_explorer *explorer)
                                    .slots = sandbox->slots_hash,
                                    .saved = sandbox->in_slots,
                                    .in_place = sandbox->in_place};
-    const uint32_t mode = wk_mode_of(explorer->survey, explorer->path.pc);
-    const uint64_t fp = sandbox->values[explorer->survey->modes[mode]->target.fp][0];
-    shape.anchor = wk_points_into_frame(sandbox, fp) ? fp : 0;
+    /* x86 code pushes arguments, so there a chance pointer in fp must not excuse another sp. */
+    const uint64_t fp = wk_frame_pointer(explorer);
+    const bool is_record =
+        sandbox->link != WK_REG_NONE || wk_heirloom_of(sandbox, wk_sandbox_load(sandbox, fp)) ==
+                                            sandbox->heirloom_in[sandbox->target->fp];
+    shape.anchor = is_record ? fp : 0;
     return shape;
 }
 

@@ -71,4 +71,41 @@ function right_with_dead_code
     ud2
 end right_with_dead_code
 
+/* As a compiler leaves __builtin_unreachable(). */
+function sound_before_an_empty_block
+    push %rbx; .cfi_adjust_cfa_offset 8
+    test %edi, %edi
+    js 1f
+    pop %rbx; .cfi_adjust_cfa_offset -8
+    ret
+1:
+end sound_before_an_empty_block
+
+function sound_after_an_empty_block
+    ud2
+end sound_after_an_empty_block
+
+/* The call does not return, a case follows it, and rbp only happens to point into the frame. */
+function sound_with_a_case_after_a_call
+    push %rbp; .cfi_adjust_cfa_offset 8; .cfi_offset rbp, -16
+    lea -8(%rsp), %rbp
+    test %edi, %edi
+    jz 2f
+    js 1f
+    jmp *%rsi
+1:  push %rax; .cfi_adjust_cfa_offset 8
+    push %rax; .cfi_adjust_cfa_offset 8
+    call *%rdx
+    .cfi_adjust_cfa_offset -16
+    inc %eax
+2:  pop %rbp; .cfi_adjust_cfa_offset -8; .cfi_restore rbp
+    ret
+end sound_with_a_case_after_a_call
+
+/* Once stripped, nothing says that this is a fragment but its table. */
+sound_fragment:
+    .cfi_startproc; .cfi_def_cfa_offset 32
+    jmp *%rax
+    .cfi_endproc
+
 .section .note.GNU-stack, "", @progbits
