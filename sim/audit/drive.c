@@ -179,8 +179,9 @@ static bool may_be_called(struct presenter *presenter, const struct wk_piece *pi
     if ((rule && rule->signal_frame) ||
         (wk_code_address(survey, entry) == address && !trace->has_return))
         return false;
-    return is_sure || (trace->is_plausible && (!rule || (piece->is_named && trace->has_return) ||
-                                               is_rule_of_entry(presenter->bench.sandbox, rule)));
+    return (is_sure || trace->is_plausible) &&
+           (piece->kind == WK_PIECE_FUNCTION || !rule || (piece->is_named && trace->has_return) ||
+            is_rule_of_entry(presenter->bench.sandbox, rule));
 }
 
 static void try_entry(struct presenter *presenter, const struct wk_piece *piece, uint64_t entry,

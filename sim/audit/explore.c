@@ -88,6 +88,26 @@ static void try(struct wk_explorer *explorer, struct wk_path path, bool may_end_
     }
 }
 
+/* A call that is followed by code with another frame may not return. But if its callee does so
+ * elsewhere, the way to the call is the more suspect. True if that spoils a trial. */
+static bool clashes_after_call(struct wk_explorer *explorer, const struct wk_doubted_edge *guess,
+                               uint32_t known)
+{
+    const struct wk_frame_shape *theirs = &wk_node(explorer, known)->shape;
+    const uint32_t call = guess->path.parent;
+    if (wk_frames_agree(&guess->shape, theirs) || guess->path.sp_varies) {
+        WK_APPEND(&explorer->joins, (struct wk_join){call, known});
+        return false;
+    }
+    if (guess->shape.sp + explorer->sandbox->target->word_size == theirs->sp)
+        return !guess->path.callee_may_pop && wk_blame_popping(explorer, call);
+    const uint32_t suspect =
+        guess->path.doubt == WK_DOUBT_SHARED_CODE ? wk_suspect_edge(explorer, call, known) : 0;
+    if (suspect)
+        wk_ban_edge_of(explorer, suspect);
+    return suspect;
+}
+
 static bool try_guess(struct wk_explorer *explorer, enum wk_doubt doubt)
 {
     for (size_t *next = &explorer->next_guess[doubt]; *next < explorer->guesses.count; ++*next) {
@@ -96,16 +116,12 @@ static bool try_guess(struct wk_explorer *explorer, enum wk_doubt doubt)
             wk_map_get(&explorer->banned, guess->path.edge_key))
             continue;
         const uint32_t known = *wk_visits_at(explorer, guess->path.pc);
-        if (known && doubt != WK_DOUBT_SHARED_CODE)
-            continue;
-        /* A callee that returns does so into the frame that it was called from. */
-        if (known && !wk_frames_agree(&wk_node(explorer, guess->path.parent)->shape,
-                                      &wk_node(explorer, known)->shape))
-            continue;
-        if (known) {
-            WK_APPEND(&explorer->joins, (struct wk_join){guess->path.parent, known});
-            continue;
+        if (known && doubt != WK_DOUBT_GRAVE && clashes_after_call(explorer, guess, known)) {
+            take_back(explorer, explorer->spoilt_from);
+            return true;
         }
+        if (known)
+            continue;
         guess->taken_in = (uint32_t)explorer->trials.count;
         try(explorer, guess->path, false);
         return true;

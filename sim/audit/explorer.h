@@ -25,6 +25,7 @@ struct wk_path {
 /* An edge that waits until all surer ones have been followed. */
 struct wk_doubted_edge {
     struct wk_path path;
+    struct wk_frame_shape shape;
     uint32_t taken_in; /* a trial, or 0 */
 };
 
@@ -145,6 +146,8 @@ bool wk_frames_agree(const struct wk_frame_shape *a, const struct wk_frame_shape
 /* Gives the path's instruction a node, if it needs one. False if the path ends there. */
 bool wk_visit(struct wk_explorer *explorer);
 void wk_join_at(struct wk_explorer *explorer, uint32_t node);
+/* The doubted edge above `node`, and not above `other`, that is likeliest to be false; or 0. */
+uint32_t wk_suspect_edge(const struct wk_explorer *explorer, uint32_t node, uint32_t other);
 /* These spoil the trial that holds the edge, and the first says whether it found one. */
 bool wk_blame_popping(struct wk_explorer *explorer, uint32_t node);
 void wk_ban_edge_of(struct wk_explorer *explorer, uint32_t node);

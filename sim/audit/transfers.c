@@ -68,7 +68,7 @@ enum wk_move wk_stray(struct wk_explorer *explorer)
     if (explorer->path.doubt) {
         wk_map_put(&explorer->banned, explorer->path.edge_key, explorer);
     } else if (node->nearest_doubt) {
-        wk_ban_edge_of(explorer, node->nearest_doubt);
+        wk_ban_edge_of(explorer, wk_suspect_edge(explorer, node->nearest_doubt, 0));
     } else {
         node->fate |= WK_FATE_STRAYS;
     }
@@ -216,14 +216,14 @@ static enum wk_move come_back(struct wk_explorer *explorer, enum wk_repute reput
         return WK_MOVE_ADVANCE;
     }
     struct wk_doubted_edge guess = {
-        wk_path_to(explorer, path->pc + next - after, WK_EDGE_AFTER_CALL), 0};
+        wk_path_to(explorer, path->pc + next - after, WK_EDGE_AFTER_CALL), wk_shape_now(explorer),
+        0};
     guess.path.doubt = repute == WK_NEVER_COMES_BACK || (marks & WK_AT_PAD) ? WK_DOUBT_GRAVE
                        : repute == WK_COMES_BACK                            ? WK_DOUBT_SHARED_CODE
                                                                             : WK_DOUBT_BOTH;
     const uint32_t known = *wk_visits_at(explorer, next);
-    const struct wk_frame_shape shape = wk_shape_now(explorer);
     if (known && repute != WK_NEVER_COMES_BACK &&
-        wk_frames_agree(&shape, &wk_node(explorer, known)->shape))
+        wk_frames_agree(&guess.shape, &wk_node(explorer, known)->shape))
         wk_join_at(explorer, known);
     WK_APPEND(&explorer->guesses, guess);
     return wk_dead_end(explorer);

@@ -72,14 +72,32 @@ void wk_join_at(struct wk_explorer *explorer, uint32_t node)
     explorer->is_confirmed |= wk_node(explorer, node)->trial + 1 < explorer->trials.count;
 }
 
-/* The nearest doubted edge above `node` unless it is above `other` too; else 0. */
-static uint32_t own_doubt(const struct wk_explorer *explorer, uint32_t node, uint32_t other)
+static uint32_t doubt_above(const struct wk_explorer *explorer, uint32_t edge)
 {
-    const uint32_t doubt = wk_node(explorer, node)->nearest_doubt;
-    uint32_t at = wk_node(explorer, other)->nearest_doubt;
-    while (at > doubt)
-        at = wk_node(explorer, wk_node(explorer, at)->parent)->nearest_doubt;
-    return at == doubt ? 0 : doubt;
+    return wk_node(explorer, wk_node(explorer, edge)->parent)->nearest_doubt;
+}
+
+/* The calls that follow a false edge return well, and banning one of them would only hide the
+ * clash. So the most doubted edge is sought, as far back as sp has been this low. Among slight
+ * doubts it is the first. */
+uint32_t wk_suspect_edge(const struct wk_explorer *explorer, uint32_t node, uint32_t other)
+{
+    const uint32_t nearest = wk_node(explorer, node)->nearest_doubt;
+    const uint64_t sp =
+        WK_MAX(wk_node(explorer, node)->shape.sp, wk_node(explorer, nearest)->shape.sp);
+    uint32_t shared = wk_node(explorer, other)->nearest_doubt;
+    uint32_t suspect = 0;
+    for (uint32_t edge = nearest; edge && wk_node(explorer, edge)->shape.sp <= sp;
+         edge = doubt_above(explorer, edge)) {
+        while (shared > edge)
+            shared = doubt_above(explorer, shared);
+        if (shared == edge)
+            break;
+        const enum wk_doubt most = wk_node(explorer, suspect)->doubt;
+        if (wk_node(explorer, edge)->doubt > most || most == WK_DOUBT_SLIGHT)
+            suspect = edge;
+    }
+    return suspect;
 }
 
 /* Whether it has spoilt a trial, because `node` and the older `known` cannot both be real. */
@@ -87,8 +105,8 @@ static bool arbitrate(struct wk_explorer *explorer, uint32_t node, uint32_t know
 {
     const struct wk_frame_shape *mine = &wk_node(explorer, node)->shape;
     const struct wk_frame_shape *theirs = &wk_node(explorer, known)->shape;
-    const uint32_t my_edge = own_doubt(explorer, node, known);
-    const uint32_t their_edge = own_doubt(explorer, known, node);
+    const uint32_t my_edge = wk_suspect_edge(explorer, node, known);
+    const uint32_t their_edge = wk_suspect_edge(explorer, known, node);
     const enum wk_doubt my_doubt = wk_node(explorer, my_edge)->doubt;
     const enum wk_doubt their_doubt = wk_node(explorer, their_edge)->doubt;
     const bool clash =
@@ -195,7 +213,7 @@ static bool visit_again(struct wk_explorer *explorer, uint32_t known)
     const bool agree = wk_frames_agree(&shape, other) || explorer->path.sp_varies;
     const bool says_more = !agree || shape.slots != other->slots || misplaced(&shape, other);
     if (says_more && visits < MAX_VISITS &&
-        wk_node(explorer, own_doubt(explorer, node, known))->doubt < WK_DOUBT_CALLEE)
+        wk_node(explorer, wk_suspect_edge(explorer, node, known))->doubt < WK_DOUBT_CALLEE)
         return keep_node(explorer, node);
     drop_newest_node(explorer);
     if (agree)
