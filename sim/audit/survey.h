@@ -38,6 +38,7 @@ struct wk_piece {
     bool is_jumped_to;    /* at its start, from another piece */
     bool has_dispatch;    /* an indirect jump */
     bool is_veneer;       /* the linker has moved an instruction here, and jumps back */
+    bool has_exit;        /* a direct jump to another piece */
     bool has_return;
     uint32_t popped; /* by that */
     uint32_t instructions;

@@ -75,6 +75,7 @@ static uint64_t note_references(struct wk_code_sweep *sweep, struct wk_piece *pi
         return site ? site->pad : 0;
     } else if (decoded->control == WK_CONTROL_JUMP && decoded->is_direct) {
         wk_mark(survey, to, WK_AT_TARGET);
+        piece->has_exit |= !stays;
         if (!stays)
             WK_APPEND(&sweep->jumps, (struct wk_transfer){address, decoded->target});
         return stays ? to : 0;
@@ -199,6 +200,9 @@ enum wk_repute wk_repute_of(const struct wk_survey *survey, uint64_t callee)
     const uint64_t record = (uintptr_t)wk_map_get(&survey->callees, callee);
     const uint64_t dead_ends = record >> DEAD_END_SHIFT;
     const uint64_t returns = (uint32_t)record;
+    const struct wk_piece *piece = wk_piece_at(survey, wk_code_address(survey, callee));
+    if (piece && !piece->has_return && !piece->has_dispatch && !piece->has_exit && !returns)
+        return WK_NEVER_COMES_BACK;
     if (returns > RETURNS_PER_DEAD_END * dead_ends)
         return WK_COMES_BACK;
     return dead_ends > returns ? WK_NEVER_COMES_BACK : WK_MAY_COME_BACK;

@@ -79,13 +79,15 @@ static uint32_t doubt_above(const struct wk_explorer *explorer, uint32_t edge)
 
 /* The calls that follow a false edge return well, and banning one of them would only hide the
  * clash. So the most doubted edge is sought, as far back as sp has been this low. Among slight
- * doubts it is the first. */
+ * doubts it is the first, and so it is where x86 arguments may have been left on the stack. */
 uint32_t wk_suspect_edge(const struct wk_explorer *explorer, uint32_t node, uint32_t other)
 {
     const uint32_t nearest = wk_node(explorer, node)->nearest_doubt;
     const uint64_t sp =
         WK_MAX(wk_node(explorer, node)->shape.sp, wk_node(explorer, nearest)->shape.sp);
     uint32_t shared = wk_node(explorer, other)->nearest_doubt;
+    const bool is_lower = wk_node(explorer, node)->shape.sp < wk_node(explorer, other)->shape.sp &&
+                          explorer->sandbox->link == WK_REG_NONE;
     uint32_t suspect = 0;
     for (uint32_t edge = nearest; edge && wk_node(explorer, edge)->shape.sp <= sp;
          edge = doubt_above(explorer, edge)) {
@@ -94,7 +96,7 @@ uint32_t wk_suspect_edge(const struct wk_explorer *explorer, uint32_t node, uint
         if (shared == edge)
             break;
         const enum wk_doubt most = wk_node(explorer, suspect)->doubt;
-        if (wk_node(explorer, edge)->doubt > most || most == WK_DOUBT_SLIGHT)
+        if (wk_node(explorer, edge)->doubt > most || most == WK_DOUBT_SLIGHT || is_lower)
             suspect = edge;
     }
     return suspect;
