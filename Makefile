@@ -13,7 +13,7 @@ PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAG
 # Zydis has no pkg-config file.
 LIBS = $(shell pkg-config --libs $(PACKAGES)) -lZydis $(EXTRA_LIBS) -liberty -Wl,--exclude-libs,libiberty.a -ldl $(LDLIBS)
 
-sources = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
+sources = $(sort $(shell find $(1) -type f -name '$(2)' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 
 LIBRARY_SOURCES := $(call sources,sim,*.c) \
