@@ -29,6 +29,7 @@ WALKERS = {
 
 def verdicts_by_shape(walker: list[str]) -> dict[str, dict[str, int]]:
     options = ["--arch", "x64", "--ignore-expectations", "--detail", "none", "--format", "json"]
+    options += ["--walk-timeout", "20000"]  # on a busy machine gdb is slow to start
     command = [str(BUILD / "walkcheck"), "run", *FOLDERS, *options, "--walker", *walker]
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
     if done.returncode not in (0, 1):
