@@ -32,8 +32,8 @@ static union {
 static void load(void)
 {
     const ElfW(Phdr) *segment = (void *)(file.bytes + file.header.e_phoff);
-    mmap((void *)0x30000000, 1 << 20, PROT_READ | PROT_WRITE | PROT_EXEC,
-         MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    (void)mmap((void *)0x30000000, 1 << 20, PROT_READ | PROT_WRITE | PROT_EXEC,
+               MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
     for (int i = 0; i < file.header.e_phnum; i++, segment++)
         if (segment->p_type == PT_LOAD)
             memcpy((void *)segment->p_vaddr, file.bytes + segment->p_offset, segment->p_filesz);
