@@ -210,11 +210,21 @@ static int rank_of(const struct wk_sandbox *sandbox, uint64_t word)
     return part_of_heirloom(sandbox, word) >= 0 ? 2 : wk_points_into_frame(sandbox, word);
 }
 
+/* A loop that shifts an array may also carry one saved value over another. */
+static bool would_destroy(const struct wk_sandbox *sandbox, uint64_t before, uint64_t after)
+{
+    const int old = part_of_heirloom(sandbox, before);
+    const int new = part_of_heirloom(sandbox, after);
+    if (old >= 0 && new >= 0 && old != new)
+        return !(sandbox->in_place >> old & 1) && (sandbox->in_slots >> new & 1);
+    return rank_of(sandbox, after) < rank_of(sandbox, before);
+}
+
 static void settle_stores(struct wk_sandbox *sandbox, bool is_at_sp)
 {
     WK_EACH (word, &sandbox->touched) {
         const uint64_t after = wk_sandbox_load(sandbox, word->address);
-        if (!is_at_sp && rank_of(sandbox, after) < rank_of(sandbox, word->before))
+        if (!is_at_sp && would_destroy(sandbox, word->before, after))
             wk_store_integer(sandbox->target, stack_byte(sandbox, word->address),
                              sandbox->target->word_size, word->before);
         else if (after != word->before)
@@ -248,7 +258,8 @@ static void read_others(struct wk_sandbox *sandbox)
     wk_emulator_get_others(sandbox->emulator, sandbox->convention, values);
     for (uint32_t i = 0; i < sandbox->convention->other_count; i++) {
         const bool is_in_place = sandbox->in_place & WK_BIT_OTHER(i);
-        if (!is_in_place || memcmp(values[i], sandbox->heirlooms[WK_MAX_SAVED + i], sizeof *values))
+        if (!is_in_place ||
+            memcmp(values[i], sandbox->heirlooms[WK_MAX_SAVED + i], sizeof *values) != 0)
             record_register(sandbox, dense_of_other(sandbox, i), values[i]);
     }
 }
@@ -398,7 +409,7 @@ static void bequeath(struct wk_sandbox *sandbox, int bit, int32_t number)
     }
     if (number == sandbox->target->fp)
         value[0] = sandbox->entrance.caller_sp + CALLER_RECORD;
-    sandbox->heirloom_in[dense] = (int8_t)bit;
+    sandbox->heirloom_in[dense] = bit;
     sandbox->all_heirlooms |= UINT64_C(1) << bit;
     set_wide(sandbox, dense, value);
 }

@@ -53,7 +53,7 @@ struct wk_sandbox {
     WK_ARRAY(struct wk_touched_word) touched; /* by the running instruction */
     bool is_frozen;                           /* stores are dropped */
     uint64_t general;                         /* bit n: there is such a register */
-    int8_t heirloom_in[WK_MAX_REGISTERS];     /* -1 for a scratch register */
+    int heirloom_in[WK_MAX_REGISTERS];        /* -1 for a scratch register */
     int32_t link;                             /* its dense number */
     uint64_t known_registers[2];              /* the dense numbers that `values` has */
     WK_ARRAY(int32_t) float_copies; /* scratch registers that general ones have been copied to */

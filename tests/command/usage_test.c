@@ -66,9 +66,11 @@ static void help_and_the_manual_have_every_option(void **state)
 {
     char *help = must_run(WALKCHECK " run --help");
     const char *manual = must_run("cat docs/command-line.md");
+    const char *forcing = must_run(WALKCHECK " audit --help && " WALKCHECK " explain --help");
     const struct wk_option *option;
     for (size_t i = 0; (option = wk_option_at(i)); i++) {
-        assert_contains(help, text_of("  --%s ", option->name));
+        assert_contains(strcmp(option->group, "forcing") == 0 ? forcing : help,
+                        text_of("  --%s ", option->name));
         assert_contains(manual, text_of("`--%s%s", option->name, option->argument ? " " : "`"));
     }
     assert_contains(help, "Examples:");

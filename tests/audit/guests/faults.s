@@ -102,6 +102,15 @@ function sound_with_a_case_after_a_call
     ret
 end sound_with_a_case_after_a_call
 
+/* An invented length carries the saved rbx over the return address. */
+function sound_though_it_shifts_an_array
+    push %rbx; .cfi_adjust_cfa_offset 8; .cfi_offset rbx, -16
+    and $1, %edi
+    mov (%rsp,%rdi,8), %rbx
+    mov %rbx, 8(%rsp,%rdi,8)
+    ud2
+end sound_though_it_shifts_an_array
+
 /* Once stripped, nothing says that this is a fragment but its table. */
 sound_fragment:
     .cfi_startproc; .cfi_def_cfa_offset 32
