@@ -34,7 +34,7 @@ const struct wk_arch *wk_arch_for_elf(uint32_t machine, uint32_t word_size, bool
     for (size_t i = 0; i < WK_COUNT(registry); i++) {
         const struct wk_arch *arch = registry[i];
         if (arch->target.elf_machine != machine || arch->target.word_size != word_size ||
-            (arch->target.big_endian != 0) != big_endian)
+            (arch->target.big_endian != 0) != big_endian || arch->runs_firmware)
             continue;
         if (entry & arch->mode_bit)
             return arch;
@@ -48,6 +48,8 @@ const struct wk_arch *wk_arch_in_mode(const struct wk_arch *arch, uint64_t mode_
 {
     const struct wk_target *target = &arch->target;
     if (target->platform != WK_PLATFORM_LINUX)
+        return arch;
+    if (arch->runs_firmware)
         return arch;
     return wk_arch_for_elf(target->elf_machine, target->word_size, target->big_endian, mode_bit);
 }

@@ -101,6 +101,7 @@ enum wk_instruction_flag {
     WK_INSN_LOADS_SP = 1 << 5,
     /* A retpoline's call. The next instruction replaces what it pushed, for a return to jump to. */
     WK_INSN_RETPOLINE = 1 << 6,
+    WK_INSN_SETS_PSP = 1 << 15, /* which is how a Cortex-M handler switches tasks */
 };
 
 /* What the result of a move, addition, subtraction, mask or load comes from. Only the forms that
@@ -161,7 +162,9 @@ struct wk_arch {
     /* False, with nothing emitted, if the architecture has no such operation. */
     bool (*emit)(struct wk_code *code, const struct wk_op *op);
 
-    const struct wk_linux_abi *linux_abi; /* NULL if Linux programs do not run */
+    const struct wk_linux_abi *linux_abi; /* NULL if no compiled code runs */
+    /* Its files run on a bare Cortex-M. Only their build attributes tell them from Thumb's. */
+    bool runs_firmware;
 };
 
 size_t wk_arch_count(void);

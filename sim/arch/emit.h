@@ -52,6 +52,11 @@ enum wk_op_kind {
      */
     WK_OP_LOAD_FLOAT,
     WK_OP_STORE_FLOAT,
+    /* Cortex-M's, which `walkcheck port` tests only through scenarios. A special register is
+     * WK_REG_PSP, WK_REG_CONTROL, or WK_REG_STATUS for the number of the running exception. */
+    WK_OP_TAKE_EXCEPTION,
+    WK_OP_READ_SPECIAL,  /* to = from */
+    WK_OP_WRITE_SPECIAL, /* to = from */
 };
 
 struct wk_op {

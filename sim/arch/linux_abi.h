@@ -106,8 +106,9 @@ enum wk_trampoline_table {
 };
 
 struct wk_linux_abi {
-    const char *triple;   /* of the GNU toolchain */
-    const char *compiler; /* a GCC command with its flags; NULL for TRIPLE-gcc */
+    const char *triple;        /* of the GNU toolchain */
+    const char *compiler;      /* a GCC command with its flags; NULL for TRIPLE-gcc */
+    const char *libgcc_folder; /* under GCC's own, where that has code for another processor */
     const char *linker_emulation;
     const char *machine_name;
     const char *interpreter;

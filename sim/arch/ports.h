@@ -15,7 +15,8 @@
     ROW(riscv64) \
     ROW(ppc32) \
     ROW(mips32) \
-    ROW(s390x)
+    ROW(s390x) \
+    ROW(cortex_m)
 // clang-format on
 
 /* What a folder's files give each other. */

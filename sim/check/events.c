@@ -3,16 +3,25 @@
 #include "check/quick.h"
 #include "check/scout.h"
 #include "check/snapshot.h"
+#include "truth/exceptions.h"
 #include "worker/interrupt.h"
+
+/* The site at `pc`; NULL if the session has stopped. */
+static struct wk_site *prepare_for_event(struct wk_session *session, uint64_t pc)
+{
+    if (session->state != WK_SESSION_RUNNING)
+        return NULL;
+    session->quick.until = 0;
+    wk_registers_forget(&session->thread->registers);
+    return wk_sites_at(&session->sites, NULL, pc, 0);
+}
 
 static void tell_truth(struct wk_session *session, uint64_t pc,
                        void (*event)(struct wk_truth *truth, struct wk_site *site))
 {
-    if (session->state != WK_SESSION_RUNNING)
-        return;
-    session->quick.until = 0;
-    wk_registers_forget(&session->thread->registers);
-    event(&session->thread->truth, wk_sites_at(&session->sites, NULL, pc, 0));
+    struct wk_site *site = prepare_for_event(session, pc);
+    if (site)
+        event(&session->thread->truth, site);
 }
 
 static void on_interrupted(void *context, uint64_t pc)
@@ -30,6 +39,14 @@ static void on_handler_entered(void *context, uint64_t return_address)
 static void on_handler_left(void *context, uint64_t pc)
 {
     tell_truth(context, pc, wk_truth_handler_left);
+}
+
+static void on_exception_left(void *context, uint64_t exception_return, uint64_t pc)
+{
+    struct wk_session *session = context;
+    struct wk_site *site = prepare_for_event(session, pc);
+    if (site)
+        wk_truth_exception_left(&session->thread->truth, exception_return, site);
 }
 
 static void on_remapped(void *context, uint64_t start, uint64_t end)
@@ -51,6 +68,7 @@ void wk_session_run(struct wk_session *session)
         .interrupted = on_interrupted,
         .handler_entered = on_handler_entered,
         .handler_left = on_handler_left,
+        .exception_left = on_exception_left,
         .remapped = on_remapped,
     };
     const struct wk_driver *driver = session->job->launch.driver;

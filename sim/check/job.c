@@ -164,6 +164,7 @@ static void finish_run(const struct wk_session *session, struct wk_sorted_sites 
         wk_run_add_note(run, &(struct wk_note){.kind = (char *)WK_NOTE_UNUSABLE,
                                                .text = instance->explanation,
                                                .count = 1});
+    wk_remark_machine_notes(session->machine, run);
     if (instance->walker->features & WK_READS_TABLES)
         wk_remark_missing_headers(session->machine, run);
 }

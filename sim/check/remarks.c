@@ -182,6 +182,17 @@ void wk_remark_missing_headers(struct wk_machine *machine, struct wk_run *run)
     }
 }
 
+void wk_remark_machine_notes(struct wk_machine *machine, struct wk_run *run)
+{
+    const struct wk_machine_note *note;
+    for (size_t i = 0; (note = wk_machine_note(machine, i)); i++) {
+        const struct wk_place place = wk_machine_place(machine, note->pc);
+        wk_run_add_note(run, &(struct wk_note){(char *)note->kind, (char *)place.function,
+                                               (char *)place.module, (char *)note->text,
+                                               note->count, note->step});
+    }
+}
+
 void wk_remarks_clear(struct wk_remarks *remarks)
 {
     WK_EACH (remark, &remarks->all)

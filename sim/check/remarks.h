@@ -24,6 +24,8 @@ void wk_remarks_report(const struct wk_remarks *remarks, struct wk_sorted_sites 
                        struct wk_run *run);
 /* Adds a note for each module whose .eh_frame the program's own unwinder could not find. */
 void wk_remark_missing_headers(struct wk_machine *machine, struct wk_run *run);
+/* Adds what the machine has to say of firmware. */
+void wk_remark_machine_notes(struct wk_machine *machine, struct wk_run *run);
 void wk_remarks_clear(struct wk_remarks *remarks);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/names.h"
 #include "check/cause.h"
 #include "check/described.h"
+#include "judge/exception_returns.h"
 
 void wk_view_true_frames(struct wk_session *session)
 {
@@ -29,6 +30,8 @@ void wk_diagnose_walk(struct wk_session *session, const struct wk_instance *inst
     }
     if (session->described)
         wk_described_fit_view(session, instance);
+    if (session->sites.arch->runs_firmware && !(instance->walker->features & WK_IS_STRICT))
+        wk_supply_exception_returns(truth, &session->scratch.frames, &session->scratch.walk);
     wk_diagnose(truth, &session->scratch.frames, &session->scratch.walk, instance->recovers_others,
                 ending, diagnosis);
     wk_blame_cause(session, instance->walker, diagnosis);

@@ -62,6 +62,7 @@ struct wk_cpu {
     void (*enter_linux)(struct wk_emulator *emulator);
     bool (*can_be)(enum wk_model model, struct wk_error *error);
     void (*set_thread_pointer)(uc_engine *engine, uint64_t address);
+    void (*set_mode)(uc_engine *engine, uint32_t status, uint32_t control);
     bool (*cannot_resume_at)(uc_engine *engine, const uint8_t *code, size_t before);
     void (*adapt)(struct wk_emulator *emulator, uint32_t variants);
     const char *(*vet)(struct wk_emulator *emulator, const uint8_t *code, uint32_t variants);
@@ -148,6 +149,9 @@ struct wk_emulator {
         void (*set_dirty)(void *cpu, uint64_t address);
     } quick_stores;
 };
+
+/* Thumb's `cannot_resume_at`. */
+bool wk_is_in_it_block(uc_engine *engine, const uint8_t *code, size_t before);
 
 /* Adds the hooks that fill in `trap`. */
 void wk_emulator_hook_traps(struct wk_emulator *emulator);

@@ -106,6 +106,9 @@ void wk_emulator_set_wide(struct wk_emulator *emulator, int32_t number, const ui
 /* The instruction set now running. */
 const struct wk_arch *wk_emulator_mode(struct wk_emulator *emulator);
 
+/* On Cortex-M: sets all of xPSR and CONTROL at once, whatever the privilege, and so chooses sp. */
+void wk_emulator_set_mode(struct wk_emulator *emulator, uint32_t status, uint32_t control);
+
 /* Reads general register n into values[n] for each bit n of `mask`. Here and in a batch, the high
  * half of a 32-bit register's place is not written. */
 void wk_emulator_get_general(struct wk_emulator *emulator, uint64_t mask, uint64_t *values);

@@ -88,6 +88,11 @@ const struct wk_arch *wk_emulator_mode(struct wk_emulator *emulator)
     return cpu->current_mode ? cpu->current_mode(emulator->engine) : emulator->arch;
 }
 
+void wk_emulator_set_mode(struct wk_emulator *emulator, uint32_t status, uint32_t control)
+{
+    emulator->cpu->set_mode(emulator->engine, status, control);
+}
+
 void wk_emulator_set_thread_pointer(struct wk_emulator *emulator, uint64_t address)
 {
     /* It may take code of our own, which is no step of the guest's. */

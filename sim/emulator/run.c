@@ -61,7 +61,7 @@ static void on_exception(uc_engine *engine, uint32_t number, void *context)
         trap->cause = known->cause;
         if (known->signal != WK_EXCEPTION_SYSTEM_CALL)
             trap->signal = known->signal;
-        else if (emulator->in_linux)
+        else if (emulator->in_linux || emulator->arch->runs_firmware)
             trap->kind = WK_TRAP_SYSTEM_CALL;
     }
     /* A stale pc is that of code which ran, so any other is where a jump went. */

@@ -17,6 +17,8 @@ enum {
 
 /* Most of its choices spoil a table only together with another shape. */
 #define TABLE_FIELD "table"
+/* Targets that lack these draw nothing for them, so that their seeds keep their meaning. */
+#define FIRMWARE_SHAPES "interrupt,padded,process-stack,switch-task"
 
 enum fit {
     FITS,
@@ -177,6 +179,7 @@ struct wk_generator *wk_generator_create(const struct wk_generator_request *requ
         return NULL;
     }
     probe_shapes(generator);
+    generator->undrawn = listed(shapes, FIRMWARE_SHAPES) & ~generator->possible;
     generator->allowed = generator->possible & ~listed(shapes, request->without);
     if (request->shapes)
         generator->allowed &= with_prerequisites(generator, listed(shapes, request->shapes));
@@ -198,7 +201,7 @@ static wk_shape_set choose_subset(const struct wk_generator *generator, struct w
     const uint32_t odds = 1U << wk_draw_below(draw, 3);
     wk_shape_set subset = 0;
     for (size_t i = 0; i < generator->shapes.count; i++)
-        if (wk_draw_one_in(draw, odds))
+        if (!(generator->undrawn & WK_SHAPE(i)) && wk_draw_one_in(draw, odds))
             subset |= WK_SHAPE(i);
     return with_prerequisites(generator, subset & generator->allowed) & generator->allowed;
 }

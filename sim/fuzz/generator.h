@@ -22,6 +22,7 @@ struct wk_generator {
     struct wk_shapes shapes;
     wk_shape_set possible; /* on these architectures, under these needs */
     wk_shape_set allowed;  /* of those, what the lists leave */
+    wk_shape_set undrawn;  /* take no number from a seed */
     wk_shape_set prerequisites[WK_MAX_SHAPES];
     WK_ARRAY(const struct wk_arch *) archs;
     uint32_t needs;

@@ -116,7 +116,8 @@ static bool add_lanes(struct wk_fuzz_plan *plan, size_t index, struct wk_error *
         WK_EACH (arch, &shared->archs)
             add_lane(plan, index, runtime, *arch);
         for (size_t a = 0; !shared->archs.count && a < wk_arch_count(); a++)
-            add_lane(plan, index, runtime, wk_arch_at(a));
+            if (!wk_arch_at(a)->runs_firmware)
+                add_lane(plan, index, runtime, wk_arch_at(a));
     }
     return plan->lanes.count > before ||
            wk_fail(error, "%s walks only %s, which leaves no runtime to generate programs for",

@@ -73,6 +73,16 @@ void wk_elf_add_symbols(struct wk_elf_writer *writer, const char *name, GElf_Shd
         writer->failed |= !gelf_update_sym(data, (int)i, &symbols[i]);
 }
 
+void wk_elf_add_attributes(struct wk_elf_writer *writer)
+{
+    /* One vendor's attributes for the whole file: ARMv7E-M, and the microcontroller profile. */
+    static const uint8_t bytes[] = {'A', 19, 0, 0, 0, 'a', 'e', 'a', 'b', 'i',
+                                    0,   1,  9, 0, 0, 0,   6,   13,  7,   'M'};
+    GElf_Shdr header = {.sh_type = SHT_ARM_ATTRIBUTES, .sh_size = sizeof bytes, .sh_addralign = 1};
+    if (writer->arch->runs_firmware)
+        wk_elf_add_section(writer, ".ARM.attributes", &header, bytes);
+}
+
 GElf_Phdr wk_elf_segment(uint32_t type, uint32_t flags, const GElf_Shdr *section, uint64_t align)
 {
     const uint64_t address = section->sh_addr;
@@ -239,6 +249,7 @@ uint8_t *wk_elf_write(const struct wk_elf_plan *plan, size_t *size, struct wk_er
                               .e_phnum = add_parts(&writer, plan, segments, section_of)};
     if (plan->notes)
         add_note(&writer, plan->notes);
+    wk_elf_add_attributes(&writer);
     add_symbol_table(&writer, plan, section_of);
     return wk_elf_finish(&writer, header, segments, size, error);
 }

@@ -63,6 +63,8 @@ size_t wk_elf_add_section(struct wk_elf_writer *writer, const char *name, GElf_S
                           const void *bytes);
 void wk_elf_add_symbols(struct wk_elf_writer *writer, const char *name, GElf_Shdr *header,
                         GElf_Sym *symbols, size_t count);
+/* Says which processor the file is for, where its header cannot. */
+void wk_elf_add_attributes(struct wk_elf_writer *writer);
 /* A segment with the extent of `section`. */
 GElf_Phdr wk_elf_segment(uint32_t type, uint32_t flags, const GElf_Shdr *section, uint64_t align);
 /* Of `header` it takes the type, entry, flags and e_phnum. The result is as wk_elf_write's. */

@@ -47,7 +47,7 @@ static bool read_header(struct wk_image *image, GElf_Ehdr *header, struct wk_err
     if (!image->elf || elf_kind(image->elf) != ELF_K_ELF || !gelf_getehdr(image->elf, header))
         return wk_fail(error, "%s: truncated or damaged ELF header", image->name);
 
-    image->arch = wk_elf_arch(header, header->e_entry);
+    image->arch = wk_elf_profile(image->elf, wk_elf_arch(header, header->e_entry));
     if (!image->arch)
         return wk_fail(error, "%s: unsupported architecture (ELF machine %u, %d-bit, %s-endian)",
                        image->name, header->e_machine,
@@ -133,6 +133,7 @@ void wk_image_destroy(struct wk_image *image)
     free(image->cache);
     free(image->bare_functions.items);
     free(image->layout.segments.items);
+    free(image->layout.flash_copies.items);
     free(image->layout.sections.items);
     free(image->functions.items);
     free(image->names.items);

@@ -48,8 +48,9 @@ struct wk_image_layout {
     uint32_t header_count;
     uint32_t elf_flags;
     bool executable_stack;
-    WK_ARRAY(struct wk_image_segment) segments; /* by address, at least one */
-    WK_ARRAY(struct wk_image_section) sections; /* the loaded ones */
+    WK_ARRAY(struct wk_image_segment) segments;     /* by address, at least one */
+    WK_ARRAY(struct wk_image_segment) flash_copies; /* of those that firmware copies to RAM */
+    WK_ARRAY(struct wk_image_section) sections;     /* the loaded ones */
 };
 
 enum wk_content {

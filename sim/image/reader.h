@@ -108,6 +108,8 @@ struct wk_plain_symbol {
 typedef WK_ARRAY(struct wk_plain_symbol) wk_plain_symbols;
 /* In place of wk_image_read_symbols. */
 void wk_image_take_symbols(struct wk_image *image, const wk_plain_symbols *symbols);
+/* Cortex-M if the file says that it is for one, and otherwise `arch`, which may be NULL. */
+const struct wk_arch *wk_elf_profile(Elf *elf, const struct wk_arch *arch);
 
 bool wk_image_read_segments(struct wk_image *image, const GElf_Ehdr *header,
                             struct wk_error *error);

@@ -75,6 +75,38 @@ static bool read_entry(struct wk_image *image, const GElf_Phdr *entry, struct wk
     }
 }
 
+static int compare_addresses(const void *a, const void *b)
+{
+    return WK_ORDER(((const GElf_Phdr *)a)->p_vaddr, ((const GElf_Phdr *)b)->p_vaddr);
+}
+
+static void add_flash_copy(struct wk_image *image, const GElf_Phdr *entry)
+{
+    if (entry->p_type == PT_LOAD && entry->p_filesz && entry->p_paddr != entry->p_vaddr)
+        WK_APPEND(&image->layout.flash_copies,
+                  (struct wk_image_segment){entry->p_paddr, entry->p_filesz, entry->p_offset,
+                                            entry->p_filesz, WK_PROT_READ});
+}
+
+/* Firmware lists its segments as they lie in flash, which need not be as they are used. */
+static bool read_entries(struct wk_image *image, size_t count, struct wk_error *error)
+{
+    GElf_Phdr *entries = wk_zalloc(count + 1, sizeof *entries);
+    bool is_sound = true;
+    for (size_t i = 0; is_sound && i < count; i++)
+        is_sound = gelf_getphdr(image->elf, (int)i, &entries[i]) ||
+                   wk_fail(error, "%s: program header %zu: %s", image->name, i, elf_errmsg(-1));
+    if (image->arch->runs_firmware)
+        qsort(entries, count, sizeof *entries, compare_addresses);
+    for (size_t i = 0; is_sound && i < count; i++) {
+        is_sound = read_entry(image, &entries[i], error);
+        if (image->arch->runs_firmware)
+            add_flash_copy(image, &entries[i]);
+    }
+    free(entries);
+    return is_sound;
+}
+
 bool wk_image_read_segments(struct wk_image *image, const GElf_Ehdr *header, struct wk_error *error)
 {
     struct wk_image_layout *layout = &image->layout;
@@ -88,14 +120,8 @@ bool wk_image_read_segments(struct wk_image *image, const GElf_Ehdr *header, str
                        image->name);
     if (header->e_phoff % image->arch->target.word_size)
         return wk_fail(error, "%s: the program headers are misaligned", image->name);
-    for (int i = 0; i < header->e_phnum; i++) {
-        GElf_Phdr entry;
-        if (!gelf_getphdr(image->elf, i, &entry))
-            return wk_fail(error, "%s: program header %d: %s", image->name, i, elf_errmsg(-1));
-        if (!read_entry(image, &entry, error))
-            return false;
-    }
-    image->base = layout->start;
+    if (!read_entries(image, header->e_phnum, error))
+        return false;
     WK_EACH (segment, &layout->segments)
         if (header->e_phoff - segment->offset < segment->file_size)
             layout->headers = segment->address + header->e_phoff - segment->offset;

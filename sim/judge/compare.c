@@ -1,5 +1,6 @@
 #include "judge/compare.h"
 
+#include "base/exception_frame.h"
 #include "judge/claims.h"
 #include "judge/tail.h"
 
@@ -130,9 +131,14 @@ static void blame_values(const struct comparison *c, size_t count, bool recovers
     }
 }
 
-/* Lazy deoptimisation replaces a return address, and then the walk has another at that place. */
+/* Lazy deoptimisation replaces a return address, and then the walk has another at that place. So
+ * does a switch of tasks, with EXC_RETURN. */
 static bool may_be_diverted(const struct comparison *c, size_t at)
 {
+    if (at && at < c->judged.count && at < c->walked.count &&
+        wk_frame_call(c->frames, at)->to_handler &&
+        wk_is_exception_return(c->truth->target, c->walked.items[at]))
+        return true;
     if (!at || at >= c->judged.count || c->walked.count < c->judged.count ||
         (c->walked.count > c->judged.count && !c->frames->open && !c->truth->stack->is_guest_made))
         return false;

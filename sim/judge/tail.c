@@ -32,7 +32,7 @@ static bool may_follow(const struct wk_truth *truth, const struct wk_stack *stac
                        struct wk_pcs tail, uint32_t *budget)
 {
     if (!stack->is_guest_made)
-        return false;
+        return stack->base.frame.pc && tail.count == 1 && tail.items[0] == stack->base.frame.pc;
     if (stack->base.unsure_depth != WK_SURE)
         return true;
     for (size_t skipped = 0; skipped <= (tail.items[0] == stack->base.frame.pc); skipped++) {

@@ -15,7 +15,8 @@ struct wk_check {
     WK_ARRAY(struct wk_adapter *) adapters;
     bool (*watch)(void *context, const struct wk_progress *progress);
     void *watch_context;
-    bool only_replays; /* so no expectation is checked */
+    bool has_whole_corpus; /* for want of other inputs */
+    bool only_replays;     /* so no expectation is checked */
     bool failed;
     struct wk_error error;
 };

@@ -288,7 +288,7 @@ static const char *const whens[] = {
                     .offset = offsetof(struct wk_walker_request, member)
 
 static const struct wk_option table[] = {
-    {"walkers", "arch", "LIST", "architectures, or `all` (default: all; an ELF file's own)",
+    {"walkers", "arch", "LIST", "architectures, or `all` (default: all but cortex-m; a file's own)",
      RESULTS, BY(archs), ADDS},
     {"walkers", "walker", "LIST",
      "built-in names, ./plugin.so, guest:SYMBOL[@LIBRARY], guest-frames:SYMBOL[@LIBRARY] or "

@@ -150,6 +150,14 @@ static void note_unreached(struct wk_plan *plan, const struct wk_scenario *scena
     free(reached);
 }
 
+/* A walker for an operating system is not failed over firmware that nobody asked for. */
+static bool runs_unasked(const struct wk_check *check, const struct wk_scenario *scenario,
+                         const struct wk_arch *arch)
+{
+    return !arch->runs_firmware || (scenario->on && wk_list_has(scenario->on, arch->target.name) &&
+                                    !(check->has_whole_corpus && check->configs.count));
+}
+
 static bool plan_scenario(struct planner *planner, const struct wk_input *input,
                           struct wk_error *error)
 {
@@ -166,7 +174,8 @@ static bool plan_scenario(struct planner *planner, const struct wk_input *input,
     WK_EACH (arch, &options->archs)
         add_task(planner, input, *arch);
     for (size_t i = 0; !options->archs.count && i < wk_arch_count(); i++)
-        add_task(planner, input, wk_arch_at(i));
+        if (runs_unasked(planner->check, input->scenario, wk_arch_at(i)))
+            add_task(planner, input, wk_arch_at(i));
     return true;
 }
 
@@ -225,6 +234,7 @@ static bool check_borrowed_names(const struct planner *planner, struct wk_error 
 
 struct wk_plan *wk_plan_create(struct wk_check *check, struct wk_error *error)
 {
+    check->has_whole_corpus |= !check->inputs.count;
     if (!wk_check_resolve(check, error) ||
         (!check->inputs.count && !wk_inputs_add_corpus(&check->inputs, error)))
         return NULL;

@@ -39,11 +39,14 @@ static bool guest_walker_can_run(const struct wk_check *check, const char *symbo
                        "--walker guest:%s needs a program that it is linked into; or name its "
                        "shared library: guest:%s@LIBRARY",
                        symbol, symbol);
-    WK_EACH (input, &check->inputs)
+    bool is_firmware = true; /* whose fault handler may be needed from the first instruction */
+    WK_EACH (input, &check->inputs) {
         if (!wk_input_open(*input, &check->options, error) ||
             !has_guest_walker(*input, symbol, error))
             return false;
-    return check->options.settings.within || check->options.launch.call ||
+        is_firmware &= wk_image_arch((*input)->image)->runs_firmware;
+    }
+    return is_firmware || check->options.settings.within || check->options.launch.call ||
            wk_fail(error,
                    "--walker guest:%s cannot run before the program has started up; "
                    "add --within main, or name another function",

@@ -1,5 +1,6 @@
 #include "image/variants.h"
 #include "machine/call/stubs.h"
+#include "machine/firmware/firmware.h"
 #include "machine/linux/process.h"
 #include "machine/perf_map.h"
 
@@ -19,10 +20,13 @@ static bool start_built_image(struct wk_machine *machine, struct wk_error *error
     wk_machine_set(machine, target->sp, top - BUILT_STACK_HEADROOM);
     machine->resume = wk_image_layout(image)->entry | machine->arch->mode_bit;
     machine->stop = wk_image_notes(image)->stop;
+    uint64_t handler = 0;
     WK_EACH (span, &wk_image_notes(image)->annotations.spans)
-        if (span->flags & WK_SPAN_SIGNAL_HANDLER)
-            return wk_process_catch_faults(machine, span->start | machine->arch->mode_bit, error);
-    return true;
+        if (!handler && span->flags & WK_SPAN_SIGNAL_HANDLER)
+            handler = span->start | machine->arch->mode_bit;
+    if (machine->arch->runs_firmware)
+        wk_firmware_catch_calls(machine, handler);
+    return machine->firmware || !handler || wk_process_catch_faults(machine, handler, error);
 }
 
 uint64_t wk_idle_bias(const struct wk_image *image)
@@ -66,6 +70,8 @@ static bool start(struct wk_machine *machine, struct wk_error *error)
         return wk_fail(error, "Linux programs do not run on %s", machine->arch->target.name);
     if (launch->call)
         return wk_call_start(machine, error);
+    if (machine->arch->runs_firmware)
+        return wk_firmware_start(machine, error);
     return wk_process_start(machine, launch->image, launch->arguments, NULL, error);
 }
 
@@ -88,6 +94,7 @@ void wk_machine_destroy(struct wk_machine *machine)
     wk_machine_destroy(machine->probe);
     wk_process_destroy(machine);
     wk_emulator_close(machine->emulator);
+    wk_firmware_destroy(machine->firmware);
     wk_memory_close(&machine->memory);
     wk_machine_release_modules(machine);
     free(machine);

@@ -99,6 +99,8 @@ struct wk_machine_events {
     void (*handler_entered)(void *context, uint64_t return_address);
     /* sigreturn has restored the registers, and the program goes on at pc. */
     void (*handler_left)(void *context, uint64_t pc);
+    /* In place of that on Cortex-M. EXC_RETURN is without its Thumb bit. */
+    void (*exception_left)(void *context, uint64_t exception_return, uint64_t pc);
     /* Memory was mapped, unmapped or protected, or modules or names changed, in [start, end).
      * Region pointers from before are stale. */
     void (*remapped)(void *context, uint64_t start, uint64_t end);
@@ -129,7 +131,8 @@ void wk_machine_run(struct wk_machine *machine, const struct wk_machine_events *
 void wk_machine_stop(struct wk_machine *machine);
 /* Delivers a signal before the instruction at pc, whose hook fires again when the handler returns.
  * False if that cannot be done here: no handler, signal blocked, inside an IT block.
- * Signals go by their x86 and ARM numbers on every target. */
+ * Signals go by their x86 and ARM numbers on every target. On Cortex-M the number is an
+ * exception's. */
 bool wk_machine_interrupt(struct wk_machine *machine, uint64_t pc, int32_t signal);
 
 /* For the hook: offers to stop before the instruction at pc, so that a timer can ring or another
@@ -161,6 +164,18 @@ const struct wk_refusal *wk_machine_refusal(const struct wk_machine *machine, si
  * instruction set that the target's classifier does not know. At a misaligned pc it raises SIGBUS.
  */
 bool wk_machine_vet(struct wk_machine *machine, uint64_t pc, uint32_t size);
+
+/* Something that firmware did which its user should know of. */
+struct wk_machine_note {
+    const char *kind;
+    const char *text;
+    uint64_t pc; /* the first time */
+    uint64_t count;
+    uint64_t step;
+};
+
+/* NULL past the last. */
+const struct wk_machine_note *wk_machine_note(const struct wk_machine *machine, size_t index);
 
 struct wk_emulator *wk_machine_emulator(const struct wk_machine *machine);
 /* The program's, which may promise less than its architecture's default. */

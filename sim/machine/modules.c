@@ -21,7 +21,7 @@ bool wk_machine_load(struct wk_machine *machine, const struct wk_image *image, u
                      struct wk_error *error)
 {
     const struct wk_module *module = &wk_machine_add_module(machine, image, bias)->loaded.module;
-    if (module->start < WK_PAGE ||
+    if ((module->start < WK_PAGE && !machine->arch->runs_firmware) ||
         !wk_memory_is_free(&machine->memory, (struct wk_range){module->start, module->end}))
         return wk_fail(error, "%s: cannot be loaded at %#" PRIx64, module->name, module->start);
     const struct wk_image_layout *layout = wk_image_layout(image);

@@ -1,4 +1,5 @@
 /* Names for addresses, and addresses for names. */
+#include "base/exception_frame.h"
 #include "image/origin.h"
 #include "machine/state.h"
 
@@ -74,6 +75,8 @@ static void name_stripped_code(struct wk_machine *machine, uint64_t address, str
 
 static struct wk_place place_in_memory(struct wk_machine *machine, uint64_t address)
 {
+    if (wk_is_exception_return(&machine->arch->target, address))
+        return (struct wk_place){.function = "[exception]", .start = address, .end = address + 1};
     if (!wk_machine_region(machine, address))
         return (struct wk_place){.function = "[unmapped]"};
     const struct wk_range range = wk_machine_stack(machine, address);

@@ -1,4 +1,5 @@
 /* The run loop: system calls, signals and faults are served between runs of the emulator. */
+#include "machine/firmware/firmware.h"
 #include "machine/linux/file_mappings.h"
 #include "machine/linux/scheduler.h"
 #include "machine/linux/signals.h"
@@ -73,7 +74,10 @@ static uint64_t read_clock(void *machine)
 static void execute(struct wk_machine *machine, const struct wk_machine_events *events)
 {
     machine->events = events;
-    wk_emulator_on_instruction(machine->emulator, events->instruction, events->context);
+    if (machine->firmware)
+        wk_emulator_on_instruction(machine->emulator, wk_firmware_step, machine);
+    else
+        wk_emulator_on_instruction(machine->emulator, events->instruction, events->context);
     wk_emulator_set_clock(machine->emulator, read_clock, machine);
     if (machine->stack_ready > machine->stack.start)
         wk_emulator_map_on_demand(machine->emulator, extend_stack, machine);
@@ -81,7 +85,11 @@ static void execute(struct wk_machine *machine, const struct wk_machine_events *
         wk_schedule_start(machine);
     while (!machine->ended) {
         machine->trap = wk_emulator_run(machine->emulator, machine->resume, machine->stop);
-        if (!machine->ended)
+        if (machine->ended)
+            break;
+        if (machine->firmware && machine->trap.kind != WK_TRAP_END)
+            wk_firmware_serve(machine);
+        else
             serve_trap(machine);
     }
     if (machine->process)
@@ -155,6 +163,8 @@ void wk_machine_stop_counting(struct wk_machine *machine)
 
 bool wk_machine_interrupt(struct wk_machine *machine, uint64_t pc, int32_t signal)
 {
+    if (machine->firmware)
+        return wk_firmware_interrupt(machine, pc, (uint32_t)signal);
     if (!machine->process || !wk_emulator_can_pause(machine->emulator))
         return false;
     signal = wk_signal_for_target(machine->process, signal);

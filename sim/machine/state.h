@@ -10,6 +10,7 @@
 #define WK_STACK_SIZE ((uint64_t)8 << 20)
 #define WK_FILL_WORDS 16
 
+struct wk_firmware;
 struct wk_process;
 
 struct wk_module_entry {
@@ -41,7 +42,8 @@ struct wk_machine {
     } jit_interface;     /* gdb's, as last used */
     struct wk_map texts; /* names handed out, by their hash */
 
-    struct wk_process *process; /* NULL for a built image */
+    struct wk_process *process;   /* NULL for a built image */
+    struct wk_firmware *firmware; /* NULL but on Cortex-M */
     struct wk_console *console;
     bool is_muted;
     struct wk_machine *probe; /* a second machine that runs walkers inside the guest, or NULL */

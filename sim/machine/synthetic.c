@@ -289,13 +289,13 @@ static uint8_t *write_file(struct synthesis *out, size_t *size, struct wk_error 
     const GElf_Shdr search_table = add_eh_frame(out);
     add_signal_frames(out);
     const GElf_Shdr empty = {.sh_addr = plan->base};
-    const GElf_Shdr exidx =
-        plan->arch->linux_abi->info_frame.exception_table[0] ? add_exidx(out) : empty;
+    const GElf_Shdr exidx = plan->arch->target.elf_machine == EM_ARM ? add_exidx(out) : empty;
     if (plan->base)
         add_sframe(out);
     if (plan->arch->target.platform == WK_PLATFORM_WINDOWS)
         add_pdata(out);
     const GElf_Shdr whole = {.sh_addr = plan->base, .sh_size = here(out) - plan->base};
+    wk_elf_add_attributes(&out->elf);
     add_symbols(out, ".symtab", SHT_SYMTAB); /* linkers read only this one */
 
     const uint32_t flags = PF_R | PF_X | (plan->base ? (uint32_t)PF_W : 0U);

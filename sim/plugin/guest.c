@@ -56,6 +56,10 @@ static enum wk_open_status open_program(struct wk_setup *setup, void **state)
         setup->reason = "a walker in the guest takes no options; give it variables with --env";
         return WK_OPEN_FAILED;
     }
+    if (guest->libraries.count && wk_arch_named(setup->target->name)->runs_firmware) {
+        setup->reason = "firmware has no shared libraries; link the walker into it";
+        return WK_OPEN_NOT_APPLICABLE;
+    }
     const struct wk_image *library = NULL;
     if (guest->libraries.count &&
         !(library = wk_guest_library_for(&guest->libraries, setup->target, &setup->reason)))

@@ -54,7 +54,8 @@ static void check_simulator(const struct wk_port *port, wk_checklist *checklist)
     wk_check_samples(port->arch, classifier);
     wk_check_encodings(port->arch, ENCODINGS_SEED, RANDOM_ENCODINGS, classifier);
     add_compiled(port, checklist, wk_check_callee_saved);
-    add_compiled(port, checklist, wk_check_linux);
+    if (!port->arch->runs_firmware)
+        add_compiled(port, checklist, wk_check_linux);
     add_own_sweep(port, checklist, NULL, wk_sweep_corpus,
                   "The corpus gives what it expects of `cfi` and the other built-in walkers");
     const struct wk_walker_request cfi = {.spec = "cfi"};

@@ -51,11 +51,14 @@ static char *as_column(const char *text)
     return column;
 }
 
-/* Whether a real program counts as arm or as thumb can change with the link. */
-static const char *machine_name(const char *name)
+/* Cortex-M's code is Thumb's, and so are its entries. Whether a real program counts as arm or as
+ * thumb can change with the link. */
+static const char *arch_column(const char *name, bool is_scenario)
 {
-    const struct wk_arch *arch = wk_arch_named(name);
-    return arch ? wk_arch_in_mode(arch, 0)->target.name : name;
+    const struct wk_arch *arch = name ? wk_arch_named(name) : NULL;
+    if (arch && arch->runs_firmware)
+        return is_scenario ? "thumb" : "arm";
+    return arch && !is_scenario ? wk_arch_in_mode(arch, 0)->target.name : name;
 }
 
 static struct wk_baseline_entry *entry_of(const struct wk_baseline_key *key)
@@ -65,9 +68,9 @@ static struct wk_baseline_entry *entry_of(const struct wk_baseline_key *key)
     entry->version = key->version;
     entry->functions = 1;
     for (size_t i = 0; i < WK_BASELINE_COLUMNS; i++)
-        entry->columns[i] = as_column(i == WK_BASELINE_ARCH && !columns[WK_BASELINE_SCENARIO]
-                                          ? machine_name(columns[i])
-                                          : columns[i]);
+        entry->columns[i] =
+            as_column(i == WK_BASELINE_ARCH ? arch_column(columns[i], columns[WK_BASELINE_SCENARIO])
+                                            : columns[i]);
     return entry;
 }
 

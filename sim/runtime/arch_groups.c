@@ -28,7 +28,9 @@ static bool list_covers(const char *list, const struct wk_arch *arch)
     for (size_t i = 0; i < WK_COUNT(groups); i++)
         if (wk_list_has(list, groups[i].name) && groups[i].has(arch))
             return true;
-    return wk_list_has(list, arch->target.name);
+    /* What a scenario says of Thumb holds on a Cortex-M, where its code is the same. */
+    return wk_list_has(list, arch->target.name) ||
+           (arch->runs_firmware && wk_list_has(list, "thumb"));
 }
 
 bool wk_arch_selected(const struct wk_arch *arch, const char *on, const char *except)

@@ -22,7 +22,9 @@ enum wk_event_kind {
     WK_EVENT_CHOOSE, /* names the fiber for RESUME: that of function `value` */
     WK_EVENT_RESUME,
     WK_EVENT_YIELD,
-    WK_EVENT_SWITCH, /* with none announced, a return */
+    WK_EVENT_SWITCH,    /* with none announced, a return */
+    WK_EVENT_EXCEPTION, /* a Cortex-M handler runs, and will return to `value` */
+    WK_EVENT_TASK,      /* it will now return to the task that CHOOSE named */
 };
 
 /* An event takes effect once the instruction has run. A branch's is on its delay slot. */

@@ -1,3 +1,4 @@
+#include "tables/exception_rule.h"
 #include "tables/reader.h"
 
 #include <elf.h>
@@ -59,6 +60,9 @@ const struct wk_table_format *wk_tables_format(const struct wk_tables *tables)
 static const struct wk_rule *read_rule(struct wk_tables *tables, struct wk_snapshot *snapshot,
                                        uint64_t address)
 {
+    /* As with any return address, it is the byte before that is asked for. */
+    if (wk_is_exception_return(snapshot->target, address + 1))
+        return wk_exception_rule(address + 1);
     const struct wk_module *module = snapshot->host->module_at(snapshot, address);
     if (!module)
         return NULL;

@@ -116,13 +116,13 @@ static enum wk_evaluation read_other(const struct wk_unwind_state *state, int32_
 }
 
 /* A register that is neither an integer one nor callee-saved. Signal frames' tables do not restore
- * those, so under a handler no rule could give it. */
+ * those, so under a handler no rule could give it. No exception changes psp, though. */
 static enum wk_evaluation read_scratch(const struct wk_unwind_state *state, int32_t number,
                                        uint64_t value[2])
 {
     if (!state->snapshot->host->reg_wide(state->snapshot, number, value))
         return WK_UNEVALUABLE;
-    return state->is_under_signal ? WK_UNDEFINED : WK_EVALUATED;
+    return state->is_under_signal && number != WK_REG_PSP ? WK_UNDEFINED : WK_EVALUATED;
 }
 
 static enum wk_evaluation read_register(const struct wk_unwind_state *state, int32_t number,

@@ -1,6 +1,7 @@
 /* What each executed instruction, and each signal, means for the shadow stack. */
 #include "truth/follow.h"
 
+#include "truth/exceptions.h"
 #include "truth/learner.h"
 #include "truth/marks.h"
 
@@ -198,6 +199,8 @@ static void follow_site(struct wk_truth *truth, struct wk_site *from, struct wk_
     } else if (from->instruction.flow != WK_FLOW_PLAIN ||
                (from->instruction.flags & WK_INSN_JUMPS)) {
         follow_transfer(truth, from, to);
+    } else if (from->instruction.flags & WK_INSN_SETS_PSP) {
+        wk_follow_process_stack(truth);
     }
 }
 

@@ -34,6 +34,10 @@ void wk_truth_init(struct wk_truth *truth, const struct wk_truth_setup *setup)
     const uint64_t sp = wk_machine_get(setup->machine, arch->target.sp);
     truth->stack = create_stack(truth, wk_stack_serial_of(0),
                                 WK_MAX(sp + 1, wk_machine_stack(setup->machine, sp).end) - 1);
+    /* A reset leaves all ones in the link register, and the reset handler may save that. */
+    if (arch->runs_firmware)
+        truth->stack->base.frame.pc =
+            wk_machine_get(setup->machine, arch->target.link) & arch->target.code_mask;
 }
 
 void wk_truth_finish(struct wk_truth *truth)

@@ -23,6 +23,8 @@ static const struct toolchain toolchains[] = {
      "push {fp, lr}; mov fp, sp; sub sp, sp, #32; mov sp, fp; pop {fp, lr}; bx lr"},
     {"thumb", "armv7a-linux-gnueabihf -mcpu=cortex-a15", ".thumb", "arm -M force-thumb",
      "push {r7, lr}; mov r7, sp; sub sp, #32; mov sp, r7; ldmia.w sp!, {r7, lr}; bx lr"},
+    {"cortex-m", "thumbv7em-none-eabihf -mcpu=cortex-m7", ".thumb", "arm -M force-thumb",
+     "push {r7, lr}; mov r7, sp; sub sp, #32; mov sp, r7; ldmia.w sp!, {r7, lr}; bx lr"},
     {"arm64", "aarch64-linux-gnu -march=armv8.3-a", "", "aarch64",
      "stp x29, x30, [sp, #-16]!; mov x29, sp; sub sp, sp, #0x20; mov sp, x29; "
      "ldp x29, x30, [sp], #16; ret"},

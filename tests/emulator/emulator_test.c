@@ -40,6 +40,7 @@ static void floating_point_is_on(void **state)
         {"ia32", "b92a000000660f6ec10fae04248b8424a0000000"},
         {"arm", "2a10a0e3101a00ee100a10ee"},     /* mov r1; vmov s0, r1; vmov r0, s0 */
         {"thumb", "2a2100ee101a10ee100a"},       /* the same */
+        {"cortex-m", "2a2100ee101a10ee100a"},    /* the same */
         {"arm64", "410580d22000679e0000669e"},   /* mov x1; fmov d0, x1; fmov x0, d0 */
         {"riscv32", "9305a002538005f0530500e0"}, /* li a1; fmv.w.x ft0, a1; fmv.x.w a0, ft0 */
         {"riscv64", "9305a002538005f0530500e0"}, /* the same */
@@ -119,7 +120,8 @@ static void every_register_holds_its_own_value(void **state)
         for (const struct wk_id_run *run = emulator->cpu->ids; run->count; run++)
             ids += (uint32_t)run->count;
         assert_int_equal(ids, arch->register_total);
-        /* One size at a time, since ARM's s registers are halves of its d registers. */
+        /* One size at a time, since ARM's s registers are halves of its d registers. Cortex-M's
+         * special registers hold only some bits, and firmware tests them. */
         for (uint32_t size = 4; size <= 16; size *= 2) {
             for (int pass = 0; pass < 2; pass++) {
                 for (uint32_t n = arch->register_count; n < arch->register_total; n++) {
@@ -127,7 +129,7 @@ static void every_register_holds_its_own_value(void **state)
                     const uint64_t value[2] = {size == 4 ? (uint32_t)bytes : bytes,
                                                size == 16 ? ~bytes : 0};
                     uint64_t found[2];
-                    if (arch->registers[n].size != size)
+                    if (arch->registers[n].size != size || arch->registers[n].dwarf >= WK_REG_MSP)
                         continue;
                     if (pass == 0)
                         wk_emulator_set_wide(emulator, (int32_t)n, value);

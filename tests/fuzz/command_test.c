@@ -61,8 +61,8 @@ static char *plugin(const char *name, const char *flags)
 
 static void right_walkers_have_no_finding_on_any_target(void **state)
 {
-    const json_t *report =
-        fuzz("right", "--walker cfi,dart-precise,ruby-event,beam --seed 1 --programs 25", 0);
+    const json_t *report = fuzz(
+        "right", "--walker cfi,dart-precise,ruby-event,beam --arch all --seed 1 --programs 25", 0);
     const json_t *targets = json_object_get(report, "targets");
     assert_int_equal(json_array_size(targets), 4 * wk_arch_count());
     for (size_t i = 0; i < json_array_size(targets); i++) {

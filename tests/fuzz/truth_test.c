@@ -11,6 +11,11 @@ static void assert_right(const struct truth_tally *tally)
     assert_in_range(100 * tally->partly_judged, 0, tally->steps - 1);
 }
 
+static bool can_happen(enum wk_event_kind kind, const struct wk_arch *arch)
+{
+    return arch->runs_firmware ? kind != WK_EVENT_FAULT : kind < WK_EVENT_EXCEPTION;
+}
+
 /* One long program can hold most of a small sample's doubt, so that is added up over the targets.
  */
 static void the_truth_is_right_on_generated_programs(void **state)
@@ -28,8 +33,8 @@ static void the_truth_is_right_on_generated_programs(void **state)
             all.wrong += sweep.tallies[way].wrong;
             all.steps += sweep.tallies[way].steps;
             all.partly_judged += sweep.tallies[way].partly_judged;
-            for (enum wk_event_kind kind = WK_EVENT_CALL; kind <= WK_EVENT_SWITCH; kind++)
-                assert_true(sweep.tallies[way].events[kind] > 0);
+            for (enum wk_event_kind kind = WK_EVENT_CALL; kind <= WK_EVENT_TASK; kind++)
+                assert_int_equal(sweep.tallies[way].events[kind] > 0, can_happen(kind, sweep.arch));
         }
     }
     assert_right(&all);
@@ -58,8 +63,11 @@ static void the_truth_is_right_on_each_transfer_of_the_corpus(void **state)
     struct truth_tally tally = {0};
     for (size_t i = 0; i < wk_corpus_count * wk_arch_count(); i++) {
         const struct wk_corpus_file *file = &wk_corpus[i / wk_arch_count()];
-        if (strstr(file->path, "/transfers/"))
-            assert_true(assert_right_on(file->text, wk_arch_at(i % wk_arch_count()), &tally));
+        const struct wk_arch *arch = wk_arch_at(i % wk_arch_count());
+        const bool is_foreign = arch->runs_firmware && strcmp(file->name, "signals") == 0;
+        if (strstr(file->path, "/transfers/") ||
+            (arch->runs_firmware && strstr(file->path, "/exceptions/")))
+            assert_int_equal(assert_right_on(file->text, arch, &tally), !is_foreign);
     }
     assert_right(&tally);
 }

@@ -16,7 +16,7 @@ static void every_port_is_sound(void **state)
         assert_contains(result.out, "ok   `cfi` is exact on generated programs (30 programs)");
         assert_contains(result.out, "ok   The callee-saved registers are those");
         /* Debian has no C library for riscv32. */
-        if (strcmp(name, "riscv32") != 0)
+        if (strcmp(name, "riscv32") != 0 && !wk_arch_at(i)->runs_firmware)
             assert_contains(result.out, "ok   A compiled Linux program runs");
     }
 }

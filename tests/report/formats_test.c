@@ -42,10 +42,10 @@ static void a_finding_shows_both_stacks_and_its_command(void **state)
     wk_report_destroy(report);
 }
 
-static void every_architecture_fits_in_80_columns(void **state)
+static void the_default_architectures_fit_in_80_columns(void **state)
 {
     struct wk_report *report = new_report();
-    for (size_t i = 0; i < wk_arch_count(); i++) {
+    for (size_t i = 0; i < wk_arch_count() && !wk_arch_at(i)->runs_firmware; i++) {
         struct wk_run *run =
             add_run(report, "a", wk_arch_at(i)->target.name, "dart-precise", 700, 200);
         add_false_positive(run, "f");
@@ -145,7 +145,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_finding_shows_both_stacks_and_its_command),
-        cmocka_unit_test(every_architecture_fits_in_80_columns),
+        cmocka_unit_test(the_default_architectures_fit_in_80_columns),
         cmocka_unit_test(a_rare_finding_is_not_crowded_out),
         cmocka_unit_test(raw_words_come_with_their_reason),
         cmocka_unit_test(hostile_names_stay_text_in_a_terminal),

@@ -26,6 +26,7 @@ static const struct toolchain {
     {"ppc32", "powerpc-linux-gnu", ""},
     {"mips32", "mips-linux-gnu", ""},
     {"s390x", "s390x-linux-gnu", ""},
+    {"cortex-m", "arm-none-eabi", "-mcpu=cortex-m4"},
 };
 
 static const struct toolchain *toolchain_for(const char *target)

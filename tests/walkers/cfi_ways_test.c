@@ -94,8 +94,8 @@ static void compare_on(const char *path, uint64_t corruption)
                                           .open = open_both,
                                           .walk = walk_both,
                                           .close = close_both};
-    const struct wk_walker_config configs[] = {{&both, "cfi", "cfi", NULL},
-                                               {&both, "fp", "fp", NULL}};
+    const struct wk_walker_config configs[] = {{&both, "cfi", "cfi", NULL, 0},
+                                               {&both, "fp", "fp", NULL, 0}};
     struct wk_error error;
     struct wk_image *image = wk_image_from_file(path, &error);
     assert_non_null(image);

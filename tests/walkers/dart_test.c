@@ -104,7 +104,7 @@ static void the_guard_is_needed_at_each_instruction_without_a_frame(void **state
         /* Four of `work`; then setting SP, and the instruction that restores FP. */
         assert_on(arch, run->guard[WK_GUARD_NEEDLESS] == 6);
         /* Setting SP, which takes Thumb two; then a load and a store for each of four fields. */
-        const uint64_t after_return = arch == wk_arch_named("thumb") ? 10 : 9;
+        const uint64_t after_return = arch->mode_bit ? 10 : 9;
         assert_on(arch, run->guard[WK_GUARD_FALSE_POSITIVE] == (has_link(arch) ? after_return : 0));
         wk_run_destroy(run);
     }

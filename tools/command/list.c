@@ -35,7 +35,9 @@ static void list_architectures(json_t *items)
         add_item(items, arch->target.name, "aliases", json_string(arch->aliases),
                  json_sprintf("%u-bit, %s-endian%s", arch->target.word_size * 8,
                               arch->target.big_endian ? "big" : "little",
-                              arch->linux_abi ? ", runs Linux programs" : ""));
+                              arch->runs_firmware ? ", runs firmware"
+                              : arch->linux_abi   ? ", runs Linux programs"
+                                                  : ""));
     }
 }
 

@@ -24,7 +24,7 @@ static const struct instruction_set instruction_sets[] = {
 struct prologue_walker {
     const struct wk_chain_layout *layout;
     struct wk_analysis analyses[2];
-    const char *second_set; /* its name, or NULL */
+    const char *first_set; /* its name if there are two, or NULL */
     bool started;
     uint64_t generation;
     struct wk_function entry; /* the program's; it has no caller */
@@ -47,7 +47,7 @@ static enum wk_open_status open_prologue(struct wk_setup *setup, void **state)
         const struct instruction_set *set = &instruction_sets[i];
         if (set->elf_machine != setup->target->elf_machine)
             continue;
-        walker.second_set = set->name;
+        walker.first_set = count ? walker.first_set : set->name;
         walker.analyses[count++] = (struct wk_analysis){
             .convention = {setup->target, walker.layout, set->name ? set->fp : setup->target->fp},
             .decode = set->decode,
@@ -156,7 +156,7 @@ static enum wk_walk_status walk_prologue(void *state, struct wk_snapshot *snapsh
     struct prologue_walker *walker = state;
     if (!walker->started || walker->generation != snapshot->generation)
         start_afresh(walker, snapshot);
-    const bool second = walker->second_set && !strcmp(snapshot->target->name, walker->second_set);
+    const bool second = walker->first_set && strcmp(snapshot->target->name, walker->first_set) != 0;
     struct cursor cursor = {.analysis = &walker->analyses[second]};
     wk_add_frame(snapshot, walk, snapshot->pc);
     if (is_in(&walker->entry, snapshot->pc) || !leave_interrupted(walker, snapshot, &cursor))
@@ -167,7 +167,7 @@ static enum wk_walk_status walk_prologue(void *state, struct wk_snapshot *snapsh
         wk_add_frame(snapshot, walk, pc);
         /* The other set has a frame pointer of its own, which callees have probably left alone. */
         struct wk_analysis *analysis =
-            &walker->analyses[walker->second_set && (cursor.return_address & 1)];
+            &walker->analyses[walker->first_set && (cursor.return_address & 1)];
         if (analysis != cursor.analysis)
             cursor.record = wk_reg(snapshot, chain_register(analysis));
         cursor.analysis = analysis;

@@ -12,6 +12,11 @@ enum {
     WK_ARM_PC = 15,
 };
 
+/* The AAPCS, for descriptors. */
+extern const struct wk_other_register wk_arm_others[8];
+extern const struct wk_convention wk_arm_convention;
+#define WK_ARM_SAVED WK_SAVED(4, 5, 6, 7, 8, 9, 10, 11), WK_OTHERS(wk_arm_others)
+
 /* The flow of loading pc among the registers in `mask`. */
 enum wk_flow wk_arm_flow_of_multiple_load(uint32_t base, uint32_t mask);
 /* Adds the flag that every computed jump has here: `mov lr, pc` may come before it. */

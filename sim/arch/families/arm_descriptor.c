@@ -17,22 +17,21 @@ static const struct wk_register registers[] = {
     WK_0_TO_31(D), WK_0_TO_31(S),
 };
 
-static const struct wk_other_register others[] = {
+const struct wk_other_register wk_arm_others[] = {
     {264, 8}, {265, 8}, {266, 8}, {267, 8}, {268, 8}, {269, 8}, {270, 8}, {271, 8},
 };
 // clang-format on
 
-#define SAVED WK_SAVED(4, 5, 6, 7, 8, 9, 10, 11), WK_OTHERS(others)
-
-static const struct wk_convention convention = {
-    SAVED, .arguments = {0, 1, 2, 3}, .argument_count = 4, .floats = {64, 16, 0}, .result = 0,
+const struct wk_convention wk_arm_convention = {
+    WK_ARM_SAVED, .arguments = {0, 1, 2, 3}, .argument_count = 4, .floats = {64, 16, 0},
+    .result = 0,
 };
 
 // clang-format off
 #define DESCRIPTOR(id, is_thumb, frame_pointer, spellings) { \
     .target = {.size = sizeof(struct wk_target), .name = #id, .word_size = 4, \
                .elf_machine = EM_ARM, .sp = WK_ARM_SP, .fp = (frame_pointer), .link = WK_ARM_LR, \
-               .code_mask = UINT32_MAX - 1, SAVED}, \
+               .code_mask = UINT32_MAX - 1, WK_ARM_SAVED}, \
     .aliases = (spellings), \
     .elf_flags = EF_ARM_EABI_VER5, \
     .stack_alignment = 8, \
@@ -42,7 +41,7 @@ static const struct wk_convention convention = {
     .registers = registers, \
     .register_count = 17, \
     .register_total = WK_COUNT(registers), \
-    .convention = &convention, \
+    .convention = &wk_arm_convention, \
     .temporaries = {3, 2, 1}, \
     .scratch = WK_ARM_IP, \
     .capstone_arch = CS_ARCH_ARM, \

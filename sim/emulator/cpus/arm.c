@@ -42,7 +42,7 @@ static void set_thread_pointer(uc_engine *engine, uint64_t address)
 }
 
 /* Unicorn keeps no IT state that could be saved, so the code behind pc is searched for an IT. */
-static bool is_in_it_block(uc_engine *engine, const uint8_t *code, size_t before)
+bool wk_is_in_it_block(uc_engine *engine, const uint8_t *code, size_t before)
 {
     enum {
         LONGEST_REACH = 14,
@@ -93,7 +93,7 @@ static const struct wk_pattern patterns[] = {
 #define SHARED                                                                                     \
     .arch = UC_ARCH_ARM, .qemu_name = "arm", .ids = ids, .exceptions = exceptions,                 \
     .prepare = prepare, .current_mode = current_mode, .set_thread_pointer = set_thread_pointer,    \
-    .cannot_resume_at = is_in_it_block, .patterns = patterns
+    .cannot_resume_at = wk_is_in_it_block, .patterns = patterns
 
 const struct wk_cpu wk_arm_cpu = {SHARED, .mode = UC_MODE_ARM};
 const struct wk_cpu wk_thumb_cpu = {SHARED, .mode = UC_MODE_THUMB};

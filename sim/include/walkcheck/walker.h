@@ -30,6 +30,14 @@ enum {
     WK_REG_STATUS = -3, /* EFLAGS, CPSR and their like */
 };
 
+/* Cortex-M's two stack pointers and CONTROL, in the range that ARM leaves to vendors. They read as
+ * mrs would, so unprivileged code sees zeros for the first two. */
+enum {
+    WK_REG_MSP = 8192,
+    WK_REG_PSP,
+    WK_REG_CONTROL,
+};
+
 /* A callee-saved floating-point, vector or condition register. */
 struct wk_other_register {
     int32_t number;

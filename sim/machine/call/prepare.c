@@ -11,7 +11,9 @@
  * The caller frees the result, which is NULL if the target's gcc is not installed. */
 static char *find_libgcc(const struct wk_arch *arch)
 {
-    char *pattern = wk_format("/usr/lib/gcc*/%s/*/libgcc.a", arch->linux_abi->triple);
+    const char *folder = arch->linux_abi->libgcc_folder;
+    char *pattern =
+        wk_format("/usr/lib/gcc*/%s/*/%s/libgcc.a", arch->linux_abi->triple, folder ? folder : ".");
     glob_t found = {0};
     char *path =
         glob(pattern, 0, NULL, &found) == 0 ? wk_strdup(found.gl_pathv[found.gl_pathc - 1]) : NULL;

@@ -1,6 +1,7 @@
 /* Getting a machine to the point where the start stub calls the chosen function. A C library or the
  * dynamic loader first does its setting up, which is not checked. */
 #include "machine/call/stubs.h"
+#include "machine/firmware/firmware.h"
 #include "machine/linux/process.h"
 
 #define MAX_START_UP_STEPS 1000000000U
@@ -71,6 +72,8 @@ static bool start_program(struct wk_machine *machine, struct wk_error *error)
 {
     const struct wk_image *image = machine->launch->image;
     const struct wk_image_layout *layout = wk_image_layout(image);
+    if (machine->arch->runs_firmware)
+        return wk_firmware_start_call(machine, error);
     if (!wk_process_start(machine, image, NULL, NULL, error))
         return false;
     const uint64_t bias = wk_machine_module(machine, 0)->module.bias;

@@ -57,7 +57,7 @@ static void survey_member(struct wk_symbol_survey *survey, Elf *elf)
         survey->is_pie = is_pie(elf);
         survey->elf_flags = file.e_flags;
         survey->lacking_abi = wk_elf_lacking_abi(&file);
-        survey->arch = wk_elf_arch(&file, 0);
+        survey->arch = wk_elf_profile(elf, wk_elf_arch(&file, 0));
     }
     Elf_Data *versions = wk_elf_section_data(elf, SHT_GNU_versym, &header);
     Elf_Data *table =
@@ -77,13 +77,13 @@ static void survey_member(struct wk_symbol_survey *survey, Elf *elf)
                 WK_APPEND(&survey->exported, survey->defined.items[survey->defined.count - 1]);
             if (!survey->symbol && GELF_ST_TYPE(entry.st_info) == STT_FUNC &&
                 (entry.st_value & 1) && file.e_machine == EM_ARM)
-                survey->arch = wk_elf_arch(&file, entry.st_value);
+                survey->arch = wk_elf_profile(elf, wk_elf_arch(&file, entry.st_value));
             if (survey->symbol && wk_symbol_is(survey->symbol, name) &&
                 (!survey->found ||
                  (strcmp(name, survey->symbol) == 0 && strcmp(name, survey->found) != 0))) {
                 free(survey->found);
                 survey->found = wk_strdup(name);
-                survey->arch = wk_elf_arch(&file, entry.st_value);
+                survey->arch = wk_elf_profile(elf, wk_elf_arch(&file, entry.st_value));
             }
         } else if (binding == STB_GLOBAL && GELF_ST_TYPE(entry.st_info) != STT_TLS &&
                    version <= VER_NDX_GLOBAL && !linker_defines(name)) {

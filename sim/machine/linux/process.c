@@ -36,8 +36,11 @@ uint64_t wk_process_allocate(struct wk_machine *machine, uint64_t size, uint32_t
     if (size > WK_MAX_MAPPED)
         return 0;
     size = wk_page_up(WK_MAX(size, (uint64_t)1));
-    const uint64_t gap =
-        wk_memory_find_gap(&machine->memory, machine->process->mappings, size + 2 * WK_PAGE);
+    /* A call of firmware has no process, and takes its arguments' memory from here too. */
+    const struct wk_range mappings =
+        machine->process ? machine->process->mappings
+                         : (struct wk_range){LOWEST_MAPPING, plan_for(machine).mappings_top};
+    const uint64_t gap = wk_memory_find_gap(&machine->memory, mappings, size + 2 * WK_PAGE);
     const struct wk_range range = {gap + WK_PAGE, gap + WK_PAGE + size};
     return gap && wk_memory_add(&machine->memory, range, permissions) ? range.start : 0;
 }

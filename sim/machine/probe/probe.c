@@ -1,6 +1,7 @@
 /* The walker runs on the probe: a second emulator and process over the same memory. */
 #include "machine/probe/probe.h"
 
+#include "machine/firmware/firmware.h"
 #include "machine/probe/handler.h"
 
 #include <stdio.h>
@@ -192,6 +193,8 @@ static enum wk_probe_ending run(struct wk_machine *probe, uint64_t frame,
 
 enum wk_probe_ending wk_machine_probe(struct wk_machine *machine, struct wk_probe_call *call)
 {
+    if (machine->firmware)
+        return wk_firmware_probe(machine, call);
     call->count = 0;
     snprintf(call->detail, sizeof call->detail, "no signal can be delivered here");
     if (!machine->process)

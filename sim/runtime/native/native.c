@@ -305,6 +305,12 @@ static void emit_statement(struct wk_builder *b, const struct wk_statement *stat
     case WK_NATIVE_SIGNAL:
         wk_emit_signal(b, f->program, values[WK_NATIVE_TARGET].function);
         break;
+    case WK_NATIVE_INTERRUPT:
+        wk_emit_interrupt(b, f->program, values);
+        break;
+    case WK_NATIVE_SWITCH_TASK:
+        wk_emit_task_switch(b, f->program, values[WK_NATIVE_TARGET].function);
+        break;
     }
     wk_set_table_fault(b, f->usual_fault);
 }
@@ -365,6 +371,7 @@ static struct wk_native_program start_program(struct wk_builder *b)
         .moves_stacks = wk_native_find(scenario, WK_NATIVE_MOVE_STACK),
         .fates = wk_zalloc(count, sizeof *program.fates),
         .fibers = wk_zalloc(count, sizeof *program.fibers),
+        .tasks = wk_zalloc(count, sizeof *program.tasks),
         .depths = wk_zalloc(count, sizeof *program.depths),
     };
     int64_t doubles = 0;
@@ -386,6 +393,7 @@ static void emit_start(struct wk_builder *b, struct wk_native_program *program)
 {
     const int32_t entry = wk_scenario_entry(b->scenario);
     wk_begin_start(b, 0);
+    wk_start_tasks(b, program);
     if (program->moves_stacks) {
         const struct wk_native_stack stack = wk_add_stack_for(b, program, entry);
         wk_emit_address(b, b->sp, stack.sp);
@@ -417,8 +425,10 @@ static void emit(struct wk_builder *b)
     wk_emit_deopt_helpers(b, &program);
     wk_emit_stack_mover(b, &program);
     wk_emit_signal_handler(b, &program);
+    wk_emit_exception_helpers(b, &program);
     free(program.fates);
     free(program.fibers);
+    free(program.tasks);
     free(program.depths);
 }
 

@@ -27,6 +27,7 @@ enum wk_native_attribute {
 enum wk_native_setting {
     WK_NATIVE_SCHEDULER,
     WK_NATIVE_TINY_STACKS,
+    WK_NATIVE_PROCESS_STACK,
 };
 
 enum wk_native_frame_kind {
@@ -84,14 +85,20 @@ enum wk_native_statement {
     WK_NATIVE_DISPATCH,
     WK_NATIVE_MOVE_STACK,
     WK_NATIVE_SIGNAL,
+    WK_NATIVE_INTERRUPT,
+    WK_NATIVE_SWITCH_TASK,
 };
 extern const struct wk_form wk_native_statements[];
 
-/* The fields of `call`, `tail`, `resume` and `signal`; of `plant`; of `spill`; `try`; `deopt`. */
+/* The fields of statements that name a function; then of `interrupt`, `plant`, `spill`, `try` and
+ * `deopt`. */
 enum {
     WK_NATIVE_TARGET,
     WK_NATIVE_INDIRECT,
     WK_NATIVE_BY_JUMP,
+};
+enum {
+    WK_NATIVE_PADDED = 1
 };
 enum {
     WK_NATIVE_PLANTED,
@@ -131,6 +138,9 @@ enum wk_native_helper {
     WK_HELPER_LAZY_DEOPT,
     WK_HELPER_MOVE_STACK,
     WK_HELPER_SIGNAL,
+    WK_HELPER_EXCEPTION,
+    WK_HELPER_PENDSV,
+    WK_HELPER_TASK_ENTRY,
     WK_HELPER_SCHEDULE,
     WK_HELPER_ENTER_FIBER,
 };

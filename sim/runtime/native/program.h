@@ -29,6 +29,7 @@ struct wk_native_program {
     /* One of each for each function. */
     enum wk_native_fate *fates;
     uint64_t *fibers; /* the address of its record, or 0 */
+    uint64_t *tasks;  /* likewise */
     uint64_t *depths; /* see stacks.c; 0 until known */
 };
 
@@ -119,6 +120,13 @@ void wk_emit_stack_mover(struct wk_builder *b, const struct wk_native_program *p
 bool wk_uses_fibers(const struct wk_scenario *scenario);
 void wk_emit_fiber_stubs(struct wk_builder *b, const struct wk_native_program *program);
 void wk_emit_resume(struct wk_builder *b, struct wk_native_program *program, int32_t function);
+
+/* exceptions.c: `interrupt` and `switch-task`. The first is for the start stub. */
+void wk_start_tasks(struct wk_builder *b, struct wk_native_program *program);
+void wk_emit_interrupt(struct wk_builder *b, struct wk_native_program *program,
+                       const struct wk_value *values);
+void wk_emit_task_switch(struct wk_builder *b, struct wk_native_program *program, int32_t function);
+void wk_emit_exception_helpers(struct wk_builder *b, struct wk_native_program *program);
 
 /* signals.c */
 void wk_emit_signal(struct wk_builder *b, struct wk_native_program *program, int32_t function);

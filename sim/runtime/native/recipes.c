@@ -6,6 +6,7 @@ static const struct wk_native_recipe recipes[] = {
     /* gcc's ARM code points fp at the saved lr. */
     {"arm", &wk_record_style, .has_other_convention = true, .other_fp_place = 1},
     {"thumb", .style = &wk_record_style},
+    {"cortex-m", .style = &wk_record_style},
     {"arm64", &wk_record_style, .pushes_pairs = true},
     /* The psABI points fp above the record; some JIT compilers point it at the record. */
     {"riscv32", &wk_record_style, .millicode_link = 5, .fp_place = 2, .has_other_convention = true},

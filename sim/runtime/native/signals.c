@@ -5,7 +5,7 @@
 
 void wk_emit_signal(struct wk_builder *b, struct wk_native_program *program, int32_t function)
 {
-    if (!b->arch->linux_abi) {
+    if (!b->arch->linux_abi || b->arch->runs_firmware) {
         wk_not_applicable(b, "%s has no Linux signals", b->arch->target.name);
         return;
     }

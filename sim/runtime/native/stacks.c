@@ -1,5 +1,6 @@
 /* Stacks in the image's data: how large they must be, and copying one while it is in use. */
 #include "arch/linux_abi.h"
+#include "base/exception_frame.h"
 #include "runtime/native/program.h"
 
 #define HEADROOM 256        /* above a new stack's sp, unless it is tiny */
@@ -53,6 +54,10 @@ static uint64_t statement_depth(struct sizing *sizing, const struct wk_statement
         return b->arch->target.red_zone + b->arch->linux_abi->info_frame.size +
                frame_bytes(b, &handler) + function_depth(sizing, callee);
     }
+    /* A task's context fits in the room that is kept for a helper. */
+    if (wk_native_is(statement, WK_NATIVE_INTERRUPT) ||
+        wk_native_is(statement, WK_NATIVE_SWITCH_TASK))
+        return WK_EXTENDED_FRAME + b->arch->stack_alignment;
     return block_depth(sizing, &statement->block) +
            (wk_native_is(statement, WK_NATIVE_DEOPT) ? WK_DEOPT_GROWTH : 0);
 }

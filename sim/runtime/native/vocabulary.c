@@ -36,9 +36,15 @@ static const struct wk_field call_fields[] = {
     [WK_NATIVE_BY_JUMP] = {.name = "by-jump", .type = WK_FIELD_FLAG},
 };
 
+static const struct wk_field interrupt_fields[] = {
+    [WK_NATIVE_TARGET] = {"function", WK_FIELD_CALLEE, .positional = true},
+    [WK_NATIVE_PADDED] = {.name = "padded", .type = WK_FIELD_FLAG},
+};
+
 static const struct wk_field setting_fields[] = {
     [WK_NATIVE_SCHEDULER] = {"scheduler", WK_FIELD_FLAG, .partner = "resume"},
     [WK_NATIVE_TINY_STACKS] = {"tiny-stacks", WK_FIELD_FLAG, .partner = "resume"},
+    [WK_NATIVE_PROCESS_STACK] = {"process-stack", WK_FIELD_FLAG, .partner = "interrupt"},
 };
 
 static const struct wk_field try_fields[] = {{.name = "two-hops", .type = WK_FIELD_FLAG}};
@@ -76,6 +82,8 @@ const struct wk_form wk_native_statements[] = {
     [WK_NATIVE_DISPATCH] = {"dispatch", .has_block = true},
     [WK_NATIVE_MOVE_STACK] = {"move-stack", .extra_cost = 100},
     [WK_NATIVE_SIGNAL] = {"signal", .fields = call_fields, .field_count = 1},
+    [WK_NATIVE_INTERRUPT] = {"interrupt", WK_FIELDS(interrupt_fields)},
+    [WK_NATIVE_SWITCH_TASK] = {"switch-task", .fields = call_fields, .field_count = 1},
 };
 
 static const char *const stubs[] = {
@@ -86,15 +94,12 @@ static const char *const stubs[] = {
 };
 
 const char *const wk_native_helpers[WK_HELPER_COUNT] = {
-    [WK_HELPER_SETJMP] = "setjmp",
-    [WK_HELPER_THROW] = "throw",
-    [WK_HELPER_LONGJMP] = "longjmp",
-    [WK_HELPER_DEOPT] = "deopt_eager",
-    [WK_HELPER_LAZY_DEOPT] = "deopt_lazy",
-    [WK_HELPER_MOVE_STACK] = "move_stack",
-    [WK_HELPER_SIGNAL] = "signal_handler",
-    [WK_HELPER_SCHEDULE] = "fiber_schedule",
-    [WK_HELPER_ENTER_FIBER] = "fiber_switch",
+    [WK_HELPER_SETJMP] = "setjmp",           [WK_HELPER_THROW] = "throw",
+    [WK_HELPER_LONGJMP] = "longjmp",         [WK_HELPER_DEOPT] = "deopt_eager",
+    [WK_HELPER_LAZY_DEOPT] = "deopt_lazy",   [WK_HELPER_MOVE_STACK] = "move_stack",
+    [WK_HELPER_SIGNAL] = "signal_handler",   [WK_HELPER_EXCEPTION] = "exception_entry",
+    [WK_HELPER_PENDSV] = "exception_pendsv", [WK_HELPER_TASK_ENTRY] = "exception_task",
+    [WK_HELPER_SCHEDULE] = "fiber_schedule", [WK_HELPER_ENTER_FIBER] = "fiber_switch",
 };
 
 static const char *const numbered_suffixes[] = {
@@ -113,7 +118,7 @@ static bool is_helper(const char *symbol)
             return true;
     for (size_t i = 0; i < wk_arch_count(); i++) {
         const struct wk_linux_abi *abi = wk_arch_at(i)->linux_abi;
-        if (abi && strcmp(abi->info_frame.trampoline_name, symbol) == 0)
+        if (abi && abi->info_frame.size && strcmp(abi->info_frame.trampoline_name, symbol) == 0)
             return true;
     }
     return false;
@@ -134,7 +139,7 @@ const struct wk_statement *wk_native_find(const struct wk_scenario *scenario,
 static bool is_plain_transfer(void *context, const struct wk_statement *statement)
 {
     (void)context;
-    for (enum wk_native_statement kind = WK_NATIVE_TRY; kind <= WK_NATIVE_SIGNAL; kind++)
+    for (enum wk_native_statement kind = WK_NATIVE_TRY; kind <= WK_NATIVE_SWITCH_TASK; kind++)
         if (wk_native_is(statement, kind))
             return false;
     return !wk_native_is(statement, WK_NATIVE_CALL) || !statement->values[WK_NATIVE_BY_JUMP].number;
@@ -227,7 +232,7 @@ static const char *target_problem(const struct wk_scenario *scenario,
 {
     const struct wk_value *target =
         scenario->functions.items[statement->values[WK_NATIVE_TARGET].function].values;
-    if ((wk_native_is(statement, WK_NATIVE_RESUME) || wk_native_is(statement, WK_NATIVE_SIGNAL)) &&
+    if (!wk_native_is(statement, WK_NATIVE_CALL) && !wk_native_is(statement, WK_NATIVE_TAIL) &&
         target[WK_NATIVE_POPS].number)
         return "passes no arguments, so its function cannot have `pops`";
     if (target[WK_NATIVE_MILLICODE].number &&
@@ -256,7 +261,8 @@ static const char *statement_problem(struct inspection *inspection,
     if (wk_native_is(statement, WK_NATIVE_PLANT) && values[WK_NATIVE_SLOT].number &&
         values[WK_NATIVE_PLACE].number != WK_NATIVE_IN_SLOT)
         return "takes a slot or a register, not both";
-    const bool has_target = statement->form->fields == call_fields;
+    const bool has_target =
+        statement->form->fields == call_fields || statement->form->fields == interrupt_fields;
     return has_target ? target_problem(inspection->scenario, statement) : NULL;
 }
 
@@ -290,6 +296,26 @@ static bool check_combinations(const struct wk_scenario *scenario, struct wk_err
                             "in this scenario that name is kept for the runtime's own code");
 }
 
+/* A Cortex-M leaves handler mode only through EXC_RETURN, and tasks have no state but registers. */
+static bool check_exceptions(const struct wk_scenario *scenario, struct wk_error *error)
+{
+    static const enum wk_native_statement excluded[] = {
+        WK_NATIVE_RESUME, WK_NATIVE_YIELD,   WK_NATIVE_TRY,        WK_NATIVE_THROW,
+        WK_NATIVE_SETJMP, WK_NATIVE_LONGJMP, WK_NATIVE_MOVE_STACK,
+    };
+    if (!wk_native_find(scenario, WK_NATIVE_INTERRUPT) &&
+        !wk_native_find(scenario, WK_NATIVE_SWITCH_TASK))
+        return true;
+    for (size_t i = 0; i < WK_COUNT(excluded); i++) {
+        const struct wk_statement *found = wk_native_find(scenario, excluded[i]);
+        if (found)
+            return wk_scenario_fail(scenario, found->position, error,
+                                    "`%s` cannot be used with `interrupt` or `switch-task`",
+                                    found->form->keyword);
+    }
+    return true;
+}
+
 static bool validate(const struct wk_scenario *scenario, struct wk_error *error)
 {
     const struct wk_routine *entry = &scenario->functions.items[wk_scenario_entry(scenario)];
@@ -307,7 +333,7 @@ static bool validate(const struct wk_scenario *scenario, struct wk_error *error)
         if (!wk_block_visit(&routine->body, inspect, &inspection))
             return false;
     }
-    return check_combinations(scenario, error);
+    return check_combinations(scenario, error) && check_exceptions(scenario, error);
 }
 
 const struct wk_vocabulary wk_native_vocabulary = {

@@ -5,7 +5,7 @@
 
 static void every_expectation_is_met(void **state)
 {
-    assert_command("run native shapes tables transfers", 0, "0 unexpected");
+    assert_command("run native shapes tables transfers exceptions --arch all", 0, "0 unexpected");
 }
 
 static void outside_unwinders_read_the_tables(void **state)
@@ -82,7 +82,7 @@ static void assert_needed(const struct corpus_shape *shape)
     assert_contains(text, shape->text);
     const char *path = scratch_file("without.wk", replaced(text, shape->text, shape->without));
     const char *failing = query(
-        text_of("run %s --jobs 1", path),
+        text_of("run %s --arch all --jobs 1", path),
         text_of("[.runs[] | select(any(.unmet[]?; contains(\"%s\"))) | \"<\\(.arch)>\"] | add",
                 shape->expectation));
     struct wk_scenario *scenario = parsed(text);

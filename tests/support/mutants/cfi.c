@@ -1,4 +1,5 @@
 #include "base/alloc.h"
+#include "base/exception_frame.h"
 #include "mutants.h"
 #include "tables/tables.h"
 #include "tables/unwind.h"
@@ -8,6 +9,7 @@ struct walker {
     struct wk_tables *tables;
     uint64_t stack_low;
     uint64_t stack_high;
+    uint64_t first_psp; /* of the running handler; 0 in thread mode */
 };
 
 static enum wk_open_status open_walker(struct wk_setup *setup, void **state)
@@ -66,9 +68,32 @@ static void try_chain(const struct wk_unwind_state *state, struct wk_walk *walk)
         wk_add_frame(snapshot, walk, pc);
 }
 
+/* Written apart from the built-in rule, so the copy without a slip checks that. */
+static bool cross_exception(struct walker *walker, struct wk_unwind_state *state)
+{
+    const enum slip slip = walker->slip;
+    struct wk_snapshot *snapshot = state->snapshot;
+    uint64_t frame = state->values[snapshot->target->sp];
+    uint64_t status = 0;
+    if (state->pc & WK_RETURN_PROCESS_STACK && slip != CFI_ONLY_MAIN_STACK)
+        frame = slip == CFI_KEEPS_PSP ? walker->first_psp : wk_reg(snapshot, WK_REG_PSP);
+    const bool is_basic = state->pc & WK_RETURN_BASIC || slip == CFI_ONLY_BASIC_FRAMES;
+    if (!wk_read_word(snapshot, frame + 28, &status) ||
+        !wk_read_word(snapshot, frame + 24, &state->pc) ||
+        !wk_read_word(snapshot, frame + 20, &state->values[snapshot->target->link]))
+        return false;
+    const bool is_padded = status >> 9 & 1 && slip != CFI_IGNORES_PADDING;
+    state->values[snapshot->target->sp] = frame + (is_basic ? 32 : 104) + (is_padded ? 4 : 0);
+    state->integers.known |= UINT64_C(1) << snapshot->target->link;
+    state->interrupted = true;
+    return true;
+}
+
 static bool step(struct walker *walker, struct wk_unwind_state *state, struct wk_walk *walk)
 {
     const enum slip slip = walker->slip;
+    if (wk_is_exception_return(state->snapshot->target, state->pc))
+        return cross_exception(walker, state);
     const struct wk_rule *right =
         wk_rule_at(walker->tables, state->snapshot, lookup_address(slip, state));
     if (!right)
@@ -116,6 +141,10 @@ static enum wk_walk_status walk_tables(void *context, struct wk_snapshot *snapsh
     struct walker *walker = context;
     if (!walker->stack_high)
         snapshot->host->stack_bounds(snapshot, &walker->stack_low, &walker->stack_high);
+    if (!(wk_reg(snapshot, WK_REG_STATUS) & WK_XPSR_NUMBER))
+        walker->first_psp = 0;
+    else if (!walker->first_psp)
+        walker->first_psp = wk_reg(snapshot, WK_REG_PSP);
     struct wk_unwind_state state;
     wk_unwind_start(&state, snapshot);
     while (!wk_walk_is_full(walk)) {

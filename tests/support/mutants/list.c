@@ -45,6 +45,12 @@ const struct mutant mutants[] = {
     {&beam_family, BEAM_CATCH_IS_FRAME, "x64", "takes catch markers for return addresses"},
     {&beam_family, BEAM_ALWAYS_CP, "x64", "always trusts CP"},
     {&beam_family, BEAM_SCANS_UNFINISHED_FRAME, "x64", "scans a frame that is half built"},
+
+    {&cfi_family, CFI_IGNORES_PADDING, "cortex-m", "ignores an exception frame's padding word"},
+    {&cfi_family, CFI_ONLY_MAIN_STACK, "cortex-m",
+     "looks for each exception frame on the main stack"},
+    {&cfi_family, CFI_ONLY_BASIC_FRAMES, "cortex-m", "takes an extended frame for a basic one"},
+    {&cfi_family, CFI_KEEPS_PSP, "cortex-m", "keeps the psp that a handler was entered with"},
 };
 
 const size_t mutant_count = sizeof mutants / sizeof mutants[0];

@@ -1,5 +1,7 @@
 #include "support/oracle/model.h"
 
+#define EXC_RETURN_BASE 0xffffffe0U
+
 void model_start(struct stack_model *model, const struct wk_arch *arch, const wk_events *events,
                  size_t functions)
 {
@@ -67,6 +69,39 @@ static void enter_handler(struct stack_model *model, struct wk_machine *machine,
     call(model, trampoline & model->target->code_mask, sp);
 }
 
+/* A task that has never run has no frame to be beneath the handler, so it waits for the return. */
+static void switch_task(struct stack_model *model, struct wk_machine *machine)
+{
+    struct known_stack *task = model->chosen;
+    if (task == model->running)
+        return;
+    if (!task->callers.count) {
+        task->resumer = model->running;
+        model->next = task;
+        return;
+    }
+    struct known_frame handler = model->running->callers.items[--model->running->callers.count];
+    handler.pc = wk_machine_get(machine, model->target->link) & model->target->code_mask;
+    WK_APPEND(&task->callers, handler);
+    model->running = task;
+}
+
+static bool is_in_handler(const struct stack_model *model)
+{
+    return model_depth(model) > 2 && model_frame(model, 1)->pc >> 5 == EXC_RETURN_BASE >> 5 &&
+           model_frame(model, 2)->interrupted;
+}
+
+static bool leave_handler(struct stack_model *model, uint64_t pc)
+{
+    model->running->callers.count--;
+    if (!model->next)
+        return return_to(model, pc);
+    model->running = model->next;
+    model->next = NULL;
+    return true;
+}
+
 static bool apply(struct stack_model *model, struct wk_machine *machine, struct known_frame now)
 {
     struct known_stack *stack = model->running;
@@ -76,7 +111,14 @@ static bool apply(struct stack_model *model, struct wk_machine *machine, struct 
         call(model, value, now.sp);
         break;
     case WK_EVENT_RETURN:
-        return return_to(model, now.pc);
+        return is_in_handler(model) ? leave_handler(model, now.pc) : return_to(model, now.pc);
+    case WK_EVENT_EXCEPTION:
+        model->top.pc = value;
+        enter_handler(model, machine, now.sp);
+        break;
+    case WK_EVENT_TASK:
+        switch_task(model, machine);
+        break;
     case WK_EVENT_DROP_CALL:
         stack->callers.count--;
         break;

@@ -9,9 +9,9 @@
 struct truth_tally {
     uint64_t programs;
     uint64_t steps;
-    uint64_t partly_judged;               /* steps */
-    uint64_t wrong;                       /* programs */
-    uint64_t events[WK_EVENT_SWITCH + 1]; /* how often each ran */
+    uint64_t partly_judged;             /* steps */
+    uint64_t wrong;                     /* programs */
+    uint64_t events[WK_EVENT_TASK + 1]; /* how often each ran */
 };
 
 /* Compares at every instruction, and adds to the tally. Gives NULL, or else what was first wrong,
