@@ -115,9 +115,11 @@ static void call(struct wk_truth *truth, struct wk_site *from, struct wk_site *t
     wk_stack_call(truth, from, to, from->after, pushed);
 }
 
+/* As in `mov lr, pc; bx r3`. A link that was set earlier is left to the look-ahead. */
 static bool has_linked(struct wk_truth *truth, const struct wk_site *from)
 {
-    return (from->instruction.flags & WK_INSN_MAY_LINK) &&
+    return (from->instruction.flags & WK_INSN_MAY_LINK) && from->predecessor &&
+           !(from->predecessor->preserved >> truth->target->link & 1) &&
            (wk_registers_get(truth->registers, truth->target->link) & truth->target->code_mask) ==
                from->after;
 }
@@ -160,11 +162,27 @@ static bool did_nothing(const struct wk_jump *jump)
            jump->planted.pc != jump->from->after;
 }
 
+/* A tail call that passes fewer arguments on the stack moves the frame up, each time that it runs.
+ */
+static bool has_raised_frame(struct wk_truth *truth, struct wk_site *from, const struct wk_site *to)
+{
+    const struct wk_jump jump = wk_jump_describe(truth, from, to);
+    const struct wk_call *newest = wk_newest_call(truth->stack);
+    const bool is_raised = newest && !jump.loaded_sp && jump.planted.pc == newest->frame.pc &&
+                           jump.planted.sp > newest->frame.sp &&
+                           wk_in_same_mapping(truth, jump.sp, newest->frame.sp);
+    if (is_raised)
+        wk_stack_accept_sp(truth, jump.sp);
+    return is_raised;
+}
+
 static void follow_transfer(struct wk_truth *truth, struct wk_site *from, struct wk_site *to)
 {
     const bool is_direct = from->instruction.flow == WK_FLOW_PLAIN;
     if (is_direct && !truth->learner) {
         /* What a direct jump is shows the first time, or else at some later return. */
+        if (!from->was_followed && has_raised_frame(truth, from, to))
+            return;
         const bool was_seen = from->was_followed || truth->decisions;
         wk_site_followed(from);
         if (was_seen)

@@ -208,7 +208,10 @@ static bool find_moved(struct wk_truth *truth, const struct wk_jump *jump,
         for (size_t depth = stack->calls.count; depth-- > 0;) {
             const struct wk_call *call = &stack->calls.items[depth];
             const struct wk_landing caller = {stack, depth};
-            if (call->frame.pc == jump->to->address &&
+            /* A frame that a tail call has moved up leaves what looks like a copy behind. */
+            const bool was_raised = call->away_sp && !call->has_switched &&
+                                    jump->sp == call->away_sp + wk_call_push_size(truth->target);
+            if (call->frame.pc == jump->to->address && !was_raised &&
                 (call == wk_newest_call(stack) || call[1].switched) &&
                 wk_stack_was_copied(truth, caller, call->frame.sp, jump->sp)) {
                 *landing = caller;

@@ -69,7 +69,8 @@ bool wk_stack_was_copied(struct wk_truth *truth, struct wk_landing at, uint64_t 
     const uint64_t least_end = old_sp + 2 * (uint64_t)word;
     if (is_near && !(truth->registers->maybe_written & WK_LOADED_SP))
         return (new_sp < old_sp || new_sp > least_end) &&
-               is_mirrored(truth, old_sp, WK_MAX(end, least_end), new_sp - old_sp);
+               is_mirrored(truth, old_sp - wk_call_push_size(truth->target), WK_MAX(end, least_end),
+                           new_sp - old_sp);
     /* On s390x and PowerPC a function saves its return address in its caller's frame. */
     const uint64_t header = (uint64_t)truth->target->cfa_offset + 2 * (uint64_t)word;
     for (size_t depth = at.depth; depth > outermost_in_memory(at); depth--) {

@@ -44,4 +44,6 @@ static const char *const hard_programs[] = {
     "func main pops=7\ntail f1\nfunc f1 split\ncall main times=1\nmove-stack",
     "func main\nresume f1\nfunc f1\ndispatch\nplant inside:f1 in=lr\nsetjmp\nend\nend\nplant "
     "&fiber_entry",
+    "func f1\nplant &f2 in=lr\ndispatch\nwork 1\nend\nfunc f2",
+    "func main pops=3\nmove-stack\ntail f1\nfunc f1\ncall main times=1",
 };
