@@ -179,6 +179,12 @@ static bool may_be_called(struct presenter *presenter, const struct wk_piece *pi
     if ((rule && rule->signal_frame) ||
         (wk_code_address(survey, entry) == address && !trace->has_return))
         return false;
+    /* A profiling hook may be called with another link register. */
+    if (piece->kind != WK_PIECE_FUNCTION && rule && !rule->is_default &&
+        presenter->bench.sandbox->link != WK_REG_NONE &&
+        (rule->return_address.kind == WK_LOCATION_REGISTER ||
+         rule->return_address.column != presenter->bench.sandbox->target->link))
+        return false;
     return (is_sure || trace->is_plausible) &&
            (piece->kind == WK_PIECE_FUNCTION || !rule || (piece->is_named && trace->has_return) ||
             is_rule_of_entry(presenter->bench.sandbox, rule));
