@@ -136,7 +136,8 @@ static const struct wk_row *row_of_call(struct wk_incremental *incremental,
                                         const struct wk_call *call)
 {
     struct wk_site *site = call->site;
-    if (call->frame.pc != site->after)
+    /* A signal's calls have sites that may not be decoded yet, and so lack their `after`. */
+    if (!call->entry || call->frame.pc != site->after)
         return row_at(incremental, registers, call->frame.pc, false);
     if (!site->usage.return_row) {
         site->usage.return_row = row_at(incremental, registers, call->frame.pc, false);
@@ -145,8 +146,9 @@ static const struct wk_row *row_of_call(struct wk_incremental *incremental,
     return site->usage.return_row;
 }
 
-/* The oldest link only has to end the walk. The strict walker gives up on an sp that keeps falling,
- * and a search needs the slots in order, so both are required of the others. */
+/* The oldest link only has to end the walk. Any other must raise sp, since the strict walker gives
+ * up on one that keeps falling, and must read below the older links, since on_store bisects them.
+ */
 static bool add_link(struct wk_incremental *incremental, struct wk_registers *registers,
                      const struct wk_call *call)
 {

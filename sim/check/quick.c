@@ -75,10 +75,14 @@ WK_HOT bool is_like(const struct wk_site *site, const struct wk_site *from)
 }
 
 /* Whether what was settled at the last general step still holds, now that the stack has changed. */
-WK_HOT bool can_go_on(struct wk_session *session, struct wk_thread *thread, bool was_anchored)
+WK_HOT bool can_go_on(struct wk_session *session, struct wk_thread *thread,
+                      const struct wk_stack *old_stack, bool was_anchored)
 {
     const struct wk_truth *truth = &thread->truth;
     if (truth->failed || was_anchored != (truth->stack->bookmark != WK_NO_BOOKMARK))
+        return false;
+    /* wk_count_elsewhere must see each switch. */
+    if (WK_UNLIKELY(truth->stack != old_stack) && session->job->settings.within)
         return false;
     if (session->quick.is_idle)
         return true;
@@ -109,11 +113,12 @@ APART void step_after_transfer(struct wk_session *session, uint64_t address, uin
     }
     if (from->hides_store)
         wk_incremental_forget(session->incremental);
+    const struct wk_stack *stack = truth->stack;
     if (truth->delayed || !wk_truth_follow_simply(truth, from, site))
         wk_truth_follow(truth, site);
     if (truth->delayed)
         site->onward_address = WK_NO_ADDRESS;
-    if (WK_UNLIKELY(!can_go_on(session, thread, was_anchored)))
+    if (WK_UNLIKELY(!can_go_on(session, thread, stack, was_anchored)))
         wk_step_finish(session, from, site);
     else
         arrive(session, thread, NULL, site);

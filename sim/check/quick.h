@@ -1,4 +1,4 @@
-/* The quick step: one walker, no hooks, in scope. */
+/* The quick step: it stands in for the general one while no hook has work to do. */
 #ifndef WK_CHECK_QUICK_H
 #define WK_CHECK_QUICK_H
 

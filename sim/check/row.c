@@ -45,6 +45,9 @@ static bool flatten(struct wk_row *row, const struct wk_target *target, const st
     const struct wk_location *pc = &rule->return_address;
     if (rule->cfa.kind != WK_LOCATION_REGISTER || rule->is_signed || rule->signal_frame)
         return false;
+    /* The walker forgets the return address's column, which a later rule may need. */
+    if (pc->column == target->sp || wk_saved_index(target, pc->column) >= 0)
+        return false;
     if (pc->kind == WK_LOCATION_UNCHANGED || (pc->kind == WK_LOCATION_REGISTER && !pc->offset))
         row->return_register = pc->kind == WK_LOCATION_UNCHANGED ? pc->column : pc->reg;
     else if (!add_slot(row, pc, WK_ROW_PC))

@@ -7,6 +7,8 @@ struct recorder {
     struct wk_snapshot snapshot; /* first */
     struct wk_snapshot *real;
     struct wk_range read;
+    /* It wanted a register that is not in the true frame that it started from. */
+    bool needs_more;
 };
 
 static struct wk_snapshot *real_of(const struct wk_snapshot *snapshot)
@@ -41,6 +43,7 @@ static bool get(struct wk_snapshot *snapshot, int32_t number, uint64_t *value)
 
 static bool get_wide(struct wk_snapshot *snapshot, int32_t number, uint64_t value[2])
 {
+    ((struct recorder *)snapshot)->needs_more = true;
     return real_of(snapshot)->host->reg_wide(real_of(snapshot), number, value);
 }
 
@@ -86,6 +89,7 @@ bool wk_step_leads_to(const struct wk_rule *rule, struct wk_registers *registers
     if (callee) {
         const uint32_t count = registers->convention->other_count;
         wk_unwind_start_at(&state, &recorder.snapshot, &callee->frame);
+        state.lacked_a_register = &recorder.needs_more;
         state.others = (struct wk_register_masks){.known = (UINT64_C(1) << count) - 1};
         if (count)
             memcpy(state.other_values, others->values, count * sizeof others->values[0]);
@@ -93,6 +97,10 @@ bool wk_step_leads_to(const struct wk_rule *rule, struct wk_registers *registers
         wk_unwind_start(&state, &recorder.snapshot);
     }
     if (rule->signal_frame || !wk_unwind_step(&state, rule) || state.pc != caller->frame.pc)
+        return false;
+    /* The walker would find a caller-saved register as the callees have left it, and so anew at
+     * each step. */
+    if (callee && recorder.needs_more)
         return false;
     struct wk_frame found = {0};
     wk_unwind_claim(&state, &found);

@@ -70,6 +70,7 @@ struct wk_cpu {
     uint64_t (*sign)(struct wk_emulator *spare, uint64_t pointer, uint64_t modifier,
                      enum wk_signing_key key);
     bool (*hides_store)(const uint8_t *code);
+    bool hides_only_quick_stores; /* those to a page that wk_emulator_quicken_stores was given */
 };
 
 #define WK_DECLARE_CPU(name) extern const struct wk_cpu wk_##name##_cpu;

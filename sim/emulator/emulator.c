@@ -181,7 +181,7 @@ void wk_emulator_watch(struct wk_emulator *emulator, uint32_t accesses, wk_acces
 
 bool wk_emulator_hides_stores(const struct wk_emulator *emulator)
 {
-    return emulator->cpu->hides_store;
+    return emulator->cpu->hides_store && !emulator->cpu->hides_only_quick_stores;
 }
 
 bool wk_emulator_hides_store(const struct wk_emulator *emulator, const uint8_t *code)

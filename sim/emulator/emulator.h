@@ -190,9 +190,10 @@ typedef void wk_access_hook(void *context, bool writing, uint64_t address, uint3
 /* Adds a hook for good, on WK_PROT_READ, WK_PROT_WRITE or both. */
 void wk_emulator_watch(struct wk_emulator *emulator, uint32_t accesses, wk_access_hook *hook,
                        void *context);
-/* Whether some of this target's instructions write memory without calling those hooks. */
+/* Whether some of this target's instructions write memory without calling those hooks, even if
+ * no store is quickened. */
 bool wk_emulator_hides_stores(const struct wk_emulator *emulator);
-/* Whether this one may. It is padded to WK_LONGEST_INSTRUCTION. */
+/* Whether this one may, if stores are. It is padded to WK_LONGEST_INSTRUCTION. */
 bool wk_emulator_hides_store(const struct wk_emulator *emulator, const uint8_t *code);
 /* Sets the one hook that is called as a run starts. Between runs the host may write memory. */
 void wk_emulator_on_start(struct wk_emulator *emulator, void (*hook)(void *context), void *context);

@@ -87,6 +87,8 @@ struct wk_question *wk_newest_question_of_call(struct wk_questions *questions)
     return NULL;
 }
 
+/* Whether the planted address belongs to a call that is already in question, or has just returned.
+ */
 static bool is_spoken_for(const struct wk_questions *questions,
                           const struct wk_open_questions *open, const struct wk_jump *jump)
 {

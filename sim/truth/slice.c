@@ -1,6 +1,7 @@
 #include "truth/slice.h"
 
-/* It only bounds the work: past it, sp counts as loaded and the future is asked. */
+/* It only bounds the work. A source that is not found by then is judged by the value of sp, or
+ * counts as elsewhere, so that the future is asked. */
 enum {
     LONGEST_SLICE = 64
 };

@@ -2,7 +2,8 @@
 
 #include <inttypes.h>
 
-/* An activation that calls at ever new values of sp, as alloca in a loop does, forgets the rest. */
+/* Of the places that one activation's calls return to. Past that, as with alloca in a loop, each
+ * new one replaces the last, and a longjmp to a forgotten one is an unclear jump. */
 enum {
     MAX_RETURNS = 4096
 };

@@ -58,6 +58,69 @@ static void nor_where_outer_frames_are_overwritten(void **state)
     json_decref(reports[1]);
 }
 
+static void expect_faults(const char *arch, const char *source, uint64_t faults)
+{
+    const char *path = guest_from_assembly(arch, source);
+    for (int general = 0; general < 2; general++) {
+        struct wk_run *run = check_guest(path, wk_builtin_named("cfi"),
+                                         (struct wk_settings){.general_step = general});
+        assert_int_equal(run->checked - run->verdicts[WK_EXACT], faults);
+        wk_run_destroy(run);
+    }
+}
+
+static const char *arm64_caller(const char *before_call, const char *callee)
+{
+    return text_of("func main; str x30,[sp,-16]!; .cfi_def_cfa_offset 16; .cfi_offset x30,-16\n"
+                   "%s; bl g; .cfi_restore x19\n"
+                   "ldr x30,[sp],16; .cfi_restore x30; .cfi_def_cfa_offset 0; ret; endfunc main\n"
+                   "func g; %s; ret; endfunc g",
+                   before_call, callee);
+}
+
+/* Each rule of main is right at the call, and wrong for g's last three instructions. The escape
+ * says that rax is saved where rcx points. */
+static void nor_where_an_outer_rule_reads_a_scratch_register(void **state)
+{
+    (void)state;
+    expect_faults("arm64",
+                  arm64_caller("fmov d0,x19; .cfi_register x19,d0", "fmov d0,1.0; nop; nop"), 3);
+    expect_faults("x64",
+                  "func main; mov %rsp,%rcx; .cfi_escape 0x10,0,2,0x72,0\n"
+                  "call g; .cfi_restore rax; ret; endfunc main\n"
+                  "func g; xor %ecx,%ecx; nop; nop; ret; endfunc g",
+                  3);
+}
+
+/* The loop lasts until stores to the stack have been quickened. */
+static void nor_where_a_cache_line_is_zeroed(void **state)
+{
+    (void)state;
+    expect_faults("arm64",
+                  arm64_caller("mov x0,sp",
+                               "ldr x2,[x0]; mov x1,1000; 1: str x1,[x0,8]; subs x1,x1,1; b.ne 1b\n"
+                               "dc zva,x0; nop; nop; str x2,[x0]"),
+                  3);
+}
+
+/* The signal arrives at a call that has never run. That call's rule is wrong, which shows there and
+ * in g's four instructions. So is the restorer's, in its own two and in the handler's one. */
+static void nor_where_a_signal_interrupts_a_new_call(void **state)
+{
+    (void)state;
+    expect_faults(
+        "x64",
+        "func main; push $0; .cfi_def_cfa_offset 16; push $restorer; .cfi_def_cfa_offset 24\n"
+        "push $0x4000000; .cfi_def_cfa_offset 32; push $probe; .cfi_def_cfa_offset 40\n"
+        "mov $13,%eax; mov $10,%edi; mov %rsp,%rsi; xor %edx,%edx; mov $8,%r10d; syscall\n"
+        "mov $39,%eax; syscall; mov %eax,%edi; mov $10,%esi; mov $62,%eax; syscall\n"
+        ".cfi_def_cfa_offset 32; call g; .cfi_def_cfa_offset 40\n"
+        "add $32,%rsp; .cfi_def_cfa_offset 8; ret; endfunc main\n"
+        "func g; nop; nop; nop; ret; endfunc g\n"
+        "func restorer; mov $15,%eax; syscall; endfunc restorer",
+        8);
+}
+
 static void nor_without_a_c_library(void **state)
 {
     const char *source = scratch_file(
@@ -74,6 +137,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ON_LIBC_TARGETS(short_cuts_change_no_result),
         ON_LIBC_TARGETS(nor_where_outer_frames_are_overwritten),
+        cmocka_unit_test(nor_where_an_outer_rule_reads_a_scratch_register),
+        cmocka_unit_test(nor_where_a_cache_line_is_zeroed),
+        cmocka_unit_test(nor_where_a_signal_interrupts_a_new_call),
         ON("riscv32", nor_without_a_c_library),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

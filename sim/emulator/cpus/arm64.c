@@ -148,6 +148,12 @@ static const struct wk_pattern patterns[] = {
     {0},
 };
 
+/* dc zva */
+static bool hides_store(const uint8_t *code)
+{
+    return code[3] == 0xd5 && code[2] == 0x0b && code[1] == 0x74 && code[0] >> 5 == 1;
+}
+
 const struct wk_cpu wk_arm64_cpu = {
     .arch = UC_ARCH_ARM64,
     .mode = UC_MODE_ARM,
@@ -156,6 +162,8 @@ const struct wk_cpu wk_arm64_cpu = {
     .exceptions = exceptions,
     .has_tags = true,
     .patterns = patterns,
+    .hides_store = hides_store,
+    .hides_only_quick_stores = true,
     .prepare = prepare,
     .sign = sign,
     .set_thread_pointer = set_thread_pointer,
