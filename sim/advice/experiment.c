@@ -39,6 +39,11 @@ struct wk_experiment {
     uint64_t slot;
     bool slot_was_right;
     bool has_returned;
+
+    bool awaits_end;     /* of the function, in the first replay */
+    size_t depth;        /* of the true stack at the last step... */
+    bool was_innermost;  /* ...and whether the function was its first frame */
+    bool has_jumped_out; /* by a non-local jump in its own code */
 };
 
 /* A rule in another notation than DWARF's gets a whole right one. */
@@ -89,6 +94,7 @@ struct wk_experiment *wk_experiment_start(struct wk_finding *finding, struct wk_
                                          .slot_value = NO_VALUE};
     find_repair(experiment, subject);
     choose_slot(experiment, subject);
+    experiment->awaits_end = experiment->slot_value != NO_VALUE;
     return experiment;
 }
 
@@ -100,6 +106,7 @@ static uint64_t registers_at_issue(const struct wk_experiment *experiment)
 uint64_t wk_experiment_rewind(struct wk_experiment *experiment)
 {
     experiment->tries_left = 0;
+    experiment->awaits_end = false;
     experiment->is_in_function =
         experiment->entry_step && experiment->entry_step <= experiment->finding->step &&
         (registers_at_issue(experiment) || experiment->slot_value != NO_VALUE);
@@ -146,6 +153,9 @@ static void try_repair(struct wk_experiment *experiment, struct wk_moment *momen
 
 void wk_experiment_enter(struct wk_experiment *experiment, struct wk_moment *moment)
 {
+    /* An unwinder reads its callers' registers, and would stray. */
+    if (experiment->has_jumped_out && experiment->slot_value == WK_VALUE_RA)
+        return;
     for (uint64_t left = registers_at_issue(experiment); left; left &= left - 1) {
         const int value = __builtin_ctzll(left);
         const uint64_t old = wk_moment_preserved(moment, value);
@@ -193,6 +203,31 @@ static void watch_slot(struct wk_experiment *experiment, struct wk_moment *momen
                                  wk_place_gives(&subject, experiment->slot_value, &place);
 }
 
+static void watch_for_jump(struct wk_experiment *experiment, struct wk_moment *moment)
+{
+    size_t depth;
+    const struct wk_true_frame *truth = wk_moment_truth(moment, &depth);
+    size_t caller = 1;
+    while (caller < depth && truth[caller].callee_step != experiment->entry_step)
+        caller++;
+    /* In a recursion, a landing pad may be at the return address but further out. */
+    const bool is_back =
+        truth[0].frame.pc == experiment->caller.pc && depth + 1 == experiment->depth;
+    experiment->has_jumped_out = experiment->was_innermost && caller >= depth && !is_back;
+    experiment->was_innermost = caller == 1 && depth > 1;
+    experiment->depth = depth;
+    experiment->awaits_end = caller < depth;
+}
+
+static bool is_returning(const struct wk_experiment *experiment, struct wk_snapshot *snapshot)
+{
+    if (snapshot->pc != experiment->caller.pc)
+        return false;
+    /* A callee may pop its arguments. After a jump, only a switch back can bring it here. */
+    const uint64_t sp = wk_reg(snapshot, snapshot->target->sp);
+    return experiment->has_jumped_out ? sp == experiment->caller.sp : sp >= experiment->caller.sp;
+}
+
 /* A function that reads a planted value may take another path. The first repair then stands. */
 static void find_repair_again(struct wk_experiment *experiment, struct wk_moment *moment)
 {
@@ -217,24 +252,30 @@ enum wk_experiment_state wk_experiment_follow(struct wk_experiment *experiment,
             watch_slot(experiment, moment);
         if (step == first_step)
             find_repair_again(experiment, moment);
-        if (step > first_step && snapshot->pc == experiment->caller.pc &&
-            wk_reg(snapshot, snapshot->target->sp) >= experiment->caller.sp)
+        if (step > first_step && is_returning(experiment, snapshot))
             leave_function(experiment, moment);
     }
-    if (step > experiment->tried_until)
+    if (step > experiment->tried_until) {
         experiment->tries_left = 0;
+        experiment->awaits_end = false;
+    }
+    if (experiment->awaits_end)
+        watch_for_jump(experiment, moment);
     if (step > first_step && experiment->tries_left)
         try_repair(experiment, moment);
-    if (step < first_step || experiment->tries_left ||
+    if (step < first_step || experiment->tries_left || experiment->awaits_end ||
         (experiment->is_in_function && (experiment->slot_was_right || unconfirmed(experiment))))
         return WK_EXPERIMENT_OPEN;
     return experiment->is_in_function ? WK_EXPERIMENT_TIDYING : WK_EXPERIMENT_OVER;
 }
 
 /* A function that returns has kept the value somehow, and its table could say where. So could that
- * of one which has moved it to another slot, or has put a register back. */
+ * of one which has moved it to another slot, or has put a register back. But one that leaves by a
+ * jump of its own, as an exception's unwinder does, had no use for any copy. */
 static bool has_overwritten(const struct wk_experiment *experiment)
 {
+    if (experiment->has_jumped_out)
+        return experiment->slot_was_right && !experiment->has_returned;
     WK_EACH (clause, &experiment->repair.clauses)
         for (uint32_t i = 0; clause->value == experiment->slot_value && i < clause->right.count;
              i++)

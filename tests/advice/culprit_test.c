@@ -187,6 +187,18 @@ static void an_overrun_is_the_fault_of_the_program(void **state)
     assert_contains(must_run(WALKCHECK " explain --step %s %s", step, run), "program overwrote");
 }
 
+/* libgcc writes the handler's values over its own saved ones, and has copies of those nearby. */
+static void so_is_what_an_unwinder_overwrites(void **state)
+{
+    const char *program = cross_compile(*state, PROGRAMS "exceptions.cc", "-static");
+    const char *run = text_of("%s --stdin /dev/null --only _Unwind_RaiseException "
+                              "--only _Unwind_Resume 2>/dev/null",
+                              program);
+    assert_string_equal(ask(run, "[.runs[0].findings[] | \"\\(.\"at-fault\") "
+                                 "\\(.\"right-rule\")\"] | unique | join(\", \")"),
+                        "program null");
+}
+
 /* The program returns, so it has not lost the address, and `undefined` would mend nothing. */
 static void a_return_address_that_is_hidden_gets_no_rule(void **state)
 {
@@ -339,6 +351,7 @@ int main(void)
         cmocka_unit_test(other_registers_get_a_rule_and_a_picture),
         cmocka_unit_test(the_signing_state_gets_a_rule),
         ON_ALL_TARGETS(an_overrun_is_the_fault_of_the_program),
+        ON("x64", so_is_what_an_unwinder_overwrites),
         cmocka_unit_test(a_return_address_that_is_hidden_gets_no_rule),
         ON_ALL_TARGETS(an_exported_function_answers_for_a_changed_register),
         cmocka_unit_test(a_register_that_is_not_restored_is_not_named),
