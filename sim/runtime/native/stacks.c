@@ -128,7 +128,10 @@ struct wk_native_stack wk_add_stack_for(struct wk_builder *b, struct wk_native_p
                             wk_zalloc(b->scenario->functions.count, sizeof(bool)), 0};
     count_repeats_from(&sizing, function);
     free(sizing.counted);
-    const uint64_t bytes = function_depth(&sizing, function) + sizing.repeated + helper_bytes(b);
+    /* A task that has finished takes one more exception, to leave. */
+    const uint64_t last_frame = b->arch->runs_firmware ? WK_EXTENDED_FRAME : 0;
+    const uint64_t bytes =
+        function_depth(&sizing, function) + sizing.repeated + helper_bytes(b) + last_frame;
     struct wk_native_stack stack = {.sp = add_area(b, bytes)};
     if (program->moves_stacks) {
         const uint64_t above = (uint64_t)callees_area(b);
