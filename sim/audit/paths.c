@@ -174,9 +174,8 @@ static bool passes_condition(struct wk_explorer *explorer)
     } else if (!is_forced && !decoded->if_then) {
         path->assumed = WK_ALWAYS;
     }
-    path->if_then = path->if_then & 7
-                        ? (uint8_t)((path->if_then & 0xe0) | (path->if_then << 1 & 0x1f))
-                        : decoded->if_then;
+    const uint32_t state = path->if_then;
+    path->if_then = (uint8_t)(state & 7 ? (state & 0xe0) | (state << 1 & 0x1f) : decoded->if_then);
     if (!is_forced)
         return true;
     if (path->assumed == condition && decoded->condition != WK_ALWAYS)

@@ -122,7 +122,7 @@ static void each_walker_keeps_its_own_faults(void **state)
         guest_from_assembly("x64", "func main; call f; ret; endfunc main\n"
                                    "func f; not %rbx; call g; not %rbx; ret; endfunc f\n"
                                    "func g; .rept 8191; nop; .endr; ret; endfunc g");
-    const struct wk_walker_config cfi = {wk_builtin_named("cfi"), "cfi", NULL, NULL};
+    const struct wk_walker_config cfi = {.walker = wk_builtin_named("cfi"), .name = "cfi"};
     const struct wk_walker_config configs[] = {cfi, cfi, cfi};
     struct wk_error error;
     struct wk_image *image = wk_image_from_file(path, &error);

@@ -153,7 +153,7 @@ static bool has_run_hint(struct wk_machine *machine)
     const uint64_t pc = machine->firmware->last_pc;
     const uint16_t first = half_at(machine, pc);
     const uint32_t hint =
-        first == WIDE_HINT ? 0xbf00 | (half_at(machine, pc + 2) & 15) << 4 : first;
+        first == WIDE_HINT ? 0xbf00U | ((uint32_t)half_at(machine, pc + 2) & 15U) << 4 : first;
     return machine->trap.kind == WK_TRAP_INSTRUCTION && (hint == YIELD || hint == WAIT_FOR_EVENT);
 }
 
