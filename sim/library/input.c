@@ -233,8 +233,8 @@ static bool read_image(struct wk_input *input, const struct wk_launch *launch,
     if (!call && !input->call && is_only_a_library(input, image)) {
         wk_image_destroy(image);
         return wk_fail(error,
-                       "%s: is a shared library; name a function in it with --call, or load a "
-                       "plug-in with --walker",
+                       "%s: is a shared library; name a function in it with --call, check it all "
+                       "with `walkcheck audit`, or load a plug-in with --walker",
                        input->name);
     }
     if (input->image)

@@ -370,8 +370,9 @@ static const struct wk_option table[] = {
      AS(flag, suggest)},
 
     {"limits", "max-steps", "N",
-     "stop a guest after N instructions (default: 1000000000; 10000000 for a scenario)", REPLAY,
-     AS(positive_u64, settings.max_steps)},
+     "stop a guest after N instructions (default: 1000000000; 10000000 for a scenario; in an "
+     "audit, 1000000 and up for each function)",
+     REPLAY, AS(positive_u64, settings.max_steps)},
     {"limits", "max-depth", "N", "stop a guest that is N frames deep (default: 50000)", REPLAY,
      AS(positive_u32, settings.max_depth)},
     {"limits", "walk-timeout", "MS", "a walk that takes this long is a hang", REPLAY,

@@ -39,7 +39,8 @@ static const struct wk_walker *load(const char *path, void **handle, struct wk_e
     const struct wk_walker *(*entry)(void) = dlsym(*handle, "wk_plugin");
     const struct wk_walker *walker = entry ? entry() : NULL;
     if (!entry)
-        wk_fail(error, "it exports no function wk_plugin; see <walkcheck/walker.h>");
+        wk_fail(error, "it exports no function wk_plugin; see <walkcheck/walker.h>, or name an "
+                       "in-process unwinder as guest:SYMBOL@LIBRARY");
     else if (!walker)
         wk_fail(error, "wk_plugin returned NULL");
     return walker && wk_walker_is_sound(walker, error) ? walker : NULL;

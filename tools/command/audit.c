@@ -16,7 +16,7 @@ const struct command audit_command = {
         "object or an archive, stripped or not. The default walker checks its tables.",
     .examples = "  walkcheck audit libmine.so\n"
                 "  walkcheck audit memcpy.o --suggest\n"
-                "  walkcheck audit libmine.a --min-coverage 99 --baseline known.json\n"
+                "  walkcheck audit libmine.a --min-coverage 99 --baseline unwind.known\n"
                 "  walkcheck audit /lib/x86_64-linux-gnu/libc.so.6 --walker ./mine.so\n",
     .shared = "walker, walker-options, conventions, safety-only, walk-timeout, only, own-code, "
               "except, ignore, toolchain, "

@@ -26,7 +26,7 @@ static void print_overview(FILE *out)
     for (size_t i = 0; i < WK_COUNT(commands); i++)
         fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nExamples:\n"
-          "  walkcheck audit libmine.so             every instruction's unwind rules\n"
+          "  walkcheck audit libmine.so                 every instruction's unwind rules\n"
           "  walkcheck run                              the built-in corpus\n"
           "  walkcheck run ./prog --within main         a program's unwind tables\n"
           "  walkcheck run --walker ./mine.so           your walker, on every architecture\n"
