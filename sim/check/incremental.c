@@ -1,6 +1,7 @@
 #include "check/incremental.h"
 
 #include "tables/formats.h"
+#include "tables/strict.h"
 
 static bool overlap(struct wk_range a, struct wk_range b)
 {
@@ -49,9 +50,8 @@ static void on_start(void *context)
 struct wk_incremental *wk_incremental_create(const struct wk_walker *walker,
                                              struct wk_emulator *emulator)
 {
-    /* A plug-in may call itself strict, but cannot have this pointer. */
     const int32_t format = wk_table_format_index(wk_walker_table_format(walker));
-    if (format < 0 || walker->data != wk_table_formats[format])
+    if (format < 0 || !wk_is_strict_walker_of(walker, wk_table_formats[format]))
         return NULL;
     struct wk_incremental *incremental = WK_NEW(struct wk_incremental);
     incremental->tables = wk_tables_create(wk_table_formats[format]);

@@ -122,6 +122,7 @@ bool wk_image_read_segments(struct wk_image *image, const GElf_Ehdr *header, str
         return wk_fail(error, "%s: the program headers are misaligned", image->name);
     if (!read_entries(image, header->e_phnum, error))
         return false;
+    image->base = layout->start;
     WK_EACH (segment, &layout->segments)
         if (header->e_phoff - segment->offset < segment->file_size)
             layout->headers = segment->address + header->e_phoff - segment->offset;

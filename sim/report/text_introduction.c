@@ -83,7 +83,7 @@ static void print_false_positive(const struct wk_page *page, const struct wk_run
 static void print_next_steps(const struct wk_page *page)
 {
     static const char *const steps[][2] = {
-        {"audit ./libmine.so", "check a library, with no test program"},
+        {"audit ./libmine.so", "check a library, with no test"},
         {"run ./program --own-code", "check your program's unwind tables"},
         {"run --walker ./mine.so", "check your own walker"},
         {"run --table", "every walker on every architecture"},

@@ -27,6 +27,7 @@ static bool is_present(const struct wk_key *field, const void *base)
     case WK_KEY_FLAG:
         return *(const bool *)member;
     case WK_KEY_NAME:
+    case WK_KEY_U32:
         return *(const uint32_t *)member;
     case WK_KEY_U64:
     case WK_KEY_ADDRESS:

@@ -330,4 +330,6 @@ static void list(const struct wk_listing *listing)
     }
 }
 
-const struct wk_table_format wk_dwarf_format = {.name = "dwarf", .rule_at = rule_at, .list = list};
+const char wk_dwarf_name[] = "dwarf";
+const struct wk_table_format wk_dwarf_format = {
+    .name = wk_dwarf_name, .rule_at = rule_at, .list = list};

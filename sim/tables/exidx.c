@@ -366,4 +366,6 @@ static void list(const struct wk_listing *listing)
     }
 }
 
-const struct wk_table_format wk_exidx_format = {.name = "exidx", .rule_at = rule_at, .list = list};
+const char wk_exidx_name[] = "exidx";
+const struct wk_table_format wk_exidx_format = {
+    .name = wk_exidx_name, .rule_at = rule_at, .list = list};

@@ -70,6 +70,13 @@ void wk_strict_close(void *tables)
     wk_tables_destroy(tables);
 }
 
+bool wk_is_strict_walker_of(const struct wk_walker *walker, const struct wk_table_format *format)
+{
+    return walker->walk == wk_strict_walk
+               ? walker->data == format
+               : walker->data == walker && walker->table_format == format->name;
+}
+
 struct wk_walker wk_strict_walker(const struct wk_table_format *format)
 {
     return (struct wk_walker){.abi = WK_WALKER_ABI,

@@ -18,6 +18,7 @@ struct wk_table_format {
     void (*list)(const struct wk_listing *listing);
 };
 
+extern const char wk_dwarf_name[], wk_exidx_name[];
 extern const struct wk_table_format wk_dwarf_format; /* .eh_frame, then .debug_frame */
 extern const struct wk_table_format wk_exidx_format; /* .ARM.exidx and .ARM.extab */
 extern const struct wk_table_format wk_sframe_format;

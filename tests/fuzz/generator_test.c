@@ -49,7 +49,12 @@ static void every_shape_of_every_runtime_is_generated(void **state)
                                                      .wrong_tables = true};
         struct wk_generator *arm64 = generator_for("arm64", request);
         struct wk_generator *riscv = generator_for("riscv64", request);
-        const wk_shape_set seen = survey(arm64, 150, 0) | survey(riscv, 150, 0);
+        wk_shape_set seen = survey(arm64, 150, 0) | survey(riscv, 150, 0);
+        if (strcmp(request.runtime, "native") == 0) {
+            struct wk_generator *cortex = generator_for("cortex-m", request);
+            seen |= survey(cortex, 150, 0);
+            wk_generator_destroy(cortex);
+        }
         for (size_t shape = 0; shape < arm64->shapes.count; shape++)
             if (!(seen & WK_SHAPE(shape)))
                 fail_msg("%s: no %s", request.runtime, arm64->shapes.items[shape].name);

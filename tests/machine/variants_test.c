@@ -75,13 +75,11 @@ static void extensions_are_known_by_their_names(void **state)
 
 static void reading_the_time_base_does_not_crash_the_emulator(void **state)
 {
-    const bool is_emulated = wk_emulator_version() >= 0x020100;
     const char *const readings[] = {"mftb 3", "mftbu 3", "mfspr 3, 268"};
     for (size_t i = 0; i < WK_COUNT(readings); i++) {
         const struct wk_ending ending =
             ending_of(assemble(&(struct example){"ppc32", "", readings[i], NULL}));
-        assert_int_equal(ending.kind, is_emulated ? WK_ENDED_BY_EXIT : WK_ENDED_EARLY);
-        assert_contains(ending.cause.message, is_emulated ? "" : "time base needs Unicorn 2.1");
+        assert_int_equal(ending.kind, WK_ENDED_BY_EXIT);
     }
 }
 

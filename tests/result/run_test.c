@@ -48,7 +48,8 @@ static void every_key_survives(void **state)
     assert_true(run->findings[0]->truth.frames[0]->has_value);
     assert_false(run->findings[0]->walked.frames[0]->has_value);
     json_t *again = wk_run_to_json(run);
-    assert_true(json_equal(json, again));
+    if (!json_equal(json, again))
+        fail_msg("it became %s", json_dumps(again, JSON_COMPACT));
     json_decref(again);
     json_decref(json);
     wk_run_destroy(run);

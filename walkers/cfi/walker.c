@@ -57,11 +57,11 @@ const struct wk_walker wk_cfi_walker = {
     .name = "cfi",
     .summary = "follows .eh_frame and .debug_frame strictly, with no fallback",
     .features = WK_READS_TABLES | WK_IS_STRICT | WK_RECOVERS_OTHERS,
-    .data = &wk_dwarf_format,
+    .data = &wk_cfi_walker,
     .open = open_cfi,
     .walk = walk_cfi,
     .close = close_cfi,
-    .table_format = "dwarf",
+    .table_format = wk_dwarf_name,
 };
 
 const struct wk_walker wk_exidx_walker = {
@@ -70,9 +70,9 @@ const struct wk_walker wk_exidx_walker = {
     .name = "exidx",
     .summary = "follows ARM's .ARM.exidx exception tables, with no fallback",
     .features = WK_READS_TABLES | WK_IS_STRICT | WK_RECOVERS_OTHERS,
-    .data = &wk_exidx_format,
+    .data = &wk_exidx_walker,
     .open = open_exidx,
     .walk = walk_cfi,
     .close = close_cfi,
-    .table_format = "exidx",
+    .table_format = wk_exidx_name,
 };
