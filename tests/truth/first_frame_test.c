@@ -22,6 +22,8 @@ static bool may_be_outermost(const char *name, const struct wk_target *target)
                                            "fiber",
                                            "fiber.*",
                                            "switch_stack",
+                                           "*clone",
+                                           "*clone3",
                                            "*context",
                                            "__makecontext_ret",
                                            "__x86_return_thunk"};
@@ -123,8 +125,8 @@ static const char *compile(const struct build *build, const char *source)
 static bool includes(const struct build *build, const char *source)
 {
     const char *name = strrchr(source, '/') + 1;
-    /* One has no main. The other copies functions, which cannot reach a thunk from there. */
-    if (strcmp(name, "thumb1.c") == 0 ||
+    /* Two are for ARM alone. jit.c copies functions, which cannot reach a thunk from there. */
+    if (wk_list_has("thumb1.c,firmware.c", name) ||
         (strcmp(name, "jit.c") == 0 && strstr(build->flags, "thunk")))
         return false;
     return !build->programs || wk_list_has(build->programs, name);
