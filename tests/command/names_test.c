@@ -45,7 +45,7 @@ static void options_take_either_spelling(void **state)
                                                "call " PAIR "; call _Z1fi; call _Z1fl; ret")));
     const char *run = text_of("run %s", gcc_x64("p", "-static p.s"));
     static const char *const spellings[] = {
-        "--only " PAIR, "--only 'app::pair<int, long>,nothing'", "--only 'app::*'",
+        ("--only " PAIR), "--only 'app::pair<int, long>,nothing'", "--only 'app::*'",
         "--within 'void app::pair<int, long>(int, long)'", "--own-code --except f"};
     for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++)
         assert_string_equal(query(text_of("%s %s", run, spellings[i]),

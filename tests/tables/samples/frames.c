@@ -42,9 +42,9 @@ FRAME(3000)
     KEPT type keeps_##count##_##source(void)                                                       \
     {                                                                                              \
         type values[count];                                                                        \
-        _Pragma("GCC unroll 16") for (int i = 0; i < count; i++) values[i] = source;               \
+        _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++) values[i] = source;             \
         leaf(1);                                                                                   \
-        _Pragma("GCC unroll 16") for (int i = 0; i < count; i++) source = values[i];               \
+        _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)(source) = values[i];            \
         return values[0];                                                                          \
     }
 KEEPS(1, long long, sink)
