@@ -354,6 +354,14 @@ static void add_note(struct wk_run *run, const char *kind, char *text, uint64_t 
     free(text);
 }
 
+static bool has_settled(const struct wk_described *described)
+{
+    WK_EACH (line, &described->file->lines)
+        if (line->kind == WK_SAYS_SETTLE && described->has_run[line - described->file->lines.items])
+            return true;
+    return false;
+}
+
 void wk_described_report(const struct wk_session *session, const struct wk_instance *instance,
                          struct wk_run *run)
 {
@@ -369,6 +377,12 @@ void wk_described_report(const struct wk_session *session, const struct wk_insta
                  1);
         free(offset);
     }
+    if (described->logical.settles && !has_settled(described))
+        add_note(run, "unsettled",
+                 wk_format("%s: no `settle` place or wk_mark_settle ever ran, so a walk could "
+                           "always give the stack as it was before the last change",
+                           file->path),
+                 1);
     const uint64_t excused = described->excused[instance - session->instances];
     if (excused && file->annotations.view.logical)
         add_note(

@@ -92,6 +92,19 @@ static void a_third_answer_is_wrong(void **state)
         1, "second+0x0");
 }
 
+static void a_vm_that_never_settles_is_told_so(void **state)
+{
+    const char *source = scratch_file(
+        "unsettled.c", "#include <walkcheck/marks.h>\n"
+                       "unsigned long walk(void *context, uintptr_t *pcs, unsigned long max)\n"
+                       "{ pcs[0] = 1; return 1; }\n"
+                       "int main(void) { wk_mark_enter(1, 0); wk_mark_enter(2, 0); return 0; }\n");
+    assert_command(text_of("run %s --runtime-file walkers/examples/marks.runtime "
+                           "--walker guest:walk --within main --only wk_mark_enter",
+                           built("gcc", source)),
+                   0, "wk_mark_settle ever ran");
+}
+
 static void marks_do_nothing_on_hardware(void **state)
 {
     must_run("%s threads", interpreter());
@@ -239,6 +252,7 @@ int main(void)
         cmocka_unit_test(either_answer_is_right_during_a_change),
         cmocka_unit_test(marks_are_read_from_the_stack_and_from_registers),
         cmocka_unit_test(a_third_answer_is_wrong),
+        cmocka_unit_test(a_vm_that_never_settles_is_told_so),
         cmocka_unit_test(marks_do_nothing_on_hardware),
         cmocka_unit_test(places_stand_in_for_marks),
         cmocka_unit_test(lines_choose_the_frames),
