@@ -159,8 +159,10 @@ static void finish_run(const struct wk_session *session, struct wk_sorted_sites 
         wk_described_report(session, instance, run);
     if (has_unexpected_finding(run))
         wk_note_conventions(&instance->signs, instance->config->conventions, run);
-    /* Under a runtime file a right walk need not have two frames of machine code. */
-    if (has_unexpected_finding(run) && instance->explanation && !session->described)
+    /* Under a runtime file a right walk need not have two frames of machine code. Under
+     * --safety-only a walker that gives up at once would otherwise pass without a word. */
+    if ((has_unexpected_finding(run) || session->job->settings.safety_only) &&
+        instance->explanation && !session->described)
         wk_run_add_note(run, &(struct wk_note){.kind = (char *)WK_NOTE_UNUSABLE,
                                                .text = instance->explanation,
                                                .count = 1});

@@ -191,6 +191,8 @@ char *wk_scene_cause(const struct wk_scene *scene)
                 attempt->detail ? attempt->detail : "no reason given");
     else if (attempt->verdict != WK_EXACT)
         put_fault(out, scene);
+    else if (scene->review->is_survival_only)
+        fputs("The walk ended with no crash, hang or wild read; its frames are not judged", out);
     else if (attempt->detail)
         fputs(attempt->detail, out);
     else

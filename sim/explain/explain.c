@@ -194,6 +194,8 @@ static bool paint_step(void *context, struct wk_moment *moment)
                                      .walker = run->walker,
                                      .finding = finding_at(run, inquiry->instant.step),
                                      .is_faultless = run->verdicts[WK_EXACT] != 0,
+                                     .is_survival_only =
+                                         wk_judges_only_survival(&inquiry->job->settings),
                                      .verdicts_at = nearest_verdict,
                                      .context = inquiry};
     inquiry->was_reached = true;
@@ -207,6 +209,8 @@ static bool paint_step(void *context, struct wk_moment *moment)
     if (!inquiry->picture)
         return wk_fail(inquiry->error, "%s: %s could not be asked", run->input, run->walker);
     json_object_set_new(inquiry->picture, "others", other_verdicts(inquiry));
+    if (review.is_survival_only)
+        json_object_set_new(inquiry->picture, "survival-only", json_true());
     json_object_set_new(inquiry->picture, "in-scope", json_boolean(wk_moment_in_scope(moment)));
     return false;
 }

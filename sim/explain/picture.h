@@ -19,7 +19,8 @@ struct wk_review {
     size_t config;
     const char *walker;
     const struct wk_finding *finding; /* at this very step, or NULL */
-    bool is_faultless; /* the run found nothing here, so any difference was excused */
+    bool is_faultless;     /* the run found nothing here, so any difference was excused */
+    bool is_survival_only; /* WK_EXACT means no more than that the walker survived */
     /* The verdicts at an instruction, a bit for each. */
     uint32_t (*verdicts_at)(const void *context, uint64_t address);
     const void *context;

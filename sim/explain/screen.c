@@ -105,20 +105,26 @@ static void print_table(const struct wk_page *page, table *rows)
     *rows = (table){0};
 }
 
-static char *joined(const json_t *names)
+static const char *word_for(const json_t *picture, const char *verdict)
+{
+    return has(picture, "survival-only") && strcmp(verdict, "exact") == 0 ? "survived" : verdict;
+}
+
+static char *joined(const json_t *picture, const json_t *names)
 {
     char *text = wk_strdup(json_array_size(names) ? "" : "-");
     for (size_t i = 0; i < json_array_size(names); i++) {
-        char *longer =
-            wk_format("%s%s%s", text, i ? ", " : "", json_string_value(json_array_get(names, i)));
+        char *longer = wk_format("%s%s%s", text, i ? ", " : "",
+                                 word_for(picture, json_string_value(json_array_get(names, i))));
         free(text);
         text = longer;
     }
     return text;
 }
 
-static void add_code(table *rows, const json_t *code, enum wk_ink highlight)
+static void add_code(table *rows, const json_t *picture, enum wk_ink highlight)
 {
+    const json_t *code = json_object_get(picture, "code");
     ADD_ROW(rows, WK_INK_BOLD, "", "code", "", "verdict", "table rule");
     const char *last_rule = NULL;
     for (size_t i = 0; i < json_array_size(code); i++) {
@@ -128,7 +134,7 @@ static void add_code(table *rows, const json_t *code, enum wk_ink highlight)
         const bool repeats = !is_call && last_rule && strcmp(rule, last_rule) == 0;
         const char *at = text_in(line, "at");
         char *verdicts =
-            is_call ? wk_strdup("(blamed)") : joined(json_object_get(line, "verdicts"));
+            is_call ? wk_strdup("(blamed)") : joined(picture, json_object_get(line, "verdicts"));
         if (is_call)
             ADD_ROW(rows, WK_INK_FAINT, "", "...");
         ADD_ROW(rows, has(line, "mark") ? highlight : WK_INK_PLAIN,
@@ -191,7 +197,7 @@ static void print_footnotes(const struct wk_page *page, const json_t *picture)
     for (size_t i = 0; i < count; i++)
         wk_say(page, WK_INK_FAINT, "%s %s %s",
                i ? "," : "Other walkers here:", text_in(json_array_get(others, i), "walker"),
-               text_in(json_array_get(others, i), "verdict"));
+               word_for(picture, text_in(json_array_get(others, i), "verdict")));
     if (count)
         wk_end_line(page);
     if (has(picture, "note")) {
@@ -220,7 +226,7 @@ void wk_page_picture(const struct wk_page *page, const json_t *picture)
                             : strcmp(verdict, "declined") == 0 ? WK_INK_WARNING
                                                                : WK_INK_BAD;
     wk_say(page, WK_INK_BOLD, "%s: ", text_in(picture, "at"));
-    wk_say(page, ink, "%s%s%s", verdict, has(picture, "guard") ? ", guard " : "",
+    wk_say(page, ink, "%s%s%s", word_for(picture, verdict), has(picture, "guard") ? ", guard " : "",
            text_in(picture, "guard"));
     wk_say(page, WK_INK_PLAIN, " (%s on %s, ", text_in(picture, "walker"),
            text_in(picture, "arch"));
@@ -231,7 +237,7 @@ void wk_page_picture(const struct wk_page *page, const json_t *picture)
     wk_end_line(page);
 
     table rows = {0};
-    add_code(&rows, json_object_get(picture, "code"), ink);
+    add_code(&rows, picture, ink);
     print_table(page, &rows);
     ADD_ROW(&rows, WK_INK_BOLD, "", "register", "value", "really");
     add_values(&rows, json_object_get(picture, "registers"));

@@ -56,6 +56,13 @@ static void safety_only_judges_nothing_but_survival(void **state)
     assert_null(strstr(report, "exact"));
     assert_null(strstr(shell(WALKCHECK " run calls --walker fp --corrupt 1").out, "exact"));
 
+    /* Step 7 is the first of main, where `fp` loses the caller. */
+    const char *picture =
+        must_run(WALKCHECK " explain calls --step 7 --walker fp,cfi --safety-only");
+    assert_contains(picture, ": survived (fp");
+    assert_contains(picture, "its frames are not judged");
+    assert_null(strstr(picture, "exact"));
+
     /* This scenario keeps other values in the frame pointer, which the walker follows unchecked. */
     const struct outcome wild = outcome_of("borrowed-fp --arch x64 --safety-only --walker %s",
                                            scratch_path("conventional.so"));

@@ -99,6 +99,10 @@ static void a_walker_that_gives_nothing_is_explained(void **state)
             .out;
     assert_contains(report,
                     "it gave 1 frame: the signal's trampoline. It was refused perf_event_open (");
+    assert_contains(must_run(WALKCHECK
+                             " run %s --arch x64 --safety-only --walker guest:gives_up@%s",
+                             two_frames(), fixture("")),
+                    "no-usable-walk");
 }
 
 static void each_target_takes_its_own_file(void **state)
@@ -115,7 +119,9 @@ static void a_library_that_cannot_serve_is_refused(void **state)
 {
     const char *library = fixture("-DNEEDS_MORE");
     assert_refused(text_of("calls --walker guest:gives_up@%s", library),
-                   "undefined symbol: absent");
+                   "undefined symbol: absent; link it with");
+    assert_null(
+        strstr(shell(WALKCHECK " run calls --walker guest:gives_up@%s", library).err, "--sysroot"));
     assert_refused(text_of("calls --walker guest:other@%s", library), "no function is named other");
     assert_refused("calls --walker 'guest:f@none-{arch}.so'", "no such file for any target");
     assert_refused("calls --walker guest:f@", "must follow the @");

@@ -9,6 +9,7 @@
 
 #define AREA_ALIGNMENT ((uint64_t)1 << 20)
 #define STUB_NOPS 4
+#define LOOKUP_ERROR "symbol lookup error: "
 
 /* Clear of where a program's heap and mappings grow first. */
 static struct wk_range find_area(const struct wk_machine *program)
@@ -163,7 +164,13 @@ static void add_output(int output, struct wk_error *error)
     if (pread(output, text, sizeof text - 1, 0) <= 0)
         return;
     text[strcspn(text, "\n")] = '\0';
-    wk_fail(error, "%s: %s", error->message, text);
+    /* The usual advice, on where libraries are found, would mislead here. */
+    const char *lookup = strstr(text, LOOKUP_ERROR);
+    if (lookup)
+        wk_fail(error, "%s; link it with what defines that, and with -Wl,-z,defs",
+                lookup + strlen(LOOKUP_ERROR));
+    else
+        wk_fail(error, "%s: %s", error->message, text);
 }
 
 bool wk_walker_process_start(struct wk_walker_process *process, struct wk_error *error)

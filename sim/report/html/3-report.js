@@ -68,7 +68,7 @@ function endedEarly(run) {
   return run.status === "incomplete";
 }
 
-/** Under --corrupt, where no walk is compared with the truth. */
+/** Under --corrupt or --safety-only, where no walk is compared with the truth. */
 function isSurvivalOnly(run) {
   return Boolean(run?.notes?.some((note) => note.kind === "survival-only"));
 }

@@ -1,6 +1,6 @@
 // One finding, with the picture that `walkcheck explain` prints.
 
-function codeTable(code) {
+function codeTable(code, run) {
   const marks = { pc: "pc ▶", blamed: "blamed ▶" };
   return table(
     "code.disassembly",
@@ -13,7 +13,7 @@ function codeTable(code) {
         element("td.label", brief(line.text)),
         element(
           `td.${toneOf(line.verdicts)}`,
-          line.verdicts.map((verdict) => labelOf(verdict)).join(", ") || "-",
+          line.verdicts.map((verdict) => labelOf(verdict, run)).join(", ") || "-",
         ),
         element("td.wraps", line.rule ?? "none"),
       ),
@@ -135,11 +135,11 @@ function stacksOf(finding, picture) {
     : section("Stacks", frameTable(stacks));
 }
 
-function machineOf(picture) {
+function machineOf(picture, run) {
   return [
     section(
       `Code at step ${picture.step}`,
-      codeTable(picture.code),
+      codeTable(picture.code, run),
       picture.note && element("p.faint", picture.note),
     ),
     element(
@@ -224,7 +224,7 @@ function findingPage(...id) {
           about,
         ),
       ),
-      picture && machineOf(picture),
+      picture && machineOf(picture, run),
       fullName(finding),
     ],
   };
