@@ -45,16 +45,17 @@ static void refused_calls_are_named_and_counted(void **state)
     const struct guest guest = guest_of(
         "for (int i = 0; i < 3; i++) syscall(SYS_io_uring_setup, 0, 0);"
         "syscall(9999); socket(AF_INET, SOCK_STREAM, 0); open(\"/proc/self/exe\", O_WRONLY);"
+        "open(\"/tmp\", O_TMPFILE | O_RDWR, 0600); syscall(SYS_prctl, -1);"
         "int file = creat(\"/tmp/big\", 0666);"
         "if (ftruncate(file, 256 << 20) || !ftruncate(file, (256 << 20) + 1)) return 1;");
     const struct {
         const char *text;
         uint64_t count;
-    } expected[] = {{"io_uring_setup failed with ENOSYS", 3},
-                    {"system call 9999 failed with ENOSYS", 1},
-                    {"socket failed with EACCES", 1},
-                    {"openat failed with EROFS", 1},
-                    {"ftruncate failed with ENOSPC", 1}};
+    } expected[] = {
+        {"io_uring_setup failed with ENOSYS", 3}, {"system call 9999 failed with ENOSYS", 1},
+        {"socket failed with EACCES", 1},         {"openat failed with EROFS", 1},
+        {"openat failed with EOPNOTSUPP", 1},     {"prctl failed with EINVAL", 1},
+        {"ftruncate failed with ENOSPC", 1}};
     const char *output;
     struct wk_run *run =
         follow_guest(guest, "cfi", (struct wk_settings){.only = WORDS("main")}, &output);

@@ -282,6 +282,13 @@ static void set_mode(struct wk_open_file *open, enum wk_open_mode mode, bool is_
     open->modes = is_set ? open->modes | mode : open->modes & ~(uint32_t)mode;
 }
 
+/* F_GETLK, F_GETLK64 or F_OFD_GETLK. */
+static bool asks_about_lock(const struct wk_process *process, uint32_t command)
+{
+    const bool is_mips = process->abi->numbering == WK_CALLS_MIPS_O32;
+    return command == (is_mips ? 14 : 5) || command == (is_mips ? 33 : 12) || command == 36;
+}
+
 static int64_t call_fcntl(struct wk_machine *machine, const uint64_t *arguments)
 {
     struct wk_process *process = machine->process;
@@ -289,6 +296,9 @@ static int64_t call_fcntl(struct wk_machine *machine, const uint64_t *arguments)
     struct wk_open_file *open = wk_descriptor_get(process, arguments[0]);
     if (!open)
         return -EBADF;
+    /* No other process holds one. */
+    if (asks_about_lock(process, (uint32_t)arguments[1]))
+        return wk_integers_out(machine, arguments[2], (const uint64_t[]){F_UNLCK}, 1, 2);
     bool *closes_on_exec = &process->descriptors.items[(uint32_t)arguments[0]].closes_on_exec;
     switch ((uint32_t)arguments[1]) {
     case F_DUPFD:

@@ -25,7 +25,8 @@ bool wk_file_mappings_add(struct wk_machine *machine, struct wk_file_mapping map
              !wk_memory_share(&machine->memory, mapping.pages, wk_memory_files_store(file->home),
                               file->place + mapping.offset))
         return false;
-    file->users += !is_probe;
+    mapping.is_user = file->home && !is_probe;
+    file->users += mapping.is_user;
     WK_APPEND(&machine->process->file_mappings, mapping);
     return true;
 }
@@ -40,7 +41,7 @@ void wk_file_mappings_add_image(struct wk_process *process, struct wk_file *file
             continue;
         wk_file_mappings_forget(process, pages);
         WK_APPEND(&process->file_mappings,
-                  (struct wk_file_mapping){pages, file, wk_page_down(segment->offset), false});
+                  (struct wk_file_mapping){pages, file, .offset = wk_page_down(segment->offset)});
     }
 }
 
@@ -49,6 +50,12 @@ static struct wk_file_mapping from(struct wk_file_mapping mapping, uint64_t star
     mapping.offset += start - mapping.pages.start;
     mapping.pages.start = start;
     return mapping;
+}
+
+static void keep_part(struct wk_process *process, struct wk_file_mapping part)
+{
+    part.file->users += part.is_user;
+    WK_APPEND(&process->file_mappings, part);
 }
 
 void wk_file_mappings_forget(struct wk_process *process, struct wk_range pages)
@@ -60,10 +67,12 @@ void wk_file_mappings_forget(struct wk_process *process, struct wk_range pages)
         process->file_mappings.items[i] =
             process->file_mappings.items[--process->file_mappings.count];
         if (old.pages.end > pages.end)
-            WK_APPEND(&process->file_mappings, from(old, pages.end));
+            keep_part(process, from(old, pages.end));
         old.pages.end = pages.start;
         if (old.pages.start < old.pages.end)
-            WK_APPEND(&process->file_mappings, old);
+            keep_part(process, old);
+        if (old.is_user)
+            wk_memory_file_release(old.file);
     }
 }
 

@@ -12,6 +12,7 @@ struct wk_file_mapping {
     struct wk_file *file;
     uint64_t offset;
     bool is_shared;
+    bool is_user; /* it keeps a file in memory alive, as a probe's does not */
 };
 
 /* Fills pages that have just been mapped. False if they cannot be shared. */

@@ -197,6 +197,8 @@ void wk_process_copy(struct wk_process *probe, const struct wk_process *source)
     wk_descriptors_copy(probe, source);
     WK_EACH (mapping, &source->file_mappings)
         WK_APPEND(&probe->file_mappings, *mapping);
+    WK_EACH (mapping, &probe->file_mappings)
+        mapping->is_user = false;
     probe->thread = wk_copy(source->thread, sizeof *source->thread);
     FORGET(probe->thread->pending);
     WK_APPEND(&probe->threads, probe->thread);

@@ -54,6 +54,11 @@ static const char *reason_for(const struct wk_system_call *call)
     switch (call->result) {
     case -ENOSYS:
         return "ENOSYS: it is not modelled";
+    case -EOPNOTSUPP:
+        return "EOPNOTSUPP: that use of it is not modelled";
+    case -EINVAL:
+        return strcmp(call->known->name, "prctl") == 0 ? "EINVAL: that option is not modelled"
+                                                       : NULL;
     case -EACCES:
         return strstr(call->known->name, "socket") ? "EACCES: a guest has no network" : NULL;
     case -EROFS:

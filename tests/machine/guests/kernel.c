@@ -140,6 +140,8 @@ static void files(const char *folder)
     assert(pread(file, bytes, sizeof bytes, 0) == 7 && !strcmp(bytes, "aXcdefg"));
     assert(!ftruncate(file, 2) && !ftruncate(file, 4) && pread(file, bytes, 8, 0) == 4 &&
            !bytes[2]);
+    struct flock lock = {.l_type = F_WRLCK};
+    assert(!fcntl(file, F_GETLK, &lock) && lock.l_type == F_UNLCK);
     FAILS(rmdir("made"), ENOTEMPTY);
     assert(!rename("made", "moved") && !stat("moved/file", &status));
     assert(status.st_size == 4 && status.st_nlink == 1 && status.st_uid == getuid());
@@ -179,6 +181,17 @@ static void memory(void)
     one[5] = 9;
     assert(other[5] == 9 && !munmap((void *)one, PAGE) && other[5] == 9);
     assert(pread(shared, &resident, 1, 5) == 1 && resident == 9);
+    assert(!close(shared) && other[5] == 9);
+
+    /* A file lasts as long as any part of it is mapped, and then its room is free again. */
+    for (int i = 0; i < 2; i++) {
+        const int large = memfd_create("large", 0);
+        assert(!ftruncate(large, 200 << 20));
+        char *view = mmap(NULL, 3 * PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, large, 0);
+        view[2 * PAGE] = 7;
+        assert(!close(large) && !munmap(view + PAGE, PAGE) && !munmap(view, PAGE));
+        assert(view[2 * PAGE] == 7 && !munmap(view + 2 * PAGE, PAGE));
+    }
 }
 
 static void self(const char *name)
