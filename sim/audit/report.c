@@ -84,7 +84,8 @@ static char *suggestion_for(struct reporter *reporter, const struct wk_piece *pi
             !wk_workbench_open(&reporter->benches[i], reporter->audit, reporter->moment->session, i,
                                &error))
             return NULL;
-    return wk_suggest(reporter->audit, reporter->benches, piece, origin);
+    return wk_suggest(reporter->audit, wk_moment_machine(reporter->moment), reporter->benches,
+                      piece, origin);
 }
 
 static void report_piece(struct reporter *reporter, const struct wk_piece *piece)

@@ -1,7 +1,9 @@
 #include "audit/suggest.h"
 
 #include "audit/places.h"
+#include "base/demangle.h"
 #include "image/bytes.h"
+#include "image/origin.h"
 #include "result/text.h"
 
 #include <dwarf.h>
@@ -12,6 +14,7 @@
 
 struct writer {
     FILE *out;
+    struct wk_machine *machine;
     const struct wk_arch *arch;
     const struct wk_convention *convention;
     uint64_t heirlooms;
@@ -180,6 +183,18 @@ static void start_rules(struct writer *writer)
     fputs(INDENT ".cfi_startproc\n", writer->out);
 }
 
+static void put_target(const struct writer *writer, const struct wk_survey *survey, uint64_t target)
+{
+    const struct wk_place place = wk_machine_place(writer->machine, target);
+    const char *import = wk_image_plt_import(survey->image, target - survey->bias);
+    char *name = wk_demangled(import ? import : place.function);
+    if (import || target == place.start)
+        fprintf(writer->out, " <%s>", name);
+    else if (place.loaded)
+        fprintf(writer->out, " <%s+0x%" PRIx64 ">", name, target - place.start);
+    free(name);
+}
+
 static void put_listing(struct writer *writer, const struct wk_survey *survey,
                         const struct wk_piece *piece, uint64_t origin,
                         const struct wk_map *sightings)
@@ -196,18 +211,22 @@ static void put_listing(struct writer *writer, const struct wk_survey *survey,
         const uint32_t mode = (marks & WK_AT_THUMB) != 0;
         uint8_t code[WK_DECODED_BYTES];
         char text[160];
-        wk_decode_at(survey, address | mode, code, NULL);
-        wk_disassemble(disassembler, survey->modes[mode], code, sizeof code, address - origin, text,
-                       sizeof text);
-        fprintf(writer->out, "+0x%-6" PRIx64 " %s%s\n", address - origin, text,
-                sighting ? "" : "  /* not reached */");
+        const struct wk_course course = wk_decode_at(survey, address | mode, code, NULL);
+        const uint64_t target = wk_code_address(survey, course.target);
+        const bool stays = course.is_direct && target >= origin && target < piece->end;
+        wk_disassemble(disassembler, survey->modes[mode], code, sizeof code,
+                       stays ? address - origin : address, text, sizeof text);
+        fprintf(writer->out, "+0x%-6" PRIx64 " %s", address - origin, text);
+        if (course.is_direct && !stays)
+            put_target(writer, survey, target);
+        fputs(sighting ? "\n" : "  /* not reached */\n", writer->out);
     }
     fputs(INDENT ".cfi_endproc\n", writer->out);
     wk_disassembler_destroy(disassembler);
 }
 
-char *wk_suggest(const struct wk_audit *audit, struct wk_workbench *benches,
-                 const struct wk_piece *piece, uint64_t origin)
+char *wk_suggest(const struct wk_audit *audit, struct wk_machine *machine,
+                 struct wk_workbench *benches, const struct wk_piece *piece, uint64_t origin)
 {
     const uint64_t entry = (uintptr_t)wk_map_get(&audit->roots, piece->start);
     if (!entry)
@@ -219,6 +238,7 @@ char *wk_suggest(const struct wk_audit *audit, struct wk_workbench *benches,
     const struct wk_sandbox *sandbox = benches->sandbox;
     struct wk_text_stream stream;
     struct writer writer = {.out = wk_text_stream_open(&stream),
+                            .machine = machine,
                             .arch = sandbox->arch,
                             .convention = sandbox->convention,
                             .heirlooms = sandbox->all_heirlooms};

@@ -10,7 +10,7 @@
 
 /* The piece's listing with directives among its lines, which the caller frees. Offsets count from
  * `origin`. NULL if the audit did not reach it. */
-char *wk_suggest(const struct wk_audit *audit, struct wk_workbench *benches,
-                 const struct wk_piece *piece, uint64_t origin);
+char *wk_suggest(const struct wk_audit *audit, struct wk_machine *machine,
+                 struct wk_workbench *benches, const struct wk_piece *piece, uint64_t origin);
 
 #endif

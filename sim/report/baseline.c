@@ -80,7 +80,7 @@ static int compare_entries(const void *a, const void *b)
     int order = WK_ORDER(((const struct wk_baseline_entry *)a)->version,
                          ((const struct wk_baseline_entry *)b)->version);
     for (size_t i = 0; !order && i < WK_BASELINE_COLUMNS; i++) {
-        if (i == WK_BASELINE_FILE)
+        if (i == WK_BASELINE_FILE || i == WK_BASELINE_ORIGIN)
             continue;
         const char *left = ((const struct wk_baseline_entry *)a)->columns[i];
         const char *right = ((const struct wk_baseline_entry *)b)->columns[i];

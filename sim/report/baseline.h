@@ -17,6 +17,7 @@ enum wk_baseline_column {
     WK_BASELINE_FILE,
     WK_BASELINE_SIZE,
     WK_BASELINE_WRONG,
+    WK_BASELINE_ORIGIN, /* NULL for the user's own code; takes no part in matching */
     WK_BASELINE_COLUMNS,
 };
 

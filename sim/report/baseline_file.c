@@ -20,7 +20,8 @@
 static const char *const keys[] = {
     [WK_BASELINE_SCENARIO] = "scenario", [WK_BASELINE_MODULE] = "module",
     [WK_BASELINE_FILE] = "file",         [WK_BASELINE_SIZE] = "size",
-    [WK_BASELINE_WRONG] = "wrong",       [FUNCTIONS_KEY] = "functions",
+    [WK_BASELINE_WRONG] = "wrong",       [WK_BASELINE_ORIGIN] = "origin",
+    [FUNCTIONS_KEY] = "functions",
 };
 
 struct baseline_line {
@@ -63,7 +64,7 @@ static bool take_keyed_word(char **text, struct baseline_line *line, struct wk_e
     if (index < 0)
         return wk_fail(error,
                        "'%s' is not KEY=VALUE, with one of the keys scenario, module, file, size, "
-                       "wrong and functions; a value that has spaces needs double quotes",
+                       "wrong, origin and functions; a value that has spaces needs double quotes",
                        key);
     if (line->words[index])
         return wk_fail(error, "%s= is given twice", key);

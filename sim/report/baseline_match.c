@@ -127,6 +127,9 @@ static bool lists(const struct matcher *matcher, const struct wk_finding *findin
     key.columns[WK_BASELINE_MODULE] = module;
     key.columns[WK_BASELINE_FILE] = finding->file;
     key.columns[WK_BASELINE_SIZE] = size;
+    if (finding->origin != WK_OWN_CODE)
+        key.columns[WK_BASELINE_ORIGIN] =
+            finding->origin == WK_SYSTEM_CODE ? "system" : "toolchain";
     bool lists_all = true;
     for (size_t i = 0; i < WK_MAX(finding->wrong_count, 1U); i++) {
         key.columns[WK_BASELINE_WRONG] = finding->wrong_count ? finding->wrong[i] : NULL;
@@ -184,20 +187,40 @@ static void match_all(struct wk_baseline *baseline, struct wk_report *report, bo
         match_run(baseline, *run, adding, adding && report->limits.fail_on_guard);
 }
 
+/* Each option that left something out has a note that starts with its name. */
+static bool left_out_own_code(const struct wk_run *run)
+{
+    static const char spares_it[] = "--own-code ";
+    for (size_t i = 0; i < run->note_count; i++)
+        if (strcmp(run->notes[i]->kind, "left-out") == 0 &&
+            strncmp(run->notes[i]->text, spares_it, strlen(spares_it)) != 0)
+            return true;
+    return false;
+}
+
+/* Version 1 does not say. */
+static bool is_in_own_code(const struct wk_baseline_entry *entry)
+{
+    return entry->version > 1 && !entry->columns[WK_BASELINE_ORIGIN];
+}
+
 /* A finding is gone only if every run that could show it was whole. One shard does not see all the
  * programs that share an entry, so there only a scenario's can be. */
 static void find_gone(struct wk_baseline *baseline, struct wk_report *report)
 {
     struct wk_baseline *whole = wk_baseline_create();
     struct wk_baseline *partial = wk_baseline_create();
+    struct wk_baseline *narrowed = wk_baseline_create();
     WK_EACH (each, &report->runs) {
         const struct wk_run *run = *each;
         const bool is_whole = run->status == WK_RUN_COMPLETE && run->checked && !run->sampled &&
-                              !run->partly_judged && !wk_run_has_note(run, "left-out") &&
+                              !run->partly_judged && !left_out_own_code(run) &&
                               !wk_run_has_note(run, WK_NOTE_SURVIVAL) &&
                               (run->scenario || report->shard.count == 1);
         const struct wk_baseline_key key = key_of(run, 0, NULL, NULL);
         wk_baseline_add(is_whole ? whole : partial, &key);
+        if (wk_run_has_note(run, "left-out"))
+            wk_baseline_add(narrowed, &key);
     }
     wk_strings_clear(&report->gone);
     WK_EACH (each, &baseline->entries) {
@@ -206,14 +229,16 @@ static void find_gone(struct wk_baseline *baseline, struct wk_report *report)
                                              {entry->columns[WK_BASELINE_ARCH],
                                               entry->columns[WK_BASELINE_WALKER], NULL, NULL,
                                               entry->columns[WK_BASELINE_SCENARIO]}};
-        const bool is_gone =
-            !entry->occurs && wk_baseline_find(whole, &runs) && !wk_baseline_find(partial, &runs);
+        const bool is_gone = !entry->occurs && wk_baseline_find(whole, &runs) &&
+                             !wk_baseline_find(partial, &runs) &&
+                             (is_in_own_code(entry) || !wk_baseline_find(narrowed, &runs));
         entry->is_obsolete = is_gone || (entry->occurs && entry->version < WK_BASELINE_VERSION);
         if (is_gone)
             WK_APPEND(&report->gone, wk_baseline_line(entry));
     }
     wk_baseline_destroy(whole);
     wk_baseline_destroy(partial);
+    wk_baseline_destroy(narrowed);
 }
 
 static bool is_ascii(const char *text)

@@ -68,9 +68,25 @@ static void a_realigned_frame_gets_an_expression(void **state)
                                                                   "ret\n"));
 }
 
+static void a_target_outside_the_function_is_named(void **state)
+{
+    const char *source = scratch_file("calls.s", ".type before, @function\n"
+                                                 "before: nop; ret; .size before, 2\n"
+                                                 ".type sample, @function\n"
+                                                 "sample: call before; jz 1f; jmp before + 1\n"
+                                                 "1: ret; .size sample, . - sample\n");
+    const char *object = compile_with(cross_compiler_for("x64")->gcc, text_of("-c %s", source));
+    const char *listing = query(text_of("audit %s --suggest", object),
+                                ".runs[0].coverage[] | select(.function == \"sample\").suggestion");
+    assert_contains(listing, " <before>\n+0x5      je 9\n");
+    assert_contains(listing, " <before+0x1>\n");
+    assert_null(strstr(listing, "0xffff"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {ON_ALL_TARGETS(suggestions_pass),
+                                       cmocka_unit_test(a_target_outside_the_function_is_named),
                                        cmocka_unit_test(a_realigned_frame_gets_an_expression)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -72,6 +72,19 @@ static void a_stripped_entry_survives_relinking_but_not_the_loss_of_the_table(vo
     assert_command(check, 1, "no entry");
 }
 
+/* The baseline also has the faults of the start-up code, which --own-code does not look at. */
+static void own_code_calls_gone_only_what_it_checked(void **state)
+{
+    const char *known = scratch_path("everything");
+    const char *faulty = run_of((struct build){.helpers = {LOSES_RBX, SOUND}, true});
+    must_run("set -- %s; " WALKCHECK " run $2 --write-baseline %s", faulty, known);
+    assert_contains(must_run("cat %s", known), " origin=toolchain");
+    const char *mended =
+        text_of("%s --baseline %s", run_of((struct build){.helpers = {SOUND, SOUND}, true}), known);
+    assert_string_equal(query(mended, ".gone | map(split(\" \")[3])"), "[\"helper\"]");
+    assert_string_equal(query(text_of("%s --except helper", mended), ".gone | length"), "0");
+}
+
 /* It names the whole file, though that is now split, and each verdict of one finding. */
 static void version_1_keeps_its_meaning(void **state)
 {
@@ -130,6 +143,7 @@ int main(void)
         cmocka_unit_test(an_entry_accepts_one_fault_in_one_function),
         cmocka_unit_test(functions_that_cannot_be_told_apart_are_counted),
         cmocka_unit_test(a_stripped_entry_survives_relinking_but_not_the_loss_of_the_table),
+        cmocka_unit_test(own_code_calls_gone_only_what_it_checked),
         cmocka_unit_test(version_1_keeps_its_meaning),
         cmocka_unit_test(merge_adds_up_findings_and_coverage),
     };
