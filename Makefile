@@ -21,7 +21,8 @@ LIBRARY_SOURCES := $(call sources,sim,*.c) \
 LIBRARY_OBJECTS = $(call objects,$(LIBRARY_SOURCES)) $(GENERATED_OBJECTS)
 COMMAND_OBJECTS := $(call objects,$(call sources,tools/command,*.c))
 SUPPORT_OBJECTS := $(call objects,$(call sources,tests/support,*.c))
-TESTS := $(patsubst %.c,$(BUILD)/%,$(call sources,tests,*_test.c))
+TESTS := $(patsubst %.c,$(BUILD)/%,$(filter-out $(WITHOUT_TESTS:%=tests/%/%), \
+	$(call sources,tests,*_test.c)))
 
 .PHONY: all clean
 .SECONDARY:

@@ -180,6 +180,8 @@ bool wk_emulator_write(struct wk_emulator *emulator, uint64_t address, const voi
  * The range is within one executable mapping. */
 void wk_emulator_forget_code(struct wk_emulator *emulator, uint64_t start, uint64_t end);
 
+/* Whether an access to memory that is not mapped may trap with no address. */
+bool wk_emulator_hides_unmapped(const struct wk_emulator *emulator);
 /* For a stack that grows: `map` is offered each bad address, and says whether it has mapped it. */
 void wk_emulator_map_on_demand(struct wk_emulator *emulator,
                                bool (*map)(void *context, uint64_t address), void *context);

@@ -168,6 +168,11 @@ void wk_emulator_coarsen_hook(struct wk_emulator *emulator)
     emulator->hook_is_coarse = true;
 }
 
+bool wk_emulator_hides_unmapped(const struct wk_emulator *emulator)
+{
+    return emulator->cpu->hides_unmapped;
+}
+
 void wk_emulator_map_on_demand(struct wk_emulator *emulator,
                                bool (*map)(void *context, uint64_t address), void *context)
 {

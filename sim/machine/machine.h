@@ -55,6 +55,7 @@ struct wk_region {
     uint64_t end;
     uint8_t *host;
     uint32_t permissions; /* WK_PROT_... */
+    bool is_emulated;     /* the emulator has it too, as it has all with some permission */
 };
 
 /* Stays valid until the machine is destroyed, even once unmapped. */

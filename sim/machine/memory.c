@@ -71,6 +71,15 @@ static uint8_t *host_address(struct wk_memory *memory, uint64_t address)
     return bank + address % BANK_SIZE;
 }
 
+/* Mapping a reservation is slow, but on some targets a fault in a guard page has no address
+ * without. */
+static bool should_emulate_reservation(const struct wk_memory *memory, uint64_t size)
+{
+    const uint64_t largest_guard = 1 << 20;
+    return wk_emulator_hides_unmapped(memory->emulator) && size <= largest_guard &&
+           memory->mapped_regions < WK_MAX_REGIONS / 2;
+}
+
 static bool attach(struct wk_memory *memory, uint64_t start, uint64_t end, uint32_t permissions)
 {
     if (start == end)
@@ -80,18 +89,19 @@ static bool attach(struct wk_memory *memory, uint64_t start, uint64_t end, uint3
                                   : memory->regions.count < MAX_RESERVATIONS &&
                                         memory->reserved + (end - start) <= WK_MAX_RESERVED;
     uint8_t *host = fits ? host_address(memory, start) : NULL;
+    const bool is_emulated = permissions || should_emulate_reservation(memory, end - start);
     if (!host ||
-        (permissions && !wk_emulator_map(memory->emulator, start, end - start, permissions, host)))
+        (is_emulated && !wk_emulator_map(memory->emulator, start, end - start, permissions, host)))
         return false;
     struct wk_region *region = WK_NEW(struct wk_region);
-    *region = (struct wk_region){start, end, host, permissions};
+    *region = (struct wk_region){start, end, host, permissions, is_emulated};
     const size_t index = wk_memory_index(memory, start);
     WK_APPEND(&memory->regions, region);
     struct wk_region **slot = &memory->regions.items[index];
     memmove(slot + 1, slot, (memory->regions.count - 1 - index) * sizeof *slot);
     *slot = region;
     *(permissions ? &memory->mapped : &memory->reserved) += end - start;
-    memory->mapped_regions += permissions != 0;
+    memory->mapped_regions += is_emulated;
     memory->version++;
     return true;
 }
@@ -112,13 +122,13 @@ static struct wk_region detach(struct wk_memory *memory, size_t index)
     struct wk_region **slot = &memory->regions.items[index];
     const struct wk_region region = **slot;
     wk_memory_forget_code(memory, (struct wk_range){region.start, region.end});
-    if (region.permissions)
+    if (region.is_emulated)
         wk_emulator_unmap(memory->emulator, region.start, region.end - region.start);
     free(*slot);
     memmove(slot, slot + 1, (--memory->regions.count - index) * sizeof *slot);
     memory->recent = NULL;
     *(region.permissions ? &memory->mapped : &memory->reserved) -= region.end - region.start;
-    memory->mapped_regions -= region.permissions != 0;
+    memory->mapped_regions -= region.is_emulated;
     memory->version++;
     return region;
 }

@@ -370,10 +370,18 @@ static void dismiss_unpopped(struct wk_questions *questions, const struct wk_jum
 
 /* An address that only happened to be in place is reached by a real call's return, or, since a link
  * register is scratch within a frame, by a mere jump. */
-static bool is_coincidence(struct wk_truth *truth, const struct wk_jump *jump)
+static bool is_coincidence(struct wk_truth *truth, const struct wk_question *call,
+                           const struct wk_jump *jump)
 {
+    const struct wk_call *newest = wk_newest_call(truth->stack);
+    const bool is_mere_jump = !jump->is_return && truth->target->link != WK_REG_NONE;
     struct wk_landing caller;
-    return (!jump->is_return && truth->target->link != WK_REG_NONE) ||
+    if (jump->is_return && newest && newest->entry && newest->frame.pc == jump->to->address)
+        return true;
+    /* A jump that plants the address just past itself is a call in its own right. */
+    if (call->presumption != WK_PRESUME_NO)
+        return is_mere_jump && wk_returns_past_jump(jump);
+    return is_mere_jump ||
            wk_stacks_find_return(truth, (struct wk_return){jump->to->address, jump->sp}, true,
                                  &caller);
 }
@@ -386,7 +394,7 @@ bool wk_settle_call(struct wk_questions *questions, const struct wk_jump *jump)
     const struct wk_question *found = wk_map_get(&questions->planted, jump->to->address)
                                           ? find_call_anywhere(questions, jump, &at)
                                           : NULL;
-    if (!found || (found->presumption == WK_PRESUME_NO && is_coincidence(truth, jump)))
+    if (!found || is_coincidence(truth, found, jump))
         return false;
     const struct wk_question call = *found;
     const struct wk_call *owner = wk_activation(at.stack, at.depth);

@@ -46,4 +46,7 @@ static const char *const hard_programs[] = {
     "&fiber_entry",
     "func f1\nplant &f2 in=lr\ndispatch\nwork 1\nend\nfunc f2",
     "func main pops=3\nmove-stack\ntail f1\nfunc f1\ncall main times=1",
+    "func main\ncold\nplant &f1 in=lr\nend\ncall f1 indirect by-jump\nfunc f1",
+    "func main\ncall f1 by-jump\nfunc f1\nloop 2\nplant inside:f1 in=lr\nend\ncall f2\nfunc f2 "
+    "pops=1",
 };
