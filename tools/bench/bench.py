@@ -188,8 +188,9 @@ def programs() -> None:
     trials: dict[str, Trial] = {}
     for name, (program, *arguments) in commands.items():
         report = BUILD / "bench/report.json"
+        as_json = ["--format", "json", "--output", str(report)]
         trials[name] = Trial(
-            [WALKCHECK, "run", program, *readable, "--output", str(report), "--", *arguments],
+            [WALKCHECK, "run", program, *readable, *as_json, "--", *arguments],
             lambda _: checks_in(report.read_text()),
             statuses=(0, 1),
         )
