@@ -142,6 +142,9 @@ static bool may_be_diverted(const struct comparison *c, size_t at)
     if (!at || at >= c->judged.count || c->walked.count < c->judged.count ||
         (c->walked.count > c->judged.count && !c->frames->open && !c->truth->stack->is_guest_made))
         return false;
+    /* That is how a missing frame looks, and a fault that need not wait can be counted quickly. */
+    if (at + 1 < c->judged.count && c->walked.items[at] == c->judged.items[at + 1])
+        return false;
     const struct wk_region *region = wk_machine_region(c->truth->machine, c->walked.items[at]);
     return region && (region->permissions & WK_PROT_EXEC);
 }
