@@ -23,3 +23,9 @@ uint64_t wk_vector_length_column(const struct wk_target *target, int32_t column)
         return WK_VECTOR_LENGTH / 8;
     return target->elf_machine == EM_RISCV && column == RISCV_VLENB ? WK_VECTOR_LENGTH : 0;
 }
+
+struct wk_flag_layout wk_flag_layout_of(const struct wk_target *target)
+{
+    return target->elf_machine == EM_AARCH64 ? (struct wk_flag_layout){{28, 29, 30, 31}, false}
+                                             : (struct wk_flag_layout){{11, 0, 6, 7}, true};
+}

@@ -3,6 +3,7 @@
 #define WK_ARCH_DECODE_H
 
 #include "arch/encode.h"
+#include "arch/micro.h"
 #include "arch/ports.h"
 
 /* In bytes, wherever the length is the processor's choice, as with SVE and RISC-V's V. */
@@ -52,7 +53,8 @@ struct wk_stand_in {
     uint64_t clobbered_wide; /* the same for the vector register `first_wide` + n */
     int32_t first_wide;
     bool has_effect;
-    struct wk_effect effect; /* a SET, STORE or LOAD; the base of a constant is WK_REG_NONE */
+    struct wk_effect effect;    /* a SET, STORE or LOAD; the base of a constant is WK_REG_NONE */
+    struct wk_micro_code micro; /* optional; its vectors count from `first_wide` too */
 };
 
 /* `code` has WK_DECODED_BYTES, padded if need be. `stand_in` starts as zeros, or is NULL. */

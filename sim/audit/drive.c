@@ -1,5 +1,5 @@
 /* Chooses the functions of each unit, and shows their traces to the session. */
-#include "audit/state.h"
+#include "audit/pretest.h"
 
 #include "worker/interrupt.h"
 
@@ -111,6 +111,16 @@ static enum wk_outcome_of_audit outcome_for(struct presenter *presenter,
                                                     : WK_SHOWN;
 }
 
+static void count_as_exact(struct presenter *presenter, uint64_t address)
+{
+    note_outcome(presenter->audit, address, WK_PRETESTED);
+    presenter->step++;
+    presenter->session->instances->ledger.checked++;
+    presenter->session->worker->heartbeat->call++;
+}
+
+/* Of a function that passes the pre-test, only the first step in each piece is shown. That keeps
+ * its neighbours' findings apart. */
 static void show(struct presenter *presenter, const struct wk_exploration *trace)
 {
     struct wk_audit *audit = presenter->audit;
@@ -118,7 +128,11 @@ static void show(struct presenter *presenter, const struct wk_exploration *trace
     const struct wk_sandbox *sandbox = presenter->bench.sandbox;
     const struct wk_arrival *nodes = trace->nodes.items;
     const struct wk_piece *piece = NULL;
+    const struct wk_piece *last_shown = NULL;
     struct wk_shown_step returning = {0};
+    const bool is_right =
+        wk_may_pretest(session) &&
+        wk_is_plainly_right(&presenter->bench, audit->survey, presenter->snapshot, trace);
     wk_driver_call(session,
                    (struct wk_shown_step){0, sandbox->entrance.call, sandbox->entrance.call_size},
                    (struct wk_shown_step){presenter->step, nodes[1].pc, nodes[1].size},
@@ -137,6 +151,12 @@ static void show(struct presenter *presenter, const struct wk_exploration *trace
         note_outcome(audit, address, outcome);
         if (outcome != WK_SHOWN || piece->kind == WK_PIECE_TOOLCHAIN)
             continue;
+        audit->shown++;
+        if (is_right && piece == last_shown) {
+            count_as_exact(presenter, address);
+            continue;
+        }
+        last_shown = piece;
         /* What the step before overwrote below sp may be in use on this way. */
         if (session->job->settings.clobber_below_sp)
             go_to(presenter, 0);
@@ -144,7 +164,6 @@ static void show(struct presenter *presenter, const struct wk_exploration *trace
         const struct wk_shown_step step = {presenter->step++, nodes[i].pc, nodes[i].size};
         returning = i == trace->changing_return ? step : returning;
         audit->node = i;
-        audit->shown++;
         wk_driver_step(session, step);
     }
     wk_driver_return(session, trace->unrestored, returning.size ? trace->handed_back_changed : 0,
@@ -249,7 +268,7 @@ static void audit_unit(struct presenter *presenter, const struct wk_unit *unit)
         for (size_t i = 0; i < unit->count; i++) {
             const struct wk_piece *piece = wk_member(survey, unit, i);
             const bool was_shown =
-                presenter->audit->outcomes[piece->start - survey->span.start] == WK_SHOWN;
+                presenter->audit->outcomes[piece->start - survey->span.start] >= WK_SHOWN;
             if (round == CALLED ? piece->kind == WK_PIECE_FUNCTION
                                 : piece->kind == WK_PIECE_UNSURE && !was_shown &&
                                       (round == REST || !piece->is_jumped_to))

@@ -207,6 +207,19 @@ static void spread_fates(struct wk_explorer *explorer)
     }
 }
 
+/* A function that never returns need save nothing, and may end in a loop. */
+static uint64_t lost_in_loops(struct wk_explorer *explorer)
+{
+    uint64_t lost = 0;
+    WK_EACH (join, &explorer->joins) {
+        if (!wk_node(explorer, join->from)->is_trusted)
+            continue;
+        wk_sandbox_go_to(explorer->sandbox, wk_node(explorer, join->from)->state);
+        lost |= wk_lost_heirlooms(explorer->sandbox);
+    }
+    return lost & ~WK_BIT_PC;
+}
+
 /* Code that can only stray, such as longjmp or the start of a thread, has some other caller. */
 static void conclude(struct wk_explorer *explorer)
 {
@@ -226,7 +239,7 @@ static void conclude(struct wk_explorer *explorer)
         trace->handed_back_changed |= node->is_return ? node->changed : 0;
     }
     const uint32_t fate = wk_node(explorer, 0)->fate;
-    trace->unrestored |= fate & WK_FATE_RETURNS ? 0 : lost;
+    trace->unrestored |= fate & WK_FATE_RETURNS ? 0 : lost | lost_in_loops(explorer);
     trace->is_plausible = fate == WK_FATE_RETURNS || (!fate && trace->is_plausible);
 }
 

@@ -97,8 +97,10 @@ struct wk_explorer {
     const struct wk_piece *piece;
     uint8_t code[WK_DECODED_BYTES];
     struct wk_course decoded;
+    struct wk_stand_in stand_in;
     struct wk_instruction instruction;
     enum wk_move move;
+    bool is_in_emulator; /* which runs to the end of the block that it has translated */
     bool is_starting;
     bool is_stopping;
     uint32_t run_start; /* the first node since it was queued, or made a call */

@@ -1,5 +1,8 @@
-/* The emulator runs plain instructions and short branches, and is stopped before any other. */
+/* Plain instructions and short branches are interpreted if they have micro-code. Otherwise the
+ * emulator runs them, and it is stopped before any other. */
 #include "audit/explorer.h"
+
+#include "audit/interpreter.h"
 
 enum {
     /* What an invented size that would leave the stack becomes. */
@@ -62,13 +65,11 @@ static bool keep_sp_on_stack(struct wk_explorer *explorer, uint64_t before)
 static enum wk_move skip(struct wk_explorer *explorer)
 {
     struct wk_sandbox *sandbox = explorer->sandbox;
-    struct wk_stand_in stand_in = {0};
-    wk_decode_at(explorer->survey, explorer->path.pc, explorer->code, &stand_in);
     const uint64_t written = sandbox->general & ~explorer->instruction.preserved;
     if (explorer->instruction.operands.loads && __builtin_popcountll(written) == 1)
-        stand_in.clobbered |= written;
+        explorer->stand_in.clobbered |= written;
     const uint64_t sp = wk_sandbox_sp(sandbox);
-    wk_sandbox_stand_in(sandbox, &stand_in);
+    wk_sandbox_stand_in(sandbox, &explorer->stand_in);
     return keep_sp_on_stack(explorer, sp) ? go_on(explorer) : wk_stray(explorer);
 }
 
@@ -89,15 +90,25 @@ static void take_both_ways(struct wk_explorer *explorer, uint64_t arrival)
     explorer->path = was_taken ? taken : passed;
 }
 
-/* `decoded` has run, and the emulator is at `arrival`. */
-static enum wk_move conclude(struct wk_explorer *explorer, uint64_t arrival)
+/* What is asked of the state before an instruction, once it has run. */
+struct start_of_step {
+    uint64_t sp;
+    bool is_at_sp;
+};
+
+static struct start_of_step start_of_step(const struct wk_explorer *explorer)
+{
+    return (struct start_of_step){wk_sandbox_sp(explorer->sandbox),
+                                  explorer->decoded.is_at_sp && !is_anchored(explorer)};
+}
+
+/* `decoded` has run, and has led to `arrival`. */
+static enum wk_move conclude(struct wk_explorer *explorer, struct start_of_step start,
+                             uint64_t arrival)
 {
     const struct wk_course *decoded = &explorer->decoded;
-    struct wk_sandbox *sandbox = explorer->sandbox;
-    const uint64_t sp = wk_sandbox_sp(sandbox);
-    const bool is_at_sp = sandbox->touched.count && decoded->is_at_sp && !is_anchored(explorer);
-    wk_sandbox_settle(sandbox, &explorer->instruction, decoded->float_copy, is_at_sp);
-    if (!keep_sp_on_stack(explorer, sp))
+    wk_sandbox_settle(explorer->sandbox, start.is_at_sp);
+    if (!keep_sp_on_stack(explorer, start.sp))
         return wk_stray(explorer);
     if (decoded->control == WK_CONTROL_NEXT)
         return go_on(explorer);
@@ -195,7 +206,7 @@ static bool leads_to_old_code(const struct wk_explorer *explorer)
            !(sandbox->general & ~explorer->instruction.preserved);
 }
 
-static bool is_for_emulator(const struct wk_explorer *explorer)
+static bool is_run_like_any_other(const struct wk_explorer *explorer)
 {
     const struct wk_course *decoded = &explorer->decoded;
     if (decoded->has_delay_slot || decoded->control == WK_CONTROL_CALL)
@@ -209,6 +220,23 @@ static bool is_for_emulator(const struct wk_explorer *explorer)
            (decoded->control == WK_CONTROL_RETURN || decoded->is_at_sp);
 }
 
+static enum wk_move run(struct wk_explorer *explorer)
+{
+    const struct wk_course *decoded = &explorer->decoded;
+    struct wk_sandbox *sandbox = explorer->sandbox;
+    const struct start_of_step start = start_of_step(explorer);
+    const bool is_plain = decoded->control == WK_CONTROL_NEXT;
+    bool is_taken;
+    if (!(is_plain && explorer->is_in_emulator) &&
+        wk_interpret(sandbox, &explorer->stand_in, &is_taken))
+        return conclude(explorer, start,
+                        is_taken ? decoded->target : explorer->path.pc + decoded->size);
+    if (is_plain && wk_emulator_vet(sandbox->emulator, explorer->code, sandbox->variants))
+        return skip(explorer);
+    wk_sandbox_hand_over(sandbox, explorer->stand_in.micro.vectors);
+    return WK_MOVE_EXECUTE;
+}
+
 static enum wk_move advance(struct wk_explorer *explorer)
 {
     const struct wk_survey *survey = explorer->survey;
@@ -219,7 +247,9 @@ static enum wk_move advance(struct wk_explorer *explorer)
     if (!explorer->helper.is_running && !wk_piece_holds(explorer, explorer->path.pc) &&
         !wk_cross(explorer))
         return WK_MOVE_END;
-    explorer->decoded = wk_decode_at(survey, explorer->path.pc, explorer->code, NULL);
+    memset(&explorer->stand_in, 0, offsetof(struct wk_stand_in, micro.ops));
+    explorer->decoded =
+        wk_decode_at(survey, explorer->path.pc, explorer->code, &explorer->stand_in);
     if (!decoded->size ||
         (wk_marks_of(survey, wk_code_address(survey, explorer->path.pc)) & WK_AT_DATA))
         return wk_stray(explorer);
@@ -234,13 +264,10 @@ static enum wk_move advance(struct wk_explorer *explorer)
     if (decoded->control != WK_CONTROL_NEXT && explorer->branch.is_pending)
         return wk_stray(explorer);
     if (decoded->control != WK_CONTROL_NEXT)
-        return is_for_emulator(explorer) ? WK_MOVE_EXECUTE : start_transfer(explorer);
+        return is_run_like_any_other(explorer) ? run(explorer) : start_transfer(explorer);
     if (decoded->if_then)
         return go_on(explorer);
-    return decoded->is_skipped || wk_emulator_vet(explorer->sandbox->emulator, explorer->code,
-                                                  explorer->sandbox->variants)
-               ? skip(explorer)
-               : WK_MOVE_EXECUTE;
+    return decoded->is_skipped ? skip(explorer) : run(explorer);
 }
 
 static void on_instruction(struct wk_engine *unused, uint64_t pc, uint32_t size, void *context)
@@ -251,7 +278,9 @@ static void on_instruction(struct wk_engine *unused, uint64_t pc, uint32_t size,
         explorer->is_starting = false;
         return;
     }
-    explorer->move = conclude(explorer, pc);
+    const struct start_of_step start = start_of_step(explorer);
+    wk_sandbox_read_back(explorer->sandbox, &explorer->instruction, explorer->decoded.float_copy);
+    explorer->move = conclude(explorer, start, pc);
     /* Flags that have been forced take effect only in a new run. */
     if (explorer->move == WK_MOVE_ADVANCE &&
         wk_code_address(explorer->survey, explorer->path.pc) == pc) {
@@ -266,10 +295,11 @@ static void on_instruction(struct wk_engine *unused, uint64_t pc, uint32_t size,
 static enum wk_move execute(struct wk_explorer *explorer)
 {
     struct wk_sandbox *sandbox = explorer->sandbox;
-    explorer->is_starting = true;
+    explorer->is_starting = explorer->is_in_emulator = true;
     explorer->is_stopping = sandbox->is_frozen = false;
     wk_emulator_on_instruction(sandbox->emulator, on_instruction, explorer);
     wk_emulator_run(sandbox->emulator, explorer->path.pc, 0);
+    explorer->is_in_emulator = false;
     if (explorer->is_stopping)
         return explorer->move;
     wk_sandbox_recover(sandbox);

@@ -57,7 +57,9 @@ static void count_piece(const struct reporter *reporter, const struct wk_piece *
         const uint8_t outcome = outcomes[address - piece->start];
         if (!(marks & WK_AT_INSTRUCTION))
             continue;
-        const bool checked = outcome == WK_SHOWN && wk_moment_checks_at(reporter->moment, address);
+        const bool checked =
+            outcome == WK_PRETESTED ||
+            (outcome == WK_SHOWN && wk_moment_checks_at(reporter->moment, address));
         if (!checked && (marks & (WK_AT_FILLER | WK_AT_DATA)))
             continue;
         if (!checked && (!tally->in_gap || (outcome && outcome != outcomes[before - piece->start])))

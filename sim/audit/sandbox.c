@@ -64,6 +64,63 @@ static void on_store(void *context, uint64_t address, uint32_t size, uint64_t va
     wk_store_integer(sandbox->target, stack_byte(sandbox, address), size, value);
 }
 
+uint64_t wk_sandbox_read(struct wk_sandbox *sandbox, uint64_t address, uint32_t size)
+{
+    if (address >> ADDRESS_BITS)
+        return sandbox->invented;
+    WK_EACH (region, &sandbox->constants)
+        if (address - region->start <= region->end - region->start - size)
+            return wk_load_integer(sandbox->target, region->host + (address - region->start), size);
+    return on_load(sandbox, address, size);
+}
+
+void wk_sandbox_write(struct wk_sandbox *sandbox, uint64_t address, uint32_t size, uint64_t value)
+{
+    sandbox->is_frozen = false;
+    on_store(sandbox, address, size, value);
+}
+
+static int32_t dense_of_status(const struct wk_sandbox *sandbox)
+{
+    return wk_dense_number(sandbox->arch, WK_REG_STATUS);
+}
+
+uint32_t wk_sandbox_flags(struct wk_sandbox *sandbox)
+{
+    if (sandbox->flags_place != WK_FLAGS_IN_EMULATOR)
+        return sandbox->flags;
+    const uint64_t status = wk_emulator_get(sandbox->emulator, dense_of_status(sandbox));
+    sandbox->flags_place = WK_FLAGS_IN_BOTH;
+    sandbox->flags = 0;
+    for (uint32_t i = 0; i < WK_COUNT(sandbox->flag_layout.bits); i++)
+        sandbox->flags |= (uint32_t)(status >> sandbox->flag_layout.bits[i] & 1) << i;
+    return sandbox->flags;
+}
+
+void wk_sandbox_hand_over(struct wk_sandbox *sandbox, uint64_t vectors)
+{
+    for (; sandbox->unsent; sandbox->unsent &= sandbox->unsent - 1) {
+        const int32_t number = __builtin_ctzll(sandbox->unsent);
+        wk_emulator_set_wide(sandbox->emulator, number, sandbox->values[number]);
+    }
+    if (sandbox->flags_place == WK_FLAGS_IN_SANDBOX) {
+        uint64_t status = 0;
+        for (uint32_t i = 0; i < WK_COUNT(sandbox->flag_layout.bits); i++)
+            status |= (uint64_t)(sandbox->flags >> i & 1) << sandbox->flag_layout.bits[i];
+        wk_emulator_set(sandbox->emulator, dense_of_status(sandbox), status);
+    }
+    sandbox->flags_place = WK_FLAGS_IN_EMULATOR;
+    sandbox->emulated_vectors |= vectors;
+}
+
+static void send_register(struct wk_sandbox *sandbox, int32_t dense, const uint64_t value[2])
+{
+    if (wk_is_general(sandbox, dense))
+        sandbox->unsent |= UINT64_C(1) << dense;
+    else
+        wk_emulator_set_wide(sandbox->emulator, dense, value);
+}
+
 static bool is_return_address(const struct wk_sandbox *sandbox, uint64_t word)
 {
     return !((word ^ sandbox->entrance.return_address) & sandbox->target->code_mask);
@@ -143,7 +200,7 @@ static void restore(void *context, const struct wk_change *change, const uint64_
         put_word(sandbox, change->address, wk_sandbox_load(sandbox, change->address), value[0]);
     } else {
         note_register(sandbox, change->reg, value);
-        wk_emulator_set_wide(sandbox->emulator, change->reg, value);
+        send_register(sandbox, change->reg, value);
     }
 }
 
@@ -160,7 +217,6 @@ static void record(struct wk_sandbox *sandbox, struct wk_change change)
     WK_APPEND(&sandbox->history.changes, change);
 }
 
-/* The emulator has the value already. */
 static void record_register(struct wk_sandbox *sandbox, int32_t dense, const uint64_t value[2])
 {
     const uint64_t *before = sandbox->values[dense];
@@ -175,7 +231,7 @@ static void record_register(struct wk_sandbox *sandbox, int32_t dense, const uin
 static void set_wide(struct wk_sandbox *sandbox, int32_t dense, const uint64_t value[2])
 {
     record_register(sandbox, dense, value);
-    wk_emulator_set_wide(sandbox->emulator, dense, value);
+    send_register(sandbox, dense, value);
 }
 
 static void record_word(struct wk_sandbox *sandbox, uint64_t address, uint64_t before,
@@ -187,27 +243,28 @@ static void record_word(struct wk_sandbox *sandbox, uint64_t address, uint64_t b
     put_word(sandbox, address, before, after);
 }
 
-static bool is_general(const struct wk_sandbox *sandbox, int32_t number)
-{
-    return (uint32_t)number < 64 && (sandbox->general >> number & 1);
-}
-
 uint64_t wk_sandbox_get(const struct wk_sandbox *sandbox, int32_t number)
 {
-    return is_general(sandbox, number)
+    return wk_is_general(sandbox, number)
                ? sandbox->values[number][0]
                : wk_emulator_get(sandbox->emulator, wk_dense_number(sandbox->arch, number));
 }
 
 void wk_sandbox_set(struct wk_sandbox *sandbox, int32_t number, uint64_t value)
 {
-    set_wide(sandbox, is_general(sandbox, number) ? number : wk_dense_number(sandbox->arch, number),
+    set_wide(sandbox,
+             wk_is_general(sandbox, number) ? number : wk_dense_number(sandbox->arch, number),
              (const uint64_t[2]){value & wk_word_mask(sandbox->target)});
 }
 
 static int rank_of(const struct wk_sandbox *sandbox, uint64_t word)
 {
     return part_of_heirloom(sandbox, word) >= 0 ? 2 : wk_points_into_frame(sandbox, word);
+}
+
+bool wk_could_matter(const struct wk_sandbox *sandbox, uint64_t word)
+{
+    return rank_of(sandbox, word);
 }
 
 /* A loop that shifts an array may also carry one saved value over another. */
@@ -220,7 +277,7 @@ static bool would_destroy(const struct wk_sandbox *sandbox, uint64_t before, uin
     return rank_of(sandbox, after) < rank_of(sandbox, before);
 }
 
-static void settle_stores(struct wk_sandbox *sandbox, bool is_at_sp)
+void wk_sandbox_settle(struct wk_sandbox *sandbox, bool is_at_sp)
 {
     WK_EACH (word, &sandbox->touched) {
         const uint64_t after = wk_sandbox_load(sandbox, word->address);
@@ -235,9 +292,8 @@ static void settle_stores(struct wk_sandbox *sandbox, bool is_at_sp)
 
 void wk_sandbox_store(struct wk_sandbox *sandbox, uint64_t address, uint64_t value)
 {
-    sandbox->is_frozen = false;
-    on_store(sandbox, address, sandbox->target->word_size, value);
-    settle_stores(sandbox, true);
+    wk_sandbox_write(sandbox, address, sandbox->target->word_size, value);
+    wk_sandbox_settle(sandbox, true);
 }
 
 static void read_register(struct wk_sandbox *sandbox, int32_t dense)
@@ -279,8 +335,8 @@ static void read_float_copies(struct wk_sandbox *sandbox, int32_t newest)
         WK_APPEND(&sandbox->float_copies, dense);
 }
 
-void wk_sandbox_settle(struct wk_sandbox *sandbox, const struct wk_instruction *instruction,
-                       int32_t float_copy, bool is_at_sp)
+void wk_sandbox_read_back(struct wk_sandbox *sandbox, const struct wk_instruction *instruction,
+                          int32_t float_copy)
 {
     const uint64_t written = sandbox->general & ~instruction->preserved;
     uint64_t values[64];
@@ -291,12 +347,11 @@ void wk_sandbox_settle(struct wk_sandbox *sandbox, const struct wk_instruction *
         const int number = __builtin_ctzll(left);
         record_register(sandbox, number, (const uint64_t[2]){values[number]});
     }
-    if (sandbox->link != WK_REG_NONE && !is_general(sandbox, sandbox->link))
+    if (sandbox->link != WK_REG_NONE && !wk_is_general(sandbox, sandbox->link))
         read_register(sandbox, sandbox->link);
     if (sandbox->convention->other_count && !instruction->preserves_others)
         read_others(sandbox);
     read_float_copies(sandbox, float_copy);
-    settle_stores(sandbox, is_at_sp);
 }
 
 static bool is_known(const struct wk_sandbox *sandbox, int32_t dense)
@@ -387,6 +442,7 @@ static bool map_memory(struct wk_sandbox *sandbox, struct wk_machine *machine)
             !wk_emulator_map(sandbox->emulator, region->start, region->end - region->start,
                              (region->permissions | WK_PROT_READ) & ~WK_PROT_WRITE, region->host))
             return false;
+        WK_APPEND(&sandbox->constants, *region);
         mapped_to = region->end;
     }
     return fill_gap(sandbox, mapped_to,
@@ -445,6 +501,7 @@ static void make_call(struct wk_sandbox *sandbox)
     }
     wk_sandbox_set(sandbox, arch->target.sp, sandbox->entry_sp);
     sandbox->entry_state = sandbox->state;
+    wk_sandbox_hand_over(sandbox, 0);
     sandbox->blank = wk_emulator_save(sandbox->emulator);
 }
 
@@ -461,6 +518,7 @@ struct wk_sandbox *wk_sandbox_create(struct wk_machine *machine, const struct wk
                                    .target = &arch->target,
                                    .convention = wk_machine_convention(machine),
                                    .entrance = entrance,
+                                   .flag_layout = wk_flag_layout_of(&arch->target),
                                    .variants = wk_machine_module(machine, 0)->variants,
                                    .invented = INVENTED * (1 + (uint64_t)entrance.variation),
                                    .stack = wk_machine_stack(machine, entrance.caller_sp)};
@@ -478,7 +536,8 @@ void wk_sandbox_reset(struct wk_sandbox *sandbox)
 {
     wk_sandbox_go_to(sandbox, sandbox->entry_state);
     sandbox->history.changes.count = sandbox->entry_state + 1;
-    sandbox->float_copies.count = 0;
+    sandbox->float_copies.count = sandbox->emulated_vectors = sandbox->unsent = 0;
+    sandbox->flags_place = WK_FLAGS_IN_EMULATOR;
     wk_emulator_restore(sandbox->emulator, sandbox->blank);
 }
 
@@ -491,6 +550,7 @@ void wk_sandbox_destroy(struct wk_sandbox *sandbox)
     WK_EACH (device, &sandbox->devices)
         free(*device);
     free(sandbox->devices.items);
+    free(sandbox->constants.items);
     free(sandbox->history.changes.items);
     free(sandbox->history.route.items);
     free(sandbox->touched.items);

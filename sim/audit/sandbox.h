@@ -26,6 +26,12 @@ struct wk_touched_word {
     uint64_t before;
 };
 
+enum wk_flags_place {
+    WK_FLAGS_IN_EMULATOR,
+    WK_FLAGS_IN_BOTH,
+    WK_FLAGS_IN_SANDBOX,
+};
+
 struct wk_sandbox {
     struct wk_emulator *emulator;
     const struct wk_arch *arch;
@@ -57,7 +63,13 @@ struct wk_sandbox {
     int32_t link;                             /* its dense number */
     uint64_t known_registers[2];              /* the dense numbers that `values` has */
     WK_ARRAY(int32_t) float_copies; /* scratch registers that general ones have been copied to */
+    uint64_t emulated_vectors;      /* those that may hold what a rule could want */
+    uint64_t unsent;                /* general registers whose values the emulator has yet to get */
+    struct wk_flag_layout flag_layout;
+    uint32_t flags;
+    enum wk_flags_place flags_place;
     struct wk_checkpoint *blank;
+    WK_ARRAY(struct wk_region) constants; /* and code */
     WK_ARRAY(struct wk_device *) devices;
 };
 
@@ -70,10 +82,14 @@ void wk_sandbox_destroy(struct wk_sandbox *sandbox);
 void wk_sandbox_reset(struct wk_sandbox *sandbox);
 void wk_sandbox_go_to(struct wk_sandbox *sandbox, uint32_t state);
 
-/* Records what the instruction that has just run did. Unless `is_at_sp`, its address may have been
- * invented, so what it stored over a saved value is taken back. */
-void wk_sandbox_settle(struct wk_sandbox *sandbox, const struct wk_instruction *instruction,
-                       int32_t float_copy, bool is_at_sp);
+/* Before the emulator runs an instruction that names these vector registers. */
+void wk_sandbox_hand_over(struct wk_sandbox *sandbox, uint64_t vectors);
+/* Records what that instruction did to registers. */
+void wk_sandbox_read_back(struct wk_sandbox *sandbox, const struct wk_instruction *instruction,
+                          int32_t float_copy);
+/* Records an instruction's stores. Unless `is_at_sp`, its address may have been invented, so what
+ * it stored over a saved value is taken back. */
+void wk_sandbox_settle(struct wk_sandbox *sandbox, bool is_at_sp);
 /* Undoes an instruction that trapped. */
 void wk_sandbox_recover(struct wk_sandbox *sandbox);
 void wk_sandbox_stand_in(struct wk_sandbox *sandbox, const struct wk_stand_in *stand_in);
@@ -85,6 +101,24 @@ void wk_sandbox_set(struct wk_sandbox *sandbox, int32_t number, uint64_t value);
 uint64_t wk_sandbox_load(const struct wk_sandbox *sandbox, uint64_t address);
 void wk_sandbox_store(struct wk_sandbox *sandbox, uint64_t address, uint64_t value);
 
+/* An access as an instruction makes it, of at most a word. */
+uint64_t wk_sandbox_read(struct wk_sandbox *sandbox, uint64_t address, uint32_t size);
+void wk_sandbox_write(struct wk_sandbox *sandbox, uint64_t address, uint32_t size, uint64_t value);
+
+/* N, Z, C and V, for micro-code. They are no part of a state, since no branch is left to them. */
+uint32_t wk_sandbox_flags(struct wk_sandbox *sandbox);
+
+static inline void wk_sandbox_set_flags(struct wk_sandbox *sandbox, uint32_t flags)
+{
+    sandbox->flags = flags;
+    sandbox->flags_place = WK_FLAGS_IN_SANDBOX;
+}
+
+static inline bool wk_is_general(const struct wk_sandbox *sandbox, int32_t number)
+{
+    return (uint32_t)number < 64 && (sandbox->general >> number & 1);
+}
+
 static inline uint64_t wk_sandbox_sp(const struct wk_sandbox *sandbox)
 {
     return sandbox->values[sandbox->target->sp][0];
@@ -93,6 +127,8 @@ static inline uint64_t wk_sandbox_sp(const struct wk_sandbox *sandbox)
 /* The heirloom that a word is, or is the first part of; -1 if none. */
 int wk_heirloom_of(const struct wk_sandbox *sandbox, uint64_t word);
 bool wk_points_into_frame(const struct wk_sandbox *sandbox, uint64_t value);
+/* Whether a rule could want it: it is part of an heirloom, or points into the frame. */
+bool wk_could_matter(const struct wk_sandbox *sandbox, uint64_t word);
 /* The heirlooms that are in no register and no slot. */
 uint64_t wk_lost_heirlooms(const struct wk_sandbox *sandbox);
 

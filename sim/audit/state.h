@@ -13,6 +13,7 @@ enum wk_outcome_of_audit {
     WK_STRAYS,
     WK_DECLARED_OUTERMOST,
     WK_SHOWN,
+    WK_PRETESTED,
 };
 
 /* A sandbox, and what explores in it. */

@@ -256,6 +256,12 @@ static void offer_entries(struct surveyor *surveyor)
     WK_SORT(&survey->call_sites, by_call_site);
 }
 
+static bool is_data(const struct wk_survey *survey, uint64_t address)
+{
+    return (wk_marks_of(survey, address) & WK_AT_DATA) ||
+           wk_image_content_at(survey->image, address - survey->bias) == WK_CONTENT_DATA;
+}
+
 /* Past padding and known data. */
 static uint64_t start_of_gap(const struct wk_survey *survey, uint64_t start, uint64_t end)
 {
@@ -263,8 +269,7 @@ static uint64_t start_of_gap(const struct wk_survey *survey, uint64_t start, uin
         uint8_t code[WK_DECODED_BYTES];
         const struct wk_course decoded =
             wk_decode_at(survey, start | survey->modes[1]->mode_bit, code, NULL);
-        if (!(wk_marks_of(survey, start) & WK_AT_DATA) && !decoded.is_filler &&
-            wk_image_content_at(survey->image, start - survey->bias) != WK_CONTENT_DATA)
+        if (!decoded.is_filler && !is_data(survey, start))
             break;
         start += decoded.is_filler ? decoded.size : 1;
     }
@@ -278,7 +283,7 @@ static void each_gap(struct surveyor *surveyor,
     const struct wk_survey *survey = surveyor->survey;
     WK_EACH (code, &surveyor->code) {
         uint64_t start = code->start;
-        for (size_t i = pieces_up_to(survey, start - 1); start < code->end; i++) {
+        for (size_t i = start ? pieces_up_to(survey, start - 1) : 0; start < code->end; i++) {
             const struct wk_piece *next =
                 i < survey->pieces.count ? &survey->pieces.items[i] : NULL;
             const uint64_t end = next ? WK_MIN(next->start, code->end) : code->end;
@@ -316,7 +321,8 @@ static void count_gap(struct surveyor *surveyor, struct wk_range gap)
     struct wk_survey *survey = surveyor->survey;
     const bool is_toolchain =
         wk_image_origin(survey->image, gap.start - survey->bias) == WK_TOOLCHAIN_CODE;
-    *(is_toolchain ? &survey->toolchain_bytes : &survey->unclaimed) += gap.end - gap.start;
+    for (uint64_t at = gap.start; at < gap.end; at++)
+        *(is_toolchain ? &survey->toolchain_bytes : &survey->unclaimed) += !is_data(survey, at);
 }
 
 /* A jump to the padding after a piece is to a label that is never reached. */
@@ -372,15 +378,20 @@ static void divide(struct wk_survey *survey)
 {
     enum {
         LEAST_PART = 30000,
-        MOST_PARTS = 64
+        MOST_PARTS = 64,
+        LOADED_BYTES_PER_INSTRUCTION = 256, /* which keeps loading to a tenth of the work */
     };
     uint64_t total = 0;
     WK_EACH (unit, &survey->units)
         total += unit->instructions;
+    uint64_t loaded = 0;
+    WK_EACH (segment, &wk_image_layout(survey->image)->segments)
+        loaded += segment->file_size;
+    const uint64_t least = WK_MAX(loaded / LOADED_BYTES_PER_INSTRUCTION, (uint64_t)LEAST_PART);
     uint64_t size = 0;
     for (size_t i = 0; i + 1 < survey->units.count; i++) {
         size += survey->units.items[i].instructions;
-        if (size >= WK_MAX(total / MOST_PARTS, (uint64_t)LEAST_PART)) {
+        if (size >= WK_MAX(total / MOST_PARTS, least)) {
             WK_APPEND(&survey->part_ends, i + 1);
             size = 0;
         }

@@ -2,7 +2,7 @@
  * truth takes no stretch for a function. */
 #include "image/reader.h"
 
-#include "tables/tables.h"
+#include "tables/dwarf_extents.h"
 
 static void add_entry(void *cache, uint64_t start, uint64_t end)
 {
@@ -37,7 +37,7 @@ static const struct wk_image_cache *with_entries(const struct wk_image *image)
 {
     struct wk_image_cache *cache = image->cache;
     if (!cache->has_entries) {
-        wk_each_eh_frame_entry(&image->arch->target, image->eh_frame, add_entry, cache);
+        wk_dwarf_extents(&image->arch->target, image->eh_frame, true, 0, add_entry, cache);
         WK_EACH (entry, &image->entries)
             add_entry(cache, entry->start, entry->end);
         if (!cache->entries.count)

@@ -121,7 +121,8 @@ void wk_dwarf_extents(const struct wk_target *target, struct wk_section table, b
         .target = target, .data = table, .is_eh_frame = is_eh_frame};
     Dwarf_CFI_Entry entry;
     struct wk_fde fde;
-    for (Dwarf_Off next = 0; read_entry(&section, offset, &next, &entry) == 0; offset = next)
+    for (Dwarf_Off next = 0; read_entry(&section, offset, &next, &entry) == 0 && next > offset;
+         offset = next)
         if (read_fde(&section, &entry, &fde))
             visit(context, fde.start, fde.end);
 }
@@ -170,19 +171,6 @@ static void list_fdes(struct wk_table *table, struct wk_snapshot *snapshot,
     section->places = wk_table_keep(table, places.items);
     section->count = places.count;
     section->is_indexed = true;
-}
-
-void wk_each_eh_frame_entry(const struct wk_target *target, struct wk_section eh_frame,
-                            void (*visit)(void *context, uint64_t start, uint64_t end),
-                            void *context)
-{
-    const struct frame_section section = {.target = target, .data = eh_frame, .is_eh_frame = true};
-    Dwarf_CFI_Entry entry;
-    struct wk_fde fde;
-    for (Dwarf_Off offset = 0, next = 0;
-         read_entry(&section, offset, &next, &entry) == 0 && next > offset; offset = next)
-        if (read_fde(&section, &entry, &fde))
-            visit(context, fde.start, fde.end);
 }
 
 /* A file without section headers shows where .eh_frame starts only here. It is in the header's

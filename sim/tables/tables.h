@@ -25,11 +25,6 @@ extern const struct wk_table_format wk_sframe_format;
 extern const struct wk_table_format wk_pdata_format;   /* .pdata and .xdata */
 extern const struct wk_table_format wk_compact_format; /* __unwind_info, then __eh_frame */
 
-/* Gives the code of each readable entry, in the section's order. */
-void wk_each_eh_frame_entry(const struct wk_target *target, struct wk_section eh_frame,
-                            void (*visit)(void *context, uint64_t start, uint64_t end),
-                            void *context);
-
 /* A module's table is read when it is first needed. */
 struct wk_tables;
 struct wk_tables *wk_tables_create(const struct wk_table_format *format);

@@ -130,6 +130,28 @@ static void the_report_does_not_depend_on_the_workers(void **state)
     assert_string_equal(query(text_of("audit %s --jobs 3", object), filter), alone);
 }
 
+static void the_pretest_changes_no_report(void **state)
+{
+    const char *object = cross_compile(*state, "tests/audit/guests/shapes.c", "-c -fPIC -w");
+    const char *files = strcmp(*state, "x64") == 0 ? text_of("%s %s", object, faults()) : object;
+    assert_string_equal(query(text_of("audit %s", files), ".runs"),
+                        query(text_of("audit %s --general-step", files), ".runs"));
+}
+
+/* Its code starts at address 0, and gcc saves no register in a task that loops for ever. */
+static void firmware_passes_with_no_byte_unclaimed(void **state)
+{
+    need_program("arm-none-eabi-gcc");
+    const char *firmware = scratch_path("firmware");
+    must_run("arm-none-eabi-gcc -mcpu=cortex-m4 -mfloat-abi=hard -O2 -g -nostdlib -T " PROGRAMS
+             "firmware.ld " PROGRAMS "firmware.c -o %s",
+             firmware);
+    assert_string_equal(
+        query(text_of("audit %s", firmware),
+              ".runs[0] | [.checked > 200, .findings[].function, .notes[]?.kind] | tostring"),
+        "[true]");
+}
+
 static void the_library_audits(void **state)
 {
     struct wk_check *check = wk_check_create();
@@ -159,6 +181,10 @@ int main(void)
         cmocka_unit_test(the_toolchain_fails_nothing_unless_asked),
         cmocka_unit_test(a_bad_file_does_not_stop_the_others),
         cmocka_unit_test(the_report_does_not_depend_on_the_workers),
+        ON("x64", the_pretest_changes_no_report),
+        ON("thumb", the_pretest_changes_no_report),
+        ON("s390x", the_pretest_changes_no_report),
+        cmocka_unit_test(firmware_passes_with_no_byte_unclaimed),
         cmocka_unit_test(the_library_audits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -20,7 +20,7 @@ const struct command audit_command = {
                 "  walkcheck audit /lib/x86_64-linux-gnu/libc.so.6 --walker ./mine.so\n",
     .shared = "walker, walker-options, conventions, safety-only, walk-timeout, only, own-code, "
               "except, ignore, toolchain, "
-              "clobber-below-sp, max-steps, gates, scale, suggest, report",
+              "clobber-below-sp, general-step, max-steps, gates, scale, suggest, report",
     .least_operands = 1,
     .most_operands = SIZE_MAX,
     .run = run,

@@ -56,7 +56,6 @@ static void describe_sve(uint32_t word, struct wk_stand_in *stand_in)
                      FIRST_VECTOR + result, (int32_t)wk_bits(word, 9, 5),
                      WK_VECTOR_LENGTH * wk_sign_extend(index, 9));
     } else if (writes_vector(word)) {
-        stand_in->first_wide = FIRST_VECTOR;
         stand_in->clobbered_wide = UINT64_C(1) << result;
     }
 }
@@ -77,9 +76,14 @@ struct wk_course wk_arm64_decode(const uint8_t *code, uint64_t address,
     if ((word & 0xbb000000) == 0x18000000 || word >> 24 == 0x9c) /* ldr */
         decoded.literal = (struct wk_literal){address + (uint64_t)distance(word, 23, 5),
                                               4U << (word >> 30), false};
-    if (stand_in && is_sve)
+    if (!stand_in)
+        return decoded;
+    stand_in->first_wide = FIRST_VECTOR;
+    if (is_sve)
         describe_sve(word, stand_in);
-    if (stand_in && is_system && (word >> 21 & 1)) /* mrs */
+    else if (!is_system)
+        wk_arm64_micro_code(word, address, &stand_in->micro);
+    else if (word >> 21 & 1) /* mrs */
         stand_in->clobbered = wk_register_bit(word, 4, 0) & ~(1U << SP);
     return decoded;
 }

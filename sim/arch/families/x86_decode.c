@@ -1,31 +1,23 @@
 /* ia32 and x64, through Zydis. */
+#include "arch/families/x86_decode.h"
 #include "arch/decode.h"
-
-#include <Zydis/Zydis.h>
 
 struct x86_reading {
     ZydisDecoder decoder;
     ZydisDecoderContext context;
-    ZydisDecodedInstruction instruction;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    struct wk_x86_instruction found;
     bool long_mode;
 };
 
 static void read_operands(struct x86_reading *reading)
 {
-    ZydisDecoderDecodeOperands(&reading->decoder, &reading->context, &reading->instruction,
-                               reading->operands, reading->instruction.operand_count);
+    ZydisDecoderDecodeOperands(&reading->decoder, &reading->context, &reading->found.info,
+                               reading->found.operands, reading->found.info.operand_count);
 }
 
 static int32_t general_number(const struct x86_reading *reading, ZydisRegister reg)
 {
-    static const int32_t long_numbers[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
-    const ZydisRegisterClass kind = ZydisRegisterGetClass(reg);
-    if (kind < ZYDIS_REGCLASS_GPR8 || kind > ZYDIS_REGCLASS_GPR64)
-        return WK_REG_NONE;
-    const uint8_t id = (uint8_t)ZydisRegisterGetId(
-        ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg));
-    return reading->long_mode ? long_numbers[id] : id;
+    return wk_x86_general(reading->long_mode, reg);
 }
 
 /* -1 unless it is, or has as its low part, one of the first 16 XMM registers. */
@@ -43,7 +35,7 @@ static int32_t first_vector(const struct x86_reading *reading)
 
 static void read_transfer(struct x86_reading *reading, uint64_t address, struct wk_course *decoded)
 {
-    const ZydisDecodedInstruction *instruction = &reading->instruction;
+    const ZydisDecodedInstruction *instruction = &reading->found.info;
     if (instruction->raw.imm[0].is_relative) {
         wk_leads_to(decoded, decoded->control, address + instruction->length,
                     instruction->raw.imm[0].value.s);
@@ -53,7 +45,7 @@ static void read_transfer(struct x86_reading *reading, uint64_t address, struct 
         decoded->popped = (uint32_t)instruction->raw.imm[0].value.u;
     } else if (instruction->raw.modrm.mod == 3) {
         read_operands(reading);
-        decoded->through = general_number(reading, reading->operands[0].reg.value);
+        decoded->through = general_number(reading, reading->found.operands[0].reg.value);
     }
 }
 
@@ -104,7 +96,7 @@ static bool is_filler(const struct x86_reading *reading, const uint8_t *code)
 {
     static const char *const forms[] = {"\x89\xf6",     "\x8d\x76",     "\x8d\x74\x26", "\x8d\xb6",
                                         "\x8d\xb4\x26", "\x8d\xbc\x27", "\x8d\xbf"};
-    const ZydisDecodedInstruction *instruction = &reading->instruction;
+    const ZydisDecodedInstruction *instruction = &reading->found.info;
     for (size_t i = 0; !reading->long_mode && (code[0] | 4) == 0x8d && i < WK_COUNT(forms); i++)
         if (memcmp(code, forms[i], strlen(forms[i])) == 0 && !instruction->raw.disp.value)
             return true;
@@ -122,11 +114,11 @@ static bool is_at_sp(const ZydisDecodedInstruction *instruction)
 /* Windows has callee-saved XMM registers, which AVX code saves with its own moves. */
 static void describe_vector_move(const struct x86_reading *reading, struct wk_stand_in *stand_in)
 {
-    const bool stores = reading->operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY;
-    const ZydisDecodedOperand *memory = &reading->operands[!stores];
-    const ZydisDecodedOperand *other = &reading->operands[stores];
-    if (reading->instruction.meta.category != ZYDIS_CATEGORY_DATAXFER ||
-        reading->instruction.operand_count != 2 || memory->type != ZYDIS_OPERAND_TYPE_MEMORY ||
+    const bool stores = reading->found.operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY;
+    const ZydisDecodedOperand *memory = &reading->found.operands[!stores];
+    const ZydisDecodedOperand *other = &reading->found.operands[stores];
+    if (reading->found.info.meta.category != ZYDIS_CATEGORY_DATAXFER ||
+        reading->found.info.operand_count != 2 || memory->type != ZYDIS_OPERAND_TYPE_MEMORY ||
         memory->size < 128 || memory->mem.index || other->type != ZYDIS_OPERAND_TYPE_REGISTER)
         return;
     const int32_t base = general_number(reading, memory->mem.base);
@@ -138,13 +130,11 @@ static void describe_vector_move(const struct x86_reading *reading, struct wk_st
 
 static void describe(struct x86_reading *reading, struct wk_stand_in *stand_in)
 {
-    const ZydisDecodedInstruction *instruction = &reading->instruction;
+    const ZydisDecodedInstruction *instruction = &reading->found.info;
     const int32_t sp = general_number(reading, ZYDIS_REGISTER_ESP);
     const int64_t word = reading->long_mode ? 8 : 4;
-    read_operands(reading);
-    stand_in->first_wide = first_vector(reading);
     for (size_t i = 0; i < instruction->operand_count; i++) {
-        const ZydisDecodedOperand *operand = &reading->operands[i];
+        const ZydisDecodedOperand *operand = &reading->found.operands[i];
         if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
             !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
             continue;
@@ -168,13 +158,13 @@ static struct wk_course decode(bool long_mode, const uint8_t *code, uint64_t add
                                struct wk_stand_in *stand_in)
 {
     struct x86_reading reading;
-    const ZydisDecodedInstruction *instruction = &reading.instruction;
+    const ZydisDecodedInstruction *instruction = &reading.found.info;
     reading.long_mode = long_mode;
     ZydisDecoderInit(&reading.decoder,
                      long_mode ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
                      long_mode ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
     if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&reading.decoder, &reading.context, code,
-                                                  WK_DECODED_BYTES, &reading.instruction)))
+                                                  WK_DECODED_BYTES, &reading.found.info)))
         return wk_plain(0);
     struct wk_course decoded = wk_plain(instruction->length);
     decoded.control = control_of(instruction);
@@ -190,7 +180,13 @@ static struct wk_course decode(bool long_mode, const uint8_t *code, uint64_t add
         instruction->meta.isa_ext == ZYDIS_ISA_EXT_SSE2)
         decoded.float_copy =
             first_vector(&reading) + instruction->raw.modrm.reg + 8 * instruction->raw.rex.R;
-    if (stand_in)
+    if (!stand_in || decoded.control > WK_CONTROL_JUMP)
+        return decoded;
+    read_operands(&reading);
+    stand_in->first_wide = first_vector(&reading);
+    if (!decoded.is_skipped)
+        wk_x86_micro_code(&reading.found, long_mode, address, &stand_in->micro);
+    if (!stand_in->micro.is_whole || stand_in->micro.vectors)
         describe(&reading, stand_in);
     return decoded;
 }

@@ -111,6 +111,17 @@ function sound_though_it_shifts_an_array
     ud2
 end sound_though_it_shifts_an_array
 
+/* Only the emulator follows a value through vector registers. */
+function sound_with_rbx_in_a_vector
+    movq %rbx, %xmm1; .cfi_register rbx, xmm1
+    xor %ebx, %ebx
+    movdqa %xmm1, %xmm2
+    movq %xmm2, -8(%rsp)
+    movq -8(%rsp), %xmm3
+    movq %xmm3, %rbx; .cfi_restore rbx
+    ret
+end sound_with_rbx_in_a_vector
+
 /* Once stripped, nothing says that this is a fragment but its table. */
 sound_fragment:
     .cfi_startproc; .cfi_def_cfa_offset 32

@@ -1,0 +1,15 @@
+/* Shows that the strict walker would be exact throughout a function, without running it. Whatever
+ * cannot be shown in this way is left to the walker, so no fault is ever judged here. */
+#ifndef WK_AUDIT_PRETEST_H
+#define WK_AUDIT_PRETEST_H
+
+#include "audit/state.h"
+
+/* Whether all that the session would do with such a function is to count its steps. */
+bool wk_may_pretest(const struct wk_session *session);
+
+/* False says nothing. */
+bool wk_is_plainly_right(struct wk_workbench *bench, const struct wk_survey *survey,
+                         struct wk_snapshot *snapshot, const struct wk_exploration *trace);
+
+#endif
