@@ -101,7 +101,8 @@ enum wk_instruction_flag {
     WK_INSN_LOADS_SP = 1 << 5,
     /* A retpoline's call. The next instruction replaces what it pushed, for a return to jump to. */
     WK_INSN_RETPOLINE = 1 << 6,
-    WK_INSN_SETS_PSP = 1 << 15, /* which is how a Cortex-M handler switches tasks */
+    WK_INSN_SETS_LINK = 1 << 7, /* only where that is no general register */
+    WK_INSN_SETS_PSP = 1 << 8,  /* which is how a Cortex-M handler switches tasks */
 };
 
 /* What the result of a move, addition, subtraction, mask or load comes from. Only the forms that
@@ -124,6 +125,14 @@ struct wk_instruction {
     bool preserves_others;
     struct wk_operands operands;
 };
+
+static inline bool wk_may_set_link(const struct wk_target *target,
+                                   const struct wk_instruction *instruction)
+{
+    const int32_t link = target->link;
+    return link >= 0 && link < 32 ? !(instruction->preserved >> link & 1)
+                                  : instruction->flags & WK_INSN_SETS_LINK;
+}
 
 /* Assembler output, and what `classify` must say of its first instruction. */
 struct wk_sample {

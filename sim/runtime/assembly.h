@@ -26,9 +26,10 @@ struct wk_procedure {
 
 /* What is known of an instruction, besides its effects. */
 struct wk_step {
-    uint64_t target; /* where else control goes after it with the same frame; or 0 */
-    bool ends_flow;  /* the next instruction does not follow it */
-    bool restarts;   /* see wk_assume_entry */
+    uint64_t target;  /* where else control goes after it with the same frame; or 0 */
+    bool ends_flow;   /* the next instruction does not follow it */
+    bool restarts;    /* see wk_assume_entry */
+    bool steps_aside; /* see wk_place_return_from_fragment */
     int32_t link;
     enum wk_table_fault fault;
     enum wk_event_kind event;

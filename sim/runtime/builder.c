@@ -116,6 +116,25 @@ void wk_begin_function(struct wk_builder *b, int32_t function, uint32_t flags)
     b->assembly->inside = wk_function_label(b, function) + 1;
 }
 
+void wk_place_return_from_fragment(struct wk_builder *b, wk_label label)
+{
+    struct wk_assembly *a = b->assembly;
+    if (a->status == WK_BUILD_DONE)
+        a->steps.items[a->steps.count - 1].steps_aside = true;
+    wk_place(b, label);
+}
+
+/* To plant an address just past a jump to a fragment would be to call that fragment, by link and
+ * branch. */
+static uint64_t middle_of(const struct wk_assembly *a, const struct wk_procedure *procedure)
+{
+    size_t middle = (procedure->first + procedure->end) / 2;
+    for (size_t i = middle; i > procedure->first && i + 2 > middle; i--)
+        if (a->steps.items[i - 1].steps_aside)
+            middle = i - 1;
+    return a->code.instructions.items[middle];
+}
+
 void wk_end_function(struct wk_builder *b)
 {
     struct wk_assembly *a = b->assembly;
@@ -131,8 +150,8 @@ void wk_end_function(struct wk_builder *b)
     if (!a->has_inside)
         return;
     const uint64_t after_call = a->first_return_address;
-    const uint64_t middle = a->code.instructions.items[(procedure->first + procedure->end) / 2];
-    wk_place_at(b, a->inside, after_call && after_call < wk_here(b) ? after_call : middle);
+    wk_place_at(b, a->inside,
+                after_call && after_call < wk_here(b) ? after_call : middle_of(a, procedure));
 }
 
 void wk_set_entry_link(struct wk_builder *b, int32_t reg)

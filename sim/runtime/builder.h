@@ -40,6 +40,8 @@ wk_build_fail(struct wk_builder *b, struct wk_position position, const char *for
 typedef uint32_t wk_label;
 wk_label wk_new_label(struct wk_builder *b);
 void wk_place(struct wk_builder *b, wk_label label);
+/* The same, just after a jump to code that shares the frame and comes back here. */
+void wk_place_return_from_fragment(struct wk_builder *b, wk_label label);
 /* For a label on data, which may be wanted before the data is laid out. */
 void wk_place_at(struct wk_builder *b, wk_label label, uint64_t address);
 uint64_t wk_address_of(const struct wk_builder *b, wk_label label);

@@ -63,15 +63,29 @@ static void follow_decision(struct wk_truth *truth, const struct wk_jump *jump,
         wk_stack_doubt(truth);
 }
 
+/* An interpreter may both call and return by jumps that look local. Then the only sign is that
+ * one jump arrives at the address and the sp that were in place for another. */
+static bool undoes_earlier_jump(struct wk_truth *truth, const struct wk_jump *jump)
+{
+    if (!jump->is_direct &&
+        wk_map_get(&truth->planted, wk_hash(wk_hash(0, jump->sp), jump->to->address)))
+        return true;
+    if ((jump->is_direct || !jump->from->was_followed) && wk_may_be_call(truth, jump))
+        wk_map_put(&truth->planted, wk_hash(wk_hash(0, jump->planted.sp), jump->planted.pc), truth);
+    jump->from->was_followed = true;
+    return false;
+}
+
 /* A return past the newest call shows that frames died, but not when. */
 static bool needs_future(struct wk_truth *truth, const struct wk_jump *jump,
                          struct wk_outcome outcome)
 {
     if (outcome.kind == WK_OUTCOME_RESUMES)
         return outcome.landing.stack == truth->stack;
-    return outcome.kind == WK_OUTCOME_UNCLEAR ||
-           (outcome.kind == WK_OUTCOME_STAYS && wk_looks_like_call(jump) &&
-            wk_may_be_call(truth, jump));
+    if (outcome.kind != WK_OUTCOME_STAYS)
+        return outcome.kind == WK_OUTCOME_UNCLEAR;
+    return (wk_looks_like_call(jump) && wk_may_be_call(truth, jump)) ||
+           undoes_earlier_jump(truth, jump);
 }
 
 static struct wk_outcome outcome_of(struct wk_truth *truth, const struct wk_jump *jump)

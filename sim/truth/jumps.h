@@ -15,8 +15,12 @@ struct wk_jump {
     struct wk_return planted;
     bool is_return; /* by its opcode */
     bool is_direct;
-    bool is_stale;  /* the learner has seen that nobody put `planted` there just now */
     bool loaded_sp; /* since the activation's last call or indirect jump */
+
+    /* Only the learner knows these. */
+    bool is_stale;          /* nobody put `planted` there just now */
+    uint64_t planted_since; /* code that ran from this step on may have made `planted` anew */
+    uint64_t highest_sp;    /* since the last call or indirect jump, or 0 */
 };
 
 struct wk_jump wk_jump_describe(struct wk_truth *truth, struct wk_site *from,

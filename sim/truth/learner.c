@@ -16,6 +16,9 @@ struct wk_learner {
     struct wk_questions questions;
     uint64_t sp;
     uint64_t last_call; /* its step */
+    /* The step of the last write to the link register. Where calls push, that of the last call or
+     * indirect jump. */
+    uint64_t last_planting;
     struct wk_motion motion;
     struct stack_top tops[2]; /* a call by jump may push its target too */
     /* Without symbols a direct jump after a change of stack may be a mere branch on the way to the
@@ -67,6 +70,8 @@ void wk_learn_step(struct wk_learner *learner, struct wk_site *from, bool has_lo
 {
     struct wk_truth *truth = learner->truth;
     struct wk_motion *motion = &learner->motion;
+    if (wk_may_set_link(truth->target, &from->instruction))
+        learner->last_planting = *truth->setup.step;
     if (uses_link(truth, &from->instruction))
         wk_settle_reading_of_pc(&learner->questions,
                                 wk_registers_get(truth->registers, truth->target->link) &
@@ -178,7 +183,7 @@ void wk_learn_call(struct wk_learner *learner, struct wk_site *to)
     const struct wk_call *running = wk_running(truth);
     if (to && learner->sp + wk_call_push_size(truth->target) < running->frame.sp)
         wk_settle_new_frame(&learner->questions, learner->last_call);
-    learner->last_call = *truth->setup.step;
+    learner->last_call = learner->last_planting = *truth->setup.step;
     if (learner->deferred.from)
         follow_guess(learner, &learner->deferred, &learner->deferred_guess);
     else if (learner->motion.site && to)
@@ -350,6 +355,7 @@ bool wk_learn_tail_call(struct wk_learner *learner, const struct wk_jump *jump)
         jump->planted.sp < call->planted.sp)
         return false;
     call->end = WK_MAX(call->end, jump->planted.sp);
+    call->last_seen = jump->step;
     wk_stack_accept_sp(learner->truth, jump->sp);
     forget_motion(learner);
     return true;
@@ -359,7 +365,12 @@ void wk_learn_jump(struct wk_learner *learner, const struct wk_jump *seen)
 {
     struct wk_jump described = *seen;
     described.is_stale = is_stale(learner, seen);
+    described.planted_since = learner->last_planting;
+    described.highest_sp = learner->motion.highest;
     const struct wk_jump *jump = &described;
+    if (!jump->is_direct && learner->truth->target->link == WK_REG_NONE)
+        learner->last_planting = jump->step;
+    wk_dismiss_call(&learner->questions, jump);
     if (wk_learn_tail_call(learner, jump))
         return;
     if (jump->is_direct) {

@@ -77,12 +77,19 @@ static struct wk_question *newest_call(const struct wk_open_questions *open)
     return open && open->calls.count ? &open->calls.items[open->calls.count - 1] : NULL;
 }
 
+/* An interpreter's calls may return to an address that says nothing of where they were made. */
+static bool has_called_before(const struct wk_questions *questions, const struct wk_site *site)
+{
+    return evidence_at(questions, site->address) & WAS_CALL;
+}
+
 struct wk_question *wk_newest_question_of_call(struct wk_questions *questions)
 {
     const struct wk_open_questions *open =
         wk_questions_of(questions, wk_running(questions->truth), false);
     for (size_t i = open ? open->calls.count : 0; i-- > 0;)
-        if (open->calls.items[i].presumption != WK_PRESUME_NO)
+        if (open->calls.items[i].presumption != WK_PRESUME_NO ||
+            has_called_before(questions, open->calls.items[i].site))
             return &open->calls.items[i];
     return NULL;
 }
@@ -99,6 +106,23 @@ static bool is_spoken_for(const struct wk_questions *questions,
     return questions->truth->target->link != WK_REG_NONE && open->returned_to == jump->planted.pc;
 }
 
+/* Whether the jump only hands on that call's return address, as a stub does that moves it to adapt
+ * the arguments. */
+static bool hands_on(const struct wk_question *call, const struct wk_jump *jump)
+{
+    return call->planted.pc == jump->planted.pc && call->site != jump->from && !jump->loaded_sp &&
+           (call->last_seen >= jump->planted_since || jump->highest_sp >= call->planted.sp);
+}
+
+static bool is_likelier(const struct wk_questions *questions, const struct wk_question *question,
+                        const struct wk_question *other)
+{
+    return question->presumption != other->presumption
+               ? question->presumption > other->presumption
+               : has_called_before(questions, question->site) &&
+                     !has_called_before(questions, other->site);
+}
+
 void wk_note_landing_pad(struct wk_questions *questions, uint64_t pc)
 {
     add_evidence(questions, pc, IS_LANDING_PAD);
@@ -110,8 +134,19 @@ void wk_ask_if_call(struct wk_questions *questions, const struct wk_jump *jump)
         jump->planted.pc != jump->from->after)
         return;
     struct wk_open_questions *open = wk_questions_of(questions, wk_running(questions->truth), true);
-    const struct wk_question question = {jump->from, jump->step, jump->planted,
-                                         presume_call(questions, jump), jump->planted.sp};
+    const struct wk_question question = {.site = jump->from,
+                                         .step = jump->step,
+                                         .planted = jump->planted,
+                                         .presumption = presume_call(questions, jump),
+                                         .end = jump->planted.sp,
+                                         .last_seen = jump->step};
+    struct wk_question *last = newest_call(open);
+    if (last && hands_on(last, jump) && !wk_returns_past_jump(jump) &&
+        !is_likelier(questions, &question, last)) {
+        last->last_seen = jump->step;
+        last->end = WK_MAX(last->end, jump->planted.sp);
+        return;
+    }
     const struct wk_site *maker = wk_map_get(&questions->planted, jump->planted.pc);
     const bool is_its_own = wk_returns_past_jump(jump) || maker == jump->from;
     /* The callee's own jumps, its tail call among them, find the same address in place. So do the
@@ -125,10 +160,10 @@ void wk_ask_if_call(struct wk_questions *questions, const struct wk_jump *jump)
     while (newest_call(open) && newest_call(open)->end < jump->planted.sp &&
            newest_call(open)->presumption <= question.presumption)
         open->calls.count--;
-    struct wk_question *last = newest_call(open);
+    last = newest_call(open);
     if (!last || last->end > jump->planted.sp)
         WK_APPEND(&open->calls, question);
-    else if (question.presumption > last->presumption || wk_returns_past_jump(jump) ||
+    else if (is_likelier(questions, &question, last) || wk_returns_past_jump(jump) ||
              (last->planted.pc != jump->planted.pc && last->presumption == WK_PRESUME_NO))
         *last = question;
 }
@@ -137,9 +172,9 @@ void wk_ask_if_call(struct wk_questions *questions, const struct wk_jump *jump)
 static void leave_open(struct wk_questions *questions, const struct wk_question *question,
                        enum wk_decision_kind kind)
 {
-    const bool may_be_shown = kind == WK_DECIDED_CALL && question->site &&
-                              (evidence_at(questions, question->site->address) & WAS_CALL);
-    if (question->site && (question->presumption != WK_PRESUME_NO || may_be_shown))
+    if (question->site &&
+        (question->presumption != WK_PRESUME_NO ||
+         (kind == WK_DECIDED_CALL && has_called_before(questions, question->site))))
         wk_decide(questions,
                   (struct wk_decision){.step = question->step,
                                        .address = question->site->address,
@@ -355,14 +390,21 @@ static struct wk_question *find_call_anywhere(struct wk_questions *questions,
     return newest;
 }
 
-/* An address that is reached while it is still on the stack was no return address. */
-static void dismiss_unpopped(struct wk_questions *questions, const struct wk_jump *jump)
+/* An address that is reached while it is still on the stack was no return address. Nor was one that
+ * a direct jump comes back to, since a callee is not built for one caller. */
+void wk_dismiss_call(struct wk_questions *questions, const struct wk_jump *jump)
 {
     struct wk_open_questions *open =
         wk_questions_of(questions, wk_running(questions->truth), false);
     const struct wk_question *call = newest_call(open);
-    if (call && !jump->is_return && call->planted.pc == jump->to->address &&
-        call->planted.sp == jump->planted.sp && call->planted.sp != jump->sp) {
+    if (!call || jump->is_return || call->planted.sp != jump->planted.sp)
+        return;
+    const uint64_t pc = jump->to->address;
+    /* What lies between a call by jump and its return address is padding, and never runs. */
+    const bool is_padding = pc == call->site->after && call->planted.pc > pc;
+    /* A callee whose frame a tail call has moved up may come to have its caller's sp. */
+    const bool is_local = jump->is_direct && call->end == call->planted.sp;
+    if (is_padding || (pc == call->planted.pc && (is_local || call->planted.sp != jump->sp))) {
         add_evidence(questions, call->site->address, WAS_NO_CALL);
         open->calls.count--;
     }
@@ -390,7 +432,6 @@ bool wk_settle_call(struct wk_questions *questions, const struct wk_jump *jump)
 {
     struct wk_truth *truth = questions->truth;
     struct wk_landing at;
-    dismiss_unpopped(questions, jump);
     const struct wk_question *found = wk_map_get(&questions->planted, jump->to->address)
                                           ? find_call_anywhere(questions, jump, &at)
                                           : NULL;

@@ -18,7 +18,8 @@ struct wk_question {
     uint64_t step;
     struct wk_return planted; /* of a call */
     enum wk_presumption presumption;
-    uint64_t end; /* of the callee's frame: planted.sp, unless a tail call has moved it up */
+    uint64_t end;       /* of the callee's frame: planted.sp, unless a tail call has moved it up */
+    uint64_t last_seen; /* the step of the last jump that found `planted.pc` in place */
 };
 
 /* A stack that the learner has started for a jump that it could not place. */
@@ -85,6 +86,8 @@ void wk_settle_reading_of_pc(struct wk_questions *questions, uint64_t link);
 void wk_settle_new_frame(struct wk_questions *questions, uint64_t since);
 /* A return has come to `pc`, though no call was made for it, and left it in the link register. */
 void wk_note_landing_pad(struct wk_questions *questions, uint64_t pc);
+/* Drops the newest question of a call, if where this jump arrives shows that it was none. */
+void wk_dismiss_call(struct wk_questions *questions, const struct wk_jump *jump);
 /* If the jump returns from a call made by a jump, settles that, follows it and returns true. */
 bool wk_settle_call(struct wk_questions *questions, const struct wk_jump *jump);
 /* Control is about to arrive there; with `resumes`, at the return address of a call in progress. */

@@ -27,7 +27,7 @@ static void locate(const struct wk_sites *sites, struct wk_site *site)
 static void choose_short_cuts(struct wk_site *site)
 {
     const enum wk_flow flow = site->instruction.flow;
-    const uint32_t harmless = WK_INSN_LOADS_SP | WK_INSN_RETPOLINE |
+    const uint32_t harmless = WK_INSN_LOADS_SP | WK_INSN_RETPOLINE | WK_INSN_SETS_LINK |
                               (flow == WK_FLOW_PLAIN ? WK_INSN_DELAY_SLOT : 0) |
                               (site->was_followed ? WK_INSN_JUMPS : 0);
     const bool is_ordinary = site->has_run && !site->shows_learner && !site->hides_store &&
@@ -78,6 +78,7 @@ static void decode(const struct wk_sites *sites, struct wk_site *site, uint32_t 
     site->shows_learner =
         sites->are_for_learner &&
         (instruction->flow != WK_FLOW_PLAIN || !(instruction->preserved >> arch->target.sp & 1) ||
+         wk_may_set_link(&arch->target, instruction) ||
          (link >= 0 && link < 32 && (instruction->operands.registers >> link & 1)));
     site->is_watched = sites->watched && wk_map_get(sites->watched, site->address);
     choose_short_cuts(site);

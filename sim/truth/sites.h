@@ -55,7 +55,7 @@ struct wk_site {
     bool is_watched;    /* the look-ahead has decided on some of its steps */
     bool shows_learner; /* it may move sp or use the link register, or is a transfer */
     bool hides_store;   /* see wk_emulator_hides_store */
-    bool was_followed;  /* a direct jump that the truth has looked at once */
+    bool was_followed;  /* a jump that the truth has looked at once */
     bool was_called;    /* only the look-ahead notes this */
     uint32_t index;
     struct wk_instruction instruction;

@@ -54,6 +54,7 @@ void wk_truth_clear(struct wk_truth *truth)
     wk_map_clear(&truth->parked, free);
     wk_stack_index_clear(truth);
     wk_map_clear(&truth->return_addresses, NULL);
+    wk_map_clear(&truth->planted, NULL);
     free(truth->logical.items);
 }
 

@@ -128,6 +128,7 @@ struct wk_truth {
     wk_stack_list near;               /* the result of wk_stacks_near */
     struct wk_map stacks;             /* all of them, by the serial of their base */
     struct wk_map return_addresses;   /* of every call made so far, to its site */
+    struct wk_map planted;            /* what was in place when each jump first ran, hashed */
     struct wk_map parked;             /* the threads that wait for their turn, by id */
     uint64_t left_exception_return;   /* of the task that the running handler has switched from */
     struct wk_range mapping;          /* the last one that sp was found in */

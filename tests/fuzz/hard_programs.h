@@ -49,4 +49,7 @@ static const char *const hard_programs[] = {
     "func main\ncold\nplant &f1 in=lr\nend\ncall f1 indirect by-jump\nfunc f1",
     "func main\ncall f1 by-jump\nfunc f1\nloop 2\nplant inside:f1 in=lr\nend\ncall f2\nfunc f2 "
     "pops=1",
+    "func main\nplant inside:main in=lr\ncold\nend\ncall f1\nread-pc\nfunc f1\nexit",
+    "func main floats=1\nplant inside:main in=lr\ndispatch\nwork 1\nend\nwork 1\nexit after=1 "
+    "times=1\nwork 1\nexit",
 };

@@ -39,6 +39,8 @@ struct kind {
     "; probe<pointee<by_pointer" ROOT "; probe" ROOT
 #define PATCHED "probe<patch<between<victim" ROOT "; probe<between<victim" ROOT "; probe" ROOT
 #define DEOPTIMISED "probe<optimised" ROOT "; probe<baseline" ROOT "; probe" ROOT
+#define INTERPRETED "probe<inner<outer<first" ROOT "; probe<outer<first" ROOT "; probe<first" ROOT
+#define STEPPED_ASIDE "probe<aside" ROOT
 #define IN_FIBER "probe<body<first; probe" ROOT
 #define ON_SIDE "<outer<on_side_stack" ROOT "; "
 #define MOVED "probe<inner" ON_SIDE "probe<inner" ON_SIDE "probe" ON_SIDE "probe" ROOT
@@ -89,6 +91,14 @@ static const struct kind kinds[] = {
      "buggy"},
     {"a call by a jump that never returns", .source = "unclear_jump.S", "",
      "probe<target(<jumper" ROOT "|<[?])", "buggy", .may_stay_open = true},
+    {"a jump that only seems to be a call", .source = "stray_link.S", "", STEPPED_ASIDE},
+    {"a jump that only seems to be a call with padding", .source = "stray_link.S", "-DPADDING",
+     STEPPED_ASIDE},
+    {"an interpreter's calls", .source = "shared_return.S", "", INTERPRETED},
+    {"an interpreter's calls through a stub that lowers sp", .source = "shared_return.S",
+     "-DSHIFT=-16", INTERPRETED},
+    {"an interpreter's calls through a stub that raises sp", .source = "shared_return.S",
+     "-DSHIFT=16", INTERPRETED},
     {"lazy deoptimisation", .source = "replaced_return.S", "", PATCHED, ""},
     {"a return address replaced and put back", .source = "replaced_return.S", "-DUNDONE", PATCHED,
      "victim"},

@@ -201,8 +201,9 @@ struct wk_instruction wk_ppc32_classify(const uint8_t *code, size_t available, u
     const uint32_t word = available < 4 ? 0 : wk_big32(code);
     const enum wk_flow flow = flow_of(word);
     const bool loads_sp = !(sources_of_sp(word) & (1U << SP | 1U << FP));
+    const bool is_mtlr = (word & 0xfc1fffff) == 0x7c0803a6;
     const struct wk_instruction instruction =
-        wk_flagged(wk_classified(flow, 0, 4), jumps(word), loads_sp);
+        wk_flagged(wk_classified(flow, is_mtlr ? WK_INSN_SETS_LINK : 0, 4), jumps(word), loads_sp);
     return wk_writing(wk_reading(instruction, operands_of(word)), writes_of(word, flow),
                       preserves_others(word));
 }

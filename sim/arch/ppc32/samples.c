@@ -16,7 +16,7 @@ const struct wk_sample wk_ppc32_samples[] = {
     {"bdnz .+16", "42000010", {WK_FLOW_PLAIN, 0, 4, 0}},
     {"bcl 20, 31, .+4", "429f0005", {WK_FLOW_PLAIN, 0, 4, 0}},
     {"bcl 20, 31, .+12", "429f000d", {WK_FLOW_PLAIN, 0, 4, 0}},
-    {"mtlr 0", "7c0803a6", {WK_FLOW_PLAIN, 0, 4, 0}},
+    {"mtlr 0", "7c0803a6", {WK_FLOW_PLAIN, WK_INSN_SETS_LINK, 4, 0}},
     {"crxor 6, 6, 6", "4cc63182", {WK_FLOW_PLAIN, 0, 4, 0}},
     {"isync", "4c00012c", {WK_FLOW_PLAIN, 0, 4, 0}},
     {"sc", "44000002", {WK_FLOW_PLAIN, 0, 4, 0}},

@@ -136,7 +136,9 @@ static uint32_t writes_of(const uint8_t *code)
         return first;
     case 0xb9:
         return is_register_arithmetic(code[1]) ? pair_in(code[3]) : UINT32_MAX;
-    case 0xe3: /* with a long displacement; lg and lay write no pair */
+    case 0xe3: /* with a long displacement; lg and lay write no pair, and stg nothing */
+        if (code[5] == 0x24)
+            return 0;
         return code[5] == 0x04 || code[5] == 0x71 ? first : pair_in(code[1]);
     case 0xeb: /* stmg, or a shift */
         return code[5] == 0x24 ? 0 : is_shift(code[5]) ? first : UINT32_MAX;

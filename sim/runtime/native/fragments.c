@@ -24,7 +24,7 @@ void wk_emit_cold(struct wk_builder *b, struct wk_native_function *f, const stru
 {
     const struct wk_fragment cold = wk_defer_fragment(b, f, WK_FRAGMENT_COLD, block);
     wk_emit_jump(b, cold.start);
-    wk_place(b, cold.back);
+    wk_place_return_from_fragment(b, cold.back);
 }
 
 void wk_emit_dispatch(struct wk_builder *b, struct wk_native_function *f,
@@ -34,7 +34,7 @@ void wk_emit_dispatch(struct wk_builder *b, struct wk_native_function *f,
         return;
     const struct wk_fragment handlers = wk_defer_fragment(b, f, WK_FRAGMENT_DISPATCH, block);
     jump_indirectly(b, handlers.start);
-    wk_place(b, handlers.back);
+    wk_place_return_from_fragment(b, handlers.back);
 }
 
 void wk_emit_deopt(struct wk_builder *b, struct wk_native_function *f,
