@@ -126,12 +126,17 @@ struct wk_instruction {
     struct wk_operands operands;
 };
 
-static inline bool wk_may_set_link(const struct wk_target *target,
-                                   const struct wk_instruction *instruction)
+/* Whether it puts an address in the link register, other than by a call or from the frame. One that
+ * may write sp too is an epilogue's, or one of which little is known. */
+static inline bool wk_plants_link(const struct wk_target *target,
+                                  const struct wk_instruction *instruction)
 {
-    const int32_t link = target->link;
-    return link >= 0 && link < 32 ? !(instruction->preserved >> link & 1)
-                                  : instruction->flags & WK_INSN_SETS_LINK;
+    if (target->link < 0 || target->link >= 32)
+        return instruction->flags & WK_INSN_SETS_LINK;
+    const struct wk_operands *operands = &instruction->operands;
+    return instruction->flow == WK_FLOW_PLAIN && !(instruction->preserved >> target->link & 1) &&
+           (instruction->preserved >> target->sp & 1) &&
+           !(operands->loads && (operands->registers & (1U << target->sp | 1U << target->fp)));
 }
 
 /* Assembler output, and what `classify` must say of its first instruction. */

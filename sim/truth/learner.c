@@ -16,9 +16,10 @@ struct wk_learner {
     struct wk_questions questions;
     uint64_t sp;
     uint64_t last_call; /* its step */
-    /* The step of the last write to the link register. Where calls push, that of the last call or
-     * indirect jump. */
+    /* The step at which the link register was last given an address, and that address. Where calls
+     * push, the step of the last call or indirect jump. */
     uint64_t last_planting;
+    uint64_t planted_link;
     struct wk_motion motion;
     struct stack_top tops[2]; /* a call by jump may push its target too */
     /* Without symbols a direct jump after a change of stack may be a mere branch on the way to the
@@ -70,8 +71,11 @@ void wk_learn_step(struct wk_learner *learner, struct wk_site *from, bool has_lo
 {
     struct wk_truth *truth = learner->truth;
     struct wk_motion *motion = &learner->motion;
-    if (wk_may_set_link(truth->target, &from->instruction))
+    if (wk_plants_link(truth->target, &from->instruction)) {
         learner->last_planting = *truth->setup.step;
+        learner->planted_link =
+            wk_registers_get(truth->registers, truth->target->link) & truth->target->code_mask;
+    }
     if (uses_link(truth, &from->instruction))
         wk_settle_reading_of_pc(&learner->questions,
                                 wk_registers_get(truth->registers, truth->target->link) &
@@ -183,7 +187,9 @@ void wk_learn_call(struct wk_learner *learner, struct wk_site *to)
     const struct wk_call *running = wk_running(truth);
     if (to && learner->sp + wk_call_push_size(truth->target) < running->frame.sp)
         wk_settle_new_frame(&learner->questions, learner->last_call);
-    learner->last_call = learner->last_planting = *truth->setup.step;
+    learner->last_call = *truth->setup.step;
+    if (truth->target->link == WK_REG_NONE)
+        learner->last_planting = learner->last_call;
     if (learner->deferred.from)
         follow_guess(learner, &learner->deferred, &learner->deferred_guess);
     else if (learner->motion.site && to)
@@ -365,10 +371,12 @@ void wk_learn_jump(struct wk_learner *learner, const struct wk_jump *seen)
 {
     struct wk_jump described = *seen;
     described.is_stale = is_stale(learner, seen);
-    described.planted_since = learner->last_planting;
+    const bool pushes = learner->truth->target->link == WK_REG_NONE;
+    if (pushes || learner->planted_link == seen->planted.pc)
+        described.planted_since = learner->last_planting;
     described.highest_sp = learner->motion.highest;
     const struct wk_jump *jump = &described;
-    if (!jump->is_direct && learner->truth->target->link == WK_REG_NONE)
+    if (!jump->is_direct && pushes)
         learner->last_planting = jump->step;
     wk_dismiss_call(&learner->questions, jump);
     if (wk_learn_tail_call(learner, jump))

@@ -83,15 +83,28 @@ static bool has_called_before(const struct wk_questions *questions, const struct
     return evidence_at(questions, site->address) & WAS_CALL;
 }
 
+static bool may_well_be_call(const struct wk_questions *questions, const struct wk_question *call)
+{
+    return call->presumption != WK_PRESUME_NO || has_called_before(questions, call->site);
+}
+
 struct wk_question *wk_newest_question_of_call(struct wk_questions *questions)
 {
     const struct wk_open_questions *open =
         wk_questions_of(questions, wk_running(questions->truth), false);
     for (size_t i = open ? open->calls.count : 0; i-- > 0;)
-        if (open->calls.items[i].presumption != WK_PRESUME_NO ||
-            has_called_before(questions, open->calls.items[i].site))
+        if (may_well_be_call(questions, &open->calls.items[i]))
             return &open->calls.items[i];
     return NULL;
+}
+
+/* Whether the call's callee still has its frame, and may have made the same address anew. Every
+ * call that an interpreter makes may return to one place. */
+static bool is_planted_anew(const struct wk_question *call, const struct wk_jump *jump)
+{
+    const uint64_t pushed = jump->planted.sp - jump->sp;
+    return !jump->is_stale && call->last_seen < jump->planted_since &&
+           jump->highest_sp + pushed < call->planted.sp;
 }
 
 /* Whether the planted address belongs to a call that is already in question, or has just returned.
@@ -101,9 +114,11 @@ static bool is_spoken_for(const struct wk_questions *questions,
 {
     WK_EACH (call, &open->calls)
         if (call->planted.pc == jump->planted.pc &&
-            (call->planted.sp <= jump->planted.sp || call->presumption != WK_PRESUME_NO))
+            (call->planted.sp <= jump->planted.sp ||
+             (call->presumption != WK_PRESUME_NO && !is_planted_anew(call, jump))))
             return true;
-    return questions->truth->target->link != WK_REG_NONE && open->returned_to == jump->planted.pc;
+    return questions->truth->target->link != WK_REG_NONE && open->returned_to == jump->planted.pc &&
+           open->returned_at >= jump->planted_since;
 }
 
 /* Whether the jump only hands on that call's return address, as a stub does that moves it to adapt
@@ -111,7 +126,7 @@ static bool is_spoken_for(const struct wk_questions *questions,
 static bool hands_on(const struct wk_question *call, const struct wk_jump *jump)
 {
     return call->planted.pc == jump->planted.pc && call->site != jump->from && !jump->loaded_sp &&
-           (call->last_seen >= jump->planted_since || jump->highest_sp >= call->planted.sp);
+           !is_planted_anew(call, jump);
 }
 
 static bool is_likelier(const struct wk_questions *questions, const struct wk_question *question,
@@ -375,8 +390,9 @@ static struct wk_question *find_call_anywhere(struct wk_questions *questions,
     struct wk_open_questions *own = wk_questions_of(questions, wk_running(truth), false);
     /* A callee may pop its arguments, or have moved the stack. */
     struct wk_question *newest = jump->is_return ? find_call(own, jump, true) : NULL;
+    const bool is_likely = newest && !jump->loaded_sp && may_well_be_call(questions, newest);
     const wk_stack_list *near = wk_stacks_near(truth, jump->sp);
-    for (size_t i = 0; (!newest || jump->loaded_sp) && i < near->count; i++) {
+    for (size_t i = 0; !is_likely && i < near->count; i++) {
         at->stack = near->items[i];
         for (at->depth = at->stack->calls.count + 1; at->depth-- > 0;) {
             struct wk_question *call =
@@ -449,6 +465,7 @@ bool wk_settle_call(struct wk_questions *questions, const struct wk_jump *jump)
               (struct wk_decision){call.step, call.site->address, .kind = WK_DECIDED_CALL});
     add_evidence(questions, call.site->address, WAS_CALL);
     open->returned_to = call.planted.pc;
+    open->returned_at = jump->step;
     /* What seemed to happen to the caller's frame since then happened to the callee's. */
     if (is_ordinary && open->escape.step >= call.step)
         open->escape.site = NULL;

@@ -33,7 +33,8 @@ struct wk_trial_stack {
 
 struct wk_open_questions {
     WK_ARRAY(struct wk_question) calls; /* oldest first */
-    uint64_t returned_to;               /* by the last of them to be settled */
+    uint64_t returned_to;               /* by the last of them to be settled... */
+    uint64_t returned_at;               /* ...at this step */
     struct wk_question escape;
     /* A call that a jump was taken to have ended, in case it returns after all. */
     struct wk_return dropped;

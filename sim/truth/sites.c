@@ -78,7 +78,7 @@ static void decode(const struct wk_sites *sites, struct wk_site *site, uint32_t 
     site->shows_learner =
         sites->are_for_learner &&
         (instruction->flow != WK_FLOW_PLAIN || !(instruction->preserved >> arch->target.sp & 1) ||
-         wk_may_set_link(&arch->target, instruction) ||
+         wk_plants_link(&arch->target, instruction) ||
          (link >= 0 && link < 32 && (instruction->operands.registers >> link & 1)));
     site->is_watched = sites->watched && wk_map_get(sites->watched, site->address);
     choose_short_cuts(site);

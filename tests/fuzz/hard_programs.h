@@ -52,4 +52,6 @@ static const char *const hard_programs[] = {
     "func main\nplant inside:main in=lr\ncold\nend\ncall f1\nread-pc\nfunc f1\nexit",
     "func main floats=1\nplant inside:main in=lr\ndispatch\nwork 1\nend\nwork 1\nexit after=1 "
     "times=1\nwork 1\nexit",
+    "func main\ncall f1 by-jump\nfunc f1 pops=1 floats=1\ntail f1 times=1\ndispatch\nwork 1\nend",
+    "func main\ncall f2 by-jump\nfunc f2 pops=1\nsignal f3\ndispatch\ndispatch\nend\nend\nfunc f3",
 };

@@ -39,7 +39,9 @@ struct kind {
     "; probe<pointee<by_pointer" ROOT "; probe" ROOT
 #define PATCHED "probe<patch<between<victim" ROOT "; probe<between<victim" ROOT "; probe" ROOT
 #define DEOPTIMISED "probe<optimised" ROOT "; probe<baseline" ROOT "; probe" ROOT
-#define INTERPRETED "probe<inner<outer<first" ROOT "; probe<outer<first" ROOT "; probe<first" ROOT
+#define IN_INNER "probe<inner<outer<first" ROOT "; "
+#define IN_OUTER IN_INNER IN_INNER "probe<outer<first" ROOT "; "
+#define INTERPRETED IN_OUTER IN_OUTER "probe<first" ROOT
 #define STEPPED_ASIDE "probe<aside" ROOT
 #define IN_FIBER "probe<body<first; probe" ROOT
 #define ON_SIDE "<outer<on_side_stack" ROOT "; "

@@ -135,6 +135,8 @@ static uint32_t writes_of(const uint8_t *code)
     case 0xec:
         return first;
     case 0xb9:
+        if (code[1] == 0x04) /* lgr writes no pair */
+            return wk_register_bit(code[3], 7, 4);
         return is_register_arithmetic(code[1]) ? pair_in(code[3]) : UINT32_MAX;
     case 0xe3: /* with a long displacement; lg and lay write no pair, and stg nothing */
         if (code[5] == 0x24)

@@ -67,8 +67,10 @@ function adapter
     goto_in T0
 end adapter
 
+/* A real call enters the method too, as the VM's entry stub would. */
 function first
     open_frame
+    invoke outer
     call_method outer
     invoke probe
     close_frame
@@ -76,6 +78,7 @@ function first
 end first
 
 method outer
+    call_method inner
     call_method inner
     invoke probe
 end_method outer
