@@ -123,10 +123,13 @@ static void record(struct wk_session *session, struct wk_instance *instance, enu
         wk_ledger_add_decline(ledger, fault->at, limit ? limit : walk->reason);
     if (wk_is_fault(verdict) && lacks_example(session, ledger, &fault->diagnosis))
         fault->evidence = wk_collect_evidence(session, instance, ending, &fault->diagnosis);
-    const struct wk_guard_event event = wk_judge_guard(session, instance, ending);
-    fault->guard = event.outcome;
-    if (event.outcome != WK_GUARD_NONE)
-        wk_ledger_add_guard(ledger, fault->at, &event);
+    fault->guard = WK_GUARD_NONE;
+    if (instance->walker->features & WK_HAS_GUARD) {
+        const struct wk_guard_event event = wk_judge_guard(session, instance, ending);
+        fault->guard = event.outcome;
+        if (event.outcome != WK_GUARD_NONE)
+            wk_ledger_add_guard(ledger, fault->at, &event);
+    }
     if (wk_is_fault(verdict))
         wk_hindsight_hold(&session->thread->hindsight, ledger, fault, walk);
     else if (session->job->judged)
@@ -138,7 +141,11 @@ void wk_judge_walk_in_full(struct wk_session *session, struct wk_instance *insta
 {
     const enum wk_verdict ending =
         wk_instance_accept(session, instance, &session->scratch.walk, status);
-    struct wk_fault fault = {.count = 1};
+    /* Clearing all of it would cost a twentieth of a faulty walk's time. */
+    struct wk_fault fault;
+    fault.count = 1;
+    fault.cause.site = NULL;
+    fault.evidence = NULL;
     wk_diagnose_walk(session, instance, ending, &fault.diagnosis);
     if (fault.diagnosis.verdict >= WK_MISSING_FRAME && fault.diagnosis.verdict <= WK_TRUNCATED &&
         !(instance->walker->features & WK_IS_STRICT) &&

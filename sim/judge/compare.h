@@ -44,9 +44,16 @@ static inline uint64_t wk_claims(const struct wk_frame *frame)
     return claims;
 }
 
+/* A walker has just stored these one by one, and memcmp's wide loads would wait for the stores. */
 static inline bool wk_same_pcs(const uint64_t *one, const uint64_t *other, size_t count)
 {
-    return memcmp(one, other, count * sizeof *one) == 0;
+    const size_t few = 12;
+    if (count > few)
+        return memcmp(one, other, count * sizeof *one) == 0;
+    uint64_t differs = 0;
+    for (size_t i = 0; i < count; i++)
+        differs |= one[i] ^ other[i];
+    return !differs;
 }
 
 /* Whether the frames have these pcs, and claim nothing else. */

@@ -105,8 +105,9 @@ static size_t agreement(const struct wk_frames *frames, const struct wk_walk *wa
 void wk_look_for_conventions(struct wk_convention_signs *signs, struct wk_site *site,
                              const struct wk_frames *frames, const struct wk_walk *walk)
 {
-    if (frames->judged < 2 || !walk->pc_count || wk_map_put(&signs->sites, site->index + 1U, site))
+    if (frames->judged < 2 || !walk->pc_count || wk_map_get(&signs->sites, site->index + 1U))
         return;
+    wk_map_put(&signs->sites, site->index + 1U, site);
     signs->faults++;
     struct wk_walk copy = {.capacity = walk->pc_count + 2};
     copy.pcs = wk_zalloc(copy.capacity, sizeof *copy.pcs);

@@ -26,12 +26,15 @@ struct held {
 static void confirm(const struct wk_hindsight *hindsight, struct wk_ledger *ledger,
                     const struct wk_fault *fault)
 {
-    struct wk_fault blamed = *fault;
-    if (fault->cause.site)
+    struct wk_fault blamed;
+    if (fault->cause.site) {
+        blamed = *fault;
         blamed.diagnosis.blames[0] = fault->cause;
+        fault = &blamed;
+    }
     if (hindsight->settled)
-        hindsight->settled(hindsight->context, ledger, &blamed);
-    wk_ledger_add_fault(ledger, &blamed);
+        hindsight->settled(hindsight->context, ledger, fault);
+    wk_ledger_add_fault(ledger, fault);
 }
 
 static void excuse(const struct wk_hindsight *hindsight, struct wk_ledger *ledger,

@@ -94,7 +94,9 @@ void wk_ledger_expect_repeats(struct wk_ledger *ledger, const struct wk_fault *f
     if (*slot && (*slot)->epoch == epoch)
         return;
     const size_t pcs_size = walk->count * sizeof walk->pcs[0];
-    struct wk_repeat *repeat = *slot = wk_resize(*slot, 1, sizeof *repeat + pcs_size);
+    if (!*slot || (*slot)->count != walk->count)
+        *slot = wk_resize(*slot, 1, sizeof **slot + pcs_size);
+    struct wk_repeat *repeat = *slot;
     fault->at->usage.has_repeats = true;
     repeat->path_hash = walk->path_hash;
     repeat->excused = &ledger->excused;

@@ -54,6 +54,36 @@ follow_in_view(struct wk_snapshot *snapshot, struct wk_walk *walk, uint64_t reco
     return record;
 }
 
+/* The same for a big-endian back chain. */
+static inline __attribute__((always_inline)) uint64_t
+follow_back_chain(struct wk_snapshot *snapshot, struct wk_walk *walk, uint64_t frame,
+                  uint64_t return_offset, uint32_t word_size)
+{
+    const struct wk_section stack = wk_view_memory(snapshot, frame);
+    if (stack.size <= return_offset || frame - stack.address >= stack.size)
+        return frame;
+    const uint64_t code_mask = snapshot->target->code_mask;
+    uint64_t *pc = walk->pcs + walk->pc_count;
+    const uint64_t *limit = walk->pcs + walk->capacity;
+    while (pc < limit) {
+        const uint64_t next = wk_word_from(stack.bytes + (frame - stack.address), word_size, true);
+        if (next <= frame) {
+            frame = 0;
+            break;
+        }
+        if (next - stack.address >= stack.size - return_offset)
+            break;
+        const uint64_t return_address =
+            wk_word_from(stack.bytes + (next - stack.address) + return_offset, word_size, true);
+        if (return_address == 0)
+            break;
+        *pc++ = return_address & code_mask;
+        frame = next;
+    }
+    walk->pc_count = (uint32_t)(pc - walk->pcs);
+    return frame;
+}
+
 static __attribute__((noinline)) void follow(const struct wk_chain_layout *layout,
                                              struct wk_snapshot *snapshot, struct wk_walk *walk,
                                              uint64_t record)
@@ -66,10 +96,15 @@ static enum wk_walk_status walk_fp(void *state, struct wk_snapshot *snapshot, st
     const struct fp_walker *walker = state;
     wk_add_pc(snapshot, walk, snapshot->pc);
     uint64_t record = wk_reg(snapshot, wk_chain_register(&walker->layout, snapshot->target));
+    const uint64_t return_offset = (uint64_t)walker->layout.return_offset;
     if (walker->pair_word_size == 8)
         record = follow_in_view(snapshot, walk, record, walker->layout.next_offset, 8);
     else if (walker->pair_word_size == 4)
         record = follow_in_view(snapshot, walk, record, walker->layout.next_offset, 4);
+    else if (walker->layout.back_chain && snapshot->target->big_endian)
+        record = walker->layout.word_size == 8
+                     ? follow_back_chain(snapshot, walk, record, return_offset, 8)
+                     : follow_back_chain(snapshot, walk, record, return_offset, 4);
     if (record)
         follow(&walker->layout, snapshot, walk, record);
     return WK_WALK_DONE;
