@@ -1,5 +1,6 @@
-/* Windows' unwind data on x64. The codes describe only the prologue. An epilogue is recognised from
- * the instructions themselves, and must have one of a few forms. */
+/* Windows' unwind data on x64. The codes describe only the prologue. In version 1 an epilogue is
+ * recognised from its instructions, and must have one of a few forms. Version 2 lists where each
+ * is, and takes it to mirror the prologue. */
 #include "tables/pdata.h"
 #include "tables/words.h"
 
@@ -260,7 +261,7 @@ static bool undo(const struct x64_entry *entry, struct x64_code code, struct wk_
         sp->offset += 24;
         draft->rule.signal_frame = true;
         return true;
-    default: /* version 2 lists epilogues, which are found from their instructions here */
+    default:
         return code.operation == EPILOG;
     }
 }
@@ -287,6 +288,61 @@ static bool draft_prologue(const struct x64_reader *in, struct x64_entry *entry,
     return false;
 }
 
+/* The first code gives the size of every epilogue, and whether one ends the entry. Each of the rest
+ * says how far before that end another starts. `*done` becomes the offset in the epilogue. */
+static bool is_in_listed_epilogue(const struct x64_reader *in, const struct x64_entry *entry,
+                                  uint64_t offset, uint64_t *done)
+{
+    struct wk_cursor slots = slots_of(in, entry);
+    const struct x64_code first = take_code(entry, &slots);
+    uint64_t distance = first.info & 1 ? first.end : 0;
+    for (struct x64_code code = first; !slots.failed && code.operation == EPILOG;) {
+        *done = offset - (entry->end - distance);
+        if (distance && *done < first.end)
+            return true;
+        code = take_code(entry, &slots);
+        distance = code.info << 8 | code.end;
+    }
+    return false;
+}
+
+/* Such an epilogue starts once the locals are released. It has a pop for each push, and for a word
+ * that was allocated before those, which stands for the flags. */
+static bool draft_listed_epilogue(const struct x64_reader *in, struct x64_entry *entry,
+                                  uint64_t done, struct wk_draft *draft)
+{
+    for (uint32_t i = 0; i < MAX_CHAIN; i++) {
+        uint64_t size = 0; /* of the pops so far */
+        for (struct wk_cursor slots = slots_of(in, entry); wk_cursor_has_more(&slots);) {
+            const struct x64_code code = take_code(entry, &slots);
+            if (code.operation == PUSH_MACHFRAME) /* its error code has gone */
+                return undo(entry, (struct x64_code){.operation = PUSH_MACHFRAME}, draft->rule.cfa,
+                            draft);
+            if (code.operation == PUSH_NONVOL ||
+                (size && code.operation == ALLOC_SMALL && !code.info)) {
+                if (size >= done)
+                    undo(entry, code, draft->rule.cfa, draft);
+                size += code.info < 8 ? 1 : 2;
+            }
+        }
+        if (size || !entry->is_chained)
+            return true;
+        if (!move_to_parent(in, entry))
+            return false;
+    }
+    return false;
+}
+
+static bool draft_entry(const struct x64_reader *in, struct x64_entry *entry, uint64_t offset,
+                        struct wk_draft *draft)
+{
+    uint64_t done;
+    if (entry->version == 2 && is_in_listed_epilogue(in, entry, offset, &done))
+        return draft_listed_epilogue(in, entry, done, draft);
+    return (entry->version == 1 && draft_epilogue(in, entry, offset, draft)) ||
+           draft_prologue(in, entry, offset, draft);
+}
+
 enum wk_pdata_result wk_pdata_draft_x64(struct wk_snapshot *snapshot,
                                         const struct wk_module *module, uint64_t offset,
                                         struct wk_draft *draft)
@@ -296,8 +352,7 @@ enum wk_pdata_result wk_pdata_draft_x64(struct wk_snapshot *snapshot,
     if (!row.size)
         return WK_PDATA_NO_ENTRY;
     struct x64_entry entry;
-    return read_entry(&in, row, &entry) && (draft_epilogue(&in, &entry, offset, draft) ||
-                                            draft_prologue(&in, &entry, offset, draft))
+    return read_entry(&in, row, &entry) && draft_entry(&in, &entry, offset, draft)
                ? WK_PDATA_DRAFTED
                : WK_PDATA_MALFORMED;
 }

@@ -202,6 +202,29 @@ static void chained_entries_and_far_slots_are_followed(void **state)
                         "");
 }
 
+/* Two epilogues of four bytes, at 15 and at 23, of a function that ends at 27. The call takes the
+ * second. */
+static const char *faults_with_epilogues(const char *codes)
+{
+    return faults_of(
+        "windows-x64",
+        text_of(
+            "push %%rbx; push %%r12; sub $40, %%rsp; test %%ecx, %%ecx; jz 1f;"
+            "add $40, %%rsp; pop %%r12; pop %%rbx; ret;"
+            "1: add $40, %%rsp; pop %%r12; pop %%rbx; ret; .Lend:\n"
+            ".section .xdata, \"dr\"; x: .byte 2, 7, 5, 0, %s, 7, 0x42, 3, 0xc0, 1, 0x30, 0, 0\n"
+            ".section .pdata, \"dr\"; .rva f, .Lend, x",
+            codes));
+}
+
+static void version_2_has_only_the_epilogues_that_it_lists(void **state)
+{
+    assert_string_equal(faults_with_epilogues("4, 0x16, 12, 0x06"), "");
+    assert_string_equal(faults_with_epilogues("4, 0x06, 4, 0x06"), "");
+    assert_string_equal(faults_with_epilogues("4, 0x06, 12, 0x06"), "f+23..26");
+    assert_string_equal(faults_with_epilogues("8, 0x16, 0, 0x06"), "f+19..25");
+}
+
 /* Windows looks up a return address as it is, so here it finds the leaf that follows. */
 static void a_call_may_not_end_an_entry_on_x64(void **state)
 {
@@ -253,6 +276,7 @@ int main(void)
         cmocka_unit_test(packed_entries_are_as_readobj_has_them),
         cmocka_unit_test(an_epilogue_must_have_a_form_that_windows_knows),
         cmocka_unit_test(chained_entries_and_far_slots_are_followed),
+        cmocka_unit_test(version_2_has_only_the_epilogues_that_it_lists),
         cmocka_unit_test(a_call_may_not_end_an_entry_on_x64),
         cmocka_unit_test(the_packed_forms_that_readobj_lacks_are_followed),
         cmocka_unit_test(arm64_fragments_and_any_register_are_read),
