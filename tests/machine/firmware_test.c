@@ -114,6 +114,28 @@ static void a_peripheral_reads_as_zero(void **state)
     assert_command(text_of("run %s", path), 0, "0x40021000");
 }
 
+/* As an STM32F4 has backup RAM above its clock controller, and SDRAM at 0xd0000000. The walker
+ * gives the interrupted pc only if it finds the SDRAM as the firmware does. */
+static void ram_may_lie_among_the_peripherals(void **state)
+{
+    const char *path = assemble_with(
+        "-Wl,--section-start=.backup=0x40024000,--section-start=.sdram=0xd0000000",
+        "ldr r0, =0x40024000; str r0, [r0]; ldr r1, [r0]; cmp r0, r1; bne 1f\n"
+        "sub r0, #0x800; ldr r1, [r0]; add r0, #0x2000; ldr r1, [r0]; exit; 1: udf 0\n"
+        ".type walk, %function; walk: ldr r2, =0xd0000000; ldr r2, [r2]; cbnz r2, 2f\n"
+        "ldr r0, [r0]; ldr r0, [r0, #24]; str r0, [r1]; 2: movs r0, #1; bx lr; .size walk, . - "
+        "walk\n"
+        ".section .backup, \"aw\", %nobits; .space 4; .section .sdram, \"aw\", %nobits; .space 4\n"
+        ".text",
+        "b .");
+    assert_string_equal(
+        query(text_of("run %s", path), "[.exit, (.runs[0].notes[] | .kind, .count)]"),
+        "[0,\"peripheral\",2]");
+    assert_string_equal(
+        query(text_of("run %s --walker guest:walk", path), ".runs[0] | .verdicts.exact == .steps"),
+        "true");
+}
+
 static void each_dead_end_is_named(void **state)
 {
     static const struct {
@@ -218,6 +240,7 @@ int main(void)
         cmocka_unit_test(an_interrupt_can_come_at_any_step),
         cmocka_unit_test(masks_and_priorities_hold_an_interrupt_back),
         cmocka_unit_test(a_peripheral_reads_as_zero),
+        cmocka_unit_test(ram_may_lie_among_the_peripherals),
         cmocka_unit_test(each_dead_end_is_named),
         cmocka_unit_test(the_timer_wakes_a_sleeper),
         cmocka_unit_test(newlib_prints_and_exits_but_opens_no_file),

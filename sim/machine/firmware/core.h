@@ -45,7 +45,7 @@ struct wk_firmware {
     struct wk_nvic nvic;
     struct wk_systick systick;
     uint32_t system_words[WK_PAGE / 4]; /* registers that only keep what is written */
-    struct wk_device devices[3];
+    WK_ARRAY(struct wk_device) devices; /* the emulator points at them */
 
     bool has_vectors;
     uint64_t vectors;      /* VTOR */

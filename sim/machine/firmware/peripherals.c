@@ -56,19 +56,24 @@ static void store(void *context, uint64_t address, uint32_t size, uint64_t value
         note_access(machine, address);
 }
 
-/* Some chips have RAM among their peripherals. Where the image uses that, devices start above it.
- */
+static void add_device(struct wk_machine *machine, uint64_t start, uint64_t end)
+{
+    if (start < end)
+        WK_APPEND(&machine->firmware->devices,
+                  (struct wk_device){start, end - start, machine, load, store});
+}
+
+/* Some chips have RAM among their peripherals. Where the image uses that, devices lie around it. */
 void wk_peripherals_map(struct wk_machine *machine)
 {
-    _Static_assert(WK_COUNT(device_spaces) == WK_COUNT(machine->firmware->devices), "one each");
     for (size_t i = 0; i < WK_COUNT(device_spaces); i++) {
         struct wk_range space = device_spaces[i];
-        WK_EACH (region, &machine->memory.regions)
-            if ((*region)->start < space.end)
-                space.start = WK_MAX(space.start, (*region)->end);
-        struct wk_device *device = &machine->firmware->devices[i];
-        *device = (struct wk_device){space.start, space.end - space.start, machine, load, store};
-        if (space.start < space.end)
-            wk_emulator_map_device(machine->emulator, device);
+        WK_EACH (region, &machine->memory.regions) {
+            add_device(machine, space.start, WK_MIN(space.end, (*region)->start));
+            space.start = WK_MAX(space.start, (*region)->end);
+        }
+        add_device(machine, space.start, space.end);
     }
+    WK_EACH (device, &machine->firmware->devices)
+        wk_emulator_map_device(machine->emulator, device);
 }

@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-/* For the walker's context and its pcs: in the device space, where no image has memory. */
-#define SCRATCH 0xd0000000U
+/* For the walker's context and its pcs. It goes where no device is, and the image has no memory. */
+#define SCRATCH_SPACE ((struct wk_range){0xc0000000, 0xe0000000})
 #define SCRATCH_SIZE (WK_PAGE + WK_MAX_PROBE_WORDS * sizeof(uint32_t))
 
 /* What a handler's first instructions usually hand to its C part. */
@@ -19,7 +19,7 @@ static bool on_store(void *memory, uint64_t address, uint32_t size)
     return wk_memory_remember_store(memory, address, size);
 }
 
-static struct wk_machine *create_probe(struct wk_machine *machine)
+static struct wk_machine *create_probe(struct wk_machine *machine, uint64_t scratch)
 {
     struct wk_machine *probe = WK_NEW(struct wk_machine);
     struct wk_error ignored;
@@ -32,7 +32,7 @@ static struct wk_machine *create_probe(struct wk_machine *machine)
     struct wk_memory *memory = &probe->memory;
     wk_emulator_guard_stores(probe->emulator, on_store, memory);
     wk_memory_open(memory, probe->emulator);
-    wk_memory_borrow(memory, &machine->memory, (struct wk_range){SCRATCH, SCRATCH + SCRATCH_SIZE});
+    wk_memory_borrow(memory, &machine->memory, (struct wk_range){scratch, scratch + SCRATCH_SIZE});
     memory->journal = WK_NEW(struct wk_journal);
     wk_memory_add(memory, memory->own[0], WK_READ_WRITE);
     wk_memory_mirror(memory);
@@ -71,8 +71,9 @@ static bool enter(struct wk_machine *probe, struct wk_machine *machine, struct w
         probe, context.exception_return & WK_RETURN_PROCESS_STACK ? WK_REG_PSP : WK_REG_MSP);
     for (size_t i = 0; i < WK_COUNT(context.r4_to_r11); i++)
         context.r4_to_r11[i] = (uint32_t)wk_machine_get(probe, arch->target.saved[i]);
-    wk_memory_write(&probe->memory, SCRATCH, &context, sizeof context, 0);
-    const uint64_t arguments[] = {SCRATCH, SCRATCH + WK_PAGE, call->max};
+    const uint64_t scratch = probe->memory.own[0].start;
+    wk_memory_write(&probe->memory, scratch, &context, sizeof context, 0);
+    const uint64_t arguments[] = {scratch, scratch + WK_PAGE, call->max};
     for (size_t i = 0; i < WK_COUNT(arguments); i++)
         wk_machine_set(probe, arch->convention->arguments[i], arguments[i]);
     call->trampoline = context.exception_return & arch->target.code_mask;
@@ -100,15 +101,22 @@ static enum wk_probe_ending run(struct wk_machine *probe, struct wk_machine *mac
                    : WK_PROBE_CRASHED;
     }
     call->count = wk_machine_get(probe, probe->arch->convention->result);
+    const uint64_t words = probe->memory.own[0].start + WK_PAGE;
     for (size_t i = 0; i < WK_MIN(call->count, call->max) * call->frame_words; i++)
-        wk_machine_read_word(probe, SCRATCH + WK_PAGE + i * sizeof(uint32_t), &call->words[i]);
+        wk_machine_read_word(probe, words + i * sizeof(uint32_t), &call->words[i]);
     return WK_PROBE_RETURNED;
 }
 
 enum wk_probe_ending wk_firmware_probe(struct wk_machine *machine, struct wk_probe_call *call)
 {
-    if (!machine->probe)
-        machine->probe = create_probe(machine);
+    if (!machine->probe) {
+        const uint64_t scratch = wk_memory_find_gap(&machine->memory, SCRATCH_SPACE, SCRATCH_SIZE);
+        if (!scratch) {
+            snprintf(call->detail, sizeof call->detail, "the image leaves no room for its frames");
+            return WK_PROBE_CRASHED;
+        }
+        machine->probe = create_probe(machine, scratch);
+    }
     struct wk_machine *probe = machine->probe;
     wk_memory_mirror(&probe->memory);
     wk_memory_begin(&probe->memory);

@@ -18,8 +18,10 @@ static struct wk_firmware *create(struct wk_machine *machine)
 
 void wk_firmware_destroy(struct wk_firmware *firmware)
 {
-    if (firmware)
-        free(firmware->notes.items);
+    if (!firmware)
+        return;
+    free(firmware->notes.items);
+    free(firmware->devices.items);
     free(firmware);
 }
 
