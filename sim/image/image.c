@@ -21,6 +21,7 @@ const char *wk_elf_lacking_abi(const GElf_Ehdr *header)
     enum {
         MIPS_ABI = 0xf000,
         MIPS_O32 = 0x1000,
+        MIPS_MICRO = 0x2000000,
         RISCV_EMBEDDED = 0x8,
     };
     const uint32_t mips_release_6 = 0x90000000;
@@ -31,6 +32,7 @@ const char *wk_elf_lacking_abi(const GElf_Ehdr *header)
            : flags & EF_MIPS_ABI2                     ? "MIPS n32"
            : (flags & MIPS_ABI) > MIPS_O32            ? "MIPS o64 or EABI"
            : (flags & EF_MIPS_ARCH) >= mips_release_6 ? "MIPS Release 6"
+           : flags & MIPS_MICRO                       ? "microMIPS"
                                                       : NULL;
 }
 

@@ -139,6 +139,7 @@ static void what_is_not_supported_is_named(void **state)
         {"--target=arm64e-apple-macos11", "is for arm64e"},
         {"--target=mips64-linux-gnuabin32", "is for MIPS n32"},
         {"--target=mips-linux-gnu -mips32r6", "is for MIPS Release 6"},
+        {"--target=mips-linux-gnu -mmicromips", "is for microMIPS"},
     };
     need_program("clang");
     const char *path = scratch_path("other.o");
