@@ -48,7 +48,8 @@ static uint32_t writes_of(uint32_t word, enum wk_flow flow)
         return wk_register_bit(word, 4, 0);
     if (flow == WK_FLOW_CALL)
         return 1U << 30;
-    if (is_direct_branch || flow != WK_FLOW_PLAIN || word == 0xd503201f)
+    const bool is_br = (word & 0xfffffc1f) == 0xd61f0000;
+    if (is_direct_branch || is_br || flow == WK_FLOW_RETURN || word == 0xd503201f)
         return 0;
     return writes_of_access(word);
 }
