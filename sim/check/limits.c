@@ -48,12 +48,23 @@ static struct frame_progress progress_of(struct wk_session *session)
     return progress;
 }
 
+/* An exception or a callee's walk comes this way, so here an entry has to be right. That leaves
+ * out a prologue's stack probe, which x64 follows with `sub rsp, rax`. */
+static bool is_at_call(struct wk_session *session)
+{
+    static const uint8_t after_probe[] = {0x48, 0x29, 0xc4};
+    const struct wk_site *site = session->thread->truth.site;
+    uint8_t next[sizeof after_probe] = {0};
+    wk_machine_read(session->machine, site->address + site->instruction.size, next, sizeof next);
+    return site->instruction.flow == WK_FLOW_CALL && memcmp(next, after_probe, sizeof next) != 0;
+}
+
 /* The frame is not whole while fp is still the caller's, or sp has not come down as far as the
  * entry says. Nor is it while a register that has a slot is still the caller's. */
 static const char *compact_limit(struct wk_session *session, const struct wk_blame *blame,
                                  uint64_t *depth)
 {
-    if (blame->frame != 1 || session->scratch.frames.judged < 2)
+    if (blame->frame != 1 || session->scratch.frames.judged < 2 || is_at_call(session))
         return NULL;
     struct wk_snapshot *snapshot = &session->thread->snapshot;
     const struct wk_target *target = snapshot->target;
@@ -66,6 +77,11 @@ static const char *compact_limit(struct wk_session *session, const struct wk_bla
                    : "compact unwind needs no entry for code that has no frame";
     if (!rule->is_for_body)
         return NULL;
+    /* LLVM shares these among functions whose frames differ. */
+    if (strncmp(blame->site->place.function, "OUTLINED_FUNCTION_", strlen("OUTLINED_FUNCTION_")) ==
+            0 &&
+        progress.depth)
+        return "compact unwind cannot describe an outlined epilogue";
     *depth = progress.depth;
     const bool lacks_base = rule->cfa.reg == target->fp
                                 ? !(progress.changed >> wk_saved_index(target, target->fp) & 1)

@@ -109,6 +109,31 @@ static void a_frame_that_is_never_whole_is_no_prologue(void **state)
     assert_string_equal(outcome_of("apple-arm64", ARM64_LEAF(16)), "2; [4]; [\"format-limit\"]");
 }
 
+static const char *audit_of(const char *target, const char *source)
+{
+    const char *text =
+        text_of(".globl _f\n.p2align 2\n_f: .cfi_startproc\n%s\n.cfi_endproc\n", source);
+    return query(text_of("audit %s", foreign_object(target, scratch_file("f.s", text))),
+                 "[.runs[].findings[].first] | tostring");
+}
+
+static void a_call_is_no_part_of_a_prologue_unless_it_probes(void **state)
+{
+    const char *x64 = "push %%rbx\nmov $32, %%eax\ncall _g\n%s\n.cfi_def_cfa_offset 48\n"
+                      ".cfi_offset %%rbx, -16\ncall _g\nadd $32, %%rsp\npop %%rbx\nret";
+    assert_string_equal(audit_of("apple-x64", text_of(x64, "sub $32, %rsp")), "[6]");
+    assert_string_equal(audit_of("apple-x64", text_of(x64, "sub %rax, %rsp")), "[]");
+}
+
+static void an_outlined_epilogue_is_listed_apart(void **state)
+{
+    const char *arm64 = "sub sp, sp, 32\n.cfi_def_cfa_offset 32\nnop\nb _%s\n.cfi_endproc\n"
+                        "_%s: .cfi_startproc\nadd sp, sp, 32\nret";
+    const char *name = "OUTLINED_FUNCTION_0";
+    assert_string_equal(audit_of("apple-arm64", text_of(arm64, name, name)), "[]");
+    assert_string_equal(audit_of("apple-arm64", text_of(arm64, "tail", "tail")), "[0]");
+}
+
 /* No encoding has a CFA in another register. DWARF can describe a prologue, and so must. */
 static void dwarf_entries_are_held_to_every_instruction(void **state)
 {
@@ -131,6 +156,8 @@ int main(void)
         cmocka_unit_test(every_order_of_pushes_is_decoded),
         cmocka_unit_test(prologues_and_epilogues_are_listed_apart),
         cmocka_unit_test(a_frame_that_is_never_whole_is_no_prologue),
+        cmocka_unit_test(a_call_is_no_part_of_a_prologue_unless_it_probes),
+        cmocka_unit_test(an_outlined_epilogue_is_listed_apart),
         cmocka_unit_test(dwarf_entries_are_held_to_every_instruction),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
