@@ -176,7 +176,9 @@ struct wk_range wk_machine_stack(struct wk_machine *machine, uint64_t sp)
         if (sp == stack->end)
             empty_stack = *stack;
     }
-    if (empty_stack.end || !wk_machine_region(machine, sp))
+    /* An empty stack's sp may be the end of its memory. */
+    const uint64_t inside = wk_machine_region(machine, sp) ? sp : sp - 1;
+    if (empty_stack.end || !wk_machine_region(machine, inside))
         return empty_stack;
-    return mapping_around(&machine->memory, sp);
+    return mapping_around(&machine->memory, inside);
 }

@@ -136,6 +136,21 @@ static void ram_may_lie_among_the_peripherals(void **state)
         "true");
 }
 
+static void the_heap_may_be_in_another_bank_than_the_stack(void **state)
+{
+    const char *path = assemble_with("-Wl,--section-start=.bank=0x30000000",
+                                     "ldr r0, =0x30008000; str r0, [r0]; exit\n"
+                                     ".section .bank, \"aw\", %nobits; .space 4; .text",
+                                     "b .");
+    assert_string_equal(query(text_of("run %s", path), OUTCOME), CLEAN);
+}
+
+static void advice_holds_with_sp_at_the_end_of_ram(void **state)
+{
+    const char *path = assemble("bl handler; exit", ".cfi_def_cfa_offset 8; bx lr");
+    assert_command(text_of("run %s", path), 1, "should be    CFA = sp+0");
+}
+
 static void each_dead_end_is_named(void **state)
 {
     static const struct {
@@ -145,6 +160,11 @@ static void each_dead_end_is_named(void **state)
     } cases[] = {
         {"nop; b .", "bx lr", 0, "waits for an interrupt that nothing here will raise"},
         {"1: wfi; b 1b", "bx lr", 0, "waits for an interrupt that nothing here will raise"},
+        {"1: wfe; b 1b", "bx lr", 0, "waits for an interrupt that nothing here will raise"},
+        {"cpsid i; 1: wfi; b 1b", "bx lr", 0, "waits for an interrupt"},
+        {"cpsid i; b .", "bx lr", 3, "loops for ever with interrupts masked"},
+        {"movs r0, #64; msr basepri, r0; b .", "bx lr", 3, "loops for ever with interrupts masked"},
+        {"ldr r0, =0xe000e100; movs r1, #4; str r1, [r0]; b .", "bx lr", 0, "--signal 18 raises"},
         {"ldr r0, =0x40000000; 1: ldr r1, [r0]; cmp r1, #0; beq 1b", "bx lr", 3, "was polled"},
         {"ldr r0, =0x30000000; ldr r0, [r0]", "b .", 3, "read of unmapped address 0x30000000"},
         {"svc 0", "b .", 3, "the handler of exception 11 waits for ever"},
@@ -241,6 +261,8 @@ int main(void)
         cmocka_unit_test(masks_and_priorities_hold_an_interrupt_back),
         cmocka_unit_test(a_peripheral_reads_as_zero),
         cmocka_unit_test(ram_may_lie_among_the_peripherals),
+        cmocka_unit_test(the_heap_may_be_in_another_bank_than_the_stack),
+        cmocka_unit_test(advice_holds_with_sp_at_the_end_of_ram),
         cmocka_unit_test(each_dead_end_is_named),
         cmocka_unit_test(the_timer_wakes_a_sleeper),
         cmocka_unit_test(newlib_prints_and_exits_but_opens_no_file),

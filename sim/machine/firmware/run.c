@@ -6,6 +6,7 @@
 
 enum {
     BRANCH_TO_SELF = 0xe7fe,
+    BRANCH_ONE_BACK = 0xe7fd,
     /* Each also has a wide form, whose second half has the same low bits. */
     YIELD = 0xbf10,
     WAIT_FOR_EVENT = 0xbf20,
@@ -85,8 +86,30 @@ void wk_firmware_step(struct wk_engine *engine, uint64_t pc, uint32_t size, void
         wk_systick_count(firmware);
 }
 
-/* Nothing that is modelled can happen any more. In thread mode that is how firmware ends. */
-static void end_waiting(struct wk_machine *machine)
+static bool masks_interrupts(const struct wk_machine *machine)
+{
+    return wk_machine_get(machine, WK_REG_PRIMASK) || wk_machine_get(machine, WK_REG_FAULTMASK) ||
+           wk_machine_get(machine, WK_REG_BASEPRI);
+}
+
+static void end_idle(struct wk_machine *machine)
+{
+    uint32_t number = WK_FIRST_IRQ;
+    while (number < WK_EXCEPTIONS && !wk_set_has(machine->firmware->nvic.enabled, number))
+        number++;
+    char hint[64] = "";
+    if (number < WK_EXCEPTIONS)
+        snprintf(hint, sizeof hint, "; IRQ %u is enabled, and --signal %u raises it",
+                 number - WK_FIRST_IRQ, number);
+    wk_firmware_note(machine, "idle",
+                     "waits for an interrupt that nothing here will raise, so the run ended%s",
+                     hint);
+    wk_machine_exit(machine, 0);
+}
+
+/* Nothing that is modelled can happen any more. In thread mode that is how firmware ends, but a
+ * loop with interrupts masked is how it gives up. */
+static void end_waiting(struct wk_machine *machine, bool is_asleep)
 {
     const struct wk_firmware *firmware = machine->firmware;
     const uint32_t number = wk_running_exception(machine);
@@ -96,10 +119,11 @@ static void end_waiting(struct wk_machine *machine)
     } else if (number) {
         wk_machine_give_up(machine, firmware->last_pc, "the handler of exception %u waits for ever",
                            number);
+    } else if (!is_asleep && masks_interrupts(machine)) {
+        wk_machine_give_up(machine, firmware->last_pc,
+                           "loops for ever with interrupts masked, as after a failed check");
     } else {
-        wk_firmware_note(machine, "idle",
-                         "waits for an interrupt that nothing here will raise, so the run ended");
-        wk_machine_exit(machine, 0);
+        end_idle(machine);
     }
 }
 
@@ -111,7 +135,7 @@ static void wait_for_interrupt(struct wk_machine *machine, bool is_asleep)
         return;
     if (!wk_systick_interrupts(&firmware->systick) ||
         !(is_asleep || wk_nvic_admits(machine, WK_SYSTICK))) {
-        end_waiting(machine);
+        end_waiting(machine, is_asleep);
         return;
     }
     firmware->systick.current = 1;
@@ -157,6 +181,12 @@ static bool has_run_hint(struct wk_machine *machine)
     return machine->trap.kind == WK_TRAP_INSTRUCTION && (hint == YIELD || hint == WAIT_FOR_EVENT);
 }
 
+static bool only_waits_for_events(struct wk_machine *machine)
+{
+    const uint64_t pc = machine->firmware->last_pc;
+    return half_at(machine, pc) == WAIT_FOR_EVENT && half_at(machine, pc + 2) == BRANCH_ONE_BACK;
+}
+
 void wk_firmware_serve(struct wk_machine *machine)
 {
     struct wk_firmware *firmware = machine->firmware;
@@ -180,5 +210,7 @@ void wk_firmware_serve(struct wk_machine *machine)
         machine->resume += 2;
     } else if (!has_run_hint(machine)) {
         take_fault(machine);
+    } else if (only_waits_for_events(machine)) {
+        wait_for_interrupt(machine, true);
     }
 }

@@ -6,6 +6,7 @@
 #define MEMORY_SPACING ((uint64_t)16 << 20)
 /* Of RAM, where nothing shows its end. */
 #define HEAP_ROOM ((uint64_t)1 << 20)
+#define SRAM ((struct wk_range){0x20000000, 0x40000000})
 #define CALL_STACK_TOP 0x7fff0000U
 #define HANDLER_BASE 0x7ffff000U
 
@@ -55,16 +56,22 @@ static bool load_flash_copies(struct wk_machine *machine)
     return true;
 }
 
-/* The memory that holds the first stack. That ends it, unless the image goes on above. */
+/* The memory that holds the first stack. That ends it, unless the image goes on above. Data in
+ * another bank of SRAM may have the heap after it. */
 static bool map_ram(struct wk_machine *machine, uint64_t sp)
 {
     const struct wk_image_layout *layout = wk_image_layout(machine->launch->image);
     const uint64_t base = (sp - 1) / MEMORY_SPACING * MEMORY_SPACING;
     struct wk_range ram = {base ? base : WK_MAX(layout->start, WK_PAGE), sp};
-    WK_EACH (segment, &layout->segments)
-        if (segment->address + segment->memory_size >= sp && segment->address >= base &&
-            segment->address < base + MEMORY_SPACING)
-            ram.end = wk_round_up(segment->address + segment->memory_size + 1, HEAP_ROOM);
+    WK_EACH (segment, &layout->segments) {
+        const uint64_t end = segment->address + segment->memory_size;
+        const struct wk_range heap = {end, wk_round_up(end + 1, HEAP_ROOM)};
+        if (segment->address - base < MEMORY_SPACING)
+            ram.end = end >= sp ? heap.end : ram.end;
+        else if (end > SRAM.start && end < SRAM.end && (segment->permissions & WK_PROT_WRITE) &&
+                 !fill_gaps(&machine->memory, heap, WK_READ_WRITE))
+            return false;
+    }
     return fill_gaps(&machine->memory, ram, WK_READ_WRITE);
 }
 
