@@ -3,6 +3,7 @@
 #include <elf.h>
 
 enum {
+    ARM64_X18 = 18,
     ARM64_VG = 46, /* counts doublewords */
     RISCV_VLENB = 4096 + 0xc22,
 };
@@ -22,6 +23,11 @@ uint64_t wk_vector_length_column(const struct wk_target *target, int32_t column)
     if (target->elf_machine == EM_AARCH64 && column == ARM64_VG)
         return WK_VECTOR_LENGTH / 8;
     return target->elf_machine == EM_RISCV && column == RISCV_VLENB ? WK_VECTOR_LENGTH : 0;
+}
+
+int32_t wk_shadow_stack_register(const struct wk_target *target)
+{
+    return target->elf_machine == EM_AARCH64 ? ARM64_X18 : WK_REG_NONE;
 }
 
 struct wk_flag_layout wk_flag_layout_of(const struct wk_target *target)

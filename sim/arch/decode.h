@@ -38,12 +38,13 @@ struct wk_course {
     uint32_t popped; /* bytes of arguments that a return removes */
     bool has_delay_slot;
     bool is_likely;  /* the delay slot runs only if the branch is taken */
-    bool is_filler;  /* assemblers align with it */
+    bool is_filler;  /* it aligns code, or stops speculation */
     bool is_skipped; /* the emulator would run it wrongly, or for too long */
     bool is_at_sp;   /* any store that it makes is at a fixed distance from sp */
     uint8_t condition;
     uint8_t if_then;    /* the low byte of Thumb's IT */
-    int32_t float_copy; /* a floating-point register into which it copies a general one */
+    int32_t float_copy; /* a floating-point register that it may copy to, if no micro-code tells */
+    int32_t selected;   /* the register that it writes only on a condition, as cmov does */
     struct wk_literal literal;
 };
 
@@ -51,6 +52,7 @@ struct wk_course {
 struct wk_stand_in {
     uint64_t clobbered;      /* bit n: general register n gets a value that is not known */
     uint64_t clobbered_wide; /* the same for the vector register `first_wide` + n */
+    uint64_t sources;        /* bit n: it takes general register n as data, and leaves it */
     int32_t first_wide;
     bool has_effect;
     struct wk_effect effect;    /* a SET, STORE or LOAD; the base of a constant is WK_REG_NONE */
@@ -67,6 +69,8 @@ WK_PORTS(WK_DECLARE_DECODER)
 wk_decoder *wk_decoder_of(const struct wk_arch *arch);
 /* The value of a column by which tables ask for the vector length; 0 for any other column. */
 uint64_t wk_vector_length_column(const struct wk_target *target, int32_t column);
+/* Where compilers keep a second stack, of return addresses; or WK_REG_NONE. */
+int32_t wk_shadow_stack_register(const struct wk_target *target);
 
 /* What decoders are written with. */
 
@@ -76,7 +80,8 @@ static inline struct wk_course wk_plain(uint32_t size)
                               .through = WK_REG_NONE,
                               .link = WK_REG_NONE,
                               .condition = WK_ALWAYS,
-                              .float_copy = WK_REG_NONE};
+                              .float_copy = WK_REG_NONE,
+                              .selected = WK_REG_NONE};
 }
 
 static inline void wk_leads_to(struct wk_course *decoded, enum wk_control control, uint64_t base,

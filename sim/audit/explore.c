@@ -120,7 +120,8 @@ static bool try_guess(struct wk_explorer *explorer, enum wk_doubt doubt)
             take_back(explorer, explorer->spoilt_from);
             return true;
         }
-        if (known)
+        if (known &&
+            (doubt == WK_DOUBT_GRAVE || !wk_only_lacks_link(explorer, &guess->shape, known)))
             continue;
         guess->taken_in = (uint32_t)explorer->trials.count;
         try(explorer, guess->path, false);

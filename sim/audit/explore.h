@@ -53,7 +53,8 @@ struct wk_arrival {
     uint64_t edge_key;      /* by which that edge can be banned */
     enum wk_edge edge;
     enum wk_doubt doubt;
-    bool callee_may_pop; /* after a call: nothing shows whether it removes an argument */
+    bool callee_may_pop;  /* after a call: nothing shows whether it removes an argument */
+    bool has_known_frame; /* an earlier visit had the same, and this one is only a harder test */
     bool is_return;
     bool is_trusted;
     uint32_t fate;

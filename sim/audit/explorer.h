@@ -20,6 +20,9 @@ struct wk_path {
     uint8_t if_then;  /* what is left of Thumb's IT block */
     uint8_t assumed;  /* the ARM condition that is taken to hold, or WK_ALWAYS */
     bool assumed_by_branch;
+    bool has_flags; /* those under which its branch would have gone this way */
+    uint8_t flags;
+    uint64_t hidden; /* heirlooms that a skipped instruction may have copied */
 };
 
 /* An edge that waits until all surer ones have been followed. */
@@ -147,6 +150,10 @@ struct wk_frame_shape wk_shape_now(const struct wk_explorer *explorer);
 bool wk_frames_agree(const struct wk_frame_shape *a, const struct wk_frame_shape *b);
 /* Gives the path's instruction a node, if it needs one. False if the path ends there. */
 bool wk_visit(struct wk_explorer *explorer);
+/* Whether a way after a call is like the visit `known`, but that all visits so far have had the
+ * return address in the link register. */
+bool wk_only_lacks_link(const struct wk_explorer *explorer, const struct wk_frame_shape *shape,
+                        uint32_t known);
 void wk_join_at(struct wk_explorer *explorer, uint32_t node);
 /* The doubted edge above `node`, and not above `other`, that is likeliest to be false; or 0. */
 uint32_t wk_suspect_edge(const struct wk_explorer *explorer, uint32_t node, uint32_t other);

@@ -68,9 +68,30 @@ static enum wk_move skip(struct wk_explorer *explorer)
     const uint64_t written = sandbox->general & ~explorer->instruction.preserved;
     if (explorer->instruction.operands.loads && __builtin_popcountll(written) == 1)
         explorer->stand_in.clobbered |= written;
+    for (uint64_t left = explorer->stand_in.sources; left; left &= left - 1) {
+        const int bit = wk_heirloom_of(sandbox, sandbox->values[__builtin_ctzll(left)][0]);
+        explorer->path.hidden |= bit < 0 ? 0 : UINT64_C(1) << bit;
+    }
     const uint64_t sp = wk_sandbox_sp(sandbox);
     wk_sandbox_stand_in(sandbox, &explorer->stand_in);
     return keep_sp_on_stack(explorer, sp) ? go_on(explorer) : wk_stray(explorer);
+}
+
+/* Code that is hardened against speculation tests a branch's condition again on either side. */
+static void give_flags(const struct wk_explorer *explorer, struct wk_path *path, bool is_taken)
+{
+    const struct wk_micro_code *code = &explorer->stand_in.micro;
+    const uint16_t unless = code->is_whole && code->count ? code->ops[code->count - 1].unless : 0;
+    path->has_flags = unless;
+    if (unless)
+        path->flags = (uint8_t)__builtin_ctz(is_taken ? ~(uint32_t)unless : unless);
+}
+
+static void take_flags(struct wk_explorer *explorer)
+{
+    if (explorer->path.has_flags)
+        wk_sandbox_set_flags(explorer->sandbox, explorer->path.flags);
+    explorer->path.has_flags = false;
 }
 
 /* The way that the branch really went comes first, so that a loop with a count runs to its end. */
@@ -85,6 +106,7 @@ static void take_both_ways(struct wk_explorer *explorer, uint64_t arrival)
         passed.assumed = decoded->condition ^ 1;
         passed.assumed_by_branch = true;
     }
+    give_flags(explorer, was_taken ? &passed : &taken, !was_taken);
     if (!explorer->loop_head)
         WK_APPEND(&explorer->queue, was_taken ? passed : taken);
     explorer->path = was_taken ? taken : passed;
@@ -107,7 +129,10 @@ static enum wk_move conclude(struct wk_explorer *explorer, struct start_of_step 
                              uint64_t arrival)
 {
     const struct wk_course *decoded = &explorer->decoded;
-    wk_sandbox_settle(explorer->sandbox, start.is_at_sp);
+    const bool is_push = decoded->is_at_sp && wk_sandbox_sp(explorer->sandbox) < start.sp;
+    wk_sandbox_settle(explorer->sandbox, start.is_at_sp || is_push);
+    if (decoded->selected != WK_REG_NONE)
+        wk_sandbox_displace(explorer->sandbox, decoded->selected);
     if (!keep_sp_on_stack(explorer, start.sp))
         return wk_stray(explorer);
     if (decoded->control == WK_CONTROL_NEXT)
@@ -137,8 +162,11 @@ static enum wk_move start_transfer(struct wk_explorer *explorer)
                                   : wk_sandbox_get(sandbox, decoded->through) + decoded->target;
     explorer->branch.target &= wk_word_mask(sandbox->target);
     if (decoded->is_conditional && (!decoded->has_delay_slot || decoded->is_likely)) {
-        const struct wk_path passed = wk_path_to(explorer, after, WK_EDGE_NOT_TAKEN);
+        struct wk_path passed = wk_path_to(explorer, after, WK_EDGE_NOT_TAKEN);
+        give_flags(explorer, &passed, false);
         WK_APPEND(&explorer->queue, passed);
+        give_flags(explorer, &explorer->path, true);
+        take_flags(explorer);
         explorer->branch.decoded.is_conditional = false;
         explorer->path.edge = WK_EDGE_TAKEN;
     }
@@ -279,7 +307,8 @@ static void on_instruction(struct wk_engine *unused, uint64_t pc, uint32_t size,
         return;
     }
     const struct start_of_step start = start_of_step(explorer);
-    wk_sandbox_read_back(explorer->sandbox, &explorer->instruction, explorer->decoded.float_copy);
+    wk_sandbox_read_back(explorer->sandbox, &explorer->instruction, explorer->decoded.float_copy,
+                         &explorer->stand_in);
     explorer->move = conclude(explorer, start, pc);
     /* Flags that have been forced take effect only in a new run. */
     if (explorer->move == WK_MOVE_ADVANCE &&
@@ -312,6 +341,7 @@ void wk_follow_path(struct wk_explorer *explorer, struct wk_path path)
 {
     wk_sandbox_go_to(explorer->sandbox, path.state);
     explorer->path = path;
+    take_flags(explorer);
     explorer->piece =
         wk_piece_at(explorer->survey,
                     wk_code_address(explorer->survey,

@@ -4,6 +4,8 @@
  * write to any part of a register shows. */
 #define PATTERN 0xca5a5005U
 #define PATTERN_MASK 0xfffff00fU
+/* In scratch vectors: large enough, as any kind of number, to change an heirloom that it meets. */
+#define VECTOR_FILL UINT64_C(0x4b3c2d1e4b3c2d1e)
 #define QUARTERS 4
 
 enum {
@@ -11,6 +13,7 @@ enum {
      */
     INVENTED = 0x140,
     CALLER_RECORD = 0x8000, /* above the caller's sp: an empty frame record, for its fp */
+    SHADOW_STACK = 0xc000,  /* likewise */
     ARGUMENT_AREA = 0x200,
     ADDRESS_BITS = 47,
 };
@@ -320,23 +323,37 @@ static void read_others(struct wk_sandbox *sandbox)
     }
 }
 
-/* Such a register is followed for as long as it holds what a rule could want. */
-static void read_float_copies(struct wk_sandbox *sandbox, int32_t newest)
+/* A scratch register is followed for as long as it holds what a rule could want. */
+static void look_for_copy(struct wk_sandbox *sandbox, int32_t number)
 {
-    int32_t dense = wk_dense_number(sandbox->arch, newest);
-    if (dense != WK_REG_NONE)
-        read_register(sandbox, dense);
-    WK_EACH (known, &sandbox->float_copies) {
-        dense = *known == dense ? WK_REG_NONE : dense;
+    const int32_t dense = wk_dense_number(sandbox->arch, number);
+    if (dense == WK_REG_NONE || sandbox->heirloom_in[dense] >= 0)
+        return;
+    uint64_t value[2];
+    wk_emulator_get_wide(sandbox->emulator, dense, value);
+    if (!rank_of(sandbox, value[0]))
+        return;
+    record_register(sandbox, dense, value);
+    WK_EACH (known, &sandbox->float_copies)
+        if (*known == dense)
+            return;
+    WK_APPEND(&sandbox->float_copies, dense);
+}
+
+static void read_float_copies(struct wk_sandbox *sandbox, int32_t float_copy,
+                              const struct wk_stand_in *stand_in)
+{
+    WK_EACH (known, &sandbox->float_copies)
         if (rank_of(sandbox, sandbox->values[*known][0]))
             read_register(sandbox, *known);
-    }
-    if (dense != WK_REG_NONE && sandbox->heirloom_in[dense] < 0)
-        WK_APPEND(&sandbox->float_copies, dense);
+    if (float_copy != WK_REG_NONE)
+        look_for_copy(sandbox, float_copy);
+    for (uint64_t left = stand_in->micro.vectors; left; left &= left - 1)
+        look_for_copy(sandbox, stand_in->first_wide + __builtin_ctzll(left));
 }
 
 void wk_sandbox_read_back(struct wk_sandbox *sandbox, const struct wk_instruction *instruction,
-                          int32_t float_copy)
+                          int32_t float_copy, const struct wk_stand_in *stand_in)
 {
     const uint64_t written = sandbox->general & ~instruction->preserved;
     uint64_t values[64];
@@ -351,7 +368,7 @@ void wk_sandbox_read_back(struct wk_sandbox *sandbox, const struct wk_instructio
         read_register(sandbox, sandbox->link);
     if (sandbox->convention->other_count && !instruction->preserves_others)
         read_others(sandbox);
-    read_float_copies(sandbox, float_copy);
+    read_float_copies(sandbox, float_copy, stand_in);
 }
 
 static bool is_known(const struct wk_sandbox *sandbox, int32_t dense)
@@ -408,6 +425,14 @@ void wk_sandbox_stand_in(struct wk_sandbox *sandbox, const struct wk_stand_in *s
         wk_sandbox_set(sandbox, effect->reg, sum);
     else if (stand_in->has_effect)
         move_other(sandbox, effect, sum);
+}
+
+void wk_sandbox_displace(struct wk_sandbox *sandbox, int32_t number)
+{
+    const int32_t dense = wk_dense_number(sandbox->arch, number);
+    const int bit = dense == WK_REG_NONE ? -1 : sandbox->heirloom_in[dense];
+    if (bit >= 0 && bit != WK_RETURN_ADDRESS_BIT && (sandbox->in_place >> bit & 1))
+        wk_sandbox_set(sandbox, number, sandbox->invented);
 }
 
 uint64_t wk_lost_heirlooms(const struct wk_sandbox *sandbox)
@@ -483,6 +508,13 @@ static void make_call(struct wk_sandbox *sandbox)
         sandbox->general |= UINT64_C(1) << number;
         wk_sandbox_set(sandbox, number, sandbox->invented);
     }
+    for (int32_t dense = 0; dense < (int32_t)arch->register_total; dense++)
+        if (arch->registers[dense].kind == WK_CLASS_FLOAT ||
+            arch->registers[dense].kind == WK_CLASS_VECTOR)
+            send_register(sandbox, dense, (const uint64_t[2]){VECTOR_FILL, VECTOR_FILL});
+    const int32_t shadow = wk_shadow_stack_register(&arch->target);
+    if (shadow != WK_REG_NONE)
+        wk_sandbox_set(sandbox, shadow, sandbox->entrance.caller_sp + SHADOW_STACK);
     for (uint32_t i = 0; i < convention->saved_count; i++)
         bequeath(sandbox, (int)i, convention->saved[i]);
     for (uint32_t i = 0; i < convention->other_count; i++)

@@ -62,7 +62,7 @@ struct wk_sandbox {
     int heirloom_in[WK_MAX_REGISTERS];        /* -1 for a scratch register */
     int32_t link;                             /* its dense number */
     uint64_t known_registers[2];              /* the dense numbers that `values` has */
-    WK_ARRAY(int32_t) float_copies; /* scratch registers that general ones have been copied to */
+    WK_ARRAY(int32_t) float_copies; /* scratch registers that have held what a rule could want */
     uint64_t emulated_vectors;      /* those that may hold what a rule could want */
     uint64_t unsent;                /* general registers whose values the emulator has yet to get */
     struct wk_flag_layout flag_layout;
@@ -86,13 +86,15 @@ void wk_sandbox_go_to(struct wk_sandbox *sandbox, uint32_t state);
 void wk_sandbox_hand_over(struct wk_sandbox *sandbox, uint64_t vectors);
 /* Records what that instruction did to registers. */
 void wk_sandbox_read_back(struct wk_sandbox *sandbox, const struct wk_instruction *instruction,
-                          int32_t float_copy);
+                          int32_t float_copy, const struct wk_stand_in *stand_in);
 /* Records an instruction's stores. Unless `is_at_sp`, its address may have been invented, so what
  * it stored over a saved value is taken back. */
 void wk_sandbox_settle(struct wk_sandbox *sandbox, bool is_at_sp);
 /* Undoes an instruction that trapped. */
 void wk_sandbox_recover(struct wk_sandbox *sandbox);
 void wk_sandbox_stand_in(struct wk_sandbox *sandbox, const struct wk_stand_in *stand_in);
+/* If the register has its own heirloom, it gets an invented value. */
+void wk_sandbox_displace(struct wk_sandbox *sandbox, int32_t number);
 
 /* Registers go by their DWARF numbers. */
 uint64_t wk_sandbox_get(const struct wk_sandbox *sandbox, int32_t number);

@@ -295,8 +295,9 @@ static void each_gap(struct surveyor *surveyor,
     }
 }
 
-/* Constants betray themselves, if they start with a branch that leads out of all the code. */
-static bool starts_astray(struct surveyor *surveyor, struct wk_range gap)
+/* Constants betray themselves, if they start with a branch that leads out of all the code, or have
+ * none. Clang puts an offset before each of PowerPC's functions. */
+static bool holds_constants(struct surveyor *surveyor, struct wk_range gap)
 {
     const struct wk_survey *survey = surveyor->survey;
     const uint32_t mode_bit = guess_mode(surveyor, gap.start);
@@ -307,12 +308,12 @@ static bool starts_astray(struct surveyor *surveyor, struct wk_range gap)
             return decoded.is_direct && !wk_is_surveyed(survey, decoded.target);
         at += decoded.size;
     }
-    return false;
+    return true;
 }
 
 static void offer_gap(struct surveyor *surveyor, struct wk_range gap)
 {
-    if (!starts_astray(surveyor, gap))
+    if (!holds_constants(surveyor, gap))
         offer_entry(surveyor, gap.start, 0);
 }
 

@@ -98,7 +98,8 @@ static enum wk_move finish(struct wk_explorer *explorer, bool is_return)
 {
     struct wk_arrival *node = wk_node(explorer, explorer->path.parent);
     const uint64_t changed = changed_registers(explorer->sandbox);
-    if (changed && wk_node(explorer, node->nearest_doubt)->doubt >= WK_DOUBT_CASE)
+    if ((changed & explorer->path.hidden) ||
+        (changed && wk_node(explorer, node->nearest_doubt)->doubt >= WK_DOUBT_CASE))
         return wk_stray(explorer);
     node->changed |= changed;
     node->is_return = is_return;

@@ -3,7 +3,7 @@
 #include "audit/explorer.h"
 
 enum {
-    MAX_VISITS = 3,
+    MAX_FRAMES = 3,
     MAX_LOOP_STEPS = 20000, /* enough to probe the whole stack */
 };
 
@@ -198,25 +198,77 @@ static bool same_shape(const struct wk_frame_shape *a, const struct wk_frame_sha
     return a->sp == b->sp && a->slots == b->slots && !misplaced(a, b);
 }
 
+/* Whatever the visits to an instruction differ in is 0. */
+static struct wk_frame_shape common_shape(const struct wk_explorer *explorer, uint32_t known)
+{
+    struct wk_frame_shape common = wk_node(explorer, known)->shape;
+    for (uint32_t at = known; at; at = wk_node(explorer, at)->earlier_visit) {
+        const struct wk_frame_shape *earlier = &wk_node(explorer, at)->shape;
+        common.in_place &= earlier->in_place;
+        common.anchor = common.anchor == earlier->anchor ? common.anchor : 0;
+        common.sp = common.sp == earlier->sp ? common.sp : 0;
+    }
+    return common;
+}
+
+/* A wrong rule may hold on all earlier ways, if it leans on what they had in common and this one
+ * lacks: a saved register's being still in place, a frame pointer, or one sp. */
+static bool is_harder_test(const struct wk_explorer *explorer, const struct wk_frame_shape *shape,
+                           uint32_t known)
+{
+    const struct wk_frame_shape common = common_shape(explorer, known);
+    return (common.in_place & ~shape->in_place) ||
+           (common.anchor &&
+            (common.anchor != shape->anchor || (common.sp && common.sp != shape->sp)));
+}
+
+bool wk_only_lacks_link(const struct wk_explorer *explorer, const struct wk_frame_shape *shape,
+                        uint32_t known)
+{
+    return same_shape(shape, &wk_node(explorer, known)->shape) &&
+           (common_shape(explorer, known).in_place & ~shape->in_place) == WK_BIT_PC;
+}
+
+static bool is_likely_real(const struct wk_explorer *explorer, uint32_t node, uint32_t known)
+{
+    return wk_node(explorer, wk_suspect_edge(explorer, node, known))->doubt < WK_DOUBT_CALLEE;
+}
+
+/* The newest node has the frame of `like`. */
+static bool test_again(struct wk_explorer *explorer, uint32_t node, uint32_t like)
+{
+    struct wk_arrival *arrival = wk_node(explorer, node);
+    wk_join_at(explorer, like);
+    arrival->has_known_frame = true;
+    /* An epilogue may restore fp before sp, and the two ways must not clash there. */
+    explorer->path.sp_varies |= arrival->shape.sp != wk_node(explorer, like)->shape.sp;
+    if (is_harder_test(explorer, &arrival->shape, arrival->earlier_visit) &&
+        (is_likely_real(explorer, node, like) ||
+         wk_only_lacks_link(explorer, &arrival->shape, arrival->earlier_visit)))
+        return keep_node(explorer, node);
+    drop_newest_node(explorer);
+    return false;
+}
+
 static bool visit_again(struct wk_explorer *explorer, uint32_t known)
 {
-    const struct wk_frame_shape shape = wk_shape_now(explorer);
-    uint32_t visits = 0;
-    for (uint32_t at = known; at; at = wk_node(explorer, at)->earlier_visit, visits++) {
-        if (same_shape(&shape, &wk_node(explorer, at)->shape)) {
-            wk_join_at(explorer, at);
-            return false;
-        }
-    }
     const uint32_t node = add_node(explorer, known);
+    const struct wk_frame_shape shape = wk_node(explorer, node)->shape;
+    uint32_t frames = 0;
+    for (uint32_t at = known; at; at = wk_node(explorer, at)->earlier_visit) {
+        if (same_shape(&shape, &wk_node(explorer, at)->shape))
+            return test_again(explorer, node, at);
+        frames += !wk_node(explorer, at)->has_known_frame;
+    }
     if (arbitrate(explorer, node, known))
         return false;
     const struct wk_frame_shape *other = &wk_node(explorer, known)->shape;
     const bool agree = wk_frames_agree(&shape, other) || explorer->path.sp_varies;
     const bool says_more = !agree || shape.slots != other->slots || misplaced(&shape, other);
-    if (says_more && visits < MAX_VISITS &&
-        wk_node(explorer, wk_suspect_edge(explorer, node, known))->doubt < WK_DOUBT_CALLEE)
+    if (says_more && frames < MAX_FRAMES && is_likely_real(explorer, node, known))
         return keep_node(explorer, node);
+    if (!says_more)
+        return test_again(explorer, node, known);
     drop_newest_node(explorer);
     if (agree)
         wk_join_at(explorer, known);

@@ -15,7 +15,7 @@ const struct wk_arch *wk_elf_arch(const GElf_Ehdr *header, uint64_t address)
                            header->e_ident[EI_DATA] == ELFDATA2MSB, address);
 }
 
-/* These have the machine, class and byte order of a target, but not its registers or its calls. */
+/* These have the machine of a target, but not its registers or its calls. */
 const char *wk_elf_lacking_abi(const GElf_Ehdr *header)
 {
     enum {
@@ -26,6 +26,8 @@ const char *wk_elf_lacking_abi(const GElf_Ehdr *header)
     };
     const uint32_t mips_release_6 = 0x90000000;
     const uint32_t flags = header->e_flags;
+    if (header->e_machine == EM_X86_64)
+        return header->e_ident[EI_CLASS] == ELFCLASS32 ? "x32" : NULL;
     if (header->e_machine == EM_RISCV)
         return flags & RISCV_EMBEDDED ? "RISC-V's E ABI" : NULL;
     return header->e_machine != EM_MIPS               ? NULL
@@ -49,15 +51,15 @@ static bool read_header(struct wk_image *image, GElf_Ehdr *header, struct wk_err
     if (!image->elf || elf_kind(image->elf) != ELF_K_ELF || !gelf_getehdr(image->elf, header))
         return wk_fail(error, "%s: truncated or damaged ELF header", image->name);
 
+    if (wk_elf_lacking_abi(header))
+        return wk_fail(error, "%s: is for %s, which is not supported", image->name,
+                       wk_elf_lacking_abi(header));
     image->arch = wk_elf_profile(image->elf, wk_elf_arch(header, header->e_entry));
     if (!image->arch)
         return wk_fail(error, "%s: unsupported architecture (ELF machine %u, %d-bit, %s-endian)",
                        image->name, header->e_machine,
                        header->e_ident[EI_CLASS] == ELFCLASS64 ? 64 : 32,
                        header->e_ident[EI_DATA] == ELFDATA2MSB ? "big" : "little");
-    if (wk_elf_lacking_abi(header))
-        return wk_fail(error, "%s: is for %s, which is not supported", image->name,
-                       wk_elf_lacking_abi(header));
     if (header->e_type == ET_REL)
         return wk_fail(error, "%s: is an object file; name a function in it with --call",
                        image->name);

@@ -17,7 +17,7 @@ static const char *const stub_sections[] = {
     ".MIPS.stubs", ".got.plt", "__stubs", "__stub_helper", "__objc_stubs",
 };
 
-/* What crt files and linkers add. */
+/* What crt files, compilers and linkers add. */
 static const char *const stub_symbols[] = {
     "deregister_tm_clones",
     "register_tm_clones",
@@ -45,13 +45,20 @@ static const char *const stub_symbols[] = {
     "___chkstk_ms",
     "___chkstk",
     "__alloca",
+    "__clang_call_terminate",
+    "__morestack*",
+    "__stack_split_initialize",
 };
 
 /* The user's own, in a file that was linked without the C library's start-up code. */
 static const char *const start_symbols[] = {"_start", "__start", "hlt", "load_gp", "__wrap_main"};
 
-/* libgcc's helpers. They are the user's own in a file that exports them, or has no crt code. */
+/* libgcc's helpers, and crt code that a firmware's linker script may put in .text. They are the
+ * user's own in a file that exports them, or has no other crt code. */
 static const char *const helper_symbols[] = {
+    "_init",
+    "_fini",
+    "_stack_init",
     "__aeabi_*",
     "__aarch64_*",
     "__gnu_thumb1_case_*",
@@ -218,7 +225,7 @@ static bool is_stub(const struct wk_image *image, const struct wk_symbol *functi
     return IS_AMONG(function->name, stub_symbols) ||
            (image->starts_with_libc && IS_AMONG(function->name, start_symbols)) ||
            (!function->is_exported && IS_AMONG(function->name, helper_symbols) &&
-            wk_image_function_named(image, "frame_dummy"));
+            (image->has_libgcc || wk_image_function_named(image, "frame_dummy")));
 }
 
 enum wk_code_origin wk_image_origin(const struct wk_image *image, uint64_t address)

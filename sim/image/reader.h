@@ -68,6 +68,7 @@ struct wk_image {
     char *unread_table;
     Elf *debug_file; /* or NULL */
     bool starts_with_libc;
+    bool has_libgcc; /* walkcheck has linked it in */
     wk_symbols functions;
     wk_symbols bare_functions; /* if there is a debug file: those known without it */
     WK_ARRAY(struct wk_symbol_name) names;

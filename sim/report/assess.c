@@ -14,13 +14,17 @@ void wk_assess_declines(wk_strings *shortfalls, const char *walker, const char *
                             wk_percent(declined, checked).text, arch, max_percent));
 }
 
-static bool has_run_anything(const struct wk_report *report, const char *walker)
+static const char *why_nothing(const struct wk_report *report, const char *walker)
 {
-    WK_EACH (run, &report->runs)
-        if (strcmp((*run)->walker, walker) == 0 &&
-            ((*run)->steps || (*run)->status == WK_RUN_COMPLETE))
-            return true;
-    return false;
+    WK_EACH (item, &report->runs) {
+        const struct wk_run *run = *item;
+        if (strcmp(run->walker, walker) != 0 || (!run->steps && run->status != WK_RUN_COMPLETE))
+            continue;
+        return !run->is_audit        ? "no instruction that ran was in scope"
+               : run->coverage_count ? "no instruction was reached, and --coverage says why"
+                                     : "there is no machine code, or none in scope";
+    }
+    return "none of its runs got started";
 }
 
 static void assess_walker(struct wk_report *report, const struct wk_grid *grid, size_t index)
@@ -36,9 +40,7 @@ static void assess_walker(struct wk_report *report, const struct wk_grid *grid, 
                            cell->checked, report->limits.max_declined);
     }
     if (row.runs && !row.checked)
-        WK_SHORTFALL(report, "%s checked nothing: %s", walker,
-                     has_run_anything(report, walker) ? "no instruction that ran was in scope"
-                                                      : "none of its runs got started");
+        WK_SHORTFALL(report, "%s checked nothing: %s", walker, why_nothing(report, walker));
 }
 
 static void assess_coverage(struct wk_report *report, const struct wk_run *run)

@@ -115,6 +115,57 @@ static void a_bad_file_does_not_stop_the_others(void **state)
     assert_command(text_of("audit %s", text), 2, "notes.txt: not an ELF");
 }
 
+static void what_cannot_be_audited_is_named(void **state)
+{
+    const char *archive = scratch_path("odd.a");
+    must_run("ar rcT %s %s", archive, faults());
+    assert_command(text_of("audit %s", archive), 2, "is a thin archive");
+    const char *data = scratch_file("data.c", "int data = 1;");
+    const char *other = scratch_path("other.o");
+    must_run("clang --target=x86_64-pc-windows-msvc -c %s -o %s", data, other);
+    must_run("rm %s && ar rc %s %s %s", archive, archive, faults(), other);
+    assert_command(text_of("audit %s", archive), 2, "holds COFF or Mach-O objects");
+    must_run("clang -mx32 -c %s -o %s", data, other);
+    assert_command(text_of("audit %s", other), 2, "is for x32");
+    assert_command(text_of("audit %s", cross_compile("x64", data, "-c")), 3, "no machine code");
+}
+
+static void helpers_that_the_compiler_brings_are_the_toolchains(void **state)
+{
+    const char *source = scratch_file("calls.cc", "void g(); void f() noexcept { g(); }");
+    const char *object = scratch_path("calls.o");
+    must_run("clang -O2 -c %s -o %s", source, object);
+    assert_command(text_of("audit %s", object), 0, "stubs were not audited");
+    assert_command(text_of("audit %s --toolchain", object), 1, "__clang_call_terminate");
+    assert_command(text_of("audit %s", cross_compile("x64", source, "-c -fsplit-stack")), 0,
+                   "stubs were not audited");
+}
+
+/* At -Os gcc leaves through libgcc's routines, and clang puts a word of data before a function. */
+static void powerpc_has_no_finding_outside_its_own_functions(void **state)
+{
+    const char *source =
+        scratch_file("saves.c", "extern int x; void g(int); void e(void) {}\n"
+                                "int f(int a, int b, int c) { g(x); g(a); g(b); g(c); return a; }");
+    const char *object = cross_compile("ppc32", source, "-c -Os -fPIC");
+    assert_contains(must_run("nm %s", object), "_restgpr_");
+    assert_string_equal(query(text_of("audit %s", object), BLAMED), "");
+    must_run("clang --target=powerpc-linux-gnu -O2 -fPIC -fasynchronous-unwind-tables -c %s -o %s",
+             source, object);
+    assert_string_equal(
+        query(text_of("audit %s", object), "[.runs[0].coverage[].function] | tostring"),
+        "[\"e\",\"f\"]");
+}
+
+/* Such code tests each condition again after its branch, and has barriers after its jumps. */
+static void code_that_is_hardened_against_speculation_passes(void **state)
+{
+    const char *object = cross_compile("arm64", "tests/audit/guests/shapes.c",
+                                       "-c -w -mtrack-speculation -mharden-sls=all");
+    assert_string_equal(query(text_of("audit %s", object), "\"\\(" UNREACHED ") \\(" BLAMED ")\""),
+                        "0 ");
+}
+
 /* 40,000 instructions make two parts. */
 static void the_report_does_not_depend_on_the_workers(void **state)
 {
@@ -180,6 +231,10 @@ int main(void)
         cmocka_unit_test(any_walker_can_be_asked),
         cmocka_unit_test(the_toolchain_fails_nothing_unless_asked),
         cmocka_unit_test(a_bad_file_does_not_stop_the_others),
+        cmocka_unit_test(what_cannot_be_audited_is_named),
+        cmocka_unit_test(helpers_that_the_compiler_brings_are_the_toolchains),
+        cmocka_unit_test(powerpc_has_no_finding_outside_its_own_functions),
+        cmocka_unit_test(code_that_is_hardened_against_speculation_passes),
         cmocka_unit_test(the_report_does_not_depend_on_the_workers),
         ON("x64", the_pretest_changes_no_report),
         ON("thumb", the_pretest_changes_no_report),

@@ -1,5 +1,6 @@
 #include "arch/decode.h"
 #include "arch/families/arm.h"
+#include "arch/families/arm_classify.h"
 
 static struct wk_literal literal_of(uint32_t word, uint64_t address)
 {
@@ -33,10 +34,12 @@ struct wk_course wk_arm_decode(const uint8_t *code, uint64_t address, struct wk_
     else if ((word & 0xfff000f0) == 0xe7f000f0 || (word & 0xfff000f0) == 0xe1200070) /* udf, bkpt */
         decoded.control = WK_CONTROL_TRAP;
     decoded.link = decoded.control == WK_CONTROL_CALL ? WK_ARM_LR : WK_REG_NONE;
-    decoded.is_filler = word == 0xe320f000 || word == 0xe1a00000 || word == 0;
+    decoded.is_filler = word == 0xe320f000 || word == 0xe1a00000 || word == 0 ||
+                        (word | 0x20) == 0xf57ff06f;                   /* dsb, isb */
     decoded.is_skipped = has_condition && wk_bits(word, 27, 24) == 15; /* svc */
     const bool is_indexed = wk_bits(word, 27, 25) == 3 || (word & 0x0e400090) == 0x90;
     decoded.is_at_sp = wk_bits(word, 19, 16) == WK_ARM_SP && !is_indexed;
+    decoded.float_copy = wk_arm_float_copy(word);
     if (has_condition)
         decoded.literal = literal_of(word, address);
     return decoded;

@@ -28,12 +28,34 @@ static void read_transfer(uint32_t word, uint64_t address, struct wk_course *dec
     decoded->link = decoded->control == WK_CONTROL_CALL ? LINK : WK_REG_NONE;
 }
 
-/* Only the groups in which the low five bits are sure to name the result. */
+static bool is_sve_prefetch(uint32_t word)
+{
+    return (word & 0xbfa08000) == 0x84200000 || (word & 0xffc08000) == 0x85c00000 ||
+           (word & 0xfe60c000) == 0x8400c000 || (word & 0xffe08000) == 0xc4608000 ||
+           (word & 0xfe60e000) == 0xc400e000;
+}
+
+/* Whether the low five bits name a vector result, and not a predicate or a general register. */
 static bool writes_vector(uint32_t word)
 {
-    const uint32_t group = word >> 24;
-    return (group == 0x04 && wk_bits(word, 15, 13) != 7) || group == 0x44 || group == 0x64 ||
-           group == 0xa4 || group == 0xa5;
+    const uint32_t form = (word >> 21 & 1) << 3 | wk_bits(word, 15, 13);
+    switch (word >> 24) {
+    case 0x04:
+        return form != 15;
+    case 0x05: /* permutations, but for those of predicates; lasta and its kin */
+        return form != 10 && (form != 13 || wk_bits(word, 20, 16) == 8);
+    case 0x25: /* with an immediate; incp and its kin */
+        return form >= 14 || (word & 0x38f800) == 0x288000;
+    case 0x45: /* all but match */
+        return form != 12;
+    case 0x65: /* floating point, but for comparisons */
+        return form >= 8 || !((form & 2) || (form == 1 && wk_bits(word, 20, 19) == 2));
+    case 0x84 ... 0x85: /* gathers, but for the load of a predicate */
+    case 0xc4 ... 0xc5:
+        return !is_sve_prefetch(word) && (word & 0xffc0e000) != 0x85800000;
+    default:
+        return word >> 24 == 0x44 || word >> 24 == 0x64 || word >> 25 == 0xa4 >> 1;
+    }
 }
 
 static void describe_sve(uint32_t word, struct wk_stand_in *stand_in)
@@ -68,11 +90,15 @@ struct wk_course wk_arm64_decode(const uint8_t *code, uint64_t address,
     const bool is_system = word >> 22 == 0x354 && (word & 0xfffff01f) != 0xd503201f;
     struct wk_course decoded = wk_plain(4);
     read_transfer(word, address, &decoded);
-    decoded.is_filler = word == 0xd503201f || word == 0;
+    /* dsb and isb, or sb, may follow a jump, to stop speculation. */
+    decoded.is_filler = word == 0xd503201f || word == 0 || word == 0xd5033f9f ||
+                        word == 0xd5033fdf || word == 0xd50330ff;
     decoded.is_skipped = is_sve || is_system;
     decoded.is_at_sp = wk_bits(word, 9, 5) == SP && (word & 0x3b200c00) != 0x38200800;
-    if ((word & 0xfffffc00) == 0x9e670000) /* fmov */
-        decoded.float_copy = FIRST_VECTOR + (int32_t)wk_bits(word, 4, 0);
+    if ((word & 0x3fe00800) == 0x1a800000) /* csel, and its kin */
+        decoded.selected = (int32_t)wk_bits(word, 4, 0);
+    else if ((word & 0xff200c00) == 0x1e200c00) /* fcsel */
+        decoded.selected = FIRST_VECTOR + (int32_t)wk_bits(word, 4, 0);
     if ((word & 0xbb000000) == 0x18000000 || word >> 24 == 0x9c) /* ldr */
         decoded.literal = (struct wk_literal){address + (uint64_t)distance(word, 23, 5),
                                               4U << (word >> 30), false};

@@ -68,3 +68,19 @@ bool wk_arm_preserves_others(uint32_t word)
     return wk_bits(word, 11, 9) == 5 ? vfp_preserves_others(word)
                                      : (word & 0x0f100f10) == 0x0e100f10;
 }
+
+int32_t wk_arm_float_copy(uint32_t word)
+{
+    enum {
+        FIRST_SINGLE = 64,
+        FIRST_DOUBLE = 256,
+    };
+    const uint32_t vorr = word & 0xffb00f10;
+    if ((word & 0x0fbf0fd0) == 0x0eb00b40 || vorr == 0xf2200110 || vorr == 0xef200110)
+        return FIRST_DOUBLE + (int32_t)((word >> 22 & 1) << 4 | wk_bits(word, 15, 12));
+    if ((word & 0x0ff00fd0) == 0x0c400b10) /* from two general registers */
+        return FIRST_DOUBLE + (int32_t)((word >> 5 & 1) << 4 | (word & 15));
+    return (word & 0x0ff00f7f) == 0x0e000a10
+               ? FIRST_SINGLE + (int32_t)(wk_bits(word, 19, 16) << 1 | (word >> 7 & 1))
+               : WK_REG_NONE;
+}

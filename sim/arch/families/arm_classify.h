@@ -9,5 +9,7 @@
 
 /* Whether an A32 instruction certainly keeps d8 to d15. */
 bool wk_arm_preserves_others(uint32_t word);
+/* The register that a vmov writes, in either instruction set; WK_REG_NONE for anything else. */
+int32_t wk_arm_float_copy(uint32_t word);
 
 #endif

@@ -3,6 +3,10 @@
 #include "arch/families/riscv.h"
 
 /* Bits `high` down to `low`, moved so that the lowest is bit `to`. */
+enum {
+    FIRST_FLOAT = 32
+};
+
 static uint32_t field(uint32_t word, uint32_t high, uint32_t low, uint32_t to)
 {
     return wk_bits(word, high, low) << to;
@@ -56,6 +60,8 @@ static void read_word(uint32_t word, uint64_t address, struct wk_course *decoded
     decoded->is_filler = word == 0x13;
     decoded->is_skipped = opcode == 0x57 || opcode == 0x73; /* vectors; the system */
     decoded->is_at_sp = wk_bits(word, 19, 15) == WK_RISCV_SP;
+    if (opcode == 0x53) /* fmv is among the floating-point operations */
+        decoded->float_copy = FIRST_FLOAT + (int32_t)wk_bits(word, 11, 7);
 }
 
 static void describe(uint32_t word, struct wk_stand_in *stand_in)

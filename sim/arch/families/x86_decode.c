@@ -135,15 +135,20 @@ static void describe(struct x86_reading *reading, struct wk_stand_in *stand_in)
     const int64_t word = reading->long_mode ? 8 : 4;
     for (size_t i = 0; i < instruction->operand_count; i++) {
         const ZydisDecodedOperand *operand = &reading->found.operands[i];
-        if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
-            !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+        if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER)
             continue;
         const int32_t number = general_number(reading, operand->reg.value);
+        if (!(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)) {
+            if (number != WK_REG_NONE && i < instruction->operand_count_visible)
+                stand_in->sources |= UINT64_C(1) << number;
+            continue;
+        }
         if (number != WK_REG_NONE && number != sp)
             stand_in->clobbered |= UINT64_C(1) << number;
         if (vector_index(operand->reg.value) >= 0)
             stand_in->clobbered_wide |= UINT64_C(1) << vector_index(operand->reg.value);
     }
+    stand_in->sources &= ~stand_in->clobbered;
     if (instruction->mnemonic == ZYDIS_MNEMONIC_VZEROALL)
         stand_in->clobbered_wide = UINT16_MAX;
     if (instruction->meta.category == ZYDIS_CATEGORY_PUSH)
@@ -175,14 +180,11 @@ static struct wk_course decode(bool long_mode, const uint8_t *code, uint64_t add
         decoded.control == WK_CONTROL_JUMP && instruction->mnemonic != ZYDIS_MNEMONIC_JMP;
     if (decoded.control != WK_CONTROL_NEXT && decoded.control != WK_CONTROL_TRAP)
         read_transfer(&reading, address, &decoded);
-    /* movd and movq to an XMM register */
-    if (instruction->opcode == 0x6e && instruction->raw.modrm.mod == 3 && !decoded.is_skipped &&
-        instruction->meta.isa_ext == ZYDIS_ISA_EXT_SSE2)
-        decoded.float_copy =
-            first_vector(&reading) + instruction->raw.modrm.reg + 8 * instruction->raw.rex.R;
     if (!stand_in || decoded.control > WK_CONTROL_JUMP)
         return decoded;
     read_operands(&reading);
+    if (instruction->meta.category == ZYDIS_CATEGORY_CMOV)
+        decoded.selected = general_number(&reading, reading.found.operands[0].reg.value);
     stand_in->first_wide = first_vector(&reading);
     if (!decoded.is_skipped)
         wk_x86_micro_code(&reading.found, long_mode, address, &stand_in->micro);

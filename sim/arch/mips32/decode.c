@@ -3,6 +3,7 @@
 enum {
     SP = 29,
     RA = 31,
+    FIRST_FLOAT = 32,
 };
 
 static void read_branch(uint32_t word, uint64_t address, bool always, struct wk_course *decoded)
@@ -44,5 +45,9 @@ struct wk_course wk_mips32_decode(const uint8_t *code, uint64_t address,
     decoded.is_filler = word == 0 || word == 0x00200825;                  /* move at, at */
     decoded.is_skipped = word >> 26 == 16 || (word & 0xfc00003f) == 0x0c; /* privileged; syscall */
     decoded.is_at_sp = word >> 26 >= 32 && wk_bits(word, 25, 21) == SP;
+    if ((word & 0xfc0007fe) == 0x0a || (word & 0xfc0207ff) == 0x01) /* movz, movn; movf, movt */
+        decoded.selected = (int32_t)wk_bits(word, 15, 11);
+    if (word >> 21 == 0x224) /* mtc1 */
+        decoded.float_copy = FIRST_FLOAT + (int32_t)wk_bits(word, 15, 11);
     return decoded;
 }

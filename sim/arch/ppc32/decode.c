@@ -2,6 +2,7 @@
 
 enum {
     SP = 1,
+    FIRST_FLOAT = 32,
     LR = 65,
     CTR = 66,
 };
@@ -30,5 +31,9 @@ struct wk_course wk_ppc32_decode(const uint8_t *code, uint64_t address,
     decoded.is_filler = word == 0x60000000 || word == 0;
     decoded.is_skipped = opcode == 17 || (word & 0xfc0007fe) == 0x7c0007ec; /* sc, dcbz */
     decoded.is_at_sp = opcode >= 36 && opcode <= 55 && wk_bits(word, 20, 16) == SP;
+    if ((word & 0xfc00003e) == 0x7c00001e) /* isel */
+        decoded.selected = (int32_t)wk_bits(word, 25, 21);
+    if ((word & 0xfc0007fe) == 0xfc000090) /* fmr */
+        decoded.float_copy = FIRST_FLOAT + (int32_t)wk_bits(word, 25, 21);
     return decoded;
 }

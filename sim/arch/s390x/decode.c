@@ -73,6 +73,17 @@ static bool is_skipped(const uint8_t *code)
            opcode == 0xb25d || opcode == 0xb25e || opcode == 0xb241;
 }
 
+/* locr and locgr; the same from memory, and of an immediate. */
+static int32_t selected_by(const uint8_t *code)
+{
+    if (code[0] == 0xb9 && (code[1] & 0xef) == 0xe2)
+        return code[3] >> 4;
+    return (code[0] == 0xeb && (code[5] & 0xef) == 0xe2) ||
+                   (code[0] == 0xec && (code[5] & 0xfb) == 0x42)
+               ? code[1] >> 4
+               : WK_REG_NONE;
+}
+
 struct wk_course wk_s390x_decode(const uint8_t *code, uint64_t address,
                                  struct wk_stand_in *stand_in)
 {
@@ -94,6 +105,9 @@ struct wk_course wk_s390x_decode(const uint8_t *code, uint64_t address,
     decoded.is_at_sp = decoded.size > 2 && code[2] >> 4 == SP && !has_index;
     if (code[0] == 0xb3 && code[1] == 0xc1) /* ldgr */
         decoded.float_copy = floats[code[3] >> 4];
+    else if (code[0] == 0x28) /* ldr */
+        decoded.float_copy = floats[code[1] >> 4];
+    decoded.selected = selected_by(code);
     /* The target of exrl never runs where it stands. */
     if (code[0] == 0xc6 && (code[1] & 15) == 0)
         decoded.literal = (struct wk_literal){address + (uint64_t)distance_of(code), 6, false};

@@ -1,5 +1,6 @@
 #include "arch/decode.h"
 #include "arch/families/arm.h"
+#include "arch/families/arm_classify.h"
 
 /* For literals, pc is rounded down to a word. */
 static uint64_t literal_at(uint64_t address, bool adds, uint32_t offset)
@@ -92,9 +93,11 @@ static void read_wide(const uint8_t *code, uint64_t address, struct wk_course *d
             literal_at(address, !adds,
                        (first & 0x400) << 1 | (second >> 4 & 0x700) | (second & 0xff)),
             wk_bits(second, 11, 8), code + 4);
-    decoded->is_filler = first == 0xf3af && second == 0x8000;
+    decoded->is_filler = (first == 0xf3af && second == 0x8000) ||
+                         (first == 0xf3bf && (second | 0x20) == 0x8f6f); /* dsb, isb */
     const bool is_indexed = (first & 0xff80) == 0xf800 && !(second & 0x800);
     decoded->is_at_sp = (first & 15) == WK_ARM_SP && !is_indexed;
+    decoded->float_copy = wk_arm_float_copy(first << 16 | second);
 }
 
 struct wk_course wk_thumb_decode(const uint8_t *code, uint64_t address,

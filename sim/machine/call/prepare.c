@@ -44,6 +44,8 @@ static struct wk_image *prepare_object(struct wk_symbol_survey *survey, const ch
         stubs ? wk_link(path, libgcc, survey->found, survey->arguments, stubs, error) : NULL;
     for (size_t i = 0; image && i < own_exports; i++)
         wk_image_export(image, survey->exported.items[i]);
+    if (image)
+        image->has_libgcc = libgcc;
     free(libgcc);
     return wk_image_with_companion(image, stubs);
 }
@@ -98,10 +100,10 @@ struct wk_image *wk_image_for_call(const char *path, const char *symbol,
     struct wk_symbol_survey survey = {.symbol = symbol, .arguments = arguments};
     struct wk_image *image = NULL;
     if (wk_survey_file(&survey, path, error)) {
-        if (!survey.arch || !survey.arch->linux_abi)
-            wk_fail(error, "%s: unsupported architecture", path);
-        else if (survey.lacking_abi)
+        if (survey.lacking_abi)
             wk_fail(error, "%s: is for %s, which is not supported", path, survey.lacking_abi);
+        else if (!survey.arch || !survey.arch->linux_abi)
+            wk_fail(error, "%s: unsupported architecture", path);
         else if (survey.type == ET_REL && symbol && !survey.found)
             wk_fail(error, "%s: has no function named %s", path, symbol);
         else if (survey.type == ET_REL)

@@ -3,6 +3,7 @@
 #include "image/reader.h"
 #include "machine/call/stubs.h"
 
+#include <ar.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <unistd.h>
@@ -92,6 +93,17 @@ static void survey_member(struct wk_symbol_survey *survey, Elf *elf)
     }
 }
 
+/* Names that start with a slash are the archive's own indexes. */
+static bool is_foreign_member(Elf *member)
+{
+    size_t size = 0;
+    const Elf_Arhdr *header = elf_getarhdr(member);
+    const char *bytes = header && header->ar_name[0] != '/' && elf_kind(member) == ELF_K_NONE
+                            ? elf_rawfile(member, &size)
+                            : NULL;
+    return bytes && wk_is_foreign_file((const uint8_t *)bytes, size);
+}
+
 bool wk_survey_file(struct wk_symbol_survey *survey, const char *path, struct wk_error *error)
 {
     const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
@@ -99,16 +111,24 @@ bool wk_survey_file(struct wk_symbol_survey *survey, const char *path, struct wk
         return wk_fail(error, "%s: %s", path, strerror(errno));
     elf_version(EV_CURRENT);
     Elf *whole = elf_begin(descriptor, ELF_C_READ, NULL);
+    char magic[SARMAG] = "";
+    const bool is_thin =
+        pread(descriptor, magic, SARMAG, 0) == SARMAG && memcmp(magic, "!<thin>\n", SARMAG) == 0;
+    bool has_foreign = false;
     if (elf_kind(whole) != ELF_K_AR)
         survey_member(survey, whole);
     for (Elf_Cmd command = ELF_C_READ; elf_kind(whole) == ELF_K_AR && command != ELF_C_NULL;) {
         Elf *member = elf_begin(descriptor, command, whole);
         survey_member(survey, member);
+        has_foreign |= is_foreign_member(member);
         command = elf_next(member);
         elf_end(member);
     }
     elf_end(whole);
     close(descriptor);
+    if (is_thin || has_foreign)
+        return wk_fail(error, "%s: %s; name its objects instead", path,
+                       is_thin ? "is a thin archive" : "holds COFF or Mach-O objects");
     return survey->type ||
            wk_fail(error, "%s: not an ELF, PE or Mach-O file, nor an archive of ELF objects", path);
 }
