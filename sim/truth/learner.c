@@ -20,6 +20,7 @@ struct wk_learner {
      * push, the step of the last call or indirect jump. */
     uint64_t last_planting;
     uint64_t planted_link;
+    uint64_t planter; /* the activation that did so: a signal's handler plants for itself alone */
     struct wk_motion motion;
     struct stack_top tops[2]; /* a call by jump may push its target too */
     /* Without symbols a direct jump after a change of stack may be a mere branch on the way to the
@@ -73,6 +74,7 @@ void wk_learn_step(struct wk_learner *learner, struct wk_site *from, bool has_lo
     struct wk_motion *motion = &learner->motion;
     if (wk_plants_link(truth->target, &from->instruction)) {
         learner->last_planting = *truth->setup.step;
+        learner->planter = wk_running(truth)->serial;
         learner->planted_link =
             wk_registers_get(truth->registers, truth->target->link) & truth->target->code_mask;
     }
@@ -372,7 +374,8 @@ void wk_learn_jump(struct wk_learner *learner, const struct wk_jump *seen)
     struct wk_jump described = *seen;
     described.is_stale = is_stale(learner, seen);
     const bool pushes = learner->truth->target->link == WK_REG_NONE;
-    if (pushes || learner->planted_link == seen->planted.pc)
+    if (pushes || (learner->planted_link == seen->planted.pc &&
+                   learner->planter == wk_running(learner->truth)->serial))
         described.planted_since = learner->last_planting;
     described.highest_sp = learner->motion.highest;
     const struct wk_jump *jump = &described;
