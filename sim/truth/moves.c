@@ -67,8 +67,9 @@ bool wk_stack_was_copied(struct wk_truth *truth, struct wk_landing at, uint64_t 
      */
     const uint32_t word = truth->target->word_size;
     const uint64_t least_end = old_sp + 2 * (uint64_t)word;
+    const uint64_t moved_end = wk_activation(at.stack, at.depth)->away_sp;
     if (is_near && !(truth->registers->maybe_written & WK_LOADED_SP))
-        return (new_sp < old_sp || new_sp > least_end) &&
+        return (new_sp < old_sp || new_sp > WK_MAX(least_end, moved_end)) &&
                is_mirrored(truth, old_sp - wk_call_push_size(truth->target), WK_MAX(end, least_end),
                            new_sp - old_sp);
     /* On s390x and PowerPC a function saves its return address in its caller's frame. */

@@ -55,4 +55,5 @@ static const char *const hard_programs[] = {
     "func main\ncall f1 by-jump\nfunc f1 pops=1 floats=1\ntail f1 times=1\ndispatch\nwork 1\nend",
     "func main\ncall f2 by-jump\nfunc f2 pops=1\nsignal f3\ndispatch\ndispatch\nend\nend\nfunc f3",
     "func f1\ncall f2 by-jump\nfunc f2 pops=1\nsignal f1 times=1\ncold\nend",
+    "func main pops=3\ntail f1 times=1\nfunc f1\ncall main\nmove-stack",
 };
