@@ -53,6 +53,9 @@ struct wk_cpu {
     /* One of these two says which instructions have substitutes. */
     const struct wk_pattern *patterns;
     const struct wk_decoder *decoder;
+    /* The first bytes of instructions that Unicorn dies of translating, then NULL. Optional, and
+     * only with `stale_pc`. */
+    const char *const *untranslatable;
     size_t extra_size; /* of the registers that only substitutes know */
 
     /* Called first on a new engine: chooses the CPU and turns on what user code expects. */
@@ -101,7 +104,9 @@ struct wk_emulator {
     int32_t pc_number;
     bool in_linux;
     enum wk_model model;
-    uint64_t until; /* of this run */
+    uint64_t until;           /* of this run */
+    WK_ARRAY(uint64_t) exits; /* wherever code has the bytes of an untranslatable instruction */
+    bool has_new_code;        /* since those were looked for */
     struct wk_trap trap;
 
     wk_instruction_hook *on_instruction;
@@ -153,6 +158,10 @@ struct wk_emulator {
 
 /* Thumb's `cannot_resume_at`. */
 bool wk_is_in_it_block(uc_engine *engine, const uint8_t *code, size_t before);
+
+/* exits.c. `until` is 0 if the run has no end. */
+void wk_set_exits(struct wk_emulator *emulator, uint64_t until);
+bool wk_is_untranslatable(const struct wk_emulator *emulator, uint64_t pc);
 
 /* Adds the hooks that fill in `trap`. */
 void wk_emulator_hook_traps(struct wk_emulator *emulator);

@@ -86,6 +86,7 @@ void wk_emulator_close(struct wk_emulator *emulator)
     }
     free(emulator->substitutes);
     free(emulator->extra);
+    free(emulator->exits.items);
     WK_EACH (watch, &emulator->watches)
         free(*watch);
     free(emulator->watches.items);
@@ -122,6 +123,7 @@ bool wk_emulator_map(struct wk_emulator *emulator, uint64_t start, uint64_t size
         return false;
     const bool mapped =
         uc_mem_map_ptr(emulator->engine, start, size, permissions & ~withheld, host) == UC_ERR_OK;
+    emulator->has_new_code |= (permissions & WK_PROT_EXEC) != 0;
     if (mapped)
         wk_mappings_add(&emulator->mappings,
                         (struct wk_mapping){start, start + size, host, permissions, is_owned});
@@ -155,6 +157,7 @@ void wk_emulator_forget_code(struct wk_emulator *emulator, uint64_t start, uint6
         memset(emulator->substitutes->screened, 0, sizeof emulator->substitutes->screened);
         wk_map_clear(&emulator->substitutes->all_screened, NULL);
     }
+    emulator->has_new_code = true;
     uc_ctl_remove_cache(emulator->engine, start, end);
 }
 

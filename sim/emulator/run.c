@@ -180,6 +180,16 @@ void wk_emulator_map_on_demand(struct wk_emulator *emulator,
     emulator->map_context = context;
 }
 
+/* The instruction is shown to the hook like any other, which may stop the run itself. */
+static struct wk_trap refuse(struct wk_emulator *emulator, uint64_t pc)
+{
+    note_pc(emulator->engine, pc, sizeof(uint32_t), emulator);
+    return emulator->trap.kind != WK_TRAP_NONE ? emulator->trap
+                                               : (struct wk_trap){.kind = WK_TRAP_INSTRUCTION,
+                                                                  .pc = pc,
+                                                                  .cause = " (it is not emulated)"};
+}
+
 /* For a run that ended with no word from any hook. */
 static struct wk_trap silent_trap(struct wk_emulator *emulator, uc_err status, uint64_t until)
 {
@@ -193,6 +203,10 @@ static struct wk_trap silent_trap(struct wk_emulator *emulator, uc_err status, u
     if (until &&
         (pc == until || (emulator->cpu->stale_pc && running + emulator->last_size == until)))
         return (struct wk_trap){.kind = WK_TRAP_END, .pc = until};
+    if (wk_is_untranslatable(emulator, pc))
+        return refuse(emulator, pc);
+    if (wk_is_untranslatable(emulator, running + emulator->last_size))
+        return refuse(emulator, running + emulator->last_size);
     return (struct wk_trap){.kind = WK_TRAP_HALT, .pc = running};
 }
 
@@ -204,8 +218,7 @@ struct wk_trap wk_emulator_run(struct wk_emulator *emulator, uint64_t from, uint
     if (emulator->on_start)
         emulator->on_start(emulator->start_context);
     emulator->until = until;
-    /* An empty list of exits replaces `until`, or Unicorn would take a jump to 0 for the end. */
-    uc_ctl(emulator->engine, UC_CTL_WRITE(UC_CTL_UC_USE_EXITS, 1), until == 0);
+    wk_set_exits(emulator, until);
     const uc_err status = uc_emu_start(emulator->engine, from, until, 0, 0);
     if (emulator->trap.kind == WK_TRAP_NONE)
         emulator->trap = silent_trap(emulator, status, until);

@@ -1,5 +1,6 @@
 /* What programs find of the processor, where Unicorn alone would be wrong or would not repeat. */
 #include "emulator/x86/x86.h"
+#include "support/command.h"
 #include "support/linux.h"
 
 static struct guest program(const char *target, const char *name, const char *source,
@@ -54,6 +55,20 @@ static void a_tagged_address_ends_the_run_by_name(void **state)
         "-static");
     assert_contains(run_guest(guest).ending.cause.message,
                     "(tagged addresses are not emulated) at main");
+}
+
+static void what_would_crash_the_emulator_ends_the_run(void **state)
+{
+    const char *source = scratch_file(
+        "roots.s",
+        ".globl f; .type f, @function; f: .cfi_startproc; aghi %r15, -160; .cfi_def_cfa_offset "
+        "320\n"
+        "cije %r2, 0, 1f; sqxbr %f0, %f0; j 2f; 1: lder %f0, %f2; sqxbr %f4, %f0\n"
+        "2: aghi %r15, 160; .cfi_def_cfa_offset 160; br %r14; .cfi_endproc; .size f, . - f\n");
+    const char *object = cross_compile("s390x", source, "-c");
+    assert_command(text_of("run %s --call f -- 1", object), 3, "not emulated) at f+0xa");
+    assert_command(text_of("run %s --call f -- 0", object), 3, "not emulated) at f+0x12");
+    assert_command(text_of("audit %s", object), 0, "8 of 8 instructions");
 }
 
 static void powerpc_keeps_its_rounding_mode(void **state)
@@ -162,6 +177,7 @@ int main(void)
         cmocka_unit_test(hardware_random_numbers_repeat),
         cmocka_unit_test(narrow_atomics_compare_only_their_own_bits),
         cmocka_unit_test(a_tagged_address_ends_the_run_by_name),
+        cmocka_unit_test(what_would_crash_the_emulator_ends_the_run),
         cmocka_unit_test(powerpc_keeps_its_rounding_mode),
         ON("x64", a_model_fixes_what_cpuid_says),
         ON("x64", vectors_survive_handlers_and_xsave),

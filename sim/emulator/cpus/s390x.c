@@ -89,6 +89,9 @@ static const struct wk_pattern patterns[] = {
     {0},
 };
 
+/* sck, sqxbr and lder */
+static const char *const untranslatable[] = {"\xb2\x04", "\xb3\x16", "\xb3\x24", NULL};
+
 const struct wk_cpu wk_s390x_cpu = {
     .arch = UC_ARCH_S390X,
     .mode = UC_MODE_BIG_ENDIAN,
@@ -100,6 +103,7 @@ const struct wk_cpu wk_s390x_cpu = {
     .hides_unmapped = true,
     .hides_store = hides_store,
     .patterns = patterns,
+    .untranslatable = untranslatable,
     .prepare = prepare,
     /* The first halves of the vector registers, which follow the general ones. */
     .unnamed = {.anchor = 1, .offset = 15 * sizeof(uint64_t), .stride = 16},
