@@ -60,8 +60,12 @@ static enum wk_presumption presume_call(const struct wk_questions *questions,
     const struct wk_stack *stack = questions->truth->stack;
     if (!enters_function && stack->is_guest_made && !stack->returns.count)
         return WK_PRESUME_NO;
+    /* What follows a function's last jump is the next function, which any pointer may name. */
+    const bool may_be_pointer = jump->from->place.is_function && !jump->is_direct &&
+                                jump->planted.pc >= jump->from->place.end &&
+                                !wk_site_starts_function(jump->to);
     if (wk_returns_past_jump(jump))
-        return enters_function ? WK_PRESUME_YES : WK_PRESUME_UNKNOWN;
+        return enters_function && !may_be_pointer ? WK_PRESUME_YES : WK_PRESUME_UNKNOWN;
     /* A link register keeps the address of a call that has returned. */
     const struct wk_site *maker = wk_map_get(&questions->planted, jump->planted.pc);
     if (maker && maker != jump->from)

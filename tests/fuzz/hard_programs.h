@@ -56,4 +56,6 @@ static const char *const hard_programs[] = {
     "func main\ncall f2 by-jump\nfunc f2 pops=1\nsignal f3\ndispatch\ndispatch\nend\nend\nfunc f3",
     "func f1\ncall f2 by-jump\nfunc f2 pops=1\nsignal f1 times=1\ncold\nend",
     "func main pops=3\ntail f1 times=1\nfunc f1\ncall main\nmove-stack",
+    "func f1\ntry\ncall f2\nplant &f2 in=lr\nend\ndispatch\nwork 1\nend\nthrow\nfunc f2\ncall f1 "
+    "times=1",
 };
