@@ -188,7 +188,9 @@ static bool is_rule_of_entry(const struct wk_sandbox *sandbox, const struct wk_r
 }
 
 /* The kernel jumps to a program's entry and to a signal's trampoline, with no call. And where only
- * a guess says that code is called, a table that starts it under a frame is reason for doubt. */
+ * a guess says that code is called, a table that starts it under a frame is reason for doubt. So it
+ * is for code that never returns, since an empty function has the address of whatever comes next.
+ */
 static bool may_be_called(struct presenter *presenter, const struct wk_piece *piece,
                           uint64_t address, const struct wk_exploration *trace, bool is_sure)
 {
@@ -205,7 +207,8 @@ static bool may_be_called(struct presenter *presenter, const struct wk_piece *pi
          rule->return_address.column != presenter->bench.sandbox->target->link))
         return false;
     return (is_sure || trace->is_plausible) &&
-           (piece->kind == WK_PIECE_FUNCTION || !rule || (piece->is_named && trace->has_return) ||
+           (!rule || (piece->kind == WK_PIECE_FUNCTION && trace->nodes.items->fate) ||
+            (piece->is_named && trace->has_return) ||
             is_rule_of_entry(presenter->bench.sandbox, rule));
 }
 

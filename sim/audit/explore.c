@@ -48,6 +48,7 @@ static void take_back(struct wk_explorer *explorer, uint32_t index)
     explorer->joins.count = trial.joins;
     explorer->guesses.count = trial.guesses;
     explorer->dispatches.count = trial.dispatches;
+    explorer->entered.count = trial.entered;
     explorer->search = trial.search;
     explorer->trials.count = index;
     explorer->queue.count = 0;
@@ -71,7 +72,7 @@ static void try(struct wk_explorer *explorer, struct wk_path path, bool may_end_
     WK_APPEND(&explorer->trials,
               (struct wk_edge_trial){explorer->trace.nodes.count, explorer->joins.count,
                                      explorer->guesses.count, explorer->dispatches.count,
-                                     explorer->search});
+                                     explorer->entered.count, explorer->search});
     explorer->is_confirmed = explorer->has_called = explorer->has_called_askew = false;
     WK_APPEND(&explorer->queue, path);
     while (explorer->queue.count && !explorer->is_spoilt && explorer->steps_left)

@@ -52,6 +52,7 @@ struct wk_edge_trial {
     size_t joins;
     size_t guesses;
     size_t dispatches;
+    size_t entered;
     struct wk_orphan_search search;
 };
 

@@ -20,7 +20,7 @@ static uint64_t wanted_in(const struct wk_sandbox *sandbox, struct wk_row_slot s
                      ->heirlooms[slot.value == WK_ROW_PC ? WK_RETURN_ADDRESS_BIT : slot.value][0];
 }
 
-static bool row_holds(const struct wk_sandbox *sandbox, const struct wk_row *row)
+bool wk_row_holds(const struct wk_sandbox *sandbox, const struct wk_row *row)
 {
     if (!row->is_flat || !wk_is_general(sandbox, row->base) ||
         (sandbox->all_heirlooms & ~WK_BIT_PC & ~sandbox->in_place & ~(uint64_t)row->restored))
@@ -49,7 +49,7 @@ bool wk_is_plainly_right(struct wk_workbench *bench, const struct wk_survey *sur
         if (rule != row.rule)
             wk_row_init(&row, bench->sandbox->arch, rule);
         wk_sandbox_go_to(bench->sandbox, node->state);
-        if (!row_holds(bench->sandbox, &row))
+        if (!wk_row_holds(bench->sandbox, &row))
             return false;
     }
     return !trace->changing_return;

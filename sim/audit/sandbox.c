@@ -275,7 +275,9 @@ static bool would_destroy(const struct wk_sandbox *sandbox, uint64_t before, uin
 {
     const int old = part_of_heirloom(sandbox, before);
     const int new = part_of_heirloom(sandbox, after);
-    if (old >= 0 && new >= 0 && old != new)
+    if (old >= 0 && old == new)
+        return before != after; /* in the bits of a return address that may hold a signature */
+    if (old >= 0 && new >= 0)
         return !(sandbox->in_place >> old & 1) && (sandbox->in_slots >> new & 1);
     return rank_of(sandbox, after) < rank_of(sandbox, before);
 }

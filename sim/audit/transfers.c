@@ -1,7 +1,10 @@
 #include "audit/explorer.h"
 
+#include "audit/pretest.h"
+
 enum {
     LONGEST_HELPER = 48,
+    LONGEST_DISPATCH = 12,
     MAX_DISPATCHES = 256,
     CALL_ALIGNMENT = 16, /* on x86 */
     IS_NO_HELPER = 1,
@@ -141,6 +144,34 @@ static bool is_empty_block(const struct wk_explorer *explorer, const struct wk_p
            !(piece && piece->is_named && piece->kind != WK_PIECE_FUNCTION);
 }
 
+/* Whether the table has a plain rule at the address, for another frame than this. That is reason
+ * for doubt only on a way that compilers may know cannot be taken. */
+static bool is_for_another_frame(const struct wk_explorer *explorer, const struct wk_piece *piece)
+{
+    struct wk_row row;
+    wk_row_init(&row, explorer->sandbox->arch,
+                wk_rule_at(explorer->rules, explorer->snapshot, piece->start));
+    return piece->kind != WK_PIECE_TOOLCHAIN && row.is_flat &&
+           !wk_row_holds(explorer->sandbox, &row);
+}
+
+/* A switch's test of its range. If it has no default, this leads to an empty fragment, whose
+ * address is that of whatever comes next. */
+static bool guards_switch(const struct wk_survey *survey, const struct wk_arrival *branch)
+{
+    uint64_t pc = branch->pc;
+    for (int i = 0; i < LONGEST_DISPATCH && wk_is_surveyed(survey, pc); i++) {
+        uint8_t code[WK_DECODED_BYTES];
+        const struct wk_course decoded = wk_decode_at(survey, pc, code, NULL);
+        if (!decoded.size || (i && decoded.control != WK_CONTROL_NEXT))
+            return decoded.control == WK_CONTROL_JUMP && !decoded.is_direct;
+        if (!i && !decoded.is_conditional && decoded.condition == WK_ALWAYS)
+            return false;
+        pc += decoded.size;
+    }
+    return false;
+}
+
 bool wk_cross(struct wk_explorer *explorer)
 {
     const uint64_t address = wk_code_address(explorer->survey, explorer->path.pc);
@@ -157,7 +188,10 @@ bool wk_cross(struct wk_explorer *explorer)
             WK_APPEND(&explorer->trace.tail_callees, piece);
         finish(explorer, false);
     } else if (ran_off ? is_foreign || !piece->is_named || piece->kind != WK_PIECE_UNSURE
-                       : is_empty_block(explorer, piece, address)) {
+                       : is_empty_block(explorer, piece, address) ||
+                             (piece && piece->start == address &&
+                              guards_switch(explorer->survey, last) &&
+                              is_for_another_frame(explorer, piece))) {
         wk_dead_end(explorer);
     } else if (is_foreign || (piece->kind == WK_PIECE_FUNCTION && piece->start == address &&
                               (last->nearest_doubt || last->callee_may_pop))) {
@@ -396,7 +430,8 @@ enum wk_move wk_leave_for(struct wk_explorer *explorer, uint64_t target, bool is
         wk_piece_at(explorer->survey, wk_code_address(explorer->survey, target));
     if (!piece || piece == explorer->piece || !piece->is_named ||
         piece->kind == WK_PIECE_FRAGMENT ||
-        piece->start != wk_code_address(explorer->survey, target) || is_as_at_entry(explorer))
+        piece->start != wk_code_address(explorer->survey, target) || is_as_at_entry(explorer) ||
+        is_for_another_frame(explorer, piece))
         return dispatch(explorer);
     explorer->path.pc = target;
     return WK_MOVE_ADVANCE;

@@ -98,6 +98,8 @@ static void a_value_may_be_kept_in_a_scratch_vector(void **state)
         {"ppc32", KEPT_IN("fmr 0, 31", "beq", "fmr 31, 0", "fmr 0, 1", "blr"), "null 0"},
         {"s390x", KEPT_IN("ldr %f0, %f8", "je", "ldr %f8, %f0", "ldr %f0, %f1", "br %r14"),
          "null 0"},
+        {"arm64", PUSH("x30") ".cfi_offset x30, -16; mov x9, sp; strh w0, [x9, 6]" POP("x30"),
+         "null 0"},
         {"x64", "test %edi, %edi; jz 1f; vmovq %rbx, %xmm1; vmovq %xmm1, %rbx; ret; 1: ret",
          "null 3"},
         {"arm64",
@@ -106,6 +108,29 @@ static void a_value_may_be_kept_in_a_scratch_vector(void **state)
          "null 0"},
     };
     check_cases(cases, WK_COUNT(cases));
+}
+
+/* f's switch leaves for a fragment, if its value is out of range. */
+static const char *findings_and_checked(const char *dispatch, int fragment_frame)
+{
+    const char *source = scratch_file(
+        "f.s", text_of(".globl f; .type f, @function; f: .cfi_startproc; push %%rax\n"
+                       ".cfi_def_cfa_offset 16; cmp $1, %%edi; ja 1f; %s\n"
+                       "pop %%rax; .cfi_def_cfa_offset 8; ret; .cfi_endproc; .size f, . - f\n"
+                       ".p2align 6; 1: .cfi_startproc; .cfi_def_cfa_offset %d; ud2; .cfi_endproc\n",
+                       dispatch, fragment_frame));
+    return query(text_of("audit %s", cross_compile("x64", source, "-shared -nostdlib")),
+                 ".runs[0] | \"\\(.findings | length) \\([.coverage[].checked] | add)\"");
+}
+
+/* An empty fragment or function has the address of whatever follows it. */
+static void what_is_empty_lends_its_frame_to_no_neighbour(void **state)
+{
+    assert_string_equal(findings_and_checked("jmp *%rsi", 16), "0 7");
+    assert_string_equal(findings_and_checked("jmp *%rsi", 48), "0 6");
+    assert_string_equal(findings_and_checked("clc", 48), "1 7");
+    check_cases(&(struct audit_case){"x64", ".cfi_def_cfa_offset 48; ud2", "null 1"}, 1);
+    check_cases(&(struct audit_case){"x64", ".cfi_def_cfa_offset 48; ret", "0 0"}, 1);
 }
 
 /* objdump puts a result first. Stores, and reductions to a scalar, are not at issue. */
@@ -146,6 +171,7 @@ int main(void)
         cmocka_unit_test(a_rule_must_hold_on_each_way_into_a_join),
         cmocka_unit_test(a_write_that_may_change_nothing_still_needs_a_rule),
         cmocka_unit_test(a_value_may_be_kept_in_a_scratch_vector),
+        cmocka_unit_test(what_is_empty_lends_its_frame_to_no_neighbour),
         cmocka_unit_test(sve_results_are_where_objdump_has_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
