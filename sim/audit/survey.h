@@ -36,13 +36,15 @@ struct wk_piece {
     bool is_open_ended;   /* no symbol or entry gave its end */
     bool may_hold_others; /* its symbol has no size, and reaches to the next one */
     bool is_jumped_to;    /* at its start, from another piece */
+    bool is_shared;       /* two other pieces jump into it */
     bool has_dispatch;    /* an indirect jump */
     bool is_veneer;       /* the linker has moved an instruction here, and jumps back */
     bool has_exit;        /* a direct jump to another piece */
     bool has_return;
     uint32_t popped; /* by that */
     uint32_t instructions;
-    uint32_t group; /* while units are being formed, another piece of the same one */
+    uint64_t entrant; /* the start of one piece that jumps into it; or 0 */
+    uint32_t group;   /* while units are being formed, another piece of the same one */
 };
 
 /* Pieces that jump into each other, and so are audited together. */

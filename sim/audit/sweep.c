@@ -264,6 +264,8 @@ static void unite(struct wk_survey *survey, uint64_t from, uint64_t to)
         return;
     const bool is_at_start = target->start == wk_code_address(survey, to);
     target->is_jumped_to |= is_at_start;
+    target->is_shared |= target->entrant && target->entrant != source->start;
+    target->entrant = source->start;
     if (is_at_start && target->kind == WK_PIECE_FUNCTION)
         return;
     const uint32_t one = leader_of(survey->pieces.items, source->group);

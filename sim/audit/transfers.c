@@ -155,8 +155,7 @@ static bool is_for_another_frame(const struct wk_explorer *explorer, const struc
            !wk_row_holds(explorer->sandbox, &row);
 }
 
-/* A switch's test of its range. If it has no default, this leads to an empty fragment, whose
- * address is that of whatever comes next. */
+/* Whether it is a switch's test of its range, which stays even if there is no default. */
 static bool guards_switch(const struct wk_survey *survey, const struct wk_arrival *branch)
 {
     uint64_t pc = branch->pc;
@@ -170,6 +169,16 @@ static bool guards_switch(const struct wk_survey *survey, const struct wk_arriva
         pc += decoded.size;
     }
     return false;
+}
+
+/* An empty fragment has the address of whatever comes next. A real one has only one function. */
+static bool may_be_empty_fragment(const struct wk_explorer *explorer, const struct wk_piece *piece)
+{
+    const bool has_two_owners =
+        piece->is_shared && (!piece->is_named || piece->kind == WK_PIECE_FRAGMENT);
+    return (has_two_owners ||
+            guards_switch(explorer->survey, wk_node(explorer, explorer->path.parent))) &&
+           is_for_another_frame(explorer, piece);
 }
 
 bool wk_cross(struct wk_explorer *explorer)
@@ -190,8 +199,7 @@ bool wk_cross(struct wk_explorer *explorer)
     } else if (ran_off ? is_foreign || !piece->is_named || piece->kind != WK_PIECE_UNSURE
                        : is_empty_block(explorer, piece, address) ||
                              (piece && piece->start == address &&
-                              guards_switch(explorer->survey, last) &&
-                              is_for_another_frame(explorer, piece))) {
+                              may_be_empty_fragment(explorer, piece))) {
         wk_dead_end(explorer);
     } else if (is_foreign || (piece->kind == WK_PIECE_FUNCTION && piece->start == address &&
                               (last->nearest_doubt || last->callee_may_pop))) {

@@ -111,14 +111,15 @@ static void a_value_may_be_kept_in_a_scratch_vector(void **state)
 }
 
 /* f's switch leaves for a fragment, if its value is out of range. */
-static const char *findings_and_checked(const char *dispatch, int fragment_frame)
+static const char *findings_and_checked(const char *dispatch, int fragment_frame, const char *more)
 {
     const char *source = scratch_file(
-        "f.s", text_of(".globl f; .type f, @function; f: .cfi_startproc; push %%rax\n"
-                       ".cfi_def_cfa_offset 16; cmp $1, %%edi; ja 1f; %s\n"
-                       "pop %%rax; .cfi_def_cfa_offset 8; ret; .cfi_endproc; .size f, . - f\n"
-                       ".p2align 6; 1: .cfi_startproc; .cfi_def_cfa_offset %d; ud2; .cfi_endproc\n",
-                       dispatch, fragment_frame));
+        "f.s",
+        text_of(".globl f; .type f, @function; f: .cfi_startproc; push %%rax\n"
+                ".cfi_def_cfa_offset 16; cmp $1, %%edi; ja 1f; %s\n"
+                "pop %%rax; .cfi_def_cfa_offset 8; ret; .cfi_endproc; .size f, . - f\n"
+                ".p2align 6; 1: .cfi_startproc; .cfi_def_cfa_offset %d; ud2; .cfi_endproc; %s\n",
+                dispatch, fragment_frame, more));
     return query(text_of("audit %s", cross_compile("x64", source, "-shared -nostdlib")),
                  ".runs[0] | \"\\(.findings | length) \\([.coverage[].checked] | add)\"");
 }
@@ -126,9 +127,12 @@ static const char *findings_and_checked(const char *dispatch, int fragment_frame
 /* An empty fragment or function has the address of whatever follows it. */
 static void what_is_empty_lends_its_frame_to_no_neighbour(void **state)
 {
-    assert_string_equal(findings_and_checked("jmp *%rsi", 16), "0 7");
-    assert_string_equal(findings_and_checked("jmp *%rsi", 48), "0 6");
-    assert_string_equal(findings_and_checked("clc", 48), "1 7");
+    assert_string_equal(findings_and_checked("jmp *%rsi", 16, ""), "0 7");
+    assert_string_equal(findings_and_checked("jmp *%rsi", 48, ""), "0 6");
+    assert_string_equal(findings_and_checked("clc", 48, ""), "1 7");
+    const char *owner = ".globl g; .type g, @function; g: .cfi_startproc; sub $40, %rsp;"
+                        ".cfi_def_cfa_offset 48; jmp 1b; .cfi_endproc; .size g, . - g";
+    assert_string_equal(findings_and_checked("clc", 48, owner), "0 9");
     check_cases(&(struct audit_case){"x64", ".cfi_def_cfa_offset 48; ud2", "null 1"}, 1);
     check_cases(&(struct audit_case){"x64", ".cfi_def_cfa_offset 48; ret", "0 0"}, 1);
 }
