@@ -58,4 +58,5 @@ static const char *const hard_programs[] = {
     "func main pops=3\ntail f1 times=1\nfunc f1\ncall main\nmove-stack",
     "func f1\ntry\ncall f2\nplant &f2 in=lr\nend\ndispatch\nwork 1\nend\nthrow\nfunc f2\ncall f1 "
     "times=1",
+    "func main\ncall f1\nfunc f1 frame=none millicode\nexit",
 };
