@@ -100,7 +100,7 @@ static void compare(struct wk_sandbox *sandbox, uint64_t pc, const struct wk_cou
         wk_sandbox_recover(sandbox);
     } else {
         wk_sandbox_read_back(sandbox, &(struct wk_instruction){.preserves_others = true},
-                             WK_REG_NONE);
+                             WK_REG_NONE, &(struct wk_stand_in){0});
         const struct result emulated = result_in(sandbox, stepper.pc);
         if (emulated.pc != interpreted.pc ||
             (compares_flags && emulated.flags != interpreted.flags) ||
