@@ -59,4 +59,5 @@ static const char *const hard_programs[] = {
     "func f1\ntry\ncall f2\nplant &f2 in=lr\nend\ndispatch\nwork 1\nend\nthrow\nfunc f2\ncall f1 "
     "times=1",
     "func main\ncall f1\nfunc f1 frame=none millicode\nexit",
+    "func main\ncold\nplant &f1\nend\ncall f1\nfunc f1\nexit",
 };
