@@ -129,16 +129,19 @@ static bool is_planted_anew(const struct wk_question *call, const struct wk_jump
            jump->highest_sp + pushed < call->planted.sp;
 }
 
-/* Whether the planted address belongs to a call that is already in question, or has just returned.
- */
-static bool is_spoken_for(const struct wk_questions *questions,
-                          const struct wk_open_questions *open, const struct wk_jump *jump)
+/* Whether the planted address belongs to a call that has just returned, or to one that is already
+ * in question, which is then seen again. */
+static bool is_spoken_for(const struct wk_questions *questions, struct wk_open_questions *open,
+                          const struct wk_jump *jump)
 {
-    WK_EACH (call, &open->calls)
+    WK_EACH (call, &open->calls) {
         if (call->planted.pc == jump->planted.pc &&
             (call->planted.sp <= jump->planted.sp ||
-             (call->presumption != WK_PRESUME_NO && !is_planted_anew(call, jump))))
+             (call->presumption != WK_PRESUME_NO && !is_planted_anew(call, jump)))) {
+            call->last_seen = jump->step;
             return true;
+        }
+    }
     return questions->truth->target->link != WK_REG_NONE && open->returned_to == jump->planted.pc &&
            open->returned_at >= jump->planted_since;
 }

@@ -60,4 +60,6 @@ static const char *const hard_programs[] = {
     "times=1",
     "func main\ncall f1\nfunc f1 frame=none millicode\nexit",
     "func main\ncold\nplant &f1\nend\ncall f1\nfunc f1\nexit",
+    "func main\ncall f1\ncall f1 by-jump\nfunc f1\ncold\nend\nplant &main\ntail f2 indirect\n"
+    "func f2 frame=none pops=1\nexit after=2",
 };
