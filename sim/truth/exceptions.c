@@ -160,6 +160,8 @@ void wk_truth_exception_left(struct wk_truth *truth, uint64_t exception_return, 
     const bool was_switched =
         truth->left_exception_return && depth == handler_depth(stack, WK_RETURN_PROCESS_STACK);
     wk_announce(truth, NULL, 0);
+    if (truth->learner && depth && depth < stack->calls.count)
+        wk_learn_exception_return(truth->learner, depth, to);
     if (depth) {
         wk_stack_abandon(truth, stack, depth);
         if (!stays || was_switched)

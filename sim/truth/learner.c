@@ -245,6 +245,18 @@ void wk_learn_return(struct wk_learner *learner)
     forget_motion(learner);
 }
 
+void wk_learn_exception_return(struct wk_learner *learner, size_t depth, const struct wk_site *to)
+{
+    struct wk_truth *truth = learner->truth;
+    const struct wk_jump jump = {.from = truth->site,
+                                 .to = to,
+                                 .step = *truth->setup.step,
+                                 .sp = wk_activation(truth->stack, depth)->frame.sp,
+                                 .is_return = true};
+    wk_settle_arrival(&learner->questions, &jump, (struct wk_landing){truth->stack, depth - 1},
+                      true);
+}
+
 /* The jump stays in its activation as far as calls and returns show. It may still leave a function
  * that was called by a jump, or one that has released its frame. */
 static void learn_from_stay(struct wk_learner *learner, const struct wk_jump *jump)

@@ -16,6 +16,8 @@ void wk_learn_step(struct wk_learner *learner, struct wk_site *from, bool has_lo
 void wk_learn_call(struct wk_learner *learner, struct wk_site *to);
 /* Before an ordinary return. */
 void wk_learn_return(struct wk_learner *learner);
+/* The Cortex-M handler at this depth returns, though newer calls seem to be running. */
+void wk_learn_exception_return(struct wk_learner *learner, size_t depth, const struct wk_site *to);
 /* The registers are already the new thread's, and the stack is still the old one's. */
 void wk_learn_switch(struct wk_learner *learner, const struct wk_thread_switch *change);
 /* The kernel has set sp, for a signal's handler or after one. */

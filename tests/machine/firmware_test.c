@@ -151,6 +151,18 @@ static void advice_holds_with_sp_at_the_end_of_ram(void **state)
     assert_command(text_of("run %s", path), 1, "should be    CFA = sp+0");
 }
 
+/* The handler is deoptimised, and only its exception's return shows where that led. */
+static void an_exception_return_settles_a_jump(void **state)
+{
+    const char *path =
+        scratch_file("deopt.wk", "version 1\nruntime native\nset stack-fill=stale\n"
+                                 "func main\ndeopt lazy after=1\nend\nswitch-task f1\n"
+                                 "func f1\ninterrupt main times=1\n");
+    assert_string_equal(query(text_of("run %s --arch cortex-m --walker cfi", path),
+                              ".runs[0] | [(.findings | length), .[\"partly-judged\"] // 0]"),
+                        "[0,0]");
+}
+
 static void each_dead_end_is_named(void **state)
 {
     static const struct {
@@ -263,6 +275,7 @@ int main(void)
         cmocka_unit_test(ram_may_lie_among_the_peripherals),
         cmocka_unit_test(the_heap_may_be_in_another_bank_than_the_stack),
         cmocka_unit_test(advice_holds_with_sp_at_the_end_of_ram),
+        cmocka_unit_test(an_exception_return_settles_a_jump),
         cmocka_unit_test(each_dead_end_is_named),
         cmocka_unit_test(the_timer_wakes_a_sleeper),
         cmocka_unit_test(newlib_prints_and_exits_but_opens_no_file),
