@@ -176,7 +176,9 @@ static bool may_be_empty_fragment(const struct wk_explorer *explorer, const stru
 {
     const bool has_two_owners =
         piece->is_shared && (!piece->is_named || piece->kind == WK_PIECE_FRAGMENT);
-    return (has_two_owners ||
+    /* Code that has been reached is this function's, and a clash there shows a false edge. */
+    return !*wk_visits_at(explorer, piece->start) &&
+           (has_two_owners ||
             guards_switch(explorer->survey, wk_node(explorer, explorer->path.parent))) &&
            is_for_another_frame(explorer, piece);
 }

@@ -137,6 +137,21 @@ static void what_is_empty_lends_its_frame_to_no_neighbour(void **state)
     check_cases(&(struct audit_case){"x64", ".cfi_def_cfa_offset 48; ret", "0 0"}, 1);
 }
 
+/* The case is first tried from the tail call before it, where only its jump to the fragment fails.
+ */
+static void a_fragment_shows_which_jump_leads_to_a_case(void **state)
+{
+    const char *source = scratch_file(
+        "f.s",
+        ".globl f; .type f, @function; f: .cfi_startproc; push %rax; .cfi_def_cfa_offset 16\n"
+        "cmp $1, %edi; ja f.cold; jz 1f; jmp *%rsi; 1: pop %rax; .cfi_def_cfa_offset 8; jmp *%rdx\n"
+        ".cfi_def_cfa_offset 16; cmp $1, %edi; ja f.cold; jmp *%rsi; .cfi_endproc; .size f, . - f\n"
+        ".p2align 6; .type f.cold, @function; f.cold: .cfi_startproc; .cfi_def_cfa_offset 16\n"
+        "ud2; .cfi_endproc; .size f.cold, . - f.cold\n");
+    assert_command(text_of("audit %s", cross_compile("x64", source, "-c")), 0,
+                   "11 of 11 instructions");
+}
+
 /* objdump puts a result first. Stores, and reductions to a scalar, are not at issue. */
 static void sve_results_are_where_objdump_has_them(void **state)
 {
@@ -176,6 +191,7 @@ int main(void)
         cmocka_unit_test(a_write_that_may_change_nothing_still_needs_a_rule),
         cmocka_unit_test(a_value_may_be_kept_in_a_scratch_vector),
         cmocka_unit_test(what_is_empty_lends_its_frame_to_no_neighbour),
+        cmocka_unit_test(a_fragment_shows_which_jump_leads_to_a_case),
         cmocka_unit_test(sve_results_are_where_objdump_has_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
