@@ -259,6 +259,10 @@ struct wk_outcome wk_jump_outcome(struct wk_truth *truth, const struct wk_jump *
     if (at_return_address && find_moved(truth, jump, &landing))
         return (struct wk_outcome){WK_OUTCOME_MOVES, landing};
 
+    /* What follows a call that never returns is another function, which may be called by a jump. */
+    if (is_to_newest && has_frame && !jump->is_return && wk_site_starts_function(jump->to) &&
+        wk_looks_like_call(jump))
+        return stays;
     /* In a recursion a jump table can lead to the return address too. */
     if (is_to_newest)
         return (struct wk_outcome){jump->is_return || !has_frame || wk_leaves_function(jump)

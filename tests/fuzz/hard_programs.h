@@ -62,4 +62,5 @@ static const char *const hard_programs[] = {
     "func main\ncold\nplant &f1\nend\ncall f1\nfunc f1\nexit",
     "func main\ncall f1\ncall f1 by-jump\nfunc f1\ncold\nend\nplant &main\ntail f2 indirect\n"
     "func f2 frame=none pops=1\nexit after=2",
+    "func main\ncall f2\nfunc f1\nfunc f2\ncall f1 indirect by-jump\nexit",
 };
