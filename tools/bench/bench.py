@@ -300,9 +300,13 @@ def library_of(copies: int) -> str:
 
 
 def audits() -> None:
+    def reached(output: str) -> float:
+        """Each instruction counts once, though some are checked with several frames."""
+        return float(sum(function["checked"] for function in json.loads(output)["runs"][0]["coverage"]))
+
     def audit(path: str, jobs: int = 1) -> Trial:
         command = [WALKCHECK, "audit", path, "--jobs", str(jobs), "--format", "json"]
-        return Trial(command, checks_in, (0, 1), jobs)
+        return Trial(command, reached, (0, 1), jobs)
 
     libraries = {"x64": "/lib/x86_64-linux-gnu", "arm64": "/usr/aarch64-linux-gnu/lib"}
     trials = {f"{arch} libstdc++": audit(f"{at}/libstdc++.so.6") for arch, at in libraries.items()}
