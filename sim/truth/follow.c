@@ -152,8 +152,9 @@ static void follow_call_of_next(struct wk_truth *truth, struct wk_site *from, st
             call(truth, from, to, wk_call_push_size(target));
     } else if (target->link < 32 && (from->instruction.preserved >> target->link & 1)) {
         call(truth, from, to, 0); /* of RISC-V's millicode, whose link is t0 */
-    } else if (!from->last_return && (wk_registers_get(truth->registers, target->link) &
-                                      target->code_mask) == from->after) {
+    } else if (from->last_return != from->after &&
+               (wk_registers_get(truth->registers, target->link) & target->code_mask) ==
+                   from->after) {
         const struct wk_jump jump = wk_jump_describe(truth, from, to);
         follow_jump(truth, &jump);
     }
