@@ -94,14 +94,13 @@ static void survey_member(struct wk_symbol_survey *survey, Elf *elf)
 }
 
 /* Names that start with a slash are the archive's own indexes. */
-static bool is_foreign_member(Elf *member)
+static bool is_foreign_member(int descriptor, Elf *member)
 {
-    size_t size = 0;
+    uint8_t start[8];
     const Elf_Arhdr *header = elf_getarhdr(member);
-    const char *bytes = header && header->ar_name[0] != '/' && elf_kind(member) == ELF_K_NONE
-                            ? elf_rawfile(member, &size)
-                            : NULL;
-    return bytes && wk_is_foreign_file((const uint8_t *)bytes, size);
+    return header && header->ar_name[0] != '/' &&
+           pread(descriptor, start, sizeof start, elf_getbase(member)) == sizeof start &&
+           wk_is_foreign_file(start, sizeof start);
 }
 
 bool wk_survey_file(struct wk_symbol_survey *survey, const char *path, struct wk_error *error)
@@ -120,7 +119,7 @@ bool wk_survey_file(struct wk_symbol_survey *survey, const char *path, struct wk
     for (Elf_Cmd command = ELF_C_READ; elf_kind(whole) == ELF_K_AR && command != ELF_C_NULL;) {
         Elf *member = elf_begin(descriptor, command, whole);
         survey_member(survey, member);
-        has_foreign |= is_foreign_member(member);
+        has_foreign |= is_foreign_member(descriptor, member);
         command = elf_next(member);
         elf_end(member);
     }
