@@ -318,8 +318,10 @@ static void learn_from_indirect_jump(struct wk_learner *learner, const struct wk
 {
     struct wk_truth *truth = learner->truth;
     struct wk_questions *questions = &learner->questions;
-    if (wk_settle_call(questions, jump))
+    if (wk_settle_call(questions, jump)) {
+        learner->planted_link = 0; /* a return by a pop leaves the link of a call that is over */
         return;
+    }
     if (jump->is_return && jump->planted.pc == jump->to->address)
         wk_note_landing_pad(questions, jump->to->address);
     const struct wk_outcome outcome = wk_jump_outcome(truth, jump);

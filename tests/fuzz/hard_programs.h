@@ -64,4 +64,5 @@ static const char *const hard_programs[] = {
     "func f2 frame=none pops=1\nexit after=2",
     "func main\ncall f2\nfunc f1\nfunc f2\ncall f1 indirect by-jump\nexit",
     "func f1\ninterrupt f1 times=1\ncall f2\nfunc f2\nexit",
+    "func main return=pop\ncall f1 by-jump\nfunc f1 pops=1\ncall main by-jump times=1\nloop 2\nend",
 };
