@@ -50,25 +50,29 @@ static struct wk_decision *decision_at(const struct wk_questions *questions, siz
 }
 
 /* Whether it comes back to just after the branch that first led to it, as a cold part does. */
-static bool ends_detour(const struct wk_jump *jump)
+static bool ends_detour(const struct wk_truth *truth, const struct wk_jump *jump)
 {
     enum {
         MOST_SITES = 1024 /* to bound the work */
     };
-    const struct wk_site *site = jump->from->predecessor;
-    for (int i = 0; site && i < MOST_SITES; i++, site = site->predecessor)
-        if (site->after == jump->to->address)
+    const struct wk_site *site = jump->from;
+    for (int i = 0; site && i < MOST_SITES; i++) {
+        /* A callee may first have run for another caller. */
+        const struct wk_site *call = wk_map_get(&truth->return_addresses, site->address);
+        site = call && call != site ? call : site->predecessor;
+        if (site && site->after == jump->to->address)
             return true;
+    }
     return false;
 }
 
 /* What follows a function's last jump is the next function, which any pointer may name. */
-static bool may_be_pointer(const struct wk_jump *jump)
+static bool may_be_pointer(const struct wk_truth *truth, const struct wk_jump *jump)
 {
     if (wk_site_starts_function(jump->to))
         return false;
     return jump->from->place.is_function ? jump->planted.pc >= jump->from->place.end
-                                         : ends_detour(jump);
+                                         : ends_detour(truth, jump);
 }
 
 static enum wk_presumption presume_call(const struct wk_questions *questions,
@@ -83,7 +87,8 @@ static enum wk_presumption presume_call(const struct wk_questions *questions,
     if (!enters_function && stack->is_guest_made && !stack->returns.count)
         return WK_PRESUME_NO;
     if (wk_returns_past_jump(jump))
-        return enters_function && !may_be_pointer(jump) ? WK_PRESUME_YES : WK_PRESUME_UNKNOWN;
+        return enters_function && !may_be_pointer(questions->truth, jump) ? WK_PRESUME_YES
+                                                                          : WK_PRESUME_UNKNOWN;
     /* A link register keeps the address of a call that has returned. */
     const struct wk_site *maker = wk_map_get(&questions->planted, jump->planted.pc);
     if (maker && maker != jump->from)

@@ -65,4 +65,5 @@ static const char *const hard_programs[] = {
     "func main\ncall f2\nfunc f1\nfunc f2\ncall f1 indirect by-jump\nexit",
     "func f1\ninterrupt f1 times=1\ncall f2\nfunc f2\nexit",
     "func main return=pop\ncall f1 by-jump\nfunc f1 pops=1\ncall main by-jump times=1\nloop 2\nend",
+    "func f1\ncall f2\ncold\ncall f3\nplant &f2 in=lr\nend\nexit\nfunc f2\ncall f3\nfunc f3",
 };
